@@ -1,0 +1,1 @@
+"""Getting facts into Postgres: transfers, tokens and labels. Knows nothing of graphs."""

@@ -1,0 +1,58 @@
+"""Every error that scamgraph raises on purpose. A message names the cause and the cure."""
+
+from datetime import datetime
+
+
+class ScamgraphError(Exception):
+    """The job failed."""
+
+    exit_code = 1
+
+
+class InputError(ScamgraphError):
+    """An option, address or file cannot be used as given."""
+
+    exit_code = 2
+
+
+class StoreError(ScamgraphError):
+    """The database cannot be reached or used."""
+
+
+class ProviderError(ScamgraphError):
+    """A provider did not give what was asked. Other requests to it may still succeed."""
+
+
+class TransientError(ProviderError):
+    """The same call may succeed later."""
+
+
+class ThrottledError(TransientError):
+    """The provider is being asked too fast."""
+
+
+class TooLargeError(ProviderError):
+    """The range, batch or reply is too large; a smaller one may succeed."""
+
+
+class ProviderDownError(ProviderError):
+    """No call to this provider can succeed in this run: a wrong key or URL, or an outage."""
+
+
+class QuotaSpentError(ProviderDownError):
+    """The provider's daily quota is used up."""
+
+    exit_code = 3
+
+    def __init__(self, provider: str, resets_at: datetime) -> None:
+        super().__init__(
+            f"The daily quota of {provider} is spent; come back after "
+            f"{resets_at:%Y-%m-%d %H:%M} UTC, or pass --wait."
+        )
+        self.resets_at = resets_at
+
+
+class BudgetSpentError(ProviderDownError):
+    """The run has made as many calls as it was allowed."""
+
+    exit_code = 3

@@ -1,0 +1,1 @@
+"""Explorers and nodes, with their rate limits and retries."""

@@ -1,0 +1,50 @@
+"""What a crawl needs from a source of transfers, be it an explorer or a node."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator
+from typing import Literal, NamedTuple
+
+from ingest.providers.endpoint import Endpoint
+from ingest.store.coverage import Span
+from ingest.store.writer import Page
+from ingest.transfer import Kind
+
+
+class Header(NamedTuple):
+    number: int
+    hash: bytes
+    timestamp: int
+
+
+class Provider(ABC):
+    """Every method raises ProviderError where it cannot give a whole and true answer."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.name = endpoint.name
+
+    async def searchable_kinds(self) -> frozenset[Kind]:
+        """The kinds for which `history` works."""
+        return frozenset(Kind)
+
+    @abstractmethod
+    async def chain_id(self) -> int: ...
+
+    @abstractmethod
+    async def header(self, block: int | Literal["latest", "finalized"]) -> Header | None:
+        """None where the provider does not have that block, or does not know the tag."""
+
+    @abstractmethod
+    async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
+        """A block that bounds the moment on that side: none beyond it is on the other side."""
+
+    @abstractmethod
+    async def transaction_block(self, tx_hash: bytes) -> tuple[int, bytes] | None:
+        """A mined transaction's block and signer, or None where the provider does not know it."""
+
+    @abstractmethod
+    def history(self, span: Span, rows: int) -> AsyncGenerator[Page, None]:
+        """Pages that follow each other from `span.first` to `span.last`, empty ones included.
+
+        The caller may stop reading after about `rows` transfers.
+        """

@@ -1,0 +1,1 @@
+"""The database: schema, embedded server, bulk writes and coverage."""

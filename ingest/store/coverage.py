@@ -1,0 +1,115 @@
+"""Which blocks are wholly stored, per address and kind: the cache, cursor and resume point."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from ingest.store.database import driver
+from ingest.transfer import Kind
+
+EVERYONE = b""  # the address under which a scan of whole blocks is recorded
+FILE_ORIGIN = "file"
+
+
+@dataclass(frozen=True)
+class Tip:
+    """The end of the chain as one run sees it. Blocks above `final` hold only under `hash`."""
+
+    number: int
+    hash: bytes
+    final: int
+
+
+class Span(NamedTuple):
+    """One address's transfers of one kind, from block `first` to `last` inclusive."""
+
+    address: bytes
+    kind: Kind
+    first: int
+    last: int
+
+
+_RECORD = """
+INSERT INTO coverage AS held (address, kind, origin, final, provisional, tip, read_at)
+SELECT address, kind, %(origin)s,
+       range_agg(blocks) * int4multirange(int4range(NULL, %(final)s::int, '[]')),
+       range_agg(blocks) - int4multirange(int4range(NULL, %(final)s::int, '[]')),
+       %(tip)s, now()
+FROM unnest(%(addresses)b::bytea[], %(kinds)b::smallint[], %(firsts)b::int[], %(lasts)b::int[])
+     AS span (address, kind, first, last),
+     int4range(first, last, '[]') AS blocks
+GROUP BY address, kind
+ON CONFLICT (address, kind, origin) DO UPDATE SET
+    final = held.final + excluded.final,
+    provisional = excluded.provisional
+        + CASE WHEN held.tip = excluded.tip THEN held.provisional ELSE '{}' END,
+    tip = excluded.tip,
+    read_at = excluded.read_at
+"""
+
+_GAPS = """
+WITH unscanned AS MATERIALIZED (
+    SELECT wanted.kind, int4multirange(int4range(%(first)s::int, %(last)s::int, '[]'))
+           - coalesce(({held} AND address = '' AND kind = wanted.kind), '{{}}') AS blocks
+    FROM unnest(%(kinds)b::smallint[]) AS wanted (kind)
+)
+SELECT wanted.address, unscanned.kind, lower(gap), upper(gap) - 1
+FROM unscanned, unnest(%(addresses)b::bytea[]) AS wanted (address),
+     unnest(blocks - coalesce(
+         ({held} AND address = wanted.address AND kind = unscanned.kind), '{{}}')) AS gap
+WHERE NOT isempty(blocks)
+""".format(
+    held="""SELECT range_agg(CASE WHEN tip = coalesce(%(tip)s, tip)
+                                  THEN final + provisional ELSE final END)
+            FROM coverage WHERE true"""
+)
+
+
+def span_arrays(spans: Sequence[Span]) -> dict[str, list[object]]:
+    """Spans as the four array parameters that the queries unnest."""
+    return {
+        "addresses": [span.address for span in spans],
+        "kinds": [int(span.kind) for span in spans],
+        "firsts": [span.first for span in spans],
+        "lasts": [span.last for span in spans],
+    }
+
+
+def record_coverage(db: Connection, spans: Sequence[Span], origin: str, tip: Tip) -> None:
+    """Call in the transaction that stores the rows."""
+    details = {"origin": origin, "final": tip.final, "tip": tip.hash}
+    driver(db).execute(_RECORD, span_arrays(spans) | details)
+
+
+def find_gaps(
+    db: Connection,
+    addresses: Collection[bytes],
+    kinds: Iterable[Kind],
+    first: int,
+    last: int,
+    tip_hash: bytes | None,
+) -> dict[bytes, list[Span]]:
+    """What is not stored of these histories; whole ones are left out.
+
+    Provisional blocks count if they were read under `tip_hash`, or if that is None.
+    """
+    gaps: dict[bytes, list[Span]] = defaultdict(list)
+    if first <= last:
+        wanted = {"addresses": list(addresses), "kinds": [int(kind) for kind in kinds]}
+        bounds = {"first": first, "last": last, "tip": tip_hash}
+        for address, kind, start, end in driver(db).execute(_GAPS, wanted | bounds, binary=True):
+            gaps[address].append(Span(address, Kind(kind), start, end))
+    return dict(gaps)
+
+
+def newest_block(db: Connection) -> int | None:
+    """The last block that the store knows anything about."""
+    found = driver(db).execute(
+        """SELECT greatest((SELECT max(block) FROM transfers),
+                           (SELECT max(upper(final + provisional)) - 1 FROM coverage))"""
+    )
+    block: int | None = found.fetchall()[0][0]
+    return block

@@ -1,0 +1,101 @@
+"""The connection to Postgres."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+import psycopg
+from sqlalchemy import URL, Connection, create_engine, event, exc, make_url, select
+from sqlalchemy.dialects.postgresql import insert
+
+from ingest.errors import InputError, StoreError
+from ingest.store import schema
+from ingest.store.migrate import upgrade
+
+OLDEST_POSTGRES = 15
+_FAILURES = (exc.OperationalError, psycopg.OperationalError, psycopg.errors.InsufficientPrivilege)
+
+
+class Store:
+    """One database, migrated to today's schema. Safe to use from several threads."""
+
+    def __init__(self, url: str | URL) -> None:
+        self.url = _psycopg_url(url)
+        self._engine = create_engine(
+            self.url, connect_args={"connect_timeout": 10}, pool_size=8, max_overflow=24
+        )
+        event.listen(self._engine, "connect", _tune)
+        try:
+            with self.transaction() as db:
+                if (db.dialect.server_version_info or (0,)) < (OLDEST_POSTGRES,):
+                    raise StoreError(f"scamgraph needs Postgres {OLDEST_POSTGRES} or newer.")
+                upgrade(db)
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def transaction(self, *, snapshot: bool = False) -> Iterator[Connection]:
+        """Commits at the end. With `snapshot`, every read sees the same moment."""
+        try:
+            with self._engine.connect() as db:
+                if snapshot:
+                    db.execution_options(isolation_level="REPEATABLE READ")
+                with db.begin():
+                    yield db
+        except (exc.DBAPIError, psycopg.Error) as error:
+            cause = getattr(error, "orig", error)
+            if not isinstance(error, _FAILURES) and not isinstance(cause, _FAILURES):
+                raise
+            reason = str(cause).strip().partition("\n")[0]
+            raise StoreError(
+                f"Cannot use the database at {self.location}: {reason}. "
+                "What was stored is safe; check the server and run the command again."
+            ) from None
+
+    @property
+    def location(self) -> str:
+        """The URL without its password."""
+        query = {key: value for key, value in self.url.query.items() if "password" not in key}
+        plain = self.url.set(drivername="postgresql", query=query)
+        return plain.render_as_string(hide_password=True)
+
+    def chain_id(self) -> int | None:
+        with self.transaction() as db:
+            held: int | None = db.scalar(select(schema.chain.c.chain_id))
+        return held
+
+    def claim_chain(self, chain_id: int, provider: str) -> None:
+        """One database holds one chain: the first that it is given."""
+        with self.transaction() as db:
+            claim = insert(schema.chain).values(singleton=True, chain_id=chain_id)
+            db.execute(claim.on_conflict_do_nothing())
+        if (held := self.chain_id()) != chain_id:
+            raise InputError(
+                f"{provider} serves chain {chain_id}, but this database holds chain {held}. "
+                "Give each chain its own SCAMGRAPH_HOME or SCAMGRAPH_DATABASE_URL."
+            )
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def driver(db: Connection) -> psycopg.Connection[Any]:
+    """The psycopg connection of the same transaction, for COPY and bulk reads."""
+    return cast("psycopg.Connection[Any]", db.connection.driver_connection)
+
+
+def _psycopg_url(url: str | URL) -> URL:
+    try:
+        parsed = make_url(url)
+    except (exc.ArgumentError, ValueError):
+        parsed = None
+    if parsed is None or parsed.get_backend_name() not in ("postgresql", "postgres"):
+        raise InputError("The database URL must look like postgresql://user:password@host/name.")
+    return parsed.set(drivername="postgresql+psycopg")
+
+
+def _tune(connection: psycopg.Connection[Any], _record: object) -> None:
+    # Compiling pays off on long analytic queries, and costs up to seconds on ours.
+    connection.execute("SET jit = off; SET work_mem = '64MB'; SET timezone = 'UTC'")
+    connection.commit()

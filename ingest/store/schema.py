@@ -1,0 +1,102 @@
+"""The tables of facts. A change here needs a migration."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Date,
+    DateTime,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Numeric,
+    PrimaryKeyConstraint,
+    SmallInteger,
+    Table,
+    Text,
+)
+from sqlalchemy.dialects.postgresql import INT4MULTIRANGE
+
+metadata = MetaData()
+Amount = Numeric(78, 0)
+Moment = DateTime(timezone=True)
+
+
+def transfer_columns() -> list[Column[object]]:
+    """The fields of `Transfer`, widest first so that rows carry no padding."""
+    types = {
+        "timestamp": BigInteger,
+        "gas_used": BigInteger,
+        "block": Integer,
+        "tx_index": Integer,
+        "repeat": Integer,
+        "kind": SmallInteger,
+        "failed": Boolean,
+        "tx_hash": LargeBinary,
+        "sender": LargeBinary,
+        "receiver": LargeBinary,
+        "asset": LargeBinary,
+        "value": Amount,
+        "gas_price": Amount,
+    }
+    optional = {"tx_index", "gas_used", "gas_price"}
+    return [Column(name, type_, nullable=name in optional) for name, type_ in types.items()]  # type: ignore[arg-type]
+
+
+chain = Table(
+    "chain",
+    metadata,
+    Column("singleton", Boolean, CheckConstraint("singleton"), primary_key=True),
+    Column("chain_id", BigInteger, nullable=False),
+)
+
+transfers = Table(
+    "transfers",
+    metadata,
+    *transfer_columns(),
+    Column("fingerprint", LargeBinary, nullable=False),
+    Column("origin", Text, nullable=False),
+    # The key doubles as the index by sender: indexes are most of the cost of a write.
+    PrimaryKeyConstraint("sender", "block", "fingerprint"),
+    Index("transfers_by_receiver", "receiver", "block"),
+    Index("transfers_by_block", "block"),
+)
+
+coverage = Table(
+    "coverage",
+    metadata,
+    Column("address", LargeBinary, primary_key=True),  # empty: every address
+    Column("kind", SmallInteger, primary_key=True),
+    Column("origin", Text, primary_key=True),
+    Column("final", INT4MULTIRANGE, nullable=False),
+    Column("provisional", INT4MULTIRANGE, nullable=False),  # holds only under `tip`
+    Column("tip", LargeBinary, nullable=False),
+    Column("read_at", Moment, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("address", LargeBinary, primary_key=True),
+    Column("symbol", Text),
+    Column("name", Text),
+    Column("decimals", SmallInteger),
+)
+
+allowances = Table(
+    "allowances",
+    metadata,
+    Column("account", Text, primary_key=True),  # the host and a digest of the key, never the key
+    Column("day", Date, nullable=False),
+    Column("used", BigInteger, nullable=False),
+    Column("next_slot", Moment, nullable=False),
+)
+
+balances = Table(
+    "balances",
+    metadata,
+    Column("address", LargeBinary, primary_key=True),
+    Column("wei", Amount, nullable=False),  # as an explorer gave it before the last whole read
+)

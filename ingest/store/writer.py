@@ -1,0 +1,157 @@
+"""Bulk writes: COPY into a staging table, then one merge."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import astuple
+from sqlalchemy import Connection
+
+from ingest.store.coverage import (
+    FILE_ORIGIN,
+    Span,
+    Tip,
+    record_coverage,
+    span_arrays,
+)
+from ingest.store.database import Store, driver
+from ingest.store.tokens import save_tokens
+from ingest.tokens import Token
+from ingest.transfer import Kind, Transfer
+
+
+@dataclass
+class Page:
+    """All transfers of one kind that touch `addresses`, in blocks `first` to `last`.
+
+    `addresses` is `[EVERYONE]` for whole blocks.
+    """
+
+    addresses: Collection[bytes]
+    kind: Kind
+    first: int
+    last: int
+    transfers: list[Transfer]
+    origin: str
+    tokens: Collection[Token] = field(default_factory=tuple)
+
+
+COLUMNS = ", ".join(Transfer.__struct_fields__)
+COPY_TYPES = (
+    "int4 int8 bytea int2 bytea bytea bytea numeric bool int4 int8 numeric int4".split()  # noqa: SIM905
+)
+
+_STAGING = f"""
+CREATE TEMP TABLE IF NOT EXISTS staged ON COMMIT DELETE ROWS AS
+SELECT {COLUMNS}, 0 AS piece FROM transfers WITH NO DATA
+"""
+
+# A transaction is identified by its hash. Explorers give no log or trace index, so any other row
+# is identified by its content, and by a count of equal rows within one piece: a whole reading of
+# its block. Two pieces that hold the same transfer thus give one row.
+_UNNUMBERED = COLUMNS.removesuffix(", repeat")
+_FRESH = f"""
+fresh AS MATERIALIZED (
+    SELECT {_UNNUMBERED}, 0 AS repeat, substr(tx_hash, 17) AS fingerprint
+    FROM staged WHERE kind = {Kind.NORMAL.value}
+    UNION ALL
+    SELECT {COLUMNS}, substr(sha256(content || int4send(repeat)), 1, 16)
+    FROM (
+        SELECT {_UNNUMBERED}, content,
+               (row_number() OVER (PARTITION BY piece, sender, block, content))::int - 1 AS repeat
+        FROM staged, LATERAL (SELECT tx_hash || receiver || int2send(kind) || boolsend(failed)
+                                     || asset || value::text::bytea AS content) AS identity
+        WHERE kind <> {Kind.NORMAL.value}
+    ) AS numbered
+)"""
+
+# Stores what was fetched, and returns the keys of stored rows that the fetch did not confirm.
+_MERGE_FETCHED = f"""
+WITH {_FRESH},
+merged AS (
+    INSERT INTO transfers AS held ({COLUMNS}, fingerprint, origin)
+    SELECT DISTINCT ON (sender, block, fingerprint) *, %(origin)s FROM fresh
+    ON CONFLICT (sender, block, fingerprint) DO UPDATE
+    SET ({COLUMNS}, origin) = ({", ".join(f"excluded.{c}" for c in Transfer.__struct_fields__)},
+                               excluded.origin)
+    WHERE held.origin = '{FILE_ORIGIN}'
+       OR ({", ".join(f"held.{c}" for c in Transfer.__struct_fields__)}) IS DISTINCT FROM
+          ({", ".join(f"excluded.{c}" for c in Transfer.__struct_fields__)})
+)
+SELECT held.*
+FROM unnest(%(addresses)b::bytea[], %(kinds)b::smallint[], %(firsts)b::int[], %(lasts)b::int[])
+     AS span (address, kind, first, last),
+     LATERAL (
+        SELECT sender, block, fingerprint FROM transfers
+        WHERE sender = address AND block BETWEEN first AND last AND kind = span.kind
+        UNION ALL
+        SELECT sender, block, fingerprint FROM transfers
+        WHERE receiver = address AND block BETWEEN first AND last AND kind = span.kind
+        UNION ALL
+        SELECT sender, block, fingerprint FROM transfers
+        WHERE address = '' AND block BETWEEN first AND last AND kind = span.kind
+        OFFSET 0
+     ) AS held
+EXCEPT SELECT sender, block, fingerprint FROM fresh
+"""
+
+# A file adds nothing where a provider has given the whole truth: its amounts may be rounded.
+_MERGE_IMPORTED = f"""
+WITH {_FRESH}
+INSERT INTO transfers ({COLUMNS}, fingerprint, origin)
+SELECT *, '{FILE_ORIGIN}' FROM fresh
+WHERE NOT EXISTS (SELECT FROM coverage WHERE origin <> '{FILE_ORIGIN}')
+   OR NOT EXISTS (
+        SELECT FROM coverage
+        WHERE address IN (sender, receiver, '') AND coverage.kind = fresh.kind
+          AND origin <> '{FILE_ORIGIN}' AND final + provisional @> block)
+ORDER BY sender, block
+ON CONFLICT DO NOTHING
+"""
+
+
+def write_pages(store: Store, pages: Sequence[Page], tip: Tip) -> None:
+    """Replaces what was stored for each page's range. Rows and coverage commit together."""
+    by_origin = defaultdict(list)
+    for page in pages:
+        by_origin[page.origin].append(page)
+    for origin, group in by_origin.items():
+        spans = [
+            Span(address, page.kind, page.first, page.last)
+            for page in group
+            for address in page.addresses
+        ]
+        with store.transaction() as db:
+            _stage(db, (page.transfers for page in group))
+            stale = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | {"origin": origin})
+            if keys := stale.fetchall():
+                driver(db).cursor().executemany(
+                    "DELETE FROM transfers WHERE sender = %s AND block = %s AND fingerprint = %s",
+                    keys,
+                )
+            record_coverage(db, spans, origin, tip)
+            save_tokens(db, [token for page in group for token in page.tokens])
+
+
+def write_imported(db: Connection, files: Iterable[Iterable[Transfer]]) -> int:
+    """Adds the transfers of files, streaming, and says how many were new.
+
+    Equal token or internal rows within one file are separate transfers. Call once a transaction.
+    """
+    _stage(db, files)
+    return driver(db).execute(_MERGE_IMPORTED).rowcount
+
+
+def _stage(db: Connection, pieces: Iterable[Iterable[Transfer]]) -> None:
+    """Copies the pieces in, then waits for the turn to merge."""
+    cursor = driver(db).cursor()
+    cursor.execute(_STAGING)
+    with cursor.copy(f"COPY staged ({COLUMNS}, piece) FROM STDIN (FORMAT binary)") as copy:
+        copy.set_types([*COPY_TYPES, "int4"])
+        write = copy.write_row
+        for number, transfers in enumerate(pieces):
+            piece = (number,)
+            for transfer in transfers:
+                write(astuple(transfer) + piece)
+    # Two writers that met the same rows in another order would deadlock.
+    cursor.execute("SELECT pg_advisory_xact_lock(hashtext('scamgraph merge'))")

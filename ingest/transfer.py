@@ -1,0 +1,45 @@
+"""The one shape that every provider and file is turned into."""
+
+from enum import IntEnum
+
+from msgspec import Struct
+
+from ingest.address import ZERO_ADDRESS
+
+ETH = b""  # the asset of normal and internal transfers
+MAX_BLOCK = 2**31 - 2
+
+
+class Kind(IntEnum):
+    """How a transfer moved: as a transaction, as a contract's call, or as an ERC-20 event."""
+
+    NORMAL = 0
+    INTERNAL = 1
+    TOKEN = 2
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+class Transfer(Struct, frozen=True, gc=False):
+    """Addresses are 20 bytes and hashes 32. A creation's receiver is the new contract."""
+
+    block: int
+    timestamp: int
+    tx_hash: bytes
+    kind: Kind
+    sender: bytes
+    receiver: bytes
+    asset: bytes
+    value: int
+    failed: bool = False
+    tx_index: int | None = None  # normal and token rows only: explorers lack it for internal ones
+    gas_used: int | None = None  # normal rows only
+    gas_price: int | None = None
+    repeat: int = 0  # set by the store, to tell equal transfers of one transaction apart
+
+
+def genesis_transfer(receiver: bytes, value: int, timestamp: int) -> Transfer:
+    """An allocation of block 0. It has no transaction, so the address stands in for a hash."""
+    tx_hash = receiver.rjust(32, b"\0")
+    return Transfer(0, timestamp, tx_hash, Kind.NORMAL, ZERO_ADDRESS, receiver, ETH, value)

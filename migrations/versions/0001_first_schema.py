@@ -1,0 +1,71 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects import postgresql
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "allowances",
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("used", sa.BigInteger(), nullable=False),
+        sa.Column("next_slot", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("account"),
+    )
+    op.create_table(
+        "balances",
+        sa.Column("address", sa.LargeBinary(), nullable=False),
+        sa.Column("wei", sa.Numeric(precision=78, scale=0), nullable=False),
+        sa.PrimaryKeyConstraint("address"),
+    )
+    op.create_table(
+        "chain",
+        sa.Column("singleton", sa.Boolean(), nullable=False),
+        sa.Column("chain_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("singleton"),
+    )
+    op.create_table(
+        "coverage",
+        sa.Column("address", sa.LargeBinary(), nullable=False),
+        sa.Column("kind", sa.SmallInteger(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("final", postgresql.INT4MULTIRANGE(), nullable=False),
+        sa.Column("provisional", postgresql.INT4MULTIRANGE(), nullable=False),
+        sa.Column("tip", sa.LargeBinary(), nullable=False),
+        sa.Column("read_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("address", "kind", "origin"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("address", sa.LargeBinary(), nullable=False),
+        sa.Column("symbol", sa.Text(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("decimals", sa.SmallInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("address"),
+    )
+    op.create_table(
+        "transfers",
+        sa.Column("timestamp", sa.BigInteger(), nullable=False),
+        sa.Column("gas_used", sa.BigInteger(), nullable=True),
+        sa.Column("block", sa.Integer(), nullable=False),
+        sa.Column("tx_index", sa.Integer(), nullable=True),
+        sa.Column("repeat", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.SmallInteger(), nullable=False),
+        sa.Column("failed", sa.Boolean(), nullable=False),
+        sa.Column("tx_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("sender", sa.LargeBinary(), nullable=False),
+        sa.Column("receiver", sa.LargeBinary(), nullable=False),
+        sa.Column("asset", sa.LargeBinary(), nullable=False),
+        sa.Column("value", sa.Numeric(precision=78, scale=0), nullable=False),
+        sa.Column("gas_price", sa.Numeric(precision=78, scale=0), nullable=True),
+        sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("sender", "block", "fingerprint"),
+    )
+    op.create_index("transfers_by_block", "transfers", ["block"], unique=False)
+    op.create_index("transfers_by_receiver", "transfers", ["receiver", "block"], unique=False)

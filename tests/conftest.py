@@ -1,0 +1,72 @@
+import os
+import uuid
+
+import psycopg
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ingest.providers import endpoint
+from ingest.store.database import Store
+from ingest.store.embedded import EmbeddedServer
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+NOWHERE = "http://127.0.0.1:9"
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    """A real server, whose `template` database is already migrated."""
+    server = EmbeddedServer(tmp_path_factory.mktemp("server"))
+    url = server.start()
+    with psycopg.connect(url.render_as_string(), autocommit=True) as admin:
+        admin.execute("ALTER SYSTEM SET fsync = off")
+        admin.execute("SELECT pg_reload_conf()")
+        admin.execute("CREATE DATABASE template")
+        Store(url.set(database="template")).close()
+        yield url, admin
+    server.destroy()
+
+
+@pytest.fixture(scope="session")
+def new_database(postgres):
+    """Makes an empty database and gives its URL."""
+    url, admin = postgres
+
+    def create():
+        name = f"test_{uuid.uuid4().hex}"
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE template")
+        return url.set(database=name).render_as_string()
+
+    return create
+
+
+@pytest.fixture
+def database_url(new_database):
+    return new_database()
+
+
+@pytest.fixture
+def store(database_url):
+    store = Store(database_url)
+    yield store
+    store.close()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_environment(tmp_path_factory):
+    """No test sees the user's settings, and every default URL points at loopback."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(
+                ("SCAMGRAPH_", "ETHERSCAN_", "ETH_RPC", "ETHPLORER_", "BLOCKSCOUT_")
+            ):
+                patch.delenv(name)
+        patch.setenv("SCAMGRAPH_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("SCAMGRAPH_LABEL_MIRROR", NOWHERE)
+        patch.setenv("SCAMGRAPH_DEFAULT_EXPLORER", f"{NOWHERE}/api")
+        patch.setattr(endpoint, "FIRST_BACKOFF_SECONDS", 0.002)
+        yield

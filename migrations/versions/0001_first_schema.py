@@ -41,6 +41,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("address", "kind", "origin"),
     )
     op.create_table(
+        "label_checks",
+        sa.Column("service", sa.Text(), nullable=False),
+        sa.Column("address", sa.LargeBinary(), nullable=False),
+        sa.Column("checked_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("service", "address"),
+    )
+    op.create_table(
+        "label_lists",
+        sa.Column("list", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("synced_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("list"),
+    )
+    op.create_table(
         "tokens",
         sa.Column("address", sa.LargeBinary(), nullable=False),
         sa.Column("symbol", sa.Text(), nullable=True),
@@ -69,3 +84,15 @@ def upgrade() -> None:
     )
     op.create_index("transfers_by_block", "transfers", ["block"], unique=False)
     op.create_index("transfers_by_receiver", "transfers", ["receiver", "block"], unique=False)
+    op.create_table(
+        "labels",
+        sa.Column("list", sa.Text(), nullable=False),
+        sa.Column("address", sa.LargeBinary(), nullable=False),
+        sa.Column("category", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("listed_on", sa.Date(), nullable=True),
+        sa.Column("first_seen", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["list"], ["label_lists.list"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("list", "address", "category"),
+    )
+    op.create_index("labels_by_address", "labels", ["address"], unique=False)

@@ -1,0 +1,1 @@
+"""Who lists an address as a scam, and which addresses are services."""

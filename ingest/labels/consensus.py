@@ -1,0 +1,130 @@
+"""Who lists an address, and which addresses enough sources agree on."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from sqlalchemy import Connection
+
+from ingest.errors import InputError
+from ingest.labels.catalog import AGE_NOTES, COMMENTING_SOURCES, precedence
+from ingest.labels.label import STOP_KINDS, VOTES
+from ingest.labels.stops import BUILT_IN
+from ingest.store.database import driver
+
+# One source is one vote, however many of its lists hold the address. A stop beats votes.
+_CONSENSUS = """
+SELECT address, array_agg(DISTINCT source) FILTER (WHERE category = ANY(%(votes)s))
+FROM labels JOIN label_lists USING (list)
+WHERE category = ANY(%(votes)s) OR category = ANY(%(stops)s)
+GROUP BY address
+HAVING NOT bool_or(category = ANY(%(stops)s)) AND address <> ALL(%(built_in)s)
+   AND count(DISTINCT source) >= %(min_sources)s
+ORDER BY address
+"""
+
+_LISTINGS = """
+SELECT list, source, category, name, listed_on, first_seen
+FROM labels JOIN label_lists USING (list) WHERE address = %s
+"""
+
+_SOURCES = """
+SELECT source, coalesce(addresses, 0), coalesce(flagged, 0), synced_at, newest_entry, error
+FROM (SELECT source, min(synced_at) AS synced_at, min(error) AS error
+      FROM label_lists GROUP BY source) AS lists
+LEFT JOIN (SELECT source, count(DISTINCT address) AS addresses, max(listed_on) AS newest_entry,
+                  count(DISTINCT address) FILTER (WHERE category = ANY(%s)) AS flagged
+           FROM labels JOIN label_lists USING (list) GROUP BY source) AS entries USING (source)
+ORDER BY source
+"""
+
+
+@dataclass(frozen=True)
+class Listing:
+    source: str
+    category: str
+    name: str
+    listed_on: date | None  # as the source states it
+    first_seen: datetime  # by this database
+
+
+@dataclass(frozen=True)
+class SourceStatus:
+    source: str
+    addresses: int
+    flagged: int  # those that it votes for
+    synced_at: datetime | None  # of its stalest list
+    newest_entry: date | None
+    error: str | None
+    age: str  # how old its knowledge is, in words
+
+
+def consensus(db: Connection, min_sources: int) -> dict[bytes, list[str]]:
+    """The addresses that enough sources flag, each with those sources."""
+    rule = {
+        "votes": list(VOTES),
+        "stops": list(STOP_KINDS),
+        "built_in": [label.address for label in BUILT_IN],
+        "min_sources": min_sources,
+    }
+    rows = driver(db).execute(_CONSENSUS, rule, binary=True)
+    return {address: sorted(sources) for address, sources in rows}
+
+
+def count_by_threshold(db: Connection) -> dict[int, int]:
+    """How many seeds each value of `min_sources` gives, up to the last that gives any."""
+    votes = [len(sources) for sources in consensus(db, 1).values()]
+    return {n: sum(count >= n for count in votes) for n in range(1, max(votes, default=0) + 1)}
+
+
+def require_seeds(db: Connection, min_sources: int) -> dict[bytes, list[str]]:
+    if seeds := consensus(db, min_sources):
+        return seeds
+    lower = [f"{n} gives {count:,}" for n, count in reversed(count_by_threshold(db).items())]
+    if not lower:
+        raise InputError(
+            "No source lists any scam yet. Run `scamgraph labels sync`, or name your own seeds."
+        )
+    raise InputError(
+        f"No address is listed by {min_sources} or more sources. "
+        f"Lower --min-sources: {', '.join(lower)}."
+    )
+
+
+def load_names(db: Connection) -> dict[bytes, str]:
+    rows = driver(db).execute(
+        """SELECT list, category, address, name FROM labels JOIN label_lists USING (list)
+           WHERE name <> '' AND source <> ALL(%s)""",
+        [list(COMMENTING_SOURCES)],
+        binary=True,
+    )
+    best_last = sorted(rows, key=lambda row: (precedence(row[0]), row[1]), reverse=True)
+    names = {address: name for _, _, address, name in best_last}
+    return names | {label.address: label.name for label in BUILT_IN}
+
+
+def listings(db: Connection, address: bytes) -> list[Listing]:
+    """One listing for each source and category, however many copies of the list there are."""
+    copies: dict[tuple[str, str], list[Listing]] = {}
+    rows = driver(db).execute(_LISTINGS, [address])
+    for row in sorted(rows, key=lambda row: precedence(row[0])):
+        copies.setdefault(row[1:3], []).append(Listing(*row[1:]))
+    return [
+        Listing(
+            source,
+            category,
+            next((copy.name for copy in found if copy.name), ""),
+            min((copy.listed_on for copy in found if copy.listed_on), default=None),
+            min(copy.first_seen for copy in found),
+        )
+        for (source, category), found in sorted(copies.items())
+    ]
+
+
+def source_status(db: Connection) -> list[SourceStatus]:
+    statuses = []
+    for source, addresses, flagged, at, newest, error in driver(db).execute(
+        _SOURCES, [list(VOTES)]
+    ):
+        age = f"newest entry {newest}" if newest else AGE_NOTES.get(source, "entries are undated")
+        statuses.append(SourceStatus(source, addresses, flagged, at, newest, error, age))
+    return statuses

@@ -1,0 +1,17 @@
+"""What one list says of one address."""
+
+from datetime import date
+from typing import NamedTuple
+
+SCAM = "scam"
+VOTES = (SCAM, "sanctioned")
+STOP_KINDS = ("burn", "mixer", "exchange", "bridge", "dex", "token")  # the most telling first
+NAME_ONLY = "name"
+CATEGORIES = (*VOTES, *STOP_KINDS, NAME_ONLY)
+
+
+class Label(NamedTuple):
+    address: bytes
+    category: str
+    name: str = ""
+    listed_on: date | None = None

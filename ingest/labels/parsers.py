@@ -1,0 +1,156 @@
+"""The public lists' formats. A parser yields entries, or raises ValueError."""
+
+import csv
+import io
+from collections.abc import Iterator
+from datetime import date
+from typing import Any, NamedTuple
+
+import msgspec
+import yaml
+from dateutil import parser as dates
+from msgspec import Struct
+
+from ingest.labels.label import NAME_ONLY, SCAM
+from ingest.labels.nametags import categories_of, owner_of
+
+MAX_DEPTH = 20
+_ETHEREUM_CURRENCIES = {"ETH", "USDC", "USDT", "KCS"}  # as the reserve packs name this chain
+# The sanctions pack gives no names. These are its donation, grant and registry addresses.
+_TORNADO_SIDE_ADDRESSES = {
+    "0x8589427373d6d84e98730d7795d8f6f8731fda16",
+    "0xdd4c48c0b24039969fc16d1cdf626eab821d3384",
+    "0x527653ea119f3e6a1f5bd18fbf4714081d7b31ce",
+    "0x58e8dcc13be9780fc42e8723d8ead4cf46943df2",
+}
+
+
+class Entry(NamedTuple):
+    """A label whose address is not yet checked."""
+
+    address: str
+    category: str
+    name: str = ""
+    listed_on: date | None = None
+
+
+class _Listed(Struct):
+    address: str
+    name_tag: str | None = msgspec.field(default=None, name="nameTag")
+    comment: str | None = None
+    date: str | None = None
+
+
+class _Account(Struct):
+    name: str | None
+    labels: list[str]
+
+
+class _Site(Struct):
+    name: str = ""
+    addresses: dict[str, list[str] | str] | list[str] | str = ""
+
+
+class _Tag(Struct, kw_only=True):
+    address: str = ""
+    label: str = ""
+    currency: str = ""
+    actor: str = ""
+    lastmod: str = ""
+
+
+class _Pack(_Tag):
+    tags: list[_Tag]
+
+
+def csv_list(body: bytes, address: str, name: str, category: str = SCAM) -> Iterator[Entry]:
+    rows = csv.DictReader(io.StringIO(body.decode("utf-8-sig"), newline=""), restval="")
+    if address not in (rows.fieldnames or ()):
+        raise ValueError(f"there is no column {address!r}")
+    for row in rows:
+        yield Entry(row[address], category, row.get(name, ""))
+
+
+def json_list(body: bytes, category: str = SCAM) -> Iterator[Entry]:
+    for row in msgspec.json.decode(body, type=list[_Listed | str]):
+        if isinstance(row, str):
+            yield Entry(row, category)
+        else:
+            yield Entry(row.address, category, row.name_tag or row.comment or "", _date(row.date))
+
+
+def etherscan_accounts(body: bytes) -> Iterator[Entry]:
+    for address, account in msgspec.json.decode(body, type=dict[str, _Account]).items():
+        name = account.name or ""
+        kinds = [kind for kind in categories_of(name, account.labels) if kind != SCAM]
+        for category in kinds or ([NAME_ONLY] if name else []):
+            yield Entry(address, category, name)
+
+
+def scam_sites(body: bytes) -> Iterator[Entry]:
+    for site in msgspec.convert(_load_yaml(body), list[_Site]):
+        if isinstance(site.addresses, dict):
+            listed = site.addresses.get("ETH", [])
+            addresses = [listed] if isinstance(listed, str) else listed
+        else:  # the older list mixes chains
+            addresses = [text for text in site.addresses if text.lstrip().startswith("0x")]
+        for address in addresses:
+            yield Entry(address, SCAM, site.name)
+
+
+def reserve_pack(body: bytes) -> Iterator[Entry]:
+    for tag in _tags(body):
+        name = f"{owner_of(tag.actor)} reserve wallet" if tag.actor else ""
+        yield Entry(tag.address, "exchange", name, _date(tag.lastmod))
+
+
+def tornado_pack(body: bytes) -> Iterator[Entry]:
+    for tag in _tags(body):
+        is_side = tag.address.strip().lower() in _TORNADO_SIDE_ADDRESSES
+        category = NAME_ONLY if is_side else "mixer"
+        yield Entry(tag.address, category, "Tornado Cash", _date(tag.lastmod))
+
+
+def etherscan_pack(body: bytes, slug: str) -> Iterator[Entry]:
+    for tag in _tags(body):
+        for category in categories_of(tag.label, [slug]) or [NAME_ONLY]:
+            yield Entry(tag.address, category, tag.label, _date(tag.lastmod))
+
+
+def _tags(body: bytes) -> Iterator[_Tag]:
+    """A pack's tags on Ethereum. What a tag leaves out, the pack's header gives."""
+    pack = msgspec.convert(_load_yaml(body), _Pack)
+    for tag in pack.tags:
+        whole = _Tag(**{f: getattr(tag, f) or getattr(pack, f) for f in _Tag.__struct_fields__})
+        if whole.currency in _ETHEREUM_CURRENCIES and whole.address.startswith("0x"):
+            yield whole
+
+
+def _date(text: str | None) -> date | None:
+    try:
+        return dates.parse(text).date() if text else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _load_yaml(body: bytes) -> Any:
+    """Strings, lists and dicts. PyYAML's own builder is slower, and deep nesting crashes it."""
+    items: list[Any] = []
+    parents: list[list[Any]] = []
+    for event in yaml.parse(body, yaml.CBaseLoader):
+        if isinstance(event, yaml.ScalarEvent):
+            items.append(event.value)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            if len(parents) == MAX_DEPTH:
+                raise ValueError(f"it is nested past the limit of {MAX_DEPTH} levels")
+            parents.append(items)
+            items = []
+        elif isinstance(event, yaml.CollectionEndEvent):
+            done, items = items, parents.pop()
+            is_list = isinstance(event, yaml.SequenceEndEvent)
+            items.append(
+                done if is_list else dict(zip(map(str, done[::2]), done[1::2], strict=True))
+            )
+        elif isinstance(event, yaml.AliasEvent):
+            raise ValueError("it uses YAML aliases, which can expand without bound")
+    return items[0] if items else None

@@ -1,0 +1,128 @@
+"""The node's view of the chain: its head, its blocks, and the methods that it offers."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec import Raw
+
+from ingest.address import from_hex
+from ingest.errors import ProviderDownError, ProviderError, TooLargeError, TransientError
+from ingest.providers.node.refusals import MissingHistoryError, RangeLimitError
+from ingest.providers.node.replies import Block, quantity
+from ingest.providers.node.rpc import Call, Rpc
+from ingest.providers.node.tasks import Shared
+from ingest.providers.node.traces import CALL_TRACER
+from ingest.providers.provider import Header
+from ingest.transfer import MAX_BLOCK
+
+# A block this near the head that a node lacks is on its way; an older one has been pruned.
+_LAG_BLOCKS = 1024
+_PROBE_SECONDS = 30
+_MAINNET = 1
+_NO_TOPIC = "0x" + "ee" * 32
+_NOBODY = "0x" + "ee" * 20
+
+T = TypeVar("T")
+
+
+class Chain:
+    def __init__(self, rpc: Rpc) -> None:
+        self.rpc = rpc
+        self._head = -1
+        self._head_turn = asyncio.Lock()
+        self._id: Shared[int] = Shared(1)
+        self._offers: Shared[bool] = Shared(64)
+        self._widest: dict[str, int] = {}
+
+    async def head(self, at_least: int = 0) -> int:
+        """The highest block seen so far. Asks again if that is below `at_least`."""
+        async with self._head_turn:
+            if self._head < at_least:
+                self.saw(await self.rpc.one(Call("eth_blockNumber", [], str, quantity)))
+        return self._head
+
+    async def chain_id(self) -> int:
+        return await self._id.get((), partial(self.rpc.one, Call("eth_chainId", [], str, quantity)))
+
+    async def has_allocations(self) -> bool:
+        """Whether block 0 counts as holding transfers, as explorers show it for mainnet.
+
+        They are only balances, so a node can give them by address but cannot list them.
+        """
+        return await self.chain_id() == _MAINNET
+
+    def saw(self, number: int) -> None:
+        self._head = max(self._head, number)
+
+    def lacks(self, what: str, number: int) -> ProviderError:
+        """The error for a node that answers about a block with nothing, or with too little."""
+        if number > self._head - _LAG_BLOCKS:
+            return TransientError(
+                f"it lacks {what} of block {number:,}: it is behind the chain, or has pruned it"
+            )
+        return MissingHistoryError(f"it lacks {what} of block {number:,}")
+
+    def block_call(self, number: int, read: Callable[[Block], T], *, full: bool = False) -> Call[T]:
+        def check(block: Block | None) -> T:
+            if block is None or block.height != number:
+                raise self.lacks("the body", number)
+            if full and any(isinstance(tx, str) for tx in block.transactions):
+                raise ValueError("it holds only the hashes of the transactions")
+            header_of(block)
+            return read(block)
+
+        return Call("eth_getBlockByNumber", [hex(number), full], Block | None, check)
+
+    async def headers(self, numbers: Sequence[int]) -> list[Header]:
+        return await self.rpc.many([self.block_call(number, header_of) for number in numbers])
+
+    async def offers(self, method: str, blocks: int = 1) -> bool:
+        """Tries the method once, at the head. `blocks` is the range for those that take one."""
+        return await self._offers.get((method, blocks), partial(self._probe, method, blocks))
+
+    async def trace_method(self) -> str | None:
+        for method in ("trace_block", "debug_traceBlockByNumber"):
+            if await self.offers(method):
+                return method
+        return None
+
+    def widest(self, method: str) -> int:
+        """The most blocks that the method is known or hoped to take."""
+        return self._widest.get(method, MAX_BLOCK)
+
+    def narrower(self, method: str, refused: int, error: TooLargeError) -> int:
+        """The range to try after one of `refused` blocks."""
+        width = refused // 2
+        if isinstance(error, RangeLimitError) and width:
+            if error.stated_limit and error.stated_limit < refused:
+                width = error.stated_limit
+            self._widest[method] = min(width, self.widest(method))
+        return width
+
+    async def _probe(self, method: str, blocks: int) -> bool:
+        head = await self.head()
+        blocks_asked = {"fromBlock": hex(max(head - blocks + 1, 0)), "toBlock": hex(head)}
+        params: dict[str, list[Any]] = {
+            "eth_getBlockReceipts": [hex(head)],
+            "trace_block": [hex(head)],
+            "debug_traceBlockByNumber": [hex(head), CALL_TRACER],
+            "eth_getLogs": [blocks_asked | {"topics": [_NO_TOPIC]}],
+            "trace_filter": [blocks_asked | {"fromAddress": [_NOBODY]}],
+            "ots_searchTransactionsAfter": [_NOBODY, max(head - 1, 0), 1],
+        }
+        try:
+            async with asyncio.timeout(_PROBE_SECONDS if blocks > 1 else None):
+                await self.rpc.one(Call(method, params[method], Raw, len))
+        except ProviderDownError:
+            raise
+        except MissingHistoryError:  # the method is there, though the block is not
+            return blocks == 1
+        except (ProviderError, TimeoutError):
+            return False
+        return True
+
+
+def header_of(block: Block) -> Header:
+    return Header(block.height, from_hex(block.hash, 32), block.time)

@@ -1,0 +1,117 @@
+"""The provider that a `--rpc` URL stands for."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from importlib import import_module
+from typing import Literal
+
+from ingest.address import to_hex
+from ingest.providers.endpoint import Endpoint
+from ingest.providers.node.blocks import BlockReader
+from ingest.providers.node.chain import Chain, header_of
+from ingest.providers.node.history import History
+from ingest.providers.node.receipts import normal_transfers, receipt_call
+from ingest.providers.node.refusals import MissingHistoryError, RefusedError
+from ingest.providers.node.replies import (
+    Block,
+    Transaction,
+    may_have_calls,
+    quantity,
+    token_transfers,
+)
+from ingest.providers.node.rpc import Call, Rpc
+from ingest.providers.node.tracer import Tracer
+from ingest.providers.provider import Header, Provider
+from ingest.store.coverage import Span
+from ingest.store.writer import Page
+from ingest.tokens import Token
+from ingest.transfer import Kind, Transfer
+
+
+class Node(Provider):
+    """Finds out what the node offers when that is first needed."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._rpc = Rpc(endpoint)
+        self.chain = Chain(self._rpc)
+        self.blocks = BlockReader(self.chain)
+        self._history = History(self.chain, self.blocks)
+
+    async def searchable_kinds(self) -> frozenset[Kind]:
+        return frozenset([kind for kind in Kind if await self._history.search.index(kind)])
+
+    async def scannable_kinds(self) -> frozenset[Kind]:
+        """The kinds that whole blocks give."""
+        has_traces = await self.chain.trace_method()
+        return frozenset(kind for kind in Kind if has_traces or kind != Kind.INTERNAL)
+
+    async def chain_id(self) -> int:
+        return await self.chain.chain_id()
+
+    async def header(self, block: int | Literal["latest", "finalized"]) -> Header | None:
+        tag = hex(block) if isinstance(block, int) else block
+        call = Call(
+            "eth_getBlockByNumber", [tag, False], Block | None, lambda b: b and header_of(b)
+        )
+        try:
+            header: Header | None = await self._rpc.one(call)
+        except (RefusedError, MissingHistoryError):
+            if block == "latest":
+                raise
+            return None
+        if header:  # a run begins this way, and must not see what an earlier one left
+            self._history.forget()
+            if block == "latest":
+                self.chain.saw(header.number)
+        return header
+
+    async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
+        """Bisects the headers. A pruned block counts as older than any that the node holds."""
+        moment = timestamp + 1 if side == "before" else timestamp
+        low, high = 0, await self.chain.head() + 1
+        pruned = None
+        while low < high:
+            middle = (low + high) // 2
+            header = await self.header(middle)
+            if header and header.timestamp >= moment:
+                high = middle
+            else:
+                low, pruned = middle + 1, None if header else middle
+        if pruned is not None:
+            raise MissingHistoryError(f"{self.name} lacks block {pruned:,}, so cannot place a date")
+        return max(low - 1, 0) if side == "before" else low
+
+    async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
+        tx: Transaction | None = await self._rpc.one(
+            Call("eth_getTransactionByHash", [to_hex(tx_hash)], Transaction | None, _mined)
+        )
+        if tx is None:
+            return None
+        number = quantity(tx.block_number or 0)
+        (header,) = await self.chain.headers([number])
+        receipt = await self._rpc.one(
+            receipt_call(self.chain, tx.hash, number, to_hex(header.hash))
+        )
+        tracer, time = Tracer(self.chain), header.timestamp
+        return [
+            *await normal_transfers([(tx, receipt, time)], tracer),
+            *await tracer.transfers(
+                {tx.hash: (number, time)} if may_have_calls(tx, receipt) else {}
+            ),
+            *token_transfers(receipt.logs or (), time),
+        ]
+
+    def history(self, span: Span, rows: int) -> AsyncGenerator[Page, None]:
+        """The pages stop early once about `rows` transactions have been gone through."""
+        return self._history.pages(span, rows)
+
+    async def token(self, address: bytes) -> Token:
+        """What the contract says of itself. What it does not say is None."""
+        metadata = await asyncio.to_thread(import_module, "ingest.providers.node.metadata")
+        token: Token = await metadata.read_token(self._rpc, address)
+        return token
+
+
+def _mined(tx: Transaction | None) -> Transaction | None:
+    return tx if tx and tx.block_number else None

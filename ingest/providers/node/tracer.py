@@ -1,0 +1,95 @@
+"""Fetches traces in whichever style the node offers."""
+
+from collections.abc import Mapping, Sequence
+
+from ingest.errors import ProviderError, TransientError
+from ingest.providers.node.chain import Chain
+from ingest.providers.node.replies import Block
+from ingest.providers.node.rpc import Call
+from ingest.providers.node.traces import (
+    CALL_TRACER,
+    FlatFrame,
+    Frame,
+    Trace,
+    TracedTransaction,
+    flat_traces,
+    nested_trace,
+)
+from ingest.transfer import Transfer
+
+
+class Tracer:
+    """Results are by transaction hash."""
+
+    def __init__(self, chain: Chain) -> None:
+        self._chain = chain
+
+    async def of_blocks(self, blocks: Sequence[Block]) -> dict[str, Trace]:
+        if not blocks:
+            return {}
+        flat = await self._is_flat("internal transfers")
+        calls = [self._flat_block(block) if flat else self._nested_block(block) for block in blocks]
+        found = await self._chain.rpc.many(calls)
+        return {tx_hash: trace for traces in found for tx_hash, trace in traces.items()}
+
+    async def of_transactions(self, blocks: Mapping[str, int]) -> dict[str, Trace]:
+        """`blocks` gives the block of each transaction."""
+        if not blocks:
+            return {}
+        flat = await self._is_flat("internal transfers, or which failed before Byzantium")
+        ask = self._flat_transaction if flat else self._nested_transaction
+        traces = await self._chain.rpc.many([ask(*transaction) for transaction in blocks.items()])
+        return dict(zip(blocks, traces, strict=True))
+
+    async def transfers(self, places: Mapping[str, tuple[int, int]]) -> list[Transfer]:
+        """The internal transfers of transactions, given each one's block and timestamp."""
+        traces = await self.of_transactions({tx: block for tx, (block, _) in places.items()})
+        return [row for tx, place in places.items() for row in traces[tx].transfers(*place, tx)]
+
+    async def _is_flat(self, need: str) -> bool:
+        if method := await self._chain.trace_method():
+            return method == "trace_block"
+        raise ProviderError(
+            f"{self._chain.rpc.name} offers neither trace_block nor debug_traceBlockByNumber, so "
+            f"it cannot tell {need}; use a node with traces, or an explorer."
+        )
+
+    def _flat_block(self, block: Block) -> Call[dict[str, Trace]]:
+        def read(frames: list[FlatFrame] | None) -> dict[str, Trace]:
+            traces = flat_traces(frame for frame in frames or () if frame.block_hash == block.hash)
+            if not traces.keys() >= set(block.tx_hashes):
+                raise self._chain.lacks("the traces", block.height)
+            return traces
+
+        return Call("trace_block", [block.number], list[FlatFrame] | None, read)
+
+    def _nested_block(self, block: Block) -> Call[dict[str, Trace]]:
+        def read(traced: list[TracedTransaction] | None) -> dict[str, Trace]:
+            if traced is None or len(traced) != len(block.transactions):
+                raise self._chain.lacks("the traces", block.height)
+            traces = {}
+            for tx_hash, each in zip(block.tx_hashes, traced, strict=True):
+                if each.result is None or each.tx_hash not in (None, tx_hash):
+                    reason = each.error or "it traced another transaction"
+                    raise TransientError(f"block {block.height:,} cannot be traced ({reason})")
+                traces[tx_hash] = nested_trace(each.result)
+            return traces
+
+        params = [block.number, CALL_TRACER]
+        return Call("debug_traceBlockByNumber", params, list[TracedTransaction] | None, read)
+
+    def _flat_transaction(self, tx_hash: str, block: int) -> Call[Trace]:
+        def read(frames: list[FlatFrame] | None) -> Trace:
+            if trace := flat_traces(frames or ()).get(tx_hash):
+                return trace
+            raise self._chain.lacks("a trace", block)
+
+        return Call("trace_transaction", [tx_hash], list[FlatFrame] | None, read)
+
+    def _nested_transaction(self, tx_hash: str, block: int) -> Call[Trace]:
+        def read(root: Frame | None) -> Trace:
+            if root is None:
+                raise self._chain.lacks("a trace", block)
+            return nested_trace(root)
+
+        return Call("debug_traceTransaction", [tx_hash, CALL_TRACER], Frame | None, read)

@@ -1,0 +1,142 @@
+"""The ETH that moved inside transactions, from either style of trace."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import field
+
+from ingest.address import from_hex
+from ingest.errors import ProviderError
+from ingest.providers.node.replies import Shape, amount
+from ingest.transfer import ETH, Kind, Transfer
+
+CALL_TRACER = {"tracer": "callTracer", "timeout": "60s"}
+# DELEGATECALL only repeats its parent's value, and CALLCODE pays the caller itself.
+_MOVING_FRAMES = {"CALL", "CREATE", "CREATE2", "SELFDESTRUCT"}
+
+
+class Move(NamedTuple):
+    sender: bytes
+    receiver: bytes
+    value: int
+
+
+class Trace(NamedTuple):
+    """One transaction: whether it failed, and what moved below its root frame."""
+
+    failed: bool
+    moves: list[Move]
+
+    def transfers(self, block: int, timestamp: int, tx_hash: str) -> list[Transfer]:
+        return [
+            Transfer(
+                block, timestamp, from_hex(tx_hash, 32), Kind.INTERNAL, sender, receiver, ETH, value
+            )
+            for sender, receiver, value in self.moves
+        ]
+
+
+class Frame(Shape):
+    """A call, as `callTracer` nests them."""
+
+    type: str
+    sender: str | None = field(default=None, name="from")
+    to: str | None = None
+    value: str | None = None
+    error: str | None = None
+    calls: "list[Frame] | None" = None
+
+
+class TracedTransaction(Shape):
+    tx_hash: str | None = None
+    result: Frame | None = None
+    error: str | None = None
+
+
+class Action(Shape):
+    call_type: str | None = None
+    sender: str | None = field(default=None, name="from")
+    to: str | None = None
+    value: str | None = None
+    address: str | None = None  # this and the next two: a self-destruct
+    refund_address: str | None = None
+    balance: str | None = None
+
+
+class Created(Shape):
+    address: str | None = None
+
+
+class FlatFrame(Shape):
+    """A call, as `trace_*` lists them. A block's reward has no transaction."""
+
+    type: str
+    action: Action
+    trace_address: tuple[int, ...]
+    subtraces: int
+    block_number: int
+    block_hash: str
+    transaction_hash: str | None = None
+    result: Created | None = None
+    error: str | None = None
+
+    @property
+    def move(self) -> Move | None:
+        """What the frame moved, provided that no ancestor failed."""
+        action = self.action
+        if self.error:
+            return None
+        if self.type == "create":
+            return _move(action.sender, self.result.address if self.result else None, action.value)
+        if self.type in ("suicide", "selfdestruct"):
+            return _move(action.address, action.refund_address, action.balance)
+        if self.type == "call" and action.call_type == "call":
+            return _move(action.sender, action.to, action.value)
+        return None
+
+
+def nested_trace(root: Frame) -> Trace:
+    moves = []
+    waiting = [] if root.error else list(reversed(root.calls or ()))
+    while waiting:
+        frame = waiting.pop()
+        if frame.error:  # its children were undone too, though they show no error
+            continue
+        if frame.type == "SELFDESTRUCT" and frame.sender is None:
+            raise ProviderError("its tracer hides what a self-destruct pays; update the node")
+        if frame.type in _MOVING_FRAMES and (move := _move(frame.sender, frame.to, frame.value)):
+            moves.append(move)
+        waiting.extend(reversed(frame.calls or ()))
+    return Trace(bool(root.error), moves)
+
+
+def flat_traces(frames: Iterable[FlatFrame]) -> dict[str, Trace]:
+    """By transaction hash. One whose frames are not all there is left out."""
+    by_transaction = defaultdict(list)
+    for frame in frames:
+        if frame.transaction_hash and frame.type != "reward":
+            by_transaction[frame.transaction_hash].append(frame)
+    return {
+        tx_hash: _flat_trace(own)
+        for tx_hash, own in by_transaction.items()
+        if len(own) == 1 + sum(frame.subtraces for frame in own)
+        and any(not frame.trace_address for frame in own)
+    }
+
+
+def _flat_trace(frames: list[FlatFrame]) -> Trace:
+    moves = []
+    undone: set[tuple[int, ...]] = set()
+    for frame in sorted(frames, key=lambda frame: frame.trace_address):
+        path = frame.trace_address
+        if frame.error or path[:-1] in undone:
+            undone.add(path)
+        elif path and (move := frame.move):
+            moves.append(move)
+    return Trace(() in undone, moves)
+
+
+def _move(sender: str | None, receiver: str | None, value: str | None) -> Move | None:
+    wei = amount(value) if value else 0
+    return Move(from_hex(sender or "", 20), from_hex(receiver or "", 20), wei) if wei else None

@@ -1,0 +1,162 @@
+"""Reads a list of addresses, in whatever shape it is kept, as rows and columns."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ingest.errors import InputError
+from ingest.files.text import is_comment, is_json, name_of, open_text, read_json_values, read_lines
+
+MAX_ROWS = 2_000_000
+_HEX = r"0x(?:[0-9a-f]{64}|[0-9a-f]{40})"
+_LINK = rf"(?:https?://)?[\w.:-]+/(?:[\w#/-]{{0,60}}/)?(?:address|account|token|tx|transaction)/({_HEX})"
+_WRAPPING = " \t\n\r\xa0\u200b\u200e\u200f\ufeff\"'`=<>()[]"
+_TARGET = re.compile(rf"({_HEX})|{_LINK}(?:[/?#](?!\S*0x)\S*)?", re.IGNORECASE)
+_SEPARATOR = re.compile(
+    rf"""([,;\t|])[ "'=]*(?:0x|http)|{_HEX}[^\s,;|]* *([,;\t|])""", re.IGNORECASE
+)
+_ATTEMPT = re.compile(r"\W*(0x\w+|[0-9a-f]{38,}|\d[.,]\d+e\+\d\d|\S+\.eth|\w{26,}$)", re.IGNORECASE)
+_BULLET = re.compile(r"\s*([-*•]|\d+[.)])\s+")
+_TRAILING_COMMENT = re.compile(r"(\s+(#|//)|(?<=[0-9a-fA-F]{40})#)")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column].strip() if column < len(self.cells) else ""
+
+
+@dataclass
+class Sheet:
+    name: str
+    header: list[str]  # empty if there is none
+    rows: list[Row]
+
+
+def parse_target(text: str) -> bytes | None:
+    """The address or transaction hash that the whole text is, or links to."""
+    found = _TARGET.fullmatch(text.strip(_WRAPPING)) if len(text) < 500 else None
+    return bytes.fromhex((found[1] or found[2])[2:]) if found else None
+
+
+def read_sheet(path: Path) -> Sheet:
+    name = name_of(path)
+    with open_text(path) as text:
+        if is_json(text):
+            return _from_json(name, _limited(read_json_values(text, name), name))
+        lines = _limited(enumerate(read_lines(text, name), 1), name)
+    try:
+        return _from_lines(name, lines)
+    except csv.Error as error:
+        raise InputError(f"{name} is not readable as CSV: {error}.") from None
+
+
+def _limited(rows: Iterator[tuple[int, Any]], name: str) -> list[tuple[int, Any]]:
+    kept = [row for _, row in zip(range(MAX_ROWS + 1), rows, strict=False)]
+    if len(kept) > MAX_ROWS:
+        raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows. Split it.")
+    return kept
+
+
+def _from_lines(name: str, lines: list[tuple[int, str]]) -> Sheet:
+    sample = [_TRAILING_COMMENT.split(line)[0] for _, line in lines[:1000] if not is_comment(line)]
+    separators = Counter(
+        found[1] or found[2] for line in sample if (found := _SEPARATOR.search(line[:5000]))
+    )
+    rows = _split(lines, separators.most_common(1)[0][0]) if separators else []
+    holding = sum(any(map(parse_target, row.cells)) for row in rows[:1000])
+    if holding <= sum("0x" in line.lower() for line in sample) / 2:
+        rows = [_split_prose(number, line) for number, line in lines if not is_comment(line)]
+    rows = [row for row in rows if any(cell.strip() for cell in row.cells)]
+    # Titles and the header stand above the first row that tries to give an address.
+    first = next((n for n, row in enumerate(rows) if _is_data(row)), len(rows))
+    header = rows[first - 1].cells if first else []
+    body = [row for row in rows[first:] if row.cells != header]
+    if len(body) == 1 and not header and all(map(_ATTEMPT.match, filter(None, body[0].cells))):
+        body = [Row(body[0].line, [cell]) for cell in body[0].cells if cell]  # a list on one line
+    return Sheet(name, [cell.strip() for cell in header], body)
+
+
+def _split(lines: list[tuple[int, str]], separator: str) -> list[Row]:
+    kept = [(n, line) for n, line in lines if not is_comment(line) or _is_header(line, separator)]
+    reader = csv.reader((line for _, line in kept), delimiter=separator, skipinitialspace=True)
+    rows, start = [], 0
+    for cells in reader:
+        if any(map(parse_target, (word for cell in cells for word in cell.split("\n")[1:]))):
+            raise csv.Error(f"a quote on line {kept[start][0]} runs over the next address")
+        if cells:
+            cells[-1] = _TRAILING_COMMENT.split(cells[-1])[0] if "0x" in cells[-1] else cells[-1]
+        rows.append(Row(kept[start][0], cells))
+        start = reader.line_num
+    return rows
+
+
+def _is_header(comment: str, separator: str) -> bool:
+    """Spreadsheets often call their first column "#"."""
+    return comment.startswith(f"#{separator}") and "0x" not in comment
+
+
+def _split_prose(number: int, line: str) -> Row:
+    """Words that are addresses become cells, and the rest one more."""
+    start = _BULLET.match(line)
+    text, *comment = _TRAILING_COMMENT.split(line[start.end() if start else 0 :], maxsplit=1)
+    targets: list[str] = []
+    rest: list[str] = []
+    for word in text.split():
+        bare = word.rstrip(",;:.")
+        is_target = parse_target(bare) or bare.lower().startswith("0x")
+        (targets if is_target else rest).append(bare if is_target else word)
+    remark = (" ".join(rest) or "".join(comment[-1:])).strip(" :-\n")
+    return Row(number, [*targets, remark] if remark else targets)
+
+
+def _is_data(row: Row) -> bool:
+    return any(parse_target(cell) or _ATTEMPT.match(cell) for cell in row.cells)
+
+
+def _from_json(name: str, values: list[tuple[int, Any]]) -> Sheet:
+    records = [(line, record) for line, value in values for record in _records(value)]
+    header = list(dict.fromkeys(key for _, record in records for key in record))
+    if len(header) > 1000:
+        raise InputError(f"{name} is over the limit of 1,000 different keys.")
+    # One value can hold the whole list, and then its entries have no line of their own.
+    by_entry = len({line for line, _ in records}) < len(records)
+    rows = [
+        Row(number if by_entry else line, [_cell(record.get(key)) for key in header])
+        for number, (line, record) in enumerate(records, 1)
+    ]
+    return Sheet(f"{name} (a line is an entry)" if by_entry else name, header, rows)
+
+
+def _records(value: Any) -> Iterator[dict[str, Any]]:
+    """Unwraps `{"addresses": [...]}` and `{"0x...": details}`."""
+    if not isinstance(value, dict):
+        yield {"address": value}
+    elif any(map(parse_target, value)):
+        for address, details in value.items():
+            yield {"address": address} | (
+                details if isinstance(details, dict) else {"label": details}
+            )
+    elif any(isinstance(field, str) and _ATTEMPT.match(field) for field in value.values()):
+        yield value
+    else:
+        nested = {k: v for k, v in value.items() if isinstance(v, list | dict) and "0x" in str(v)}
+        for key, inner in nested.items():
+            for item in inner if isinstance(inner, list) else [inner]:
+                # Lists side by side may mean different things, so each is a column.
+                for record in _records(item):
+                    yield (
+                        record if len(nested) == 1 else {f"{key}.{k}": v for k, v in record.items()}
+                    )
+        if not nested:
+            yield value
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else str(value)

@@ -1,0 +1,109 @@
+"""Opens a user's text file, and reads its lines or JSON values within limits."""
+
+import io
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from ingest.errors import InputError
+
+STDIN = Path("-")
+MAX_LINE = 16 * 2**20
+MAX_JSON_VALUE = 64 * 2**20
+_CHUNK = 2**20
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*["{\[\]])')
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STDIN else str(path)
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """The stream can be rewound, even for a pipe, of which the first 64 MB are read."""
+    try:
+        with _open_bytes(path) as raw:
+            head = raw.read(4)
+            raw.seek(0)
+            if head.startswith(_WORKBOOKS):
+                raise InputError(f"{path} is a workbook or an archive. Save or unpack it as CSV.")
+            with io.TextIOWrapper(raw, json.detect_encoding(head), errors="replace") as text:
+                yield text
+    except OSError as error:
+        raise InputError(f"Cannot read {name_of(path)}: {error.strerror}.") from None
+
+
+def _open_bytes(path: Path) -> io.BufferedReader | io.BytesIO:
+    if path != STDIN and path.is_file():
+        return path.open("rb")
+    if path == STDIN:
+        piped = sys.stdin.buffer.read(MAX_JSON_VALUE + 1)
+    else:
+        with path.open("rb") as pipe:
+            piped = pipe.read(MAX_JSON_VALUE + 1)
+    if len(piped) > MAX_JSON_VALUE:
+        raise InputError(f"{name_of(path)} is over the limit of {MAX_JSON_VALUE >> 20} MB.")
+    return io.BytesIO(piped)
+
+
+def is_json(text: TextIO) -> bool:
+    start = text.read(4096)
+    text.seek(0)
+    return bool(_JSON_START.match(start))
+
+
+def read_lines(text: TextIO, name: str) -> Iterator[str]:
+    while line := text.readline(MAX_LINE):
+        if len(line) == MAX_LINE:
+            raise InputError(f"{name} has a line over the limit of {MAX_LINE >> 20} MB.")
+        yield line
+
+
+def read_json_values(text: TextIO, name: str) -> Iterator[tuple[int, Any]]:
+    """Streams the items of an array, or values that follow each other, each with its line.
+
+    Numbers stay text, so that none is rounded.
+    """
+    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode
+    buffer, position, line, open_arrays = "", 0, 1, 0
+    while True:
+        gap = _BETWEEN_VALUES.match(buffer, position).group()  # type: ignore[union-attr]
+        open_arrays += gap.count("[") - gap.count("]")
+        line += gap.count("\n")
+        position += len(gap)
+        try:
+            value, end = decode(buffer, position)
+        except RecursionError:
+            raise InputError(f"{name}, line {line}: nested past about 1,000 levels.") from None
+        except json.JSONDecodeError as error:
+            rest = buffer[position:]
+            if len(rest) < MAX_JSON_VALUE and (more := text.read(max(_CHUNK, len(rest)))):
+                buffer, position = rest + more, 0
+                continue
+            if not rest and not open_arrays:
+                return
+            line += buffer.count("\n", position, error.pos)
+            limit = f", or one value is over {MAX_JSON_VALUE >> 20} MB" * (
+                len(rest) >= MAX_JSON_VALUE
+            )
+            raise InputError(
+                f"{name}, line {line}: the JSON is broken or cut off{limit}."
+            ) from None
+        yield line, value
+        line += buffer.count("\n", position, end)
+        position = end
+
+
+def column_key(name: str) -> str:
+    """The same for "Tx Hash", "tx_hash" and "txHash"."""
+    return re.sub(r"[\W_]", "", name.casefold().replace("$", "usd").replace("€", "eur"))
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith(("#", "//"))

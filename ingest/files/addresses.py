@@ -12,9 +12,14 @@ from ingest.files.sheet import Row, Sheet, parse_target, read_sheet
 from ingest.files.text import STDIN, column_key
 from ingest.text import clean_text
 
-_CLASS_COLUMNS = ("label", "class", "flag", "isscam", "isfraud", "scam", "fraud", "y", "category")
+_CLASS_COLUMNS = (
+    *("label", "class", "flag", "y", "target", "category", "type", "kind"),
+    *("scam", "isscam", "fraud", "isfraud", "phishing", "isphishing"),
+)
 _NAME_COLUMNS = ("name", "nametag", "tag", "entity", "owner", "label", "comment", "note", "notes")
 _CLASSES = {
+    **dict.fromkeys(("attacker", "hacker", "hack", "exploit", "heist", "scamming"), 1),
+    "victim": 0,
     **dict.fromkeys(("1", "1.0", "true", "yes", "y", "scam", "scammer", "fraud", "fraudulent"), 1),
     **dict.fromkeys(("phish", "phishing", "phish-hack", "illicit", "malicious", "bad"), 1),
     **dict.fromkeys(("0", "0.0", "false", "no", "n", "normal", "ordinary", "benign", "control"), 0),
@@ -68,15 +73,15 @@ class AddressFile:
         return next(iter(named or beside), None)
 
     def class_columns(self) -> list[int]:
-        """Columns that say scam or not: by their name, or else by what they hold."""
+        """Columns that say scam or not: by their name, or as the only other column."""
         named = self.columns_named(_CLASS_COLUMNS)
-        width = max(len(entry.row.cells) for entry in self.entries)
+        is_pair = all(len(entry.row.cells) == 2 for entry in self.entries)
         holding = [
             column
-            for column in range(width)
+            for column in named or [1 - self.column] * is_pair
             if all(parse_class(entry.row.cell(column)) is not None for entry in self.entries)
         ]
-        return [column for column in named if column in holding] or named[:1] or holding
+        return holding or named[:1]
 
 
 def read_seeds(items: Sequence[str | Path]) -> SeedList:

@@ -19,6 +19,7 @@ _NUMBER = {
     for mark, group in (".,", ",.")
 }
 _FIRST_TIME, _LAST_TIME = 1_400_000_000, 4_000_000_000
+_UNLIKE_DAYS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 _TRUTHS = {
     **dict.fromkeys(("1", "1.0", "1,0", "0x1", "true", "yes", "success", "successful", "ok"), True),
     **dict.fromkeys(("confirmed", "completed"), True),
@@ -101,10 +102,10 @@ def _parse_date(text: str) -> datetime:
         # A reading that depends on the order of day and month, or on the default, is a guess.
         day_first = not re.match(r"\d{4}", text)
         try:
-            moment = dates.parse(text[:80], default=datetime(2000, 1, 1), tzinfos=_zone)  # noqa: DTZ001
-            other = dates.parse(
-                text[:80], default=datetime(2004, 3, 3), tzinfos=_zone, dayfirst=day_first
-            )  # noqa: DTZ001
+            moment, other = (
+                dates.parse(text[:80], default=default, dayfirst=order, tzinfos=_zone)
+                for default, order in zip(_UNLIKE_DAYS, (False, day_first), strict=True)
+            )
         except (ValueError, OverflowError):
             raise ValueError(
                 f"{quoted(text)} is not a time; write it as 2024-01-31 12:00"

@@ -1,7 +1,7 @@
 """What Etherscan's name tags and label slugs mean, wherever they are copied to."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from ingest.labels.label import SCAM
 
@@ -30,9 +30,10 @@ _OWNERS = _EXCHANGES | {
 }
 
 # An allow-list: `take-action` marks victims, and `blocked` holds USDT itself.
-_SCAM_SLUGS = {"phish-hack", "exploit", "heist"}
-_EXCHANGE_SLUGS = {"exchange", "fiat-gateway"}
-_MIXER_SLUGS = {"tornado-cash", "typhoon-cash", "ethereum-mixer", "mixing_service"}
+# Services spell one slug in several ways, so these are without punctuation.
+_SCAM_SLUGS = {"phishhack", "phishing", "scam", "exploit", "heist"}
+_EXCHANGE_SLUGS = {"exchange", "fiatgateway", *_EXCHANGES}
+_MIXER_SLUGS = {"tornadocash", "typhooncash", "ethereummixer", "mixingservice"}
 _ROUTER_SLUGS = {"1inch", "kyberswap", "okx", "pancakeswap", "paraswap", "sushiswap"}
 
 _TOKEN = re.compile(r"(\([^()]+\)|\bToken( \d+)?|Stablecoin| USD)$")
@@ -48,18 +49,22 @@ _NOT_THE_OWNER = re.compile(
 )
 
 
-def categories_of(name: str, slugs: Collection[str]) -> list[str]:
+def categories_of(name: str, labels: Iterable[str]) -> list[str]:
     """A slug covers all that a project owns, so the name decides what the address is."""
-    found = [] if _SCAM_SLUGS.isdisjoint(slugs) else [SCAM]
-    of_exchange = any(slug in _EXCHANGE_SLUGS or _key(slug) in _EXCHANGES for slug in slugs)
-    if "token-contract" in slugs or ((of_exchange or "dex" in slugs) and _TOKEN.search(name)):
-        return [*found, "token"]
-    if found or _SIDE_ADDRESS.search(name):
-        return found
+    slugs = set(map(_key, labels))
+    of_exchange = not _EXCHANGE_SLUGS.isdisjoint(slugs)
+    if not _SCAM_SLUGS.isdisjoint(slugs):
+        return [SCAM]
+    if "tokencontract" in slugs or ((of_exchange or "dex" in slugs) and _TOKEN.search(name)):
+        return ["token"]
+    if _SIDE_ADDRESS.search(name):
+        return []
     tests = {
         "burn": "burn" in slugs,
         "mixer": not _MIXER_SLUGS.isdisjoint(slugs) and _MIXER_POOL.search(name),
-        "exchange": of_exchange and _EXCHANGE_WALLET.fullmatch(name),
+        "exchange": of_exchange and _EXCHANGE_WALLET.fullmatch(name)
+        if name
+        else "exchange" in slugs,
         "bridge": "bridge" in slugs,
         "dex": "dex" in slugs or (not _ROUTER_SLUGS.isdisjoint(slugs) and "Router" in name),
     }

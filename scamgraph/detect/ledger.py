@@ -1,0 +1,149 @@
+"""Transfers seen from each account's side, in time order: what every feature is computed from."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ingest.address import to_hex
+from ingest.tokens import KNOWN_TOKENS
+from scamgraph.detect.arrays import Array, Groups
+
+HOUR, DAY = 3_600, 86_400
+ETHER = "ETH"
+LISTED = [to_hex(address) for address in KNOWN_TOKENS]
+
+# What detection reads of a transfer.
+COLUMNS = pl.Schema(
+    {
+        "source": pl.String(),
+        "target": pl.String(),
+        "asset": pl.String(),
+        "amount": pl.Float64(),
+        "timestamp": pl.Int64(),
+        "kind": pl.String(),
+        "gas_used": pl.Int64(),
+        "gas_price": pl.Int64(),
+        "failed": pl.Boolean(),
+    }
+)
+
+
+def is_payment(transfers: pl.DataFrame) -> pl.Expr:
+    """Rows that moved real value. Anyone can forge the others into an account's history."""
+    return (
+        ~_failed(transfers)
+        & (pl.col("amount").fill_null(0) > 0)
+        & (pl.col("source") != pl.col("target"))
+        & pl.col("asset").is_in([ETHER, *LISTED])
+    )
+
+
+def number_parties(transfers: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
+    """The addresses in order, and the transfers with each end replaced by its place among them."""
+    names = pl.concat([transfers["source"], transfers["target"]]).unique().drop_nulls().sort()
+    ends = pl.col("source", "target").cast(pl.Enum(names)).to_physical().cast(pl.Int32)
+    return names, transfers.with_columns(ends.fill_null(-1))
+
+
+def _failed(transfers: pl.DataFrame) -> pl.Expr:
+    return pl.col("failed") if "failed" in transfers.columns else pl.lit(False)
+
+
+class Ledger(Groups):
+    """One row for each end of a transfer that is one of the accounts, grouped by account."""
+
+    def __init__(self, rows: pl.DataFrame, size: int) -> None:
+        super().__init__(rows["account"].to_numpy(), size)
+        self.rows = rows
+
+    @classmethod
+    def of(cls, transfers: pl.DataFrame, addresses: Iterable[str]) -> "Ledger":
+        names, numbered = number_parties(transfers)
+        wanted = pl.Series(list(addresses), dtype=pl.String)
+        return cls.of_numbered(numbered, wanted.cast(pl.Enum(names), strict=False).to_physical())
+
+    @classmethod
+    def of_numbered(cls, transfers: pl.DataFrame, numbers: pl.Series) -> "Ledger":
+        """The same, where the transfers' ends and the accounts are given by number."""
+        accounts = numbers.cast(pl.Int32).to_frame("own").with_row_index("account")
+        paid = is_payment(transfers)
+        facts = transfers.select(
+            "source",
+            "target",
+            time=pl.col("timestamp"),
+            paid=paid,
+            ether=pl.when(paid & (pl.col("asset") == ETHER)).then("amount").otherwise(0.0),
+            token=pl.col("kind") == "token",
+            internal=pl.col("kind") == "internal",
+            failed=_failed(transfers),
+            fee=(pl.col("gas_used").cast(pl.Float64) * pl.col("gas_price") / 1e18).fill_null(0),
+        )
+        sent = facts.rename({"source": "own", "target": "party"}).with_columns(outgoing=True)
+        received = facts.filter(pl.col("source") != pl.col("target"))
+        received = received.rename({"target": "own", "source": "party"})
+        ends = [sent, received.with_columns(outgoing=False).select(sent.columns)]
+        rows = pl.concat(end.join(accounts, on="own").drop("own") for end in ends)
+        # Within a block the order is not stored: money is taken to arrive before it leaves.
+        order = ["account", "time", "outgoing", "ether", "party"]
+        rows = rows.cast({"account": pl.Int32}).sort(*order, pl.exclude(order))
+        return cls(rows.rechunk(), len(accounts))
+
+    @classmethod
+    def empty(cls) -> "Ledger":
+        return cls.of(pl.DataFrame(schema=COLUMNS), [])
+
+    def where(self, mask: Array) -> "Ledger":
+        return Ledger(self.rows.filter(pl.Series(mask)), self.size)
+
+    def __getitem__(self, column: str) -> Array:
+        return self.rows[column].to_numpy()
+
+    @cached_property
+    def payments(self) -> "Ledger":
+        return self.where(self["paid"])
+
+    @cached_property
+    def in_ether(self) -> "Ledger":
+        return self.where(self["ether"] > 0)
+
+    @cached_property
+    def received(self) -> "Ledger":
+        return self.where(~self["outgoing"])
+
+    @cached_property
+    def sent(self) -> "Ledger":
+        return self.where(self["outgoing"])
+
+    @cached_property
+    def flow(self) -> Array:
+        """Each row's change to the account's ether, fees aside."""
+        return np.where(self["outgoing"], -self["ether"], self["ether"])
+
+    @cached_property
+    def gaps(self) -> Array:
+        """Seconds since the account's previous row."""
+        result: Array = self["time"] - self.previous(self["time"])
+        return result
+
+    @cached_property
+    def span(self) -> Array:
+        """Seconds from each account's first row to its last."""
+        result: Array = self.last(self["time"]) - self.first(self["time"])
+        return result
+
+    @cached_property
+    def age(self) -> Array:
+        """Seconds since the account's first row. Its days count from there, not from midnight."""
+        result: Array = self["time"] - self.first(self["time"])[self.owner]
+        return result
+
+    def balances(self, fees: bool) -> Array:
+        """The account's ether after each row."""
+        return self.running_sum(self.flow - self["fee"] * self["outgoing"] if fees else self.flow)
+
+    def tally(self, key: Array, weights: Array | None = None) -> tuple[Groups, Array]:
+        """Each account's distinct keys, and the number (or weight) of its rows under each."""
+        distinct, place = self.split(key)
+        return distinct, np.bincount(place, weights, len(distinct.owner))

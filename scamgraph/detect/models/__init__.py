@@ -1,0 +1,31 @@
+"""The kinds of model. Each one's libraries are imported only when it is asked for."""
+
+from importlib.util import find_spec
+
+from ingest.errors import InputError
+from scamgraph.detect.models.base import Model
+
+NETWORKS = ("egat", "gcn", "gat", "sage")
+MODEL_KINDS = ("default", "aparecium", *NETWORKS)
+
+
+def require_gnn_extra(purpose: str) -> None:
+    if not (find_spec("torch") and find_spec("torch_geometric")):
+        raise InputError(f"{purpose} needs PyTorch and PyG: pip install 'scamgraph[gnn]'.")
+
+
+def new_model(kind: str, seed: int) -> Model:
+    if kind == "default":
+        from scamgraph.detect.models.boosted import BoostedTrees
+
+        return BoostedTrees(kind, seed)
+    if kind == "aparecium":
+        from scamgraph.detect.models.aparecium import Aparecium
+
+        return Aparecium(kind, seed)
+    if kind in NETWORKS:
+        require_gnn_extra(f"The {kind} model")
+        from scamgraph.detect.models.gnn import StarNetwork
+
+        return StarNetwork(kind, seed)
+    raise InputError(f"There is no model {kind[:40]!r}; choose from {', '.join(MODEL_KINDS)}.")

@@ -1,0 +1,63 @@
+"""Baselines that know one thing about an account. If one does well, the labels are to blame."""
+
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
+
+from ingest.errors import InputError
+from scamgraph.detect.accounts import Accounts
+from scamgraph.detect.arrays import Array
+from scamgraph.detect.splits import random_folds
+
+SHORTCUTS: dict[str, Callable[[Accounts], Array]] = {
+    "start date": lambda accounts: accounts.started,
+    "volume": lambda accounts: accounts.features["received_total"].to_numpy(),
+    "transfer count": lambda accounts: accounts.payments,
+}
+REFUSED_AUC = 0.9
+_CURES = {
+    "start date": "when an account began",
+    "volume": "how much ether an account received",
+}
+
+
+def shortcut_scores(values: Array, labels: Array, train: Array, test: Array) -> Array:
+    """A few thresholds, not one, so that a class that sits in a narrow band is found too."""
+    tree = DecisionTreeClassifier(max_leaf_nodes=8, min_samples_leaf=0.03, random_state=0)
+    tree.fit(values[train, None], labels[train])
+    scores: Array = tree.predict_proba(values[test, None])[:, 1]
+    return scores
+
+
+def separating_shortcuts(accounts: Accounts, labels: Array) -> dict[str, float]:
+    """Start date and volume, with their AUC, where either alone tells the classes apart."""
+    found = {}
+    for name in _CURES:
+        values = SHORTCUTS[name](accounts)
+        known = ~np.isnan(values)
+        plain = roc_auc_score(labels, np.where(known, values, np.median(values[known])))
+        banded = np.mean(
+            [
+                roc_auc_score(labels[test], shortcut_scores(values, labels, train, test))
+                for train, test in random_folds(labels, 5, 0)
+            ]
+        )
+        if (auc := float(max(plain, 1 - plain, banded))) >= REFUSED_AUC:
+            found[name] = auc
+    return found
+
+
+def describe_shortcuts(found: dict[str, float]) -> str:
+    causes = " and ".join(f"{name} alone (AUC {auc:.2f})" for name, auc in found.items())
+    lessons = " and ".join(_CURES[name] for name in found)
+    return (
+        f"These classes are told apart by {causes}, so a model would learn {lessons}, not what "
+        "a scam does. Choose ordinary accounts like the scams, as `scamgraph controls` does"
+    )
+
+
+def refuse_shortcuts(found: dict[str, float]) -> None:
+    if found:
+        raise InputError(f"{describe_shortcuts(found)}, or pass --force.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -20,9 +21,9 @@ _NAME_COLUMNS = ("name", "nametag", "tag", "entity", "owner", "label", "comment"
 _CLASSES = {
     **dict.fromkeys(("attacker", "hacker", "hack", "exploit", "heist", "scamming"), 1),
     "victim": 0,
-    **dict.fromkeys(("1", "1.0", "true", "yes", "y", "scam", "scammer", "fraud", "fraudulent"), 1),
+    **dict.fromkeys(("true", "yes", "y", "scam", "scammer", "fraud", "fraudulent"), 1),
     **dict.fromkeys(("phish", "phishing", "phish-hack", "illicit", "malicious", "bad"), 1),
-    **dict.fromkeys(("0", "0.0", "false", "no", "n", "normal", "ordinary", "benign", "control"), 0),
+    **dict.fromkeys(("false", "no", "n", "normal", "ordinary", "benign", "control"), 0),
     **dict.fromkeys(("legit", "legitimate", "licit", "clean", "good", "not scam", "non-scam"), 0),
 }
 _TOTAL = re.compile(r"\W*(grand )?(total|sum|count)\b", re.IGNORECASE)
@@ -130,7 +131,9 @@ def read_classes(path: str | Path) -> dict[bytes, int]:
 
 
 def parse_class(text: str) -> int | None:
-    return _CLASSES.get(text.strip().casefold().replace(",", "."))
+    with suppress(ValueError):
+        return {0.0: 0, 1.0: 1}.get(float(text.replace(",", ".")))
+    return _CLASSES.get(text.strip().casefold())
 
 
 def read_address_file(item: str | Path, *, hashes: bool = False) -> AddressFile:

@@ -44,12 +44,16 @@ class Remarks:
         self._approximate = approximate
         self._counts: Counter[str] = Counter()
         self._first: dict[str, str] = {}
-        self.line = 0
+        self.counting, self.line = "line", 0
+
+    @property
+    def place(self) -> str:
+        return f"{self.counting} {self.line}"
 
     def note(self, what: str, example: str = "") -> None:
         self._counts[what] += 1
         if what not in self._first:
-            self._first[what] = f"line {self.line}{example}"
+            self._first[what] = self.place + example
 
     def assume(self, gap: str, cure: str, assumption: str) -> None:
         """The file leaves something open. That is an error unless the user accepts a guess."""

@@ -11,6 +11,15 @@ from ingest.files.text import column_key
 from ingest.transfer import Kind
 
 
+class Head(NamedTuple):
+    """What the rows below it share."""
+
+    columns: tuple[str, ...]
+    piece: int = 0  # counts the exports or replies that were joined into the file
+    separator: str = ""
+    counting: str = "line"  # what a row's number counts
+
+
 class Fields(NamedTuple):
     """One row's cells by meaning. As a table of column names, the first one present is used."""
 
@@ -74,6 +83,7 @@ class Layout:
     kinds: tuple[Kind, ...]  # that such a file holds; empty if its rows must tell
     decimals: int | None  # of its ETH amounts; None if it does not say
     present: frozenset[str]  # names of `Fields`
+    separator: str
     pick: "itemgetter[tuple[int, ...]]"
 
     def fields(self, cells: list[str]) -> Fields:
@@ -86,9 +96,9 @@ def is_header(cells: Sequence[str]) -> bool:
 
 
 @lru_cache(maxsize=256)
-def layout_of(columns: tuple[str, ...]) -> Layout:
+def layout_of(head: Head) -> Layout:
     """Raises ValueError for columns that cannot be imported."""
-    keys = [column_key(column) for column in columns]
+    keys = [column_key(column) for column in head.columns]
     format_, kinds = _detect(set(keys))
     used = {field: next((n for n in names if n in keys), "") for field, names in _NAMES.items()}
     if used["time"] != "date":
@@ -99,12 +109,15 @@ def layout_of(columns: tuple[str, ...]) -> Layout:
         raise ValueError("both 'value' and 'amount' could be the amount; remove one")
     for name in used.values():
         if name and keys.count(name) > 1:
-            raise ValueError(f"two columns are called {columns[keys.index(name)]!r}; remove one")
+            raise ValueError(
+                f"two columns are called {head.columns[keys.index(name)]!r}; remove one"
+            )
     decimals = {Format.WEB: 18, Format.EDGES: _UNITS.get(used["value"])}.get(format_, 0)
     if format_ is not Format.EDGES and used["value"] in _UNITS:
         decimals = _UNITS[used["value"]]
     pick = itemgetter(*(keys.index(name) if name else len(keys) for name in used.values()))
-    return Layout(format_, kinds, decimals, frozenset(f for f, name in used.items() if name), pick)
+    present = frozenset(field for field, name in used.items() if name)
+    return Layout(format_, kinds, decimals, present, head.separator, pick)
 
 
 def _detect(keys: set[str]) -> tuple[Format, tuple[Kind, ...]]:
@@ -152,7 +165,7 @@ def _companion(keys: set[str]) -> Format | None:
         return Format.RECEIPTS
     if "timestamp" in keys and keys & {"parenthash", "miner", "author"}:
         return Format.BLOCKS
-    return Format.OTHER if "itemid" in keys and "traceaddress" not in keys else None
+    return Format.OTHER if "itemid" in keys and not _has(keys, "value") else None
 
 
 def _has(keys: set[str], *fields: str) -> bool:

@@ -50,7 +50,7 @@ class Lookups:
         self._scratch.executescript(_TABLES)
         self.time_of = lru_cache(maxsize=1024)(self._time_of)
 
-    def outcome_of(self, block: int, position: int | None) -> Outcome:
+    def outcome_of(self, block: int | None, position: int | None) -> Outcome:
         found = self._learned.execute(
             "SELECT * FROM outcomes WHERE block = ? AND position = ?", (block, position)
         ).fetchone()
@@ -84,7 +84,7 @@ class Lookups:
             for head, _, cells in read_records(path):
                 # The import itself names what is wrong with a row.
                 with suppress(ValueError, OverflowError):
-                    layout = layout_of(head.columns)
+                    layout = layout_of(head)
                     if layout.format in (Format.API, Format.WEB, Format.EDGES, Format.EXPORT):
                         break
                     if (

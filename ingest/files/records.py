@@ -5,10 +5,10 @@ import re
 from collections.abc import Generator, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 from ingest.errors import InputError
-from ingest.files.layouts import KNOWN_COLUMNS, is_header
+from ingest.files.layouts import KNOWN_COLUMNS, Head, is_header
 from ingest.files.text import (
     MAX_LINE,
     column_key,
@@ -23,14 +23,6 @@ from ingest.text import clean_text
 _TITLE_LINES = 100
 _PARQUET_BATCH = 20_000
 _TWO_ADDRESSES = re.compile(r'\W*0x\w{40}"?([,;\t| ])[ "]*0x\w{40}\b', re.IGNORECASE)
-
-
-class Head(NamedTuple):
-    """What the rows below it share."""
-
-    columns: tuple[str, ...]
-    piece: int = 0  # counts the exports or replies that were joined into the file
-    separator: str = ""
 
 
 Record = tuple[Head, int, list[str]]  # the head, the line, and the cells: none for a header
@@ -62,7 +54,7 @@ def _csv(text: TextIO, name: str) -> Iterator[Record]:
         for cells in rows:
             line, end = end + 1, start + rows.line_num
             joined = "".join(cells)
-            if not joined.strip() or is_comment(joined):
+            if not joined.strip() or is_comment(cells[0] + head.separator):
                 continue
             if end > line and re.search(r"\n.*0x\w{40}", joined):
                 raise InputError(f"{name}, line {line}: a quote is not closed.")
@@ -115,13 +107,15 @@ def _json(text: TextIO, name: str) -> Iterator[Record]:
     head, piece = Head(()), 0
     for line, value in read_json_values(text, name):
         rows = _unwrap(value, f"{name}, line {line}")
-        piece += not rows or rows[0] is not value
-        for row in rows:
+        is_wrapped = not rows or rows[0] is not value
+        piece += is_wrapped
+        for entry, row in enumerate(rows, 1):
             if not isinstance(row, dict):
                 raise InputError(f"{name}, line {line}: expected objects with 'from' and 'to'.")
             if (columns := tuple(row)) != head.columns or piece != head.piece:
-                head = Head(columns, piece)
-            yield head, line, [v if type(v) is str else _json_text(v) for v in row.values()]
+                head = Head(columns, piece, "", f"line {line}, entry" if is_wrapped else "line")
+            cells = [cell if type(cell) is str else _json_text(cell) for cell in row.values()]
+            yield head, entry if is_wrapped else line, cells
 
 
 def _unwrap(value: Any, where: str) -> list[Any]:
@@ -160,7 +154,7 @@ def _parquet(path: Path) -> Iterator[Record]:
         wanted = [
             as_text(n, dtype) for n, dtype in schema.items() if column_key(n) in KNOWN_COLUMNS
         ]
-        head = Head(tuple(n for n in schema if column_key(n) in KNOWN_COLUMNS))
+        head = Head(tuple(n for n in schema if column_key(n) in KNOWN_COLUMNS), counting="row")
         yield head, 0, []
         # Slices keep memory flat: a streaming scan reads ahead of a slow consumer.
         for start in range(0, file.select(pl.len()).collect().item(), _PARQUET_BATCH):

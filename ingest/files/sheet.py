@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ingest.errors import InputError
-from ingest.files.text import is_comment, is_json, name_of, open_text, read_json_values, read_lines
+from ingest.files.text import (
+    column_key,
+    is_comment,
+    is_json,
+    name_of,
+    open_text,
+    read_json_values,
+    read_lines,
+)
 
 MAX_ROWS = 2_000_000
 _HEX = r"0x(?:[0-9a-f]{64}|[0-9a-f]{40})"
@@ -20,6 +28,7 @@ _SEPARATOR = re.compile(
     rf"""([,;\t|])[ "'=]*(?:0x|http)|{_HEX}[^\s,;|]* *([,;\t|])""", re.IGNORECASE
 )
 _ATTEMPT = re.compile(r"\W*(0x\w+|[0-9a-f]{38,}|\d[.,]\d+e\+\d\d|\S+\.eth|\w{26,}$)", re.IGNORECASE)
+_ADDRESS_COLUMN = re.compile("(eth|ethereum|wallet|scam)?(address|addr|wallet|account)")
 _BULLET = re.compile(r"\s*([-*•]|\d+[.)])\s+")
 _TRAILING_COMMENT = re.compile(r"(\s+(#|//)|(?<=[0-9a-fA-F]{40})#)")
 
@@ -72,12 +81,11 @@ def _from_lines(name: str, lines: list[tuple[int, str]]) -> Sheet:
     rows = _split(lines, separators.most_common(1)[0][0]) if separators else []
     holding = sum(any(map(parse_target, row.cells)) for row in rows[:1000])
     if holding <= sum("0x" in line.lower() for line in sample) / 2:
-        rows = [_split_prose(number, line) for number, line in lines if not is_comment(line)]
+        rows = _split_prose([(n, line) for n, line in lines if not is_comment(line)])
     rows = [row for row in rows if any(cell.strip() for cell in row.cells)]
-    # Titles and the header stand above the first row that tries to give an address.
-    first = next((n for n, row in enumerate(rows) if _is_data(row)), len(rows))
-    header = rows[first - 1].cells if first else []
-    body = [row for row in rows[first:] if row.cells != header]
+    start = _body_start(rows)
+    header = rows[start - 1].cells if start else []
+    body = [row for row in rows[start:] if row.cells != header]
     if len(body) == 1 and not header and all(map(_ATTEMPT.match, filter(None, body[0].cells))):
         body = [Row(body[0].line, [cell]) for cell in body[0].cells if cell]  # a list on one line
     return Sheet(name, [cell.strip() for cell in header], body)
@@ -102,18 +110,38 @@ def _is_header(comment: str, separator: str) -> bool:
     return comment.startswith(f"#{separator}") and "0x" not in comment
 
 
-def _split_prose(number: int, line: str) -> Row:
+def _split_prose(lines: list[tuple[int, str]]) -> list[Row]:
     """Words that are addresses become cells, and the rest one more."""
-    start = _BULLET.match(line)
-    text, *comment = _TRAILING_COMMENT.split(line[start.end() if start else 0 :], maxsplit=1)
-    targets: list[str] = []
-    rest: list[str] = []
-    for word in text.split():
-        bare = word.rstrip(",;:.")
-        is_target = parse_target(bare) or bare.lower().startswith("0x")
-        (targets if is_target else rest).append(bare if is_target else word)
-    remark = (" ".join(rest) or "".join(comment[-1:])).strip(" :-\n")
-    return Row(number, [*targets, remark] if remark else targets)
+    rows, mentions = [], {}
+    for number, line in lines:
+        bullet = _BULLET.match(line)
+        text, *comment = _TRAILING_COMMENT.split(line[bullet.end() if bullet else 0 :], maxsplit=1)
+        words = text.split()
+        targets = [word.rstrip(",;:.") for word in words if _is_target(word)]
+        rest = " ".join(word for word in words if not _is_target(word))
+        remark = (rest or "".join(comment[-1:])).strip(" :-\n")
+        rows.append(Row(number, [*targets, remark] if remark else targets))
+        if targets and not _is_target(words[0]):
+            mentions[number] = Row(number, [text])
+    # Among lines that start with an address, one that only mentions an address may not list it.
+    if len(mentions) * 2 < sum(_is_target(row.cell(0)) for row in rows):
+        return [mentions.get(row.line, row) for row in rows]
+    return rows
+
+
+def _is_target(word: str) -> bool:
+    return word[:2].lower() == "0x" or parse_target(word.rstrip(",;:.")) is not None
+
+
+def _body_start(rows: list[Row]) -> int:
+    """Titles and the header stand above the first row that tries to give an address."""
+    first = next((n for n, row in enumerate(rows) if _is_data(row)), len(rows))
+    for number in reversed(range(first)):
+        if any(_ADDRESS_COLUMN.fullmatch(column_key(cell)) for cell in rows[number].cells):
+            return number + 1
+    while first and re.search(_HEX, "".join(rows[first - 1].cells), re.IGNORECASE):
+        first -= 1
+    return first
 
 
 def _is_data(row: Row) -> bool:

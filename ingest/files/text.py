@@ -17,6 +17,8 @@ MAX_JSON_VALUE = 64 * 2**20
 _CHUNK = 2**20
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*["{\[\]])')
+# A spreadsheet's #REF! and a row numbered #1 are no comments.
+_COMMENT = re.compile(r"\s*(//|```|#(?![A-Z/0]+[!?]|N/A|[1-9]\d*[,;\t]))")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 
@@ -106,4 +108,4 @@ def column_key(name: str) -> str:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "//"))
+    return bool(_COMMENT.match(line))

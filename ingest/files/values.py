@@ -1,6 +1,7 @@
 """Numbers, times and outcomes as files spell them. Each parser raises ValueError."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Context, Decimal
 from functools import lru_cache
@@ -21,10 +22,8 @@ _NUMBER = {
 _FIRST_TIME, _LAST_TIME = 1_400_000_000, 4_000_000_000
 _UNLIKE_DAYS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 _TRUTHS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "0x1", "true", "yes", "success", "successful", "ok"), True),
-    **dict.fromkeys(("confirmed", "completed"), True),
-    **dict.fromkeys(("0", "0.0", "0,0", "0x0", "false", "no", "fail", "failed", "error"), False),
-    **dict.fromkeys(("failure", "reverted"), False),
+    **dict.fromkeys(("1", "true", "yes", "success", "successful", "ok", "confirmed"), True),
+    **dict.fromkeys(("0", "false", "no", "fail", "failed", "failure", "error", "reverted"), False),
 }
 NOTHING = {"", "null", "none", "nan", "na", "n/a", "-", "#n/a"}
 
@@ -41,14 +40,17 @@ def parse_whole(text: str) -> int | None:
         return None
     if text.startswith("0x"):
         return int(text[2:] or "0", 16)
-    plain = _SPACES.sub("", text)
-    number = (
-        parse_decimal(plain, "," if "." in plain else ".") if _GROUPED.fullmatch(plain) else None
-    )
-    number = number or parse_decimal(plain, "," if decimal_mark_of(plain) == "," else ".")
-    if number != number.to_integral_value():
-        raise ValueError(f"{quoted(text)} is not a whole number")
+    if _GROUPED.fullmatch(text):
+        return int(re.sub("[.,]", "", text))
+    number = parse_decimal(text, decimal_mark_of(text) or ".")
+    if number != round(number) or is_rounded(number):
+        raise ValueError(f"{quoted(text)} is not an exact whole number")
     return int(number)
+
+
+def is_rounded(number: Decimal) -> bool:
+    """Whether an exponent stands for its last digits, as in a spreadsheet's 1.23457E+18."""
+    return bool(number) and int(number.as_tuple().exponent) > 0
 
 
 def decimal_mark_of(text: str) -> str | None:
@@ -70,22 +72,26 @@ def parse_decimal(text: str, mark: str) -> Decimal:
 
 
 def parse_truth(text: str) -> bool | None:
-    if (word := text.lower()) in NOTHING:
-        return None
-    if word not in _TRUTHS:
-        raise ValueError(f"{quoted(text)} does not say whether the transfer succeeded; use 1 or 0")
-    return _TRUTHS[word]
+    if (truth := _TRUTHS.get(text.lower())) is not None:
+        return truth
+    with suppress(ValueError):
+        if (number := parse_whole(text)) in (0, 1, None):
+            return None if number is None else bool(number)
+    raise ValueError(f"{quoted(text)} does not say whether the transfer succeeded; use 1 or 0")
 
 
-@lru_cache(maxsize=4096)
-def parse_time(text: str) -> int | None:
+class AmbiguousDateError(ValueError):
+    """Day and month could be either way round."""
+
+
+def parse_time(text: str, day_first: bool | None = None) -> int | None:
     """Unix seconds. A time without a zone is in UTC."""
-    if re.search(r"\d[eE]\+", text):
-        raise ValueError(f"a spreadsheet rounded the time {quoted(text)}; import the original")
+    if len(text) == 10 and text.isdecimal() and _FIRST_TIME <= int(text) <= _LAST_TIME:
+        return int(text)
     try:
         seconds = parse_whole(text)
     except ValueError:
-        return int(_parse_date(text).timestamp())
+        return int(_parse_date(text, day_first).timestamp())
     if not seconds:  # ethereum-etl gives block 0 the time 0
         return seconds
     while seconds > _LAST_TIME:  # milliseconds, or finer
@@ -95,26 +101,34 @@ def parse_time(text: str) -> int | None:
     return seconds
 
 
-def _parse_date(text: str) -> datetime:
+def is_day_first(text: str) -> bool | None:
+    """True for 31/01/2024, False for 1/31/2024, and None if the date does not tell."""
+    found = re.match(r"(\d\d?)[./-](\d\d?)[./-]", text)
+    return int(found[1]) > 12 if found and max(map(int, found.groups())) > 12 else None
+
+
+def _parse_date(text: str, day_first: bool | None) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        # A reading that depends on the order of day and month, or on the default, is a guess.
-        day_first = not re.match(r"\d{4}", text)
-        try:
-            moment, other = (
-                dates.parse(text[:80], default=default, dayfirst=order, tzinfos=_zone)
-                for default, order in zip(_UNLIKE_DAYS, (False, day_first), strict=True)
-            )
-        except (ValueError, OverflowError):
-            raise ValueError(
-                f"{quoted(text)} is not a time; write it as 2024-01-31 12:00"
-            ) from None
-        if moment != other:
-            raise ValueError(
-                f"the date {quoted(text)} is ambiguous; write it as 2024-01-31"
-            ) from None
+        moment = _parse_written_date(text[:80], False if text[:4].isdigit() else day_first)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+@lru_cache(maxsize=4096)
+def _parse_written_date(text: str, day_first: bool | None) -> datetime:
+    # A reading that depends on the order of day and month, or on the default, is a guess.
+    orders = (False, True) if day_first is None else (day_first, day_first)
+    try:
+        moment, other = (
+            dates.parse(text, default=default, dayfirst=order, tzinfos=_zone)
+            for default, order in zip(_UNLIKE_DAYS, orders, strict=True)
+        )
+    except (ValueError, OverflowError):
+        raise ValueError(f"{quoted(text)} is not an exact time; write 2024-01-31 12:00") from None
+    if moment != other:
+        raise AmbiguousDateError(f"the date {quoted(text)} is ambiguous; write it as 2024-01-31")
+    return moment
 
 
 def _zone(name: str | None, offset: int | None) -> int | None:

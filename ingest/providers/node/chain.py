@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from ingest.address import from_hex
 from ingest.errors import ProviderDownError, ProviderError, TooLargeError, TransientError
-from ingest.providers.node.refusals import MissingHistoryError, RangeLimitError
+from ingest.providers.node.refusals import MissingHistoryError, RangeLimitError, RefusedError
 from ingest.providers.node.replies import Block, quantity
 from ingest.providers.node.rpc import Call, Rpc
 from ingest.providers.node.tasks import Shared
@@ -33,6 +33,7 @@ class Chain:
         self._head = -1
         self._head_turn = asyncio.Lock()
         self._id: Shared[int] = Shared(1)
+        self._client: Shared[str] = Shared(1)
         self._offers: Shared[bool] = Shared(64)
         self._widest: dict[str, int] = {}
 
@@ -45,6 +46,17 @@ class Chain:
 
     async def chain_id(self) -> int:
         return await self._id.get((), partial(self.rpc.one, Call("eth_chainId", [], str, quantity)))
+
+    async def client(self) -> str:
+        """The name and version of the node's software, if it tells."""
+
+        async def ask() -> str:
+            try:
+                return await self.rpc.one(Call("web3_clientVersion", [], str, str.lower))
+            except RefusedError:
+                return ""
+
+        return await self._client.get((), ask)
 
     async def has_allocations(self) -> bool:
         """Whether block 0 counts as holding transfers, as explorers show it for mainnet.

@@ -6,10 +6,10 @@ from collections.abc import AsyncGenerator
 from functools import partial
 
 from ingest.address import to_hex
-from ingest.errors import BlockSetAsideError, ProviderError
+from ingest.errors import BlockSetAsideError, ProviderError, TooLargeError
 from ingest.providers.node.blocks import BlockReader, Reading
 from ingest.providers.node.chain import Chain
-from ingest.providers.node.refusals import MissingHistoryError
+from ingest.providers.node.refusals import MissingHistoryError, RefusedError
 from ingest.providers.node.replies import amount
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.search import Found, Search
@@ -22,7 +22,7 @@ from ingest.transfer import Kind, Transfer, genesis_transfer
 # An index, or a server behind a load balancer, may trail the head and say nothing of it.
 RECENT_BLOCKS = 64
 _SLOT_SECONDS = 12
-_SAMPLES = 8
+_SAMPLES = 32  # tried from the oldest, until one is found
 _ALL_ROWS = 2**31
 
 
@@ -105,18 +105,18 @@ class History:
     async def _find_horizon(self, kind: Kind) -> int:
         """The block from which the index can be trusted. A pruned one answers with empty lists."""
         low, high = 1, await self._chain.head() - RECENT_BLOCKS + 1
-        while low < high:
-            lost = None
-            for block in range(low, high, max((high - low) // _SAMPLES, 1)):
+        while True:
+            step, was_low = max((high - low) // _SAMPLES, 1), low
+            for block in range(low, high, step):
                 if holds := await self._finds_sample(kind, block):
                     high = block
                     break
                 if holds is not None:
-                    lost = block
-            if lost is None:
-                break
-            low = lost + 1
-        return 1 if low == 1 else high
+                    low = block + 1
+            if step == 1 or low == 1:
+                return low
+            if low == was_low:  # nothing is known of the blocks between
+                return high
 
     async def _finds_sample(self, kind: Kind, block: int) -> bool | None:
         """Whether the index finds a transfer that the block holds; None if it holds none."""
@@ -126,7 +126,7 @@ class History:
                 return None
             sample = Span(rows[0].sender, kind, block, block)
             return rows[0] in (await self.search.next(sample, _ALL_ROWS)).transfers
-        except BlockSetAsideError:
+        except (BlockSetAsideError, TooLargeError, RefusedError):
             return None
         except MissingHistoryError:
             return False

@@ -4,7 +4,14 @@ import asyncio
 from collections.abc import Sequence
 
 from ingest.providers.node.chain import Chain
-from ingest.providers.node.replies import Block, Receipt, Transaction, has_failed, normal_transfer
+from ingest.providers.node.replies import (
+    Block,
+    Receipt,
+    Transaction,
+    has_failed,
+    normal_transfer,
+    quantity,
+)
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.tracer import Tracer
 from ingest.transfer import Transfer
@@ -39,8 +46,10 @@ class Receipts:
         return self._held
 
     def _block_call(self, block: Block) -> Call[list[Receipt]]:
+        place = block.height, block.hash
+
         def check(receipts: list[Receipt] | None) -> list[Receipt]:
-            own = [receipt for receipt in receipts or () if receipt.block_hash == block.hash]
+            own = [receipt for receipt in receipts or () if _is_in(receipt, *place)]
             if not {receipt.transaction_hash for receipt in own}.issuperset(block.tx_hashes):
                 raise self._chain.lacks("the receipts", block.height)
             return own
@@ -50,18 +59,26 @@ class Receipts:
 
 def receipt_call(chain: Chain, tx_hash: str, block: int, block_hash: str) -> Call[Receipt]:
     def check(receipt: Receipt | None) -> Receipt:
-        if not receipt or (receipt.transaction_hash, receipt.block_hash) != (tx_hash, block_hash):
+        if (
+            not receipt
+            or receipt.transaction_hash != tx_hash
+            or not _is_in(receipt, block, block_hash)
+        ):
             raise chain.lacks("a receipt", block)
         return receipt
 
     return Call("eth_getTransactionReceipt", [tx_hash], Receipt | None, check)
 
 
+def _is_in(receipt: Receipt, block: int, block_hash: str) -> bool:
+    return receipt.block_hash == block_hash and quantity(receipt.block_number) == block
+
+
 async def normal_transfers(mined: Sequence[Mined], tracer: Tracer) -> list[Transfer]:
     outcomes = [has_failed(tx, receipt) for tx, receipt, _ in mined]
     unknown = [m[1] for m, failed in zip(mined, outcomes, strict=True) if failed is None]
     traces = await tracer.of_transactions(
-        {receipt.transaction_hash: int(receipt.block_number, 16) for receipt in unknown}
+        {receipt.transaction_hash: quantity(receipt.block_number) for receipt in unknown}
     )
     return [
         normal_transfer(tx, receipt, time, traces[tx.hash].failed if failed is None else failed)

@@ -69,7 +69,7 @@ _MEANINGS: list[tuple[re.Pattern[str], type[ProviderError]]] = [
             MissingHistoryError,
         ),
         (
-            "beyond current head|(header|block|transaction).{0,80} not found|unknown block",
+            "beyond current head|(header|block|resource|transaction).* not found|unknown block",
             TransientError,
         ),
         ("response.{0,12}(size|too large|too big)|results|too many logs", TooLargeError),

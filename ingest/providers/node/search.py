@@ -63,7 +63,7 @@ class Search:
         chain = self._chain
         if kind == Kind.INTERNAL and not await chain.trace_method():
             return None
-        if kind != Kind.TOKEN and await chain.offers(OTTERSCAN):
+        if kind != Kind.TOKEN and await self._otterscan_finds(kind):
             return OTTERSCAN
         method = "eth_getLogs" if kind == Kind.TOKEN else "trace_filter"
         # Rounded, so that a growing chain does not call for another probe.
@@ -88,6 +88,12 @@ class Search:
         except ValueError:
             raise ProviderError(f"{self._rpc.name}: a reply to {method} is malformed.") from None
         return found._replace(transfers=touching(found.transfers, {span.address}))
+
+    async def _otterscan_finds(self, kind: Kind) -> bool:
+        """Erigon's search finds the heir of a self-destruct, but anvil's does not."""
+        if not await self._chain.offers(OTTERSCAN):
+            return False
+        return kind == Kind.NORMAL or not (await self._chain.client()).startswith("anvil")
 
     async def _otterscan(self, span: Span, rows: int) -> Found:
         after = max(span.first - 1, 0)

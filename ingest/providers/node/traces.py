@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from msgspec import field
+from msgspec import Meta, field
 
 from ingest.address import from_hex
 from ingest.errors import ProviderError
@@ -74,7 +74,7 @@ class FlatFrame(Shape):
     type: str
     action: Action
     trace_address: tuple[int, ...]
-    subtraces: int
+    subtraces: Annotated[int, Meta(ge=0)]
     block_number: int
     block_hash: str
     transaction_hash: str | None = None
@@ -117,12 +117,14 @@ def flat_traces(frames: Iterable[FlatFrame]) -> dict[str, Trace]:
     for frame in frames:
         if frame.transaction_hash and frame.type != "reward":
             by_transaction[frame.transaction_hash].append(frame)
-    return {
-        tx_hash: _flat_trace(own)
-        for tx_hash, own in by_transaction.items()
-        if len(own) == 1 + sum(frame.subtraces for frame in own)
-        and any(not frame.trace_address for frame in own)
-    }
+    return {tx_hash: _flat_trace(own) for tx_hash, own in by_transaction.items() if _is_whole(own)}
+
+
+def _is_whole(frames: list[FlatFrame]) -> bool:
+    if len(frames) != 1 + sum(frame.subtraces for frame in frames):
+        return False
+    children = {(*frame.trace_address, n) for frame in frames for n in range(frame.subtraces)}
+    return {frame.trace_address for frame in frames} == {(), *children}
 
 
 def _flat_trace(frames: list[FlatFrame]) -> Trace:

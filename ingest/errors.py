@@ -35,6 +35,14 @@ class TooLargeError(ProviderError):
     """The range, batch or reply is too large; a smaller one may succeed."""
 
 
+class BlockSetAsideError(ProviderError):
+    """One block of a history cannot be read whole. Those after it may be."""
+
+    def __init__(self, message: str, block: int) -> None:
+        super().__init__(message)
+        self.block = block
+
+
 class ProviderDownError(ProviderError):
     """No call to this provider can succeed in this run: a wrong key or URL, or an outage."""
 

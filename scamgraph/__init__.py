@@ -1,1 +1,34 @@
-"""The graph of Ethereum scams."""
+"""The graph of Ethereum scams. Start from `Workspace`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ingest.errors import InputError, ProviderError, ScamgraphError, StoreError
+
+if TYPE_CHECKING:
+    from graphgen.progress import Progress
+    from scamgraph.graph import Graph
+    from scamgraph.workspace import Workspace
+
+__all__ = [
+    "Graph",
+    "InputError",
+    "Progress",
+    "ProviderError",
+    "ScamgraphError",
+    "StoreError",
+    "Workspace",
+]
+
+# Loaded on first use, so that `scamgraph --help` does not wait for the database's libraries.
+_MODULES = {
+    "Graph": "scamgraph.graph",
+    "Progress": "graphgen.progress",
+    "Workspace": "scamgraph.workspace",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'scamgraph' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

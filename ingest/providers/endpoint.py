@@ -68,12 +68,15 @@ class Endpoint:
         *,
         params: Mapping[str, str | int] | None = None,
         json: bytes | None = None,
+        path: str | None = None,
     ) -> T:
         """`parse` turns a reply into a result, or raises the ProviderError that it stands for.
 
         Raises errors with the provider's name in front and its key taken out.
         """
         url = self.url.copy_merge_params(params) if params else self.url
+        if path:
+            url = url.copy_with(path=path)
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(TransientError),
             stop=self._gives_up,

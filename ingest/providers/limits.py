@@ -4,7 +4,6 @@ import asyncio
 import math
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from aiolimiter import AsyncLimiter
 
@@ -33,9 +32,13 @@ class Budget:
     def left(self) -> float:
         return math.inf if self.max_calls is None else self.max_calls - self.spent
 
+    @property
+    def spent_message(self) -> str:
+        return f"The budget of {self.max_calls:,} calls is spent."
+
     def spend(self, calls: int) -> None:
         if calls > self.left:
-            raise BudgetSpentError(f"The budget of {self.max_calls:,} calls is spent.")
+            raise BudgetSpentError(self.spent_message)
         self.spent += calls
 
 
@@ -116,7 +119,3 @@ class Quota:
         if self._leased:
             allowance.return_calls(self._store, self._account, self._leased)
             self._leased = 0
-
-
-async def sleep_until_reset(spent: QuotaSpentError) -> None:
-    await asyncio.sleep(max((spent.resets_at - datetime.now(UTC)).total_seconds(), 0) + 1)

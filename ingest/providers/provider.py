@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ingest.providers.endpoint import Endpoint
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
-from ingest.transfer import Kind
+from ingest.transfer import Kind, Transfer
 
 
 class Header(NamedTuple):
@@ -39,12 +39,12 @@ class Provider(ABC):
         """A block that bounds the moment on that side: none beyond it is on the other side."""
 
     @abstractmethod
-    async def transaction_block(self, tx_hash: bytes) -> tuple[int, bytes] | None:
-        """A mined transaction's block and signer, or None where the provider does not know it."""
+    async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
+        """Every transfer of a mined transaction, or None where the provider does not know it."""
 
     @abstractmethod
     def history(self, span: Span, rows: int) -> AsyncGenerator[Page, None]:
         """Pages that follow each other from `span.first` to `span.last`, empty ones included.
 
-        The caller may stop reading after about `rows` transfers.
+        Either side may stop early, once about `rows` rows have been gone through.
         """

@@ -1,7 +1,9 @@
 """HTTP with bounds on a reply's size, time and nesting."""
 
 import asyncio
-from contextlib import AsyncExitStack
+import sys
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
 from functools import cache
 from ssl import SSLContext
 from typing import NamedTuple, TypeVar
@@ -13,6 +15,7 @@ from ingest.errors import ProviderError, TooLargeError, TransientError
 from ingest.providers.secrets import redact
 
 MAX_REPLY_BYTES = 64 * 2**20
+MAX_NESTING = 2_500
 REPLY_SECONDS = 120
 _LARGE_REPLY_BYTES = 2 * 2**20
 _LARGE_REPLIES_AT_ONCE = 3  # bounds memory however many calls are in flight
@@ -75,13 +78,29 @@ class Transport:
 
 def decode_json(body: bytes | msgspec.Raw, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(body, type=shape)
+        with nesting_limit():
+            return msgspec.json.decode(body, type=shape)
     except RecursionError:
-        raise ProviderError("a reply is nested past the limit of about 1,000 levels") from None
+        raise ProviderError(f"a reply is nested past the limit of {MAX_NESTING:,} levels") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         if bytes(memoryview(body)[:100]).lstrip()[:1] not in (b"{", b"["):
             raise UnreachableError("the reply is not JSON") from None
         raise TransientError(redact(f"a reply is malformed ({error})")) from None
+
+
+@contextmanager
+def nesting_limit() -> Iterator[None]:
+    """The decoder stops at Python's recursion limit.
+
+    The default is too low for real call traces, and importing web3 raises it so far that a deep
+    reply would overflow the stack.
+    """
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(MAX_NESTING)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(usual)
 
 
 @cache

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -21,6 +22,7 @@ class Tip:
     number: int
     hash: bytes
     final: int
+    seen_at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
 
 
 class Span(NamedTuple):

@@ -1,16 +1,20 @@
 """The connection to Postgres."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, cast
 
 import psycopg
-from sqlalchemy import URL, Connection, create_engine, event, exc, make_url, select
+from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
 from sqlalchemy.dialects.postgresql import insert
 
 from ingest.errors import InputError, StoreError
 from ingest.store import schema
 from ingest.store.migrate import upgrade
+
+log = logging.getLogger(__name__)
 
 OLDEST_POSTGRES = 15
 _FAILURES = (exc.OperationalError, psycopg.OperationalError, psycopg.errors.InsufficientPrivilege)
@@ -37,12 +41,35 @@ class Store:
     @contextmanager
     def transaction(self, *, snapshot: bool = False) -> Iterator[Connection]:
         """Commits at the end. With `snapshot`, every read sees the same moment."""
+        with self._connection() as db:
+            if snapshot:
+                db.execution_options(isolation_level="REPEATABLE READ")
+            with db.begin():
+                yield db
+
+    @asynccontextmanager
+    async def lock(self, name: str, *, wait: bool = True) -> AsyncIterator[bool]:
+        """Excludes other processes, and is let go if this one dies. Says whether it is held."""
+        take = select(func.pg_try_advisory_lock(func.hashtextextended(name, 0)))
+        with self._connection() as db:
+            db.execution_options(isolation_level="AUTOCOMMIT")
+            db.detach()  # closing it then ends the lock, where the pool would keep it
+            held = bool(db.scalar(take))
+            if wait and not held:
+                log.warning("Waiting for another run that is at work on the %s.", name)
+                while not (held := bool(db.scalar(take))):
+                    await asyncio.sleep(0.5)
+            try:
+                yield held
+            finally:
+                with suppress(exc.DBAPIError):  # at once, and not when the server notices
+                    db.execute(select(func.pg_advisory_unlock_all()))
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
         try:
             with self._engine.connect() as db:
-                if snapshot:
-                    db.execution_options(isolation_level="REPEATABLE READ")
-                with db.begin():
-                    yield db
+                yield db
         except (exc.DBAPIError, psycopg.Error) as error:
             cause = getattr(error, "orig", error)
             if not isinstance(error, _FAILURES) and not isinstance(cause, _FAILURES):

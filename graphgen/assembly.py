@@ -1,0 +1,68 @@
+"""Turns a finished expansion into nodes and traced edges."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from graphgen.expansion import Expansion
+from graphgen.graph import Node, Recipe
+from graphgen.stops import Stops
+from graphgen.tracing import Tracer
+from ingest.labels.consensus import consensus, load_names
+from ingest.labels.stops import load_stops
+from ingest.transfer import Transfer
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """The labels as they stood when a crawl began."""
+
+    votes: Mapping[bytes, int]
+    names: Mapping[bytes, str]
+    stops: Stops
+    min_sources: int
+
+    @classmethod
+    def load(cls, db: Connection, recipe: Recipe) -> "Labelling":
+        votes = {address: len(sources) for address, sources in consensus(db, 1).items()}
+        stops = Stops(load_stops(db), recipe.options.stop_at)
+        return cls(votes, load_names(db), stops, recipe.options.min_sources)
+
+    def expansion(self, recipe: Recipe) -> Expansion:
+        seeds = recipe.named_seeds
+        if seeds is None:
+            seeds = tuple(a for a, votes in self.votes.items() if votes >= self.min_sources)
+        controls = [address for address in recipe.controls if address not in self.votes]
+        return Expansion(recipe.options, seeds, self.stops, controls)
+
+
+def trace_edges(expansion: Expansion) -> list[tuple[Transfer, int]]:
+    carries, controls = expansion.carries, expansion.controls
+    holders = expansion.histories.keys() - {a for a in controls if expansion.hop(a) is None}
+    return [
+        edge
+        for edge in Tracer(expansion.seeds, holders, carries).trace(expansion.transfers)
+        if carries(edge[0]) or edge[0].sender in controls or edge[0].receiver in controls
+    ]
+
+
+def describe_nodes(
+    expansion: Expansion,
+    edges: list[tuple[Transfer, int]],
+    labelling: Labelling,
+    incomplete: Container[bytes],
+) -> list[Node]:
+    nodes = []
+    for address, hop, role, stop in expansion.places([transfer for transfer, _ in edges]):
+        votes = labelling.votes.get(address, 0)
+        label = 1 if votes >= labelling.min_sources else 0 if role == "control" else None
+        name = labelling.names.get(address)
+        kind, owner = None, None
+        if stop:
+            kind, name, owner = stop.kind, stop.name or name, stop.owner or None
+        is_whole, is_expanded = address not in incomplete, address in expansion.histories
+        nodes.append(
+            Node(address, hop, role, kind, name, owner, label, votes, is_whole, is_expanded)
+        )
+    return nodes

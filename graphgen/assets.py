@@ -1,0 +1,33 @@
+"""Names and units of assets."""
+
+from collections.abc import Collection
+from decimal import Decimal
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from ingest.address import to_hex
+from ingest.store.tokens import load_tokens
+from ingest.tokens import KNOWN_TOKENS
+from ingest.transfer import ETH
+
+
+class Asset(NamedTuple):
+    id: str  # ETH, or the token's address
+    symbol: str
+    decimals: int  # 0 for a token that states none
+
+    def amount(self, value: int) -> str:
+        """Exactly, in whole units."""
+        text = f"{Decimal(f'{value}e-{self.decimals}'):f}"
+        return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def load_assets(db: Connection, addresses: Collection[bytes]) -> dict[bytes, Asset]:
+    assets = {ETH: Asset("ETH", "ETH", 18)}
+    for address, token in load_tokens(db, set(addresses) - {ETH}).items():
+        symbol = token.symbol or "token"
+        if address not in KNOWN_TOKENS:  # anyone can call a token USDT
+            symbol = f"{symbol[:20]} ({to_hex(address)[:10]})"
+        assets[address] = Asset(to_hex(address), symbol, token.decimals or 0)
+    return assets

@@ -1,0 +1,74 @@
+"""Puts an export in place whole, over nothing but an earlier export."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ingest.errors import InputError
+
+MANIFEST = "manifest.json"
+_MARK = {"made_by": "scamgraph", "manifest_version": 1}
+
+
+def publish(
+    folder: Path, description: dict[str, object], write: Callable[[Path], None]
+) -> list[Path]:
+    """`write` fills a draft folder. Its files are moved in once all exist, the manifest last."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as temporary:
+            draft = Path(temporary)
+            write(draft)
+            fresh = {file.name: _digest(file) for file in sorted(draft.iterdir())}
+            _move_in(draft, folder, fresh, _MARK | description)
+    except OSError as error:
+        raise InputError(f"Cannot export to {folder}: {error.strerror or error}.") from None
+    return [folder / name for name in (*fresh, MANIFEST)]
+
+
+def _move_in(draft: Path, folder: Path, fresh: dict[str, str], manifest: dict[str, object]) -> None:
+    earlier = _earlier_manifest(folder)
+    ours = {
+        n: digest for n, digest in earlier.pop("files", {}).items() if _holds(folder, n, digest)
+    }
+    for name, digest in fresh.items():
+        if (folder / name).exists() and name not in ours and not _holds(folder, name, digest):
+            raise _not_ours(folder / name)
+    # Another format of the same graph stays; files of another graph would belie the manifest.
+    kept = ours if earlier == manifest else {}
+    files = dict(sorted((kept | fresh).items()))
+    (draft / MANIFEST).write_text(json.dumps(manifest | {"files": files}, indent=2) + "\n")
+    for name in (*fresh, MANIFEST):
+        (draft / name).replace(folder / name)
+    for name in ours.keys() - files.keys():
+        (folder / name).unlink()
+
+
+def _earlier_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.exists():
+        return {}
+    try:
+        manifest = json.loads(path.read_bytes())
+    except ValueError:
+        raise _not_ours(path) from None
+    if not isinstance(manifest, dict) or manifest.get("made_by") != _MARK["made_by"]:
+        raise _not_ours(path)
+    return manifest
+
+
+def _holds(folder: Path, name: str, digest: str) -> bool:
+    path = folder / name
+    return path.name == name and path.is_file() and _digest(path) == digest
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _not_ours(path: Path) -> InputError:
+    return InputError(f"{path} is not from an earlier export, or was edited. Choose another --out.")

@@ -1,0 +1,148 @@
+"""Which graph: the options that are stored with it, parsed from what people type."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from typing import Annotated, Any, Literal, get_args
+
+from dateutil import parser as date_parser
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from ingest.address import parse_address, to_hex
+from ingest.errors import InputError
+from ingest.tokens import KNOWN_TOKENS
+from ingest.transfer import ETH, MAX_BLOCK, Kind
+
+StopKind = Literal["exchange", "mixer", "bridge", "dex", "token", "burn", "deposit", "hub"]
+KindName = Literal["normal", "internal", "token"]
+STOP_KINDS: tuple[StopKind, ...] = get_args(StopKind)
+KIND_NAMES: tuple[KindName, ...] = get_args(KindName)
+
+PRESETS: dict[str, dict[str, Any]] = {
+    # Aparecium's Algorithm 1
+    "paper": {"strategy": "bfs", "expand_payers": True, "stop_at": ("exchange", "mixer")},
+}
+_AMOUNT = re.compile(r"(\d{1,78}(?:\.\d{0,78})?|\.\d{1,78})(e-?\d{1,2})? ?(wei)?")
+_SURELY_NOT_WHOLE_UNITS = 10**12
+
+
+class GraphOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    min_sources: Annotated[int, Field(ge=1)] = 3
+    max_hops: Annotated[int, Field(ge=1, le=1_000)] = 10
+    strategy: Literal["flow", "bfs"] = "flow"
+    direction: Literal["out", "in", "both"] = "out"
+    stop_at: tuple[StopKind, ...] = STOP_KINDS
+    kinds: Annotated[tuple[KindName, ...], Field(min_length=1)] = KIND_NAMES
+    tokens: tuple[str, ...] = ()  # followed besides the known ones
+    min_value: str = "0"  # whole units of each asset or, ending in "wei", smallest units
+    since: int | datetime | None = None
+    until: int | datetime | None = None
+    hub_sends: Annotated[int, Field(ge=1, le=10**9)] = 1_000
+    expand_payers: bool = False
+
+    @classmethod
+    def parse(cls, preset: str | None = None, **given: object) -> "GraphOptions":
+        """Options that are None take the preset's value, or the default."""
+        if preset is not None and preset not in PRESETS:
+            raise InputError(f"There is no preset {preset!r}; choose from {', '.join(PRESETS)}.")
+        stated = {name: value for name, value in given.items() if value is not None}
+        try:
+            return cls(**PRESETS.get(preset or "", {}) | stated)
+        except ValidationError as error:
+            raise InputError(describe_invalid(error, "--")) from None
+
+    @property
+    def transfer_kinds(self) -> list[Kind]:
+        return [Kind[name.upper()] for name in self.kinds]
+
+    @property
+    def assets(self) -> list[bytes]:
+        return sorted({ETH, *KNOWN_TOKENS, *map(parse_address, self.tokens)})
+
+    def floor(self, decimals: int | None) -> int:
+        """The value that a transfer must be above, in smallest units."""
+        amount = Decimal(self.min_value.removesuffix("wei"))
+        if not self.min_value.endswith("wei"):
+            numerator, denominator = amount.as_integer_ratio()
+            return 0 if decimals is None else int(numerator * 10**decimals // denominator)
+        return int(amount)
+
+    @field_validator("strategy", "direction", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
+    @field_validator("stop_at", "kinds", mode="before")
+    @classmethod
+    def _listed(cls, value: str | Iterable[str], info: ValidationInfo) -> list[str]:
+        everything = STOP_KINDS if info.field_name == "stop_at" else KIND_NAMES
+        text = value if isinstance(value, str) else ",".join(value)
+        named = set(re.findall(r"[^,;\s]+", text.lower())) - {"none"}
+        if unknown := named - {*everything, "all"}:
+            raise ValueError(f"{min(unknown)!r} is none of {', '.join(everything)}")
+        return [name for name in everything if name in named or "all" in named]
+
+    @field_validator("tokens", mode="before")
+    @classmethod
+    def _addresses(cls, value: str | Iterable[str]) -> list[str]:
+        given = [value] if isinstance(value, str) else value
+        return sorted({to_hex(parse_address(token)) for token in given})
+
+    @field_validator("min_value", mode="before")
+    @classmethod
+    def _amount(cls, value: object) -> str:
+        typed = _AMOUNT.fullmatch(str(value).strip().lower())
+        if not typed:
+            raise ValueError("give whole units of an asset, such as 0.05, or end in 'wei'")
+        amount = Decimal(typed[1] + (typed[2] or ""))
+        if amount >= _SURELY_NOT_WHOLE_UNITS and not typed[3]:
+            raise ValueError("it is in whole units, such as 0.05; end it in 'wei' if you mean that")
+        return f"{amount:f}{typed[3] or ''}"
+
+    @field_validator("since", "until", mode="before")
+    @classmethod
+    def _block_or_moment(cls, value: object, info: ValidationInfo) -> int | datetime | None:
+        if value is None:
+            return None
+        text = value.isoformat() if isinstance(value, date) else str(value).strip()
+        if re.fullmatch(r"\d+|\d{1,3}([,_]\d{3})+", text):
+            block = int(re.sub("[,_]", "", text))
+            if block > MAX_BLOCK // 2:
+                raise ValueError("that is no block number; give a time as 2024-03-05T12:00")
+            bound: int | datetime = block
+        else:
+            bound = _parse_moment(text, time(23, 59, 59) if info.field_name == "until" else time())
+        since = info.data.get("since")
+        if info.field_name == "until" and type(since) is type(bound) and since > bound:
+            raise ValueError("it lies before --since")
+        return bound
+
+
+def describe_invalid(error: ValidationError, prefix: str = "") -> str:
+    """The first fault, without the value, which could be a key."""
+    first = error.errors()[0]
+    name = str(first["loc"][0])
+    name = prefix + name.replace("_", "-") if prefix == "--" else prefix + name
+    return f"{name}: {first['msg'].removeprefix('Value error, ').rstrip('.')}."
+
+
+def _parse_moment(text: str, time_of_day: time) -> datetime:
+    """Refuses a date that could be read in two ways, or that lacks a part."""
+    year_comes_first = bool(re.match(r"\d{4}\D", text))
+    try:
+        readings = {
+            date_parser.parse(
+                text,
+                dayfirst=day_first and not year_comes_first,
+                default=datetime.combine(filler, time_of_day if ":" not in text else time(), UTC),
+            )
+            for day_first, filler in ((False, date(2001, 1, 1)), (True, date(2004, 3, 3)))
+        }
+    except (ValueError, OverflowError):
+        raise ValueError("give a block number, or a date such as 2024-03-05") from None
+    if len(readings) > 1:
+        raise ValueError(f"{text!r} could be more than one date; write it as 2024-03-05")
+    return readings.pop().astimezone(UTC)

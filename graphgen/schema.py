@@ -1,0 +1,80 @@
+"""The tables of graphs and runs. A change here needs a migration."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    SmallInteger,
+    Table,
+    Text,
+    func,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from ingest.store.schema import Amount, Moment, metadata, transfer_columns
+
+graphs = Table(
+    "graphs",
+    metadata,
+    Column("id", Integer, Identity(), primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("options", JSONB, nullable=False),
+    Column("named_seeds", ARRAY(LargeBinary)),  # null: the consensus seeds
+    Column("controls", ARRAY(LargeBinary), nullable=False),
+    Column("end_block", Integer, nullable=False),
+    Column("end_hash", LargeBinary, nullable=False),  # empty: built with no provider
+    Column("final_block", Integer, nullable=False),
+    Column("first_block", Integer, nullable=False),
+    Column("last_block", Integer, nullable=False),
+    Column("complete", Boolean, nullable=False),
+    Column("summary", JSONB, nullable=False),
+    Column("pinned_at", Moment, nullable=False),  # when the end block was the head
+    Column("crawled_at", Moment, nullable=False),
+    Column("pending_tip", JSONB),  # the end of a crawl that has begun and not been saved
+)
+
+# Nodes and edges have no foreign key, whose check on every row would double the cost of a save.
+graph_nodes = Table(
+    "graph_nodes",
+    metadata,
+    Column("graph_id", Integer, primary_key=True),
+    Column("address", LargeBinary, primary_key=True),
+    Column("hop", SmallInteger),
+    Column("role", Text),
+    Column("stop", Text),
+    Column("name", Text),
+    Column("owner", Text),
+    Column("label", SmallInteger),
+    Column("votes", SmallInteger, nullable=False),
+    Column("complete", Boolean, nullable=False),
+    Column("expanded", Boolean, nullable=False),  # its history is part of the graph's making
+    Column("whole_at", Moment),  # of an incomplete node: when it last was complete
+)
+
+# A copy of each transfer, so that a graph stays as it was when another's crawl replaces rows.
+graph_edges = Table(
+    "graph_edges",
+    metadata,
+    *transfer_columns(),
+    Column("traced", Amount, nullable=False),
+    Column("graph_id", Integer, nullable=False),
+    Column("position", Integer, nullable=False),
+    Index("graph_edges_by_sender", "graph_id", "sender"),
+    Index("graph_edges_by_receiver", "graph_id", "receiver"),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("command", Text, nullable=False),
+    Column("started_at", Moment, nullable=False, server_default=func.now()),
+    Column("ended_at", Moment),
+    Column("outcome", Text),  # complete, incomplete, failed or interrupted; null if it never ended
+    Column("calls", BigInteger),
+    Column("message", Text),
+)

@@ -1,0 +1,63 @@
+"""Puts transfers in the order in which they happened, as far as every provider can tell it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
+
+from ingest.transfer import Kind, Transfer
+
+Group = list[Transfer]
+_block, _tx_hash = attrgetter("block"), attrgetter("tx_hash")
+_identity = attrgetter("tx_hash", "kind", "sender", "receiver", "asset", "value", "repeat")
+
+
+def transactions(transfers: Iterable[Transfer]) -> Iterator[Group]:
+    """Transactions by their index. Those without one come just before what they could fund."""
+    for _, in_block in groupby(sorted(transfers, key=_block), _block):
+        rows = list(in_block)
+        if len(rows) == 1:
+            yield rows
+            continue
+        rows.sort(key=_identity)
+        groups = [list(group) for _, group in groupby(rows, _tx_hash)]
+        indexed = sorted((group for group in groups if _index(group) >= 0), key=_index)
+        yield from _funded_first(indexed, [group for group in groups if _index(group) < 0])
+
+
+def within_transaction(rows: Group, goes_early: Callable[[Transfer], bool]) -> Group:
+    """The transaction itself, then its other transfers, each after those that could fund it."""
+    root = [row for row in rows if row.kind == Kind.NORMAL]
+    others = sorted((row for row in rows if row.kind != Kind.NORMAL), key=goes_early, reverse=True)
+    return root + [row for (row,) in _funded_first([], [[row] for row in others])]
+
+
+def _index(transaction: Group) -> int:
+    for row in transaction:
+        if row.tx_index is not None:
+            return row.tx_index
+    return -1
+
+
+def _funded_first(fixed: list[Group], movable: list[Group]) -> list[Group]:
+    """Keeps the order, but pulls each movable group ahead of the first that spends what it pays."""
+    if not movable:
+        return fixed
+    funding = defaultdict(list)
+    for group in movable:
+        for row in group:
+            funding[row.receiver, row.asset].append(group)
+    ordered, seen = [], set()
+    stack = [(group, False) for group in reversed(fixed + movable)]
+    while stack:
+        group, is_funded = stack.pop()
+        if is_funded:
+            ordered.append(group)
+        elif id(group) not in seen:
+            seen.add(id(group))
+            stack.append((group, True))
+            for row in group:
+                stack += [
+                    (payer, False) for payer in funding.pop((row.sender, row.asset), [])[::-1]
+                ]
+    return ordered

@@ -1,0 +1,66 @@
+"""From URLs to providers, each with its own key and limits."""
+
+import math
+from typing import NamedTuple
+
+import httpx
+
+from ingest.errors import InputError
+from ingest.providers.endpoint import Endpoint
+from ingest.providers.explorer import Explorer
+from ingest.providers.limits import Budget
+from ingest.providers.node import Node
+from ingest.providers.provider import Provider
+from ingest.providers.secrets import parse_url, remember_secret
+from ingest.source import ProviderConfig
+from ingest.store.database import Store
+
+MAINNET = 1
+
+
+class Limits(NamedTuple):
+    rate: float  # calls a second
+    daily: int | None
+
+
+_FREE_PLANS = {
+    "api.etherscan.io": Limits(3, 100_000),
+    "api.blockscout.com": Limits(5, 5_000),
+    "api.routescan.io": Limits(2, 10_000),
+}
+_OTHER_EXPLORER = Limits(5, None)  # the default of a self-hosted Blockscout
+_UNLIMITED = Limits(math.inf, None)
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def connect(store: Store, config: ProviderConfig, budget: Budget) -> list[Provider]:
+    """Makes no call yet."""
+
+    def endpoint(text: str, otherwise: Limits) -> Endpoint:
+        url = parse_url(text)
+        usual = _UNLIMITED if url.host in _LOOPBACK else _FREE_PLANS.get(url.host, otherwise)
+        rate, daily = _limits(url, config.rate or usual.rate, config.daily_limit or usual.daily)
+        key = config.keys_by_host.get(url.host)
+        if key and url.scheme == "https" and "apikey" not in url.params:
+            remember_secret(key)
+            url = url.copy_set_param("apikey", key)
+        return Endpoint(store, url.copy_with(fragment=None), budget, rate=rate, daily_limit=daily)
+
+    chain = store.chain_id() or MAINNET
+    return [
+        *(Explorer(endpoint(url, _OTHER_EXPLORER), chain) for url in config.explorers),
+        *(Node(endpoint(url, _UNLIMITED)) for url in config.nodes),
+    ]
+
+
+def _limits(url: httpx.URL, rate: float, daily: int | None) -> Limits:
+    own = httpx.QueryParams(url.fragment)
+    try:
+        limits = Limits(
+            float(own.get("rate", rate)), int(own["daily"]) if "daily" in own else daily
+        )
+    except ValueError:
+        limits = Limits(0, None)
+    if not limits.rate > 0 or set(own) - {"rate", "daily"}:
+        raise InputError(f"The limits of {url.host} must look like #rate=10&daily=200000.")
+    return limits

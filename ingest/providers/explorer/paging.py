@@ -1,0 +1,110 @@
+"""Reads a whole history through pages of unknown size, proving where it ends."""
+
+from bisect import bisect_left
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from typing import NamedTuple
+
+from ingest.errors import BlockSetAsideError, ProviderError, TooLargeError
+from ingest.providers.explorer.replies import RangeTooHeavyError
+from ingest.providers.explorer.rows import Row, number
+
+WINDOW = 10_000  # page number times page size may not pass this
+_STEP_SIZE = 1_000
+_SMALLEST_PAGE = 100
+
+
+class Query(NamedTuple):
+    first: int
+    last: int
+    page: int
+    size: int
+
+
+class WholeBlocks(NamedTuple):
+    first: int
+    last: int
+    rows: list[Row]
+
+
+Ask = Callable[[Query], Awaitable[list[Row]]]
+
+
+class Pager:
+    """One for each provider and action.
+
+    A server may cut a page short of what was asked and not say so. So a page is the last only if
+    it is empty, or shorter than one that this server has delivered.
+    """
+
+    def __init__(self, provider: str) -> None:
+        self._provider = provider
+        self._longest_page = 0
+
+    async def read(
+        self, ask: Ask, first: int, last: int, size: int
+    ) -> AsyncGenerator[WholeBlocks, None]:
+        size, width = min(size, WINDOW), last - first + 1
+        while first <= last:
+            try:
+                query = Query(first, min(first + width - 1, last), 1, size)
+                blocks = await self._read_some(ask, query)
+            except RangeTooHeavyError:
+                if width == 1:
+                    raise
+                width = min(width, last - first + 1) // 2 or 1
+            except TooLargeError:
+                if size <= _SMALLEST_PAGE:
+                    raise
+                size //= 10
+            else:
+                yield blocks
+                first, width = blocks.last + 1, width * 2
+
+    async def _read_some(self, ask: Ask, query: Query) -> WholeBlocks:
+        """At least the first block of the range."""
+        rows = await ask(query)
+        is_last = self._is_last(rows, query)
+        blocks = self._blocks_of(rows, query)
+        if not is_last and blocks[0] == blocks[-1]:
+            # One block fills the page, so starting again at that block would give the same page.
+            rows, is_last = await self._step_through_block(ask, query, rows)
+            blocks = self._blocks_of(rows, query)
+        if is_last:
+            return WholeBlocks(query.first, query.last, rows)
+        # The page may end in the middle of its last block, which is left for the next query.
+        return WholeBlocks(query.first, blocks[-1] - 1, rows[: bisect_left(blocks, blocks[-1])])
+
+    async def _step_through_block(
+        self, ask: Ask, query: Query, rows: list[Row]
+    ) -> tuple[list[Row], bool]:
+        block, size = number(rows[0].block_number), min(len(rows), _STEP_SIZE)
+        pages_read = len(rows) // size
+        rows = rows[: pages_read * size]
+        for page in range(pages_read + 1, WINDOW // size + 1):
+            step = query._replace(page=page, size=size)
+            more = await ask(step)
+            if more == rows[-len(more) :] and len(more) >= size:
+                break  # the server ignores `page`
+            rows += more
+            is_last = self._is_last(more, step)
+            if is_last or number(more[-1].block_number) > block:
+                return rows, is_last
+        if block > query.first:  # what comes before the block is still good
+            return rows, False
+        raise BlockSetAsideError(
+            f"{self._provider}: block {block} has more rows than it will page through.", block
+        )
+
+    def _is_last(self, rows: list[Row], query: Query) -> bool:
+        self._longest_page = max(self._longest_page, len(rows))
+        return not rows or len(rows) < min(self._longest_page, query.size)
+
+    def _blocks_of(self, rows: list[Row], query: Query) -> list[int]:
+        try:
+            blocks = [number(row.block_number) for row in rows]
+        except ValueError:
+            raise ProviderError(f"{self._provider}: a row has no block number.") from None
+        bounded = [query.first, *blocks, query.last]
+        if bounded != sorted(bounded):
+            raise ProviderError(f"{self._provider}: it ignores the order or range asked for.")
+        return blocks

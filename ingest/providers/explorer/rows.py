@@ -1,0 +1,109 @@
+"""Turns the rows of txlist, txlistinternal and tokentx into transfers."""
+
+import msgspec
+
+from ingest.address import ZERO_ADDRESS, from_hex
+from ingest.tokens import NATIVE_TRANSFER_LOGGER, WETH, Token
+from ingest.transfer import ETH, Kind, Transfer, genesis_transfer
+
+Number = str | int | None
+
+_MOVING_TYPES = {"call", "create", "create2", "selfdestruct", "self-destruct", "suicide"}
+_IDLE_TYPES = {"delegatecall", "staticcall", "callcode", "reward", "stop", "invalid"}
+_TRANSFER_METHODS = ("a9059cbb", "23b872dd")  # transfer, transferFrom
+
+
+class Row(msgspec.Struct, rename="camel", gc=False):
+    """The fields that we use, of every action and dialect."""
+
+    block_number: str | int
+    time_stamp: Number = None
+    hash: str | None = None
+    transaction_hash: str | None = None  # Blockscout's internal rows
+    sender: str | None = msgspec.field(name="from", default=None)
+    to: str | None = None
+    contract_address: str | None = None
+    value: Number = None
+    is_error: Number = None
+    transaction_index: Number = None
+    gas_used: Number = None
+    gas_price: Number = None
+    type: str | None = None
+    call_type: str | None = None
+    index: Number = None
+    method_id: str | None = None
+    token_id: Number = msgspec.field(name="tokenID", default=None)
+    token_name: str | None = None
+    token_symbol: str | None = None
+    token_decimal: Number = None
+
+
+def number(field: Number, bits: int = 256) -> int:
+    """Decimal or hex, where a bare 0x is zero. Raises ValueError on anything else."""
+    if isinstance(field, str) and field.startswith("0x"):
+        field = int(field[2:] or "0", 16)
+    parsed = int("" if field is None else field)
+    if parsed >> bits:
+        raise ValueError(f"{str(parsed)[:20]}… is out of range")
+    return parsed
+
+
+def to_transfer(row: Row, kind: Kind) -> Transfer | None:
+    """None for a row that stands for no transfer. Raises ValueError for an unreadable one."""
+    if kind is Kind.INTERNAL and not _moves_ether(row):
+        return None
+    if kind is Kind.TOKEN and row.token_id is not None and row.value in (None, ""):
+        return None  # an NFT
+    value, timestamp = number(row.value), number(row.time_stamp, 40)
+    created = None if kind is Kind.TOKEN else row.contract_address
+    receiver = from_hex(named, 20) if (named := row.to or created) else ZERO_ADDRESS
+    if row.sender == "GENESIS":
+        return genesis_transfer(receiver, value, timestamp)
+    sender = from_hex(row.sender or "", 20)
+    asset = from_hex(row.contract_address or "", 20) if kind is Kind.TOKEN else ETH
+    if asset == NATIVE_TRANSFER_LOGGER or (asset == WETH and _is_wrapping(row, sender, receiver)):
+        return None
+    is_normal = kind is Kind.NORMAL
+    return Transfer(
+        number(row.block_number, 31),
+        timestamp,
+        from_hex(row.hash or row.transaction_hash or "", 32),
+        kind,
+        sender,
+        receiver,
+        asset,
+        value,
+        row.is_error in ("1", 1),
+        None if kind is Kind.INTERNAL else _optional(row.transaction_index, 31),
+        _optional(row.gas_used, 63) if is_normal else None,
+        _optional(row.gas_price, 256) if is_normal else None,
+    )
+
+
+def to_token(row: Row, address: bytes) -> Token:
+    return Token(address, row.token_symbol, row.token_name, _optional(row.token_decimal, 8))
+
+
+def _optional(field: Number, bits: int) -> int | None:
+    try:
+        return number(field, bits)
+    except ValueError:
+        return None
+
+
+def _moves_ether(row: Row) -> bool:
+    frame = (row.type or "call").lower()
+    if frame == "call":
+        frame = (row.call_type or "call").lower()  # Blockscout calls a delegatecall a call
+    if frame not in _MOVING_TYPES | _IDLE_TYPES:
+        raise ValueError(f"{frame!r} is no known type of internal transaction")
+    # Blockscout lists a transaction that creates a contract again, as its own frame 0.
+    repeats_the_transaction = frame.startswith("create") and row.index in ("0", 0)
+    return frame in _MOVING_TYPES and not repeats_the_transaction
+
+
+def _is_wrapping(row: Row, sender: bytes, receiver: bytes) -> bool:
+    """Blockscout makes rows of WETH's Deposit and Withdrawal events; nobody else does."""
+    if sender == ZERO_ADDRESS:
+        return True
+    return receiver == ZERO_ADDRESS and not (row.method_id or "").endswith(_TRANSFER_METHODS)

@@ -1,0 +1,61 @@
+"""Pins the block at which a run ends, and tells how much below it is final."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ingest.errors import ProviderError
+from ingest.providers.pool import Pool
+from ingest.providers.provider import Header, Provider
+from ingest.store.coverage import Tip
+
+log = logging.getLogger(__name__)
+
+FINALITY_BLOCKS = 96  # where no provider names a finalized block
+_IN_STEP_BLOCKS = 32
+# An explorer's index can trail the head that it reports, so these are always read again.
+_UNSETTLED_BLOCKS = 32
+
+
+async def find_tip(pool: Pool, providers: Sequence[Provider]) -> Tip:
+    """The newest block that all have, leaving out those that lag far behind."""
+    asked = await asyncio.gather(*map(_head_or_error, providers))
+    heads = [head for head in asked if isinstance(head, Header)]
+    if not heads:  # the pool raises the cause, or waits for a quota
+        if not any(provider.endpoint.down for provider in providers):
+            raise next(error for error in asked if isinstance(error, ProviderError))
+        heads = [await pool.ask(providers, _head)]
+    elif len(heads) < len(asked):
+        for error in asked:
+            if isinstance(error, ProviderError):
+                log.warning("%s Going on with the others.", error)
+    newest = max(head.number for head in heads)
+    head = min(head for head in heads if head.number >= newest - _IN_STEP_BLOCKS)
+    final = await _finalized(pool, providers)
+    final = head.number - FINALITY_BLOCKS if final is None else final
+    return Tip(head.number, head.hash, min(final, head.number - _UNSETTLED_BLOCKS))
+
+
+async def confirm_tip(pool: Pool, providers: Sequence[Provider], tip: Tip) -> Tip:
+    """The same height, with another hash if a reorg has replaced the block."""
+    header = await pool.ask(providers, lambda provider: provider.header(tip.number))
+    return replace(tip, hash=header.hash) if header else tip
+
+
+async def _head(provider: Provider) -> Header:
+    if head := await provider.header("latest"):
+        return head
+    raise ProviderError(f"{provider.name} does not give its newest block.")
+
+
+async def _head_or_error(provider: Provider) -> Header | ProviderError:
+    try:
+        return await _head(provider)
+    except ProviderError as error:
+        return error
+
+
+async def _finalized(pool: Pool, providers: Sequence[Provider]) -> int | None:
+    header = await pool.ask(providers, lambda provider: provider.header("finalized"))
+    return header.number if header else None

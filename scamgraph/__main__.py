@@ -1,0 +1,3 @@
+from scamgraph.cli.main import run
+
+run()

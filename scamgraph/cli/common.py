@@ -1,0 +1,142 @@
+"""What every command shares: options, output and exit codes. Imports nothing slow."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+
+    from scamgraph.graph import Graph
+    from scamgraph.workspace import Workspace
+
+INCOMPLETE = 3
+SPEND, FROM = "How much to spend", "From where"
+
+
+def option(help: str, *names: str, panel: str | None = None, metavar: str | None = None) -> Any:
+    return typer.Option(
+        *names, help=help, rich_help_panel=panel, metavar=metavar, show_default=False
+    )
+
+
+Json = Annotated[bool, option("Print the result as JSON.", "--json")]
+GraphName = Annotated[
+    str | None, option("Which graph (default: the latest).", "--graph", metavar="NAME")
+]
+
+Explorers = Annotated[
+    list[str] | None,
+    option(
+        "An Etherscan-style API; repeatable (env: SCAMGRAPH_EXPLORER).",
+        "--explorer",
+        panel=FROM,
+        metavar="URL",
+    ),
+]
+Rpc = Annotated[
+    list[str] | None,
+    option("A JSON-RPC node; repeatable (env: ETH_RPC_URL).", "--rpc", panel=FROM, metavar="URL"),
+]
+Rate = Annotated[
+    float | None,
+    option(
+        "Each provider's limit (env: SCAMGRAPH_RATE).", "--rate", panel=FROM, metavar="CALLS_PER_S"
+    ),
+]
+DailyLimit = Annotated[
+    int | None,
+    option(
+        "Each provider's calls in a day (env: SCAMGRAPH_DAILY_LIMIT).",
+        "--daily-limit",
+        panel=FROM,
+        metavar="N",
+    ),
+]
+Mirror = Annotated[
+    str | None,
+    option(
+        "Where the label lists are (env: SCAMGRAPH_LABEL_MIRROR).",
+        "--mirror",
+        panel=FROM,
+        metavar="URL|DIR",
+    ),
+]
+NoSync = Annotated[bool, option("Use the labels in the store.", "--no-sync", panel=FROM)]
+Offline = Annotated[bool, option("Use no network at all.", "--offline", panel=FROM)]
+Distributed = Annotated[
+    bool, option("Have `scamgraph worker` processes fetch.", "--distributed", panel=FROM)
+]
+
+MaxCalls = Annotated[
+    int | None, option("Stop after this many calls.", "--max-calls", panel=SPEND, metavar="N")
+]
+Wait = Annotated[bool, option("Sleep through quota resets.", "--wait", panel=SPEND)]
+Refetch = Annotated[bool, option("Fetch again what is already stored.", "--refetch", panel=SPEND)]
+
+
+@contextmanager
+def open_workspace(**settings: Any) -> Iterator["Workspace"]:
+    """Shows progress while it is open. A flag that was not passed leaves its setting alone."""
+    from scamgraph.cli.progress import show_progress
+    from scamgraph.workspace import Workspace
+
+    given = {name: value for name, value in settings.items() if value is not False and value != []}
+    with show_progress() as progress, Workspace(progress=progress, **given) as workspace:
+        yield workspace
+
+
+@cache
+def console(*, stderr: bool = False) -> "Console":
+    """Takes no text for markup, since labels and symbols come from strangers."""
+    from rich.console import Console
+
+    plain = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not plain.is_terminal:
+        plain.width = 10_000  # a log or a pipe gets whole lines
+    return plain
+
+
+def say(line: str = "", style: str | None = None) -> None:
+    """A line of the result."""
+    console().print(line, style=style, soft_wrap=True)
+
+
+def note(line: str, style: str | None = None) -> None:
+    """A message about the run."""
+    console(stderr=True).print(line, style=style, soft_wrap=True)
+
+
+def table(*headers: str) -> "Table":
+    """A header that begins with > marks a column of figures."""
+    from rich.table import Column, Table
+
+    columns = [
+        Column(h.lstrip(">"), justify="right" if h[:1] == ">" else "left", overflow="fold")
+        for h in headers
+    ]
+    return Table(*columns, box=None, pad_edge=False, header_style="bold")
+
+
+def print_json(result: object) -> None:
+    """Takes dataclasses and msgspec structs too."""
+    import json
+
+    import msgspec
+
+    json.dump(msgspec.to_builtins(result, enc_hook=str), sys.stdout, indent=2)
+    print()
+
+
+def warn_if_incomplete(graph: "Graph") -> None:
+    if not graph.complete:
+        lacking = graph.summary.incomplete_addresses
+        note(
+            f"The graph {graph.name} is incomplete: {lacking:,} addresses are not fully read.",
+            "yellow",
+        )

@@ -1,0 +1,154 @@
+"""`scamgraph crawl`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from ingest.errors import InputError
+from scamgraph.cli import common
+from scamgraph.cli.common import INCOMPLETE, SPEND, note, open_workspace, option, print_json
+from scamgraph.cli.summary import print_problems, print_summary, summary_json
+from scamgraph.cli.words import count
+
+MaxHistory = Annotated[
+    int,
+    option(
+        "Rows of one address after which it is left incomplete (default: 250000).",
+        panel=SPEND,
+        metavar="N",
+    ),
+]
+
+
+def _which(help: str, metavar: str | None, *names: str) -> Any:
+    return option(help, *names, panel="Which graph (stored with it)", metavar=metavar)
+
+
+def crawl(
+    named: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SEEDS]...",
+            help="Addresses, transaction hashes, explorer links, files of them, or - for stdin.",
+            show_default=False,
+        ),
+    ] = None,
+    seeds: Annotated[
+        bool, option("Crawl the seeds that follow or, with none, the consensus seeds.", "--seeds")
+    ] = False,
+    graph: Annotated[
+        str | None,
+        _which("Its name (default: from the seeds). Alone, crawls that graph again.", "NAME"),
+    ] = None,
+    min_sources: Annotated[
+        int | None, _which("Sources that must list a consensus seed (default: 3).", "N")
+    ] = None,
+    max_hops: Annotated[
+        int | None, _which("The longest path from a seed (default: 10).", "N")
+    ] = None,
+    strategy: Annotated[
+        str | None,
+        _which("flow (default) follows money forward in time; bfs ignores time.", "flow|bfs"),
+    ] = None,
+    direction: Annotated[
+        str | None, _which("Where the money went (default), or came from.", "out|in|both")
+    ] = None,
+    stop_at: Annotated[
+        list[str] | None,
+        _which(
+            "Of exchange,mixer,bridge,dex,token,burn,deposit,hub (default: all), or none.", "KINDS"
+        ),
+    ] = None,
+    kinds: Annotated[
+        list[str] | None, _which("Of normal,internal,token (default: all).", "LIST")
+    ] = None,
+    token: Annotated[
+        list[str] | None,
+        _which("Follow it besides WETH, USDT, USDC, DAI and WBTC; repeatable.", "ADDRESS"),
+    ] = None,
+    min_value: Annotated[
+        str | None,
+        _which("Count only transfers above this, in whole units of their asset.", "AMOUNT"),
+    ] = None,
+    since: Annotated[str | None, _which("The first day or block.", "DATE|BLOCK")] = None,
+    until: Annotated[str | None, _which("The last day or block.", "DATE|BLOCK")] = None,
+    hub_sends: Annotated[
+        int | None, _which("Transfers sent that make a hub (default: 1000).", "N")
+    ] = None,
+    preset: Annotated[str | None, _which("Aparecium's Algorithm 1.", "paper")] = None,
+    max_calls: common.MaxCalls = None,
+    max_history: MaxHistory = 250_000,
+    wait: common.Wait = False,
+    refetch: common.Refetch = False,
+    explorer: common.Explorers = None,
+    rpc: common.Rpc = None,
+    rate: common.Rate = None,
+    daily_limit: common.DailyLimit = None,
+    mirror: common.Mirror = None,
+    no_sync: common.NoSync = False,
+    offline: common.Offline = False,
+    distributed: common.Distributed = False,
+    json: common.Json = False,
+) -> None:
+    """Follow the money from scam addresses, and store the graph.
+
+    Exits 3 if the graph is incomplete; the same command then resumes it.
+    """
+    options: dict[str, Any] = {
+        "min_sources": min_sources,
+        "max_hops": max_hops,
+        "strategy": strategy,
+        "direction": direction,
+        "stop_at": stop_at or None,
+        "kinds": kinds or None,
+        "tokens": token or None,
+        "min_value": min_value,
+        "since": since,
+        "until": until,
+        "hub_sends": hub_sends,
+        "preset": preset,
+    }
+    spending: dict[str, Any] = {
+        "max_calls": max_calls,
+        "max_history": max_history,
+        "wait": wait,
+        "refetch": refetch,
+        "distributed": distributed,
+    }
+    again = not seeds and not named
+    if again and (graph is None or any(value is not None for value in options.values())):
+        raise InputError("Say what to crawl: --seeds alone, or --seeds with addresses or files.")
+    with open_workspace(
+        explorer=explorer,
+        rpc=rpc,
+        rate=rate,
+        daily_limit=daily_limit,
+        label_mirror=mirror,
+        no_sync=no_sync,
+        offline=offline,
+    ) as workspace:
+        if again:
+            result = workspace.graph(graph).crawl(**spending)
+        else:
+            result = workspace.crawl(named or None, graph=graph, **spending, **options)
+    if json:
+        print_json(summary_json(result) | {"calls": result.calls})
+    else:
+        print_summary(result)
+    if result.complete:
+        note(
+            f"Made {count(result.calls, 'call')}. "
+            "Next: `scamgraph report --out FILE.html`, or `scamgraph export --out DIR`."
+        )
+        return
+    print_problems(result)
+    advice = (
+        "Run it without --offline, or see `import --complete-for`"
+        if offline
+        else "The same command resumes it"
+    )
+    note(
+        f"Made {count(result.calls, 'call')}. The graph is stored but incomplete. {advice}.",
+        "yellow",
+    )
+    raise typer.Exit(INCOMPLETE)

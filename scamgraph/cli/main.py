@@ -1,0 +1,87 @@
+"""The `scamgraph` command: puts the commands together, and turns errors into exit codes."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from typing import Annotated
+
+import typer
+
+from ingest.errors import ScamgraphError
+from ingest.text import clean_text
+from scamgraph.cli import crawl, graphs, refresh, status
+from scamgraph.cli.common import note
+
+INTERRUPTED = 130
+_SECONDS_TO_STOP = 1.5
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+
+_PANELS = {
+    "Build graphs": (crawl.crawl, refresh.refresh, refresh.backfill),
+    "Use them": (graphs.export,),
+    "Operate": (status.status,),
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+app.add_typer(graphs.app, name="graphs", rich_help_panel="Operate")
+app.add_typer(status.database, name="db", rich_help_panel="Operate")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"scamgraph {version('scamgraph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Follow the money from Ethereum scams. New here? Try `scamgraph demo`."""
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(_printable(record.getMessage()), "yellow" if record.levelno > logging.INFO else None)
+
+
+def run() -> None:
+    for package in ("ingest", "graphgen", "scamgraph"):
+        logging.getLogger(package).addHandler(_Notes())
+        logging.getLogger(package).setLevel(logging.INFO)
+    signal.signal(signal.SIGINT, _stop_soon)
+    signal.signal(signal.SIGTERM, _stop_soon)
+    # `--seeds` is a flag, so that it can stand alone; its values are arguments.
+    words = [
+        part
+        for w in sys.argv[1:]
+        for part in (w.split("=", 1) if w.startswith("--seeds=") else [w])
+    ]
+    try:
+        app(words, prog_name="scamgraph")
+    except ScamgraphError as error:
+        note(f"Error: {_printable(str(error))}", "red")
+        sys.exit(error.exit_code)
+
+
+def _printable(message: str) -> str:
+    from ingest.providers.secrets import redact
+
+    return "\n".join(clean_text(line, 2_000) for line in redact(message).split("\n"))
+
+
+def _stop_soon(*_: object) -> None:
+    """Work is stored in transactions, so whatever does not wind down in time can be cut off."""
+    timer = threading.Timer(_SECONDS_TO_STOP, os._exit, [INTERRUPTED])
+    timer.daemon = True
+    timer.start()
+    os.write(sys.stderr.fileno(), b"\nInterrupted. What was fetched is stored.\n")
+    raise KeyboardInterrupt

@@ -1,0 +1,156 @@
+"""`scamgraph refresh` and `scamgraph backfill`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scamgraph.cli import common
+from scamgraph.cli.common import INCOMPLETE, note, open_workspace, option, print_json, say
+from scamgraph.cli.crawl import MaxHistory
+from scamgraph.cli.summary import print_problems
+from scamgraph.cli.words import ago, amount, count, parse_age
+
+if TYPE_CHECKING:
+    from scamgraph.jobs.refresh import RefreshedGraph
+
+_CASH_OUTS_SHOWN = 20
+
+
+def refresh(
+    graph: Annotated[str | None, option("Only this graph (default: all).", metavar="NAME")] = None,
+    max_age: Annotated[
+        str, option("Exit 3 if an address has been unread for longer (default: 7d).", metavar="AGE")
+    ] = "7d",
+    max_calls: common.MaxCalls = None,
+    max_history: MaxHistory = 250_000,
+    wait: common.Wait = False,
+    explorer: common.Explorers = None,
+    rpc: common.Rpc = None,
+    rate: common.Rate = None,
+    daily_limit: common.DailyLimit = None,
+    mirror: common.Mirror = None,
+    no_sync: common.NoSync = False,
+    offline: common.Offline = False,
+    distributed: common.Distributed = False,
+    json: common.Json = False,
+) -> None:
+    """Bring the labels and every graph up to date, and say what is new. Made for cron."""
+    age = parse_age(max_age)
+    with open_workspace(
+        explorer=explorer,
+        rpc=rpc,
+        rate=rate,
+        daily_limit=daily_limit,
+        label_mirror=mirror,
+        no_sync=no_sync,
+        offline=offline,
+    ) as workspace:
+        result = workspace.refresh(
+            graph,
+            max_calls=max_calls,
+            max_age=age,
+            max_history=max_history,
+            wait=wait,
+            distributed=distributed,
+        )
+    if json:
+        print_json({"calls": result.calls, "graphs": [_as_json(one) for one in result.graphs]})
+    for one in result.graphs:
+        if not json:
+            _print_news(one)
+        if not one.graph.complete:
+            print_problems(one.graph)
+            note(
+                f"The graph {one.graph.name} is incomplete; "
+                f"it was last whole {ago(one.fresh_as_of)}."
+            )
+    if not result.graphs:
+        note("There is no graph to refresh yet. Make one with `scamgraph crawl --seeds`.")
+    if result.too_stale:
+        raise typer.Exit(INCOMPLETE)
+
+
+def _as_json(one: "RefreshedGraph") -> dict[str, object]:
+    return {
+        "graph": one.graph.name,
+        "complete": one.graph.complete,
+        "end_block": one.graph.end_block,
+        "fresh_as_of": one.fresh_as_of,
+        "too_stale": one.too_stale,
+        "news": one.news,
+    }
+
+
+def _print_news(one: "RefreshedGraph") -> None:
+    if (news := one.news) is None:
+        return
+    changes = {
+        "new seed": len(news.seeds_added),
+        "dropped seed": len(news.seeds_dropped),
+        "new address": news.addresses_added,
+        "dropped address": news.addresses_dropped,
+        "more transfer" if news.edge_change > 0 else "fewer transfer": abs(news.edge_change),
+    }
+    said = ", ".join(count(number, noun) for noun, number in changes.items() if number)
+    say(
+        f"Graph {one.graph.name} at block {one.graph.end_block:,}: {said or 'nothing new'}.", "bold"
+    )
+    largest = sorted(
+        news.cash_outs, key=lambda paid: (paid.asset != "ETH", paid.asset, -float(paid.traced))
+    )
+    for paid in largest[:_CASH_OUTS_SHOWN]:
+        say(
+            f"  New money reached {paid.owner} ({paid.stop} {paid.target}): "
+            f"{amount(paid.traced)} {paid.symbol} traced, in {paid.tx_hash}"
+        )
+    if rest := largest[_CASH_OUTS_SHOWN:]:
+        say(f"  … and {count(len(rest), 'more transfer')} to exchanges or mixers; see --json.")
+
+
+def backfill(
+    from_block: Annotated[int, option("The first block.", metavar="N")],
+    to_block: Annotated[
+        int | None, option("The last block (default: the head).", metavar="M")
+    ] = None,
+    kinds: Annotated[
+        list[str] | None, option("Of normal,internal,token (default: all).", metavar="LIST")
+    ] = None,
+    max_calls: common.MaxCalls = None,
+    wait: common.Wait = False,
+    refetch: common.Refetch = False,
+    rpc: common.Rpc = None,
+    rate: common.Rate = None,
+    daily_limit: common.DailyLimit = None,
+    distributed: common.Distributed = False,
+    json: common.Json = False,
+) -> None:
+    """Store every transfer of a range of blocks, from a node. Resumes where it stopped."""
+    with open_workspace(rpc=rpc, rate=rate, daily_limit=daily_limit) as workspace:
+        result = workspace.backfill(
+            from_block,
+            to_block,
+            kinds=kinds or None,
+            max_calls=max_calls,
+            wait=wait,
+            refetch=refetch,
+            distributed=distributed,
+        )
+    if json:
+        print_json(result)
+    else:
+        lacks = [
+            f"{kind} transfers of {count(n, 'block')}" for kind, n in result.missing_blocks.items()
+        ]
+        state = (
+            "are stored"
+            if result.complete
+            else f"are INCOMPLETE: missing {', '.join(lacks) or 'the refetch'}"
+        )
+        say(
+            f"Blocks {result.from_block:,} to {result.to_block:,} {state}. "
+            f"Made {count(result.calls, 'call')}."
+        )
+    for problem in result.problems:
+        note(problem, "yellow")
+    if not result.complete:
+        raise typer.Exit(INCOMPLETE)

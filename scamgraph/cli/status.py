@@ -1,0 +1,73 @@
+"""`scamgraph status`, and `scamgraph db`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+from scamgraph.cli import common
+from scamgraph.cli.common import console, note, open_workspace, print_json, say, table
+from scamgraph.cli.words import ago
+
+if TYPE_CHECKING:
+    from scamgraph.status import GraphStatus
+
+database = typer.Typer(help="The embedded Postgres server.", no_args_is_help=True)
+
+
+def status(json: common.Json = False) -> None:
+    """Show what the database holds, how fresh it is, and the last runs."""
+    with open_workspace() as workspace:
+        found = workspace.status()
+    if json:
+        print_json(found)
+        return
+    about = "about " if found.transfers_estimated else ""
+    say(f"Database {found.database}")
+    say(f"It holds {about}{found.transfers:,} transfers, in {found.bytes / 1e6:,.0f} MB.")
+    for host, calls in found.calls_today.items():
+        say(f"Calls to {host} today: {calls:,}.")
+    say()
+    print_graphs(found.graphs)
+    say()
+    sources = table("Label source", ">Addresses", "Synced", "Age")
+    for source in found.labels:
+        synced = ago(source.synced_at) + (" (the last try failed)" if source.error else "")
+        sources.add_row(source.source, f"{source.addresses:,}", synced, source.age)
+    console().print(sources if found.labels else "No labels yet: `scamgraph labels sync`.")
+    if found.runs:
+        runs = table("Run", "Started", "Outcome", ">Calls", "")
+        for run in found.runs:
+            calls_made = "" if run.calls is None else f"{run.calls:,}"
+            outcome = run.outcome or "running, or killed"
+            runs.add_row(run.command, ago(run.started_at), outcome, calls_made, run.message)
+        say()
+        console().print(runs)
+
+
+def print_graphs(graphs: Sequence["GraphStatus"]) -> None:
+    rows = table("Graph", ">Seeds", ">Addresses", ">Transfers", ">Block", "State", "Up to date")
+    for graph in graphs:
+        state = (
+            "complete" if graph.complete else f"incomplete ({graph.incomplete_addresses:,} unread)"
+        )
+        figures = (graph.seeds, graph.addresses, graph.edges, graph.end_block)
+        rows.add_row(graph.name, *(f"{n:,}" for n in figures), state, ago(graph.fresh_as_of))
+    console().print(rows if graphs else "No graphs yet: `scamgraph crawl --seeds`.")
+
+
+@database.command()
+def url() -> None:
+    """Print the database's URL, without a password: psql "$(scamgraph db url)"."""
+    with open_workspace() as workspace:
+        print(workspace.store.location)
+
+
+@database.command()
+def stop() -> None:
+    """Stop the embedded server. The next command starts it again."""
+    from ingest.store.embedded import EmbeddedServer
+
+    with open_workspace() as workspace:
+        was_running = EmbeddedServer(workspace.settings.home).stop()
+    note("Stopped the embedded server." if was_running else "The embedded server is not running.")

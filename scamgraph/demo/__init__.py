@@ -1,0 +1,1 @@
+"""A made-up chain, served over HTTP, on which the whole pipeline runs with no network."""

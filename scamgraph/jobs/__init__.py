@@ -1,0 +1,1 @@
+"""The jobs that fetch: what happens between a request and `graphgen`."""

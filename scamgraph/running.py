@@ -1,0 +1,30 @@
+"""Runs a coroutine from plain code, even inside a notebook's running event loop."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+    """It gets a loop in a thread of its own, and is cancelled if the caller is interrupted."""
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+
+    async def outcome() -> T:
+        return await task
+
+    def run() -> T:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.run(outcome())
+
+    with ThreadPoolExecutor(1, "scamgraph") as thread:
+        running = thread.submit(run)
+        try:
+            return running.result()
+        except BaseException:
+            if not task.done():
+                loop.call_soon_threadsafe(task.cancel)
+            raise

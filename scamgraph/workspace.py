@@ -1,0 +1,176 @@
+"""The Python API's starting point."""
+
+from collections.abc import Coroutine, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from graphgen.progress import Watcher, ignore_progress
+from graphgen.storage import list_graphs, require_graph
+from graphgen.survey import MAX_HISTORY
+from ingest.errors import InputError
+from ingest.source import Source
+from ingest.store.database import Store
+from ingest.store.embedded import EmbeddedServer
+from scamgraph.graph import Graph
+from scamgraph.running import run_to_end
+from scamgraph.settings import Settings
+
+if TYPE_CHECKING:
+    from ingest.files.importer import ImportResult
+    from scamgraph.detect.api import Detection
+    from scamgraph.jobs.backfill import BackfillResult
+    from scamgraph.jobs.refresh import RefreshResult
+    from scamgraph.labels import Labels
+    from scamgraph.status import Status
+
+T = TypeVar("T")
+Items = str | Path | Iterable[str | Path]
+
+
+class Workspace:
+    """One database, and the providers that fill it.
+
+    Takes any setting as a keyword: `Workspace(home="case-12", rpc="http://localhost:8545")`.
+    Methods import what they need when called, so that the quick ones start quickly.
+    """
+
+    def __init__(self, *, progress: Watcher = ignore_progress, **settings: Any) -> None:
+        self.settings = Settings.load(**settings)
+        self.progress = progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Closes the connections. The embedded server keeps running, for others to use."""
+        if store := self.__dict__.pop("store", None):
+            store.close()
+
+    @cached_property
+    def store(self) -> Store:
+        url = self.settings.database_url
+        return Store(url.get_secret_value() if url else EmbeddedServer(self.settings.home).start())
+
+    @property
+    def labels(self) -> "Labels":
+        from scamgraph.labels import Labels
+
+        return Labels(self)
+
+    @property
+    def detection(self) -> "Detection":
+        from scamgraph.detect.api import Detection
+
+        return Detection(self)
+
+    def crawl(
+        self,
+        seeds: Items | None = None,
+        *,
+        graph: str | None = None,
+        max_calls: int | None = None,
+        max_history: int = MAX_HISTORY,
+        wait: bool = False,
+        refetch: bool = False,
+        distributed: bool = False,
+        **options: Any,
+    ) -> Graph:
+        """Follows the money from addresses, transaction hashes or files of them.
+
+        With no seeds it takes the consensus seeds. `options` are those of `scamgraph crawl`, such
+        as `max_hops=4` or `stop_at=["exchange"]`. Check `complete` on the result.
+        """
+        from scamgraph.jobs.crawl import Request, Spending, run_crawl
+
+        request = Request.of(None if seeds is None else _listed(seeds), graph, options)
+        return run_crawl(
+            self, request, Spending(max_calls, max_history, wait, refetch, distributed)
+        )
+
+    def refresh(
+        self,
+        graph: str | None = None,
+        *,
+        max_calls: int | None = None,
+        max_age: timedelta = timedelta(days=7),
+        max_history: int = MAX_HISTORY,
+        wait: bool = False,
+        distributed: bool = False,
+    ) -> "RefreshResult":
+        """Syncs the labels, and brings one graph or all of them up to the head of the chain."""
+        from scamgraph.jobs.crawl import Spending
+        from scamgraph.jobs.refresh import run_refresh
+
+        spending = Spending(max_calls, max_history, wait, False, distributed)
+        return run_refresh(self, graph, spending, max_age)
+
+    def backfill(
+        self,
+        from_block: int,
+        to_block: int | None = None,
+        *,
+        kinds: str | Sequence[str] | None = None,
+        max_calls: int | None = None,
+        wait: bool = False,
+        refetch: bool = False,
+        distributed: bool = False,
+    ) -> "BackfillResult":
+        """Stores every transfer of a range of blocks, from a node."""
+        from scamgraph.jobs.backfill import run_backfill
+        from scamgraph.jobs.crawl import Spending
+
+        spending = Spending(max_calls, MAX_HISTORY, wait, refetch, distributed)
+        return run_backfill(self, from_block, to_block, kinds, spending)
+
+    def import_files(
+        self, paths: Items, complete_for: Items | None = None, **options: Any
+    ) -> "ImportResult":
+        """Stores the transfers in files. `options` are those of `scamgraph import`."""
+        from ingest.files.importer import import_files
+
+        whole = None if complete_for is None else _listed(complete_for)
+        return import_files(self.store, _listed(paths), whole, **options)
+
+    def graph(self, name: str | None = None) -> Graph:
+        """With no name, the one that was last crawled."""
+        with self.store.transaction() as db:
+            return Graph(self, require_graph(db, name))
+
+    def graphs(self) -> list[Graph]:
+        with self.store.transaction() as db:
+            return [Graph(self, stored) for stored in list_graphs(db)]
+
+    def status(self) -> "Status":
+        from scamgraph.status import read_status
+
+        return read_status(self.store)
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        return run_to_end(work)
+
+    def source(
+        self, *, max_calls: int | None = None, wait: bool = False, distributed: bool = False
+    ) -> AbstractAsyncContextManager[Source | None]:
+        """What fetches into the store: None when offline."""
+        from ingest.fetcher import open_fetcher
+        from ingest.providers.limits import Budget
+
+        if max_calls is not None and max_calls < 1:
+            raise InputError("--max-calls must be 1 or more; --offline makes none.")
+        if self.settings.offline:
+            return nullcontext()
+        if distributed:
+            from scamgraph.workers.remote import open_remote
+
+            return open_remote(self.store, max_calls, wait)
+        return open_fetcher(self.store, self.settings.providers, Budget(max_calls, wait))
+
+
+def _listed(items: Items) -> list[str | Path]:
+    return [items] if isinstance(items, str | Path) else list(items)

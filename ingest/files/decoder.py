@@ -17,6 +17,7 @@ from ingest.transfer import Kind, Transfer
 
 _WITHOUT_TRANSFERS = (Format.BLOCKS, Format.RECEIPTS, Format.OTHER)
 _KINDS = {str(kind): kind for kind in Kind} | {"external": Kind.NORMAL, "erc20": Kind.TOKEN}
+_PROGRESS_ROWS = 10_000
 _NO_HASH = "0x" + "00" * 32
 
 
@@ -49,6 +50,9 @@ class Decoder:
                 raise InputError(f"{report.path}{where}: {error}. Nothing was imported.") from None
             if transfer:
                 report.transfers += 1
+                job.transfers += 1
+                if not job.transfers % _PROGRESS_ROWS:
+                    job.on_progress(job.transfers)
                 job.kinds.add(transfer.kind)
                 if job.last_block is None or transfer.block > job.last_block:
                     job.last_block = transfer.block

@@ -1,6 +1,6 @@
 """Stores the transfers of users' files: all of them, or none."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
@@ -47,6 +47,7 @@ def import_files(
     decimals: Mapping[str, int] | None = None,
     decimal_mark: DecimalMark | None = None,
     approximate: bool = False,
+    on_progress: Callable[[int], None] = lambda transfers: None,
 ) -> ImportResult:
     """Imports files, or folders of them, telling each one's format by its columns.
 
@@ -62,7 +63,9 @@ def import_files(
     whole = [] if listed is None else read_addresses(listed)
     reports = [FileReport(path) for path in files]
     with closing(Lookups(store, files)) as lookups, store.transaction() as db:
-        job = Job(lookups, _decimals(db, decimals or {}), unit, decimal_mark, approximate)
+        job = Job(
+            lookups, _decimals(db, decimals or {}), unit, decimal_mark, approximate, on_progress
+        )
         added = write_imported(db, _pieces(job, reports))
         save_tokens(db, job.tokens.values())
         _claim_chain(store, job)
@@ -76,7 +79,7 @@ def import_files(
             report.notes.append("It is as long as an explorer's longest export. Was it cut off?")
     return ImportResult(
         reports,
-        sum(report.transfers for report in reports),
+        job.transfers,
         added,
         job.left_out.total(),
         last,

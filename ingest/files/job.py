@@ -1,6 +1,7 @@
 """What an import was told, and what it has found so far."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -30,6 +31,8 @@ class Job:
     unit: Unit | None
     decimal_mark: DecimalMark | None
     approximate: bool
+    on_progress: Callable[[int], None]
+    transfers: int = 0
     tokens: dict[bytes, Token] = field(default_factory=dict)
     chain_ids: set[int | None] = field(default_factory=set)
     kinds: set[Kind] = field(default_factory=set)  # that the files hold

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import func
 from sqlalchemy.dialects.postgresql import insert
 
-from ingest.errors import InputError, ProviderDownError, ProviderError
+from ingest.address import to_hex
+from ingest.errors import InputError, ProviderDownError, ProviderError, QuotaSpentError
 from ingest.labels.consensus import consensus
 from ingest.labels.label import STOP_KINDS, VOTES, Label
 from ingest.labels.schema import label_checks
@@ -56,7 +57,7 @@ class ServiceReport:
 @dataclass
 class CheckResult:
     services: list[ServiceReport]
-    new_seeds: list[bytes] = field(default_factory=list)
+    new_seeds: list[str]
 
     @property
     def complete(self) -> bool:
@@ -96,7 +97,9 @@ async def check_labels(
 
     await asyncio.gather(*map(check, services, reports))
     with store.transaction() as db:
-        return CheckResult(reports, [a for a in consensus(db, min_sources) if a not in before])
+        return CheckResult(
+            reports, [to_hex(a) for a in consensus(db, min_sources) if a not in before]
+        )
 
 
 def _choose(
@@ -146,7 +149,7 @@ async def _ask_all(
             try:
                 labels = await service.ask(batch)
             except ProviderError as error:
-                report.problem, report.failed = str(error), error.exit_code == 1
+                report.problem, report.failed = _explain(error), error.exit_code == 1
                 refusals += 1
                 is_down |= isinstance(error, ProviderDownError) or refusals >= _REFUSALS_IN_A_ROW
                 continue
@@ -160,6 +163,12 @@ async def _ask_all(
 
     await work(1)  # a wrong key is tried once: Etherscan locks out after five
     await asyncio.gather(*(work() for _ in range(min(service.endpoint.capacity, _IN_FLIGHT))))
+
+
+def _explain(error: ProviderError) -> str:
+    if isinstance(error, QuotaSpentError):
+        return f"Today's quota is spent; come back after {error.resets_at:%Y-%m-%d %H:%M} UTC."
+    return str(error)
 
 
 def _save(store: Store, service: Service, asked: Sequence[bytes], labels: list[Label]) -> None:

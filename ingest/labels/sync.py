@@ -135,3 +135,9 @@ def _keep_copy(store: Store, listed: PublicList, error: ProviderError) -> str:
         synced_at = db.scalar(select(label_lists.c.synced_at).filter_by(list=listed.path))
     kept = f"The copy of {synced_at:%Y-%m-%d} is kept." if synced_at else "No copy is stored."
     return f"{listed.path}: {error} {kept}"
+
+
+def has_public_stops(db: Connection) -> bool:
+    """A user's own few exchange labels do not stand in for the public lists."""
+    public = labels.c.list.in_([listed.path for listed in LISTS])
+    return bool(db.scalar(select(exists().where(public, labels.c.category == "exchange"))))

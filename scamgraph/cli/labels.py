@@ -1,0 +1,168 @@
+"""`scamgraph labels`, and `scamgraph seeds`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scamgraph.cli import common
+from scamgraph.cli.common import console, note, open_workspace, option, print_json, say, table
+from scamgraph.cli.words import ago, count
+
+if TYPE_CHECKING:
+    from ingest.labels.consensus import SourceStatus
+
+app = typer.Typer(
+    help="Bring in labels: who lists a scam, and where traces stop.", no_args_is_help=True
+)
+
+MinSources = Annotated[
+    int, typer.Option("--min-sources", metavar="N", help="How many sources must list a seed.")
+]
+
+
+def seeds(min_sources: MinSources = 3, json: common.Json = False) -> None:
+    """List the consensus seeds, with who lists them."""
+    with open_workspace() as workspace:
+        found, sources = workspace.labels.seeds(min_sources), workspace.labels.sources()
+    if json:
+        print_json(found)
+    else:
+        print("\n".join(f"{seed.address}  {' '.join(seed.sources)}" for seed in found), flush=True)
+    note(f"{count(len(found), 'address')} listed by {min_sources} or more of these sources:")
+    _print_sources([source for source in sources if source.flagged], stderr=True)
+
+
+@app.command()
+def sync(
+    mirror: common.Mirror = None,
+    accept_shrunken: Annotated[
+        bool, option("Take a list even if it lost most of its addresses.", "--accept-shrunken")
+    ] = False,
+    json: common.Json = False,
+) -> None:
+    """Download the public lists. One that fails keeps its last good copy."""
+    with open_workspace(label_mirror=mirror) as workspace:
+        result = workspace.labels.sync(accept_shrunken=accept_shrunken)
+        sources = workspace.labels.sources()
+    if json:
+        print_json(result)
+    elif result.lists:
+        _print_sources(sources)
+        changes = f"{count(result.added, 'label')} added, {result.removed:,} removed"
+        say(f"\nSynced {count(result.lists, 'list')}: {changes}.")
+    for path, skipped in result.skipped.items():
+        note(f"Skipped {skipped:,} malformed in {path}.", "dim")
+    if result.failures and not result.lists:
+        note(
+            f"Error: none of the {len(result.failures)} lists was synced. {result.failures[0]}",
+            "red",
+        )
+        raise typer.Exit(1)
+    for failure in result.failures:
+        note(failure, "yellow")
+    if result.failures:
+        raise typer.Exit(common.INCOMPLETE)
+
+
+@app.command("import")
+def import_list(
+    file: Annotated[str, typer.Argument(help="Text, CSV or JSON; - for stdin; or FILE:COLUMN.")],
+    source: Annotated[str, option("Who keeps the list. One source is one vote.", metavar="NAME")],
+    category: Annotated[
+        str | None,
+        option(
+            "scam, sanctioned, exchange, mixer, bridge, dex, token, burn, or name for names "
+            "alone (default: as the file's label column says, or else scam).",
+            metavar="KIND",
+        ),
+    ] = None,
+    json: common.Json = False,
+) -> None:
+    """Add your own list. Importing a file again replaces what it held."""
+    with open_workspace() as workspace:
+        result = workspace.labels.import_file(file, source, category)
+    if json:
+        print_json(result)
+    else:
+        changes = f"{count(result.added, 'label')} added, {result.removed:,} removed"
+        say(f"{result.source} lists {count(result.addresses, 'address')} in this file: {changes}.")
+    if result.passed_over:
+        note(f"Passed over {count(result.passed_over, 'row')} that the file labels otherwise.")
+    if result.unusable:
+        note(f"Skipped in {result.unusable}", "yellow")
+        raise typer.Exit(common.INCOMPLETE)
+
+
+@app.command()
+def remove(source: Annotated[str, typer.Argument(help="As given to `labels import`.")]) -> None:
+    """Remove the lists that you imported as a source."""
+    with open_workspace() as workspace:
+        note(f"Removed {count(workspace.labels.remove(source), 'list')}.")
+
+
+@app.command()
+def check(
+    addresses: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE|ADDRESS ...]",
+            help="Default: those in the store, first those one vote short of a seed.",
+        ),
+    ] = None,
+    service: Annotated[
+        list[str] | None,
+        option("Ask only etherscan, blockscout or ethplorer; repeatable.", metavar="NAME"),
+    ] = None,
+    nametag_url: Annotated[
+        str | None,
+        option("Etherscan's API (env: SCAMGRAPH_NAMETAG_URL).", panel=common.FROM, metavar="URL"),
+    ] = None,
+    metadata_url: Annotated[
+        str | None,
+        option(
+            "Blockscout's metadata (env: SCAMGRAPH_METADATA_URL).", panel=common.FROM, metavar="URL"
+        ),
+    ] = None,
+    ethplorer_url: Annotated[
+        str | None,
+        option("Ethplorer's API (env: SCAMGRAPH_ETHPLORER_URL).", panel=common.FROM, metavar="URL"),
+    ] = None,
+    rate: common.Rate = None,
+    min_sources: MinSources = 3,
+    max_calls: common.MaxCalls = None,
+    json: common.Json = False,
+) -> None:
+    """Ask label services for more votes and stops. The same command resumes."""
+    with open_workspace(
+        nametag_url=nametag_url, metadata_url=metadata_url, ethplorer_url=ethplorer_url, rate=rate
+    ) as workspace:
+        result = workspace.labels.check(
+            addresses or (), services=service or (), min_sources=min_sources, max_calls=max_calls
+        )
+    if json:
+        print_json(result)
+    else:
+        rows = table("Service", ">Checked", ">Votes", ">Stops", ">Still to ask")
+        for report in result.services:
+            figures = (report.checked, report.votes, report.stops, report.remaining)
+            rows.add_row(report.service, *(f"{figure:,}" for figure in figures))
+        console().print(rows)
+        if result.new_seeds:
+            say(f"\n{count(len(result.new_seeds), 'new seed')}, for `scamgraph refresh` to crawl:")
+            say("\n".join(result.new_seeds))
+    for report in result.services:
+        if report.problem:
+            note(f"{report.service}: {report.problem}", "yellow")
+    if all(report.failed and not report.checked for report in result.services):
+        raise typer.Exit(1)
+    if not result.complete:
+        raise typer.Exit(common.INCOMPLETE)
+
+
+def _print_sources(sources: Sequence["SourceStatus"], *, stderr: bool = False) -> None:
+    rows = table("Source", ">Addresses", ">Flagged", "Synced", "Age")
+    for source in sources:
+        figures = (f"{source.addresses:,}", f"{source.flagged:,}")
+        rows.add_row(source.source, *figures, ago(source.synced_at), source.age)
+    console(stderr=stderr).print(rows)

@@ -1,5 +1,7 @@
 """The first schema."""
 
+from pathlib import Path
+
 import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects import postgresql
@@ -171,3 +173,4 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("list", "address", "category"),
     )
     op.create_index("labels_by_address", "labels", ["address"], unique=False)
+    op.execute(Path(__file__).with_name("0001_views.sql").read_text())

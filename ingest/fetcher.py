@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Literal
 
+from ingest.block_entries import BlockEntry
 from ingest.errors import (
     BlockSetAsideError,
     BudgetSpentError,
@@ -177,6 +178,9 @@ class Fetcher:
                 token = await self._pool.ask(nodes, lambda node: node.token(address))  # noqa: B023
                 with self._store.transaction() as db:
                     save_tokens(db, [token])
+
+    async def block_entries(self, block: int) -> list[BlockEntry]:
+        return await self._pool.ask(self.providers, lambda one: one.block_entries(block))
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         return await self._pool.ask(self.providers, lambda one: one.transaction(tx_hash))

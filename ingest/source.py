@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from ingest.block_entries import BlockEntry
 from ingest.store.coverage import Span, Tip
 from ingest.transfer import Kind, Transfer
 
@@ -80,5 +81,7 @@ class Source(Protocol):
 
     async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
         """Stores the metadata of those tokens, where a provider can give it."""
+
+    async def block_entries(self, block: int) -> list[BlockEntry]: ...
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None: ...

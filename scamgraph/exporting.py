@@ -11,7 +11,7 @@ from graphgen.export_folder import publish
 from graphgen.frames import edges_frame, histories_frame, nodes_frame
 from graphgen.graph import StoredGraph
 from ingest.errors import InputError
-from scamgraph.detect.features import account_features
+from scamgraph.detect.features import FEATURE_NAMES, account_features
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -56,4 +56,6 @@ def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> pl.Data
 def pyg_data(db: Connection, graph: StoredGraph) -> "Data":
     from scamgraph.detect.pyg import to_data
 
-    return to_data(nodes_frame(db, graph), edges_frame(db, graph))
+    nodes = node_table(db, graph, features=True)
+    features = nodes.select("address", *FEATURE_NAMES)
+    return to_data(nodes, edges_frame(db, graph), features)

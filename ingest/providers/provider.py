@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from typing import Literal, NamedTuple
 
+from ingest.block_entries import BlockEntry
 from ingest.providers.endpoint import Endpoint
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
@@ -37,6 +38,9 @@ class Provider(ABC):
     @abstractmethod
     async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
         """A block that bounds the moment on that side: none beyond it is on the other side."""
+
+    @abstractmethod
+    async def block_entries(self, block: int) -> list[BlockEntry]: ...
 
     @abstractmethod
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:

@@ -11,7 +11,7 @@ import typer
 
 from ingest.errors import ScamgraphError
 from ingest.text import clean_text
-from scamgraph.cli import crawl, graphs, refresh, status
+from scamgraph.cli import crawl, detect, graphs, refresh, status
 from scamgraph.cli.common import note
 
 INTERRUPTED = 130
@@ -22,6 +22,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 _PANELS = {
     "Build graphs": (crawl.crawl, refresh.refresh, refresh.backfill),
     "Use them": (graphs.export,),
+    "Detect": (detect.controls, detect.embed, detect.evaluate, detect.train, detect.score),
     "Operate": (status.status,),
 }
 for _panel, _commands in _PANELS.items():

@@ -8,6 +8,8 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from graphgen.options import KIND_NAMES, KindName
+from ingest.transfer import Kind
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.calibration import Calibration
@@ -21,7 +23,6 @@ from scamgraph.detect.shortcuts import refuse_shortcuts, separating_shortcuts
 LEAST_PAYMENTS = 2
 
 Verdict = Literal["suspicious", "ordinary", "unknown"]
-KindName = Literal["normal", "internal", "token"]
 
 
 class ModelCard(BaseModel):
@@ -63,7 +64,7 @@ class Detector:
         labels: Array,
         kind: str = "default",
         *,
-        kinds: Sequence[KindName] = ("normal",),
+        kinds: Sequence[Kind] = (Kind.NORMAL,),
         origin: str = "",
         force: bool = False,
         seed: int = 0,
@@ -80,7 +81,7 @@ class Detector:
             model=kind,
             seed=seed,
             labels=origin,
-            kinds=list(kinds),
+            kinds=[KIND_NAMES[each] for each in kinds],
             scams=int(labels.sum()),
             ordinary=int((labels == 0).sum()),
             scams_began=(_day(np.nanmin(began)), _day(np.nanmax(began))),

@@ -32,8 +32,10 @@ COLUMNS = pl.Schema(
 
 def is_payment(transfers: pl.DataFrame) -> pl.Expr:
     """Rows that moved real value. Anyone can forge the others into an account's history."""
+    if "failed" not in transfers.columns:  # a graph's edges, which all count
+        return pl.lit(True)
     return (
-        ~_failed(transfers)
+        ~pl.col("failed")
         & (pl.col("amount").fill_null(0) > 0)
         & (pl.col("source") != pl.col("target"))
         & pl.col("asset").is_in([ETHER, *LISTED])
@@ -45,10 +47,6 @@ def number_parties(transfers: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
     names = pl.concat([transfers["source"], transfers["target"]]).unique().drop_nulls().sort()
     ends = pl.col("source", "target").cast(pl.Enum(names)).to_physical().cast(pl.Int32)
     return names, transfers.with_columns(ends.fill_null(-1))
-
-
-def _failed(transfers: pl.DataFrame) -> pl.Expr:
-    return pl.col("failed") if "failed" in transfers.columns else pl.lit(False)
 
 
 class Ledger(Groups):
@@ -77,7 +75,7 @@ class Ledger(Groups):
             ether=pl.when(paid & (pl.col("asset") == ETHER)).then("amount").otherwise(0.0),
             token=pl.col("kind") == "token",
             internal=pl.col("kind") == "internal",
-            failed=_failed(transfers),
+            failed=pl.col("failed") if "failed" in transfers.columns else False,
             fee=(pl.col("gas_used").cast(pl.Float64) * pl.col("gas_price") / 1e18).fill_null(0),
         )
         sent = facts.rename({"source": "own", "target": "party"}).with_columns(outgoing=True)

@@ -1,5 +1,6 @@
 """A graph as one PyTorch Geometric `Data` object, for node classification."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -59,3 +60,10 @@ def to_data(nodes: pl.DataFrame, edges: pl.DataFrame, features: pl.DataFrame) ->
         feature_names=table.columns[1:],
         edge_feature_names=list(_EDGE_FEATURES),
     )
+
+
+def save_data(data: "Data", path: Path) -> None:
+    """As a dict of tensors and lists, which `torch.load` reads without unpickling any class."""
+    import torch
+
+    torch.save(data.to_dict(), path)

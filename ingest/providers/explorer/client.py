@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ingest.address import from_hex, to_hex
+from ingest.block_entries import BlockEntry, FullBlock, entries_of
 from ingest.errors import BlockSetAsideError, ProviderDownError, ProviderError
 from ingest.providers.endpoint import Endpoint
 from ingest.providers.explorer.paging import Pager, Query, WholeBlocks
@@ -96,6 +97,10 @@ class Explorer(Provider):
                 return 0  # before the first block
             raise
         return number(str(found.get("blockNumber") if isinstance(found, dict) else found))
+
+    async def block_entries(self, block: int) -> list[BlockEntry]:
+        found = await self._proxy(FullBlock, "eth_getBlockByNumber", tag=hex(block), boolean=True)
+        return entries_of(found, block, self.name)
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         name = to_hex(tx_hash)

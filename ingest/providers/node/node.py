@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Literal
 
 from ingest.address import to_hex
+from ingest.block_entries import BlockEntry, FullBlock, entries_of
 from ingest.providers.endpoint import Endpoint
 from ingest.providers.node.blocks import BlockReader
 from ingest.providers.node.chain import Chain, header_of
@@ -81,6 +82,10 @@ class Node(Provider):
         if pruned is not None:
             raise MissingHistoryError(f"{self.name} lacks block {pruned:,}, so cannot place a date")
         return max(low - 1, 0) if side == "before" else low
+
+    async def block_entries(self, block: int) -> list[BlockEntry]:
+        call = Call("eth_getBlockByNumber", [hex(block), True], FullBlock | None, lambda b: b)
+        return entries_of(await self._rpc.one(call), block, self.name)
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         tx: Transaction | None = await self._rpc.one(

@@ -59,3 +59,4 @@ def _glossary(family: Family) -> dict[str, tuple[str, Unit]]:
 EGAT = _glossary(egat_features)
 RISK = _glossary(risk_features)
 BEHAVIOUR = _glossary(behaviour_features)
+FEATURE_NAMES = [*EGAT, *RISK, *BEHAVIOUR, "address_type"]

@@ -1,0 +1,129 @@
+"""Transactions a second from a node into Postgres, beside ethereum-etl and cryo.
+
+All read the same 300 made-up blocks of 150 transactions, with their receipts, from a mock node that
+waits 50 ms before each reply. `backfill --kinds normal` and ethereum-etl's `stream -e
+block,transaction -B 20` write to the same Postgres server; cryo writes Parquet. Both peers keep
+more columns than we do. Each is timed from its first request, so start-up is left out, and its rows
+are counted afterwards. The tuned figure gives ethereum-etl larger batches and more workers than its
+defaults. The all-kinds figure adds token and internal transfers, which the peers are not asked for.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import polars as pl
+import psycopg
+from sqlalchemy import URL
+
+from benchmarks.mock_node import TRANSACTIONS_PER_BLOCK, MockNode, Settings, mock_node
+from benchmarks.peers import peer_python
+from ingest.store.embedded import EmbeddedServer
+
+BLOCKS, LATENCY = 300, 0.05
+TRANSACTIONS = BLOCKS * TRANSACTIONS_PER_BLOCK
+ETL_USUAL = ["--block-batch-size=20"]
+ETL_TUNED = ["--block-batch-size=100", "--batch-size=50", "--max-workers=10"]
+
+_ETL_TABLES = """
+import sys, sqlalchemy
+from ethereumetl.streaming.postgres_tables import metadata
+metadata.create_all(sqlalchemy.create_engine(sys.argv[1]))
+"""
+_CRYO = """
+import sys, cryo
+cryo.freeze("transactions", blocks=[sys.argv[1]], rpc=sys.argv[2], output_dir=".", verbose=False)
+"""
+
+
+def query(url: URL, statement: str) -> int | None:
+    with psycopg.connect(url.render_as_string(), autocommit=True) as db:
+        cursor = db.execute(statement)
+        return cursor.fetchone()[0] if cursor.description else None
+
+
+def new_database(server: URL, name: str) -> URL:
+    query(server, f"CREATE DATABASE {name}")
+    return server.set(database=name)
+
+
+def rate(node: MockNode, ended: float, rows: int | None) -> float:
+    if rows != TRANSACTIONS:
+        raise RuntimeError(f"{rows} transactions were stored, not {TRANSACTIONS}")
+    return TRANSACTIONS / (ended - node.tally()["began"])
+
+
+def ours(node: MockNode, url: URL, kinds: str, folder: Path) -> float:
+    settings = {"SCAMGRAPH_HOME": str(folder), "SCAMGRAPH_DATABASE_URL": url.render_as_string()}
+    options = ["--from-block=1", f"--to-block={BLOCKS}", f"--kinds={kinds}", f"--rpc={node.url}"]
+    command = [sys.executable, "-m", "scamgraph", "backfill", *options]
+    subprocess.run(command, env=os.environ | settings, check=True, stdout=subprocess.DEVNULL)
+    return rate(node, time.time(), query(url, "SELECT count(*) FROM transfers WHERE kind = 0"))
+
+
+def ethereum_etl(node: MockNode, url: URL, options: list[str], folder: Path) -> float:
+    python = peer_python("ethereum-etl")
+    socket = f"{url.query['host']}/.s.PGSQL.{url.query['port']}"
+    output = f"postgresql+pg8000://{url.username}@/{url.database}?unix_sock={socket}"
+    subprocess.run([python, "-c", _ETL_TABLES, output], check=True)
+    cursor, log = folder / f"{url.database}.cursor", folder / f"{url.database}.log"
+    command = [python.with_name("ethereumetl"), "stream", "-p", node.url, "-s", "1", "-o", output]
+    command += ["-e", "block,transaction", "-l", cursor, *options]
+    with (
+        log.open("w") as messages,
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages) as stream,
+    ):
+        try:  # it never ends by itself
+            while not cursor.exists() or cursor.read_text().strip() != str(BLOCKS):
+                if stream.poll() is not None or "Traceback" in log.read_text():
+                    raise RuntimeError(f"ethereum-etl failed: {log.read_text()[-2000:]}")
+                time.sleep(0.05)
+            ended = time.time()
+        finally:
+            stream.kill()
+    return rate(node, ended, query(url, "SELECT count(receipt_gas_used) FROM transactions"))
+
+
+def cryo(node: MockNode, folder: Path) -> float:
+    command = [peer_python("cryo"), "-c", _CRYO, f"1:{BLOCKS + 1}", node.url]
+    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    files = list(folder.glob("*.parquet"))
+    ended = max(file.stat().st_mtime for file in files)
+    return rate(node, ended, pl.read_parquet(files)["gas_used"].count())
+
+
+def run() -> dict[str, float]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        mock_node(Settings(BLOCKS, LATENCY, "trace")) as node,
+    ):
+        folder = Path(scratch)
+        folder.chmod(0o711)  # root's Postgres runs under another account
+        postgres = EmbeddedServer(folder)
+        server = postgres.start()
+        try:
+            normal = ours(node, new_database(server, "normal"), "normal", folder)
+            everything = ours(node, new_database(server, "everything"), "all", folder)
+            parquet = cryo(node, folder)
+            usual = ethereum_etl(node, new_database(server, "usual"), ETL_USUAL, folder)
+            tuned = ethereum_etl(node, new_database(server, "tuned"), ETL_TUNED, folder)
+        finally:
+            postgres.destroy()
+    return {
+        "backfill_vs_ethereum_etl": normal / usual,
+        "backfill_vs_tuned_ethereum_etl": normal / tuned,
+        "backfill_vs_cryo": normal / parquet,
+        "backfill_transactions_per_s": normal,
+        "backfill_all_kinds_transactions_per_s": everything,
+        "ethereum_etl_transactions_per_s": usual,
+        "tuned_ethereum_etl_transactions_per_s": tuned,
+        "cryo_parquet_transactions_per_s": parquet,
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(run(), indent=2))

@@ -63,7 +63,6 @@ def to_data(nodes: pl.DataFrame, edges: pl.DataFrame, features: pl.DataFrame) ->
 
 
 def save_data(data: "Data", path: Path) -> None:
-    """As a dict of tensors and lists, which `torch.load` reads without unpickling any class."""
     import torch
 
-    torch.save(data.to_dict(), path)
+    torch.save(data, path)

@@ -1,0 +1,16 @@
+from importlib.util import find_spec
+
+import pytest
+
+from scamgraph.detect.models import MODEL_KINDS, NETWORKS
+
+needs_gnn = pytest.mark.skipif(not find_spec("torch_geometric"), reason="no gnn extra")
+
+
+def _each(kinds):
+    params = [pytest.param(kind, marks=[needs_gnn] if kind in NETWORKS else []) for kind in kinds]
+    return pytest.mark.parametrize("kind", params)
+
+
+each_model = _each(MODEL_KINDS)
+each_family = _each(["default", "aparecium", "egat"])  # the other networks share EGAT's loop

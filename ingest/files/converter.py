@@ -169,6 +169,8 @@ def _mark(row: Fields) -> str | None:
 
 def _optional(text: str) -> int | None:
     """A detail that a spreadsheet rounded is unknown."""
+    if text.isdecimal():
+        return int(text)
     try:
         return parse_whole(text)
     except ValueError:

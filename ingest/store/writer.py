@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import astuple
+from psycopg.types.string import BytesBinaryDumper
 from sqlalchemy import Connection
 
 from ingest.store.coverage import (
@@ -96,17 +97,24 @@ EXCEPT SELECT sender, block, fingerprint FROM fresh
 """
 
 # A file adds nothing where a provider has given the whole truth: its amounts may be rounded.
+# Between files, a transaction that comes with its gas was read with its receipt, and wins.
 _MERGE_IMPORTED = f"""
-WITH {_FRESH}
-INSERT INTO transfers ({COLUMNS}, fingerprint, origin)
-SELECT *, '{FILE_ORIGIN}' FROM fresh
-WHERE NOT EXISTS (SELECT FROM coverage WHERE origin <> '{FILE_ORIGIN}')
-   OR NOT EXISTS (
-        SELECT FROM coverage
-        WHERE address IN (sender, receiver, '') AND coverage.kind = fresh.kind
-          AND origin <> '{FILE_ORIGIN}' AND final + provisional @> block)
-ORDER BY sender, block
-ON CONFLICT DO NOTHING
+WITH {_FRESH},
+merged AS (
+    INSERT INTO transfers AS held ({COLUMNS}, fingerprint, origin)
+    SELECT DISTINCT ON (sender, block, fingerprint) *, '{FILE_ORIGIN}' FROM fresh
+    WHERE NOT EXISTS (SELECT FROM coverage WHERE origin <> '{FILE_ORIGIN}')
+       OR NOT EXISTS (
+            SELECT FROM coverage
+            WHERE address IN (sender, receiver, '') AND coverage.kind = fresh.kind
+              AND origin <> '{FILE_ORIGIN}' AND final + provisional @> block)
+    ORDER BY sender, block, fingerprint, gas_used IS NULL
+    ON CONFLICT (sender, block, fingerprint) DO UPDATE
+    SET ({COLUMNS}) = ({", ".join(f"excluded.{c}" for c in Transfer.__struct_fields__)})
+    WHERE held.origin = '{FILE_ORIGIN}' AND held.gas_used IS NULL AND excluded.gas_used IS NOT NULL
+    RETURNING xmax = 0 AS is_new
+)
+SELECT count(*) FROM merged WHERE is_new
 """
 
 
@@ -138,8 +146,11 @@ def write_imported(db: Connection, files: Iterable[Iterable[Transfer]]) -> int:
 
     Equal token or internal rows within one file are separate transfers. Call once a transaction.
     """
+    # By type, psycopg would pick a bytea writer in Python, which makes COPY four times slower.
+    driver(db).adapters.register_dumper(None, BytesBinaryDumper)
     _stage(db, files)
-    return driver(db).execute(_MERGE_IMPORTED).rowcount
+    added: int = driver(db).execute(_MERGE_IMPORTED).fetchall()[0][0]
+    return added
 
 
 def _stage(db: Connection, pieces: Iterable[Iterable[Transfer]]) -> None:

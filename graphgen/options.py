@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Annotated, Any, Literal, get_args
 
 from dateutil import parser as date_parser
@@ -100,7 +100,7 @@ class GraphOptions(BaseModel):
         amount = Decimal(typed[1] + (typed[2] or ""))
         if amount >= _SURELY_NOT_WHOLE_UNITS and not typed[3]:
             raise ValueError("it is in whole units, such as 0.05; end it in 'wei' if you mean that")
-        return f"{amount:f}{typed[3] or ''}"
+        return f"{amount.normalize(Context(prec=160)):f}{typed[3] or ''}"
 
     @field_validator("since", "until", mode="before")
     @classmethod

@@ -60,6 +60,12 @@ class QuotaSpentError(ProviderDownError):
         self.resets_at = resets_at
 
 
+class WorkersHaltedError(ProviderDownError):
+    """Every worker has paused, its quota spent or its providers down."""
+
+    exit_code = 3
+
+
 class BudgetSpentError(ProviderDownError):
     """The run has made as many calls as it was allowed."""
 

@@ -32,8 +32,6 @@ from ingest.transfer import Kind, Transfer
 
 log = logging.getLogger(__name__)
 
-_CALLS_TO_FINISH_A_READ = 3
-
 
 @asynccontextmanager
 async def open_fetcher(
@@ -65,9 +63,7 @@ class Fetcher:
     @property
     def capacity(self) -> int:
         endpoints = [provider.endpoint for provider in self.providers]
-        busy = sum(endpoint.capacity for endpoint in endpoints if not endpoint.down)
-        # Near the end of the budget, fewer reads start, so that those that do can finish.
-        return max(int(min(busy, self._budget.left / _CALLS_TO_FINISH_A_READ)), 1)
+        return self._budget.reads_at_once(sum(one.capacity for one in endpoints if not one.down))
 
     @property
     def calls(self) -> int:
@@ -128,6 +124,8 @@ class Fetcher:
             await self._pool.ask(able, read_from)
         except BlockSetAsideError as error:
             first, problem = max(first, error.block + 1), str(error)
+        except BudgetSpentError:
+            pass
         except ProviderError as error:
             return Reading(problem=str(error))
         return Reading(span._replace(first=first) if first <= span.last else None, problem)

@@ -92,6 +92,12 @@ class Graph:
         with self.reading() as db:
             return export(db, self.stored, Path(folder).expanduser(), format.lower())
 
+    def report(self, path: str | Path, *, model: str | Path | None = None) -> Path:
+        """Writes one HTML file that works offline, with the scores of a model if given one."""
+        from scamgraph.report.write import write_report
+
+        return write_report(self, Path(path).expanduser(), model)
+
     def crawl(self, **spending: Any) -> "Graph":
         """Crawls it again, as stored. Takes `max_calls`, `wait` and the like."""
         from scamgraph.jobs.crawl import Request, Spending, run_crawl

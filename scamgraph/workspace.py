@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from scamgraph.jobs.backfill import BackfillResult
     from scamgraph.jobs.refresh import RefreshResult
     from scamgraph.labels import Labels
+    from scamgraph.show.profile import Profile
     from scamgraph.status import Status
 
 T = TypeVar("T")
@@ -146,10 +147,27 @@ class Workspace:
         with self.store.transaction() as db:
             return [Graph(self, stored) for stored in list_graphs(db)]
 
+    def show(self, address: str, graph: str | None = None) -> "Profile":
+        """What is stored of an address: its labels, its behaviour, and its paths in a graph."""
+        from ingest.address import parse_address
+        from scamgraph.show.profile import read_profile
+
+        wanted = parse_address(address)
+        with self.store.transaction(snapshot=True) as db:
+            return read_profile(db, wanted, graph)
+
     def status(self) -> "Status":
         from scamgraph.status import read_status
 
         return read_status(self.store)
+
+    def work(self) -> None:
+        """Fetches for distributed runs on the same database, until interrupted."""
+        from scamgraph.workers.worker import work
+
+        if self.settings.offline:
+            raise InputError("A worker fetches, so it cannot be offline.")
+        self.run(work(self.store, self.settings.providers))
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         return run_to_end(work)

@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from ingest.providers import endpoint
 from ingest.store.database import Store
 from ingest.store.embedded import EmbeddedServer
+from scamgraph.demo.server import serve
+from tests.world import World
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
@@ -54,6 +56,14 @@ def store(database_url):
     store = Store(database_url)
     yield store
     store.close()
+
+
+@pytest.fixture
+def world(database_url, tmp_path):
+    world = World(database_url, tmp_path)
+    with serve(world.answer) as world.url:
+        yield world
+    world.close()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -101,7 +101,7 @@ class Endpoint:
         try:
             await self.quota.take(1)
         except QuotaSpentError:
-            self.budget.spent -= 1
+            self.budget.spend(-1)
             raise
         await self._await_turn()
         throttled = False

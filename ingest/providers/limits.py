@@ -17,6 +17,7 @@ _SHARE_OF_LIMIT = 0.955
 _SLACK_SECONDS = 0.02
 _REVIEW_CALLS = 20
 _LEASE_CALLS = 25
+_CALLS_TO_FINISH_A_READ = 3
 
 
 @dataclass
@@ -35,6 +36,10 @@ class Budget:
     @property
     def spent_message(self) -> str:
         return f"The budget of {self.max_calls:,} calls is spent."
+
+    def reads_at_once(self, wanted: int) -> int:
+        """Near the end of the budget fewer reads start, so that those that do can finish."""
+        return max(int(min(wanted, self.left / _CALLS_TO_FINISH_A_READ)), 1)
 
     def spend(self, calls: int) -> None:
         if calls > self.left:

@@ -57,16 +57,16 @@ class EmbeddedServer:
         query = {"host": socket_folder, "port": "5432"}
         return URL.create("postgresql", "scamgraph", database="postgres", query=query)
 
-    def stop(self) -> bool:
+    def stop(self, mode: str = "fast") -> bool:
         """Says whether it was running."""
         if not self._running():
             return False
-        self._run("pg_ctl", "stop", "--mode=fast", data=self._data)
+        self._run("pg_ctl", "stop", f"--mode={mode}", data=self._data)
         return True
 
     def destroy(self) -> None:
         """Stops the server and deletes its data, wherever that is kept."""
-        self.stop()
+        self.stop("immediate")
         if self._data.is_symlink():
             shutil.rmtree(self._data.resolve().parent)
             self._data.unlink()

@@ -5,13 +5,25 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from ingest.errors import ScamgraphError
 from ingest.text import clean_text
-from scamgraph.cli import crawl, detect, graphs, refresh, status
+from scamgraph.cli import (
+    crawl,
+    demo,
+    detect,
+    graphs,
+    importing,
+    labels,
+    look,
+    refresh,
+    status,
+    worker,
+)
 from scamgraph.cli.common import note
 
 INTERRUPTED = 130
@@ -19,17 +31,37 @@ _SECONDS_TO_STOP = 1.5
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
-_PANELS = {
-    "Build graphs": (crawl.crawl, refresh.refresh, refresh.backfill),
-    "Use them": (graphs.export,),
-    "Detect": (detect.controls, detect.embed, detect.evaluate, detect.train, detect.score),
-    "Operate": (status.status,),
+_PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
+    "Build graphs": {
+        "demo": demo.demo,
+        "crawl": crawl.crawl,
+        "refresh": refresh.refresh,
+        "seeds": labels.seeds,
+        "labels": labels.app,
+        "import": importing.import_files,
+        "backfill": refresh.backfill,
+    },
+    "Use them": {"report": look.report, "show": look.show, "export": graphs.export},
+    "Detect": {
+        "controls": detect.controls,
+        "embed": detect.embed,
+        "evaluate": detect.evaluate,
+        "train": detect.train,
+        "score": detect.score,
+    },
+    "Operate": {
+        "status": status.status,
+        "worker": worker.worker,
+        "graphs": graphs.app,
+        "db": status.database,
+    },
 }
 for _panel, _commands in _PANELS.items():
-    for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
-app.add_typer(graphs.app, name="graphs", rich_help_panel="Operate")
-app.add_typer(status.database, name="db", rich_help_panel="Operate")
+    for _name, _command in _commands.items():
+        if isinstance(_command, typer.Typer):
+            app.add_typer(_command, name=_name, rich_help_panel=_panel)
+        else:
+            app.command(_name, rich_help_panel=_panel)(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -45,9 +45,6 @@ class _Maker:
 
     def make(self) -> Chain:
         chain, between = self._chain, self._random.randint
-        chain.users = [self._address() for _ in range(300)]
-        for user in chain.users:
-            self._live(user, between(1, 100 * _DAY))
         for _ in range(1_100):  # a payment service that no list knows
             self._pay(between(1, 150 * _DAY), chain.hub, self._address(), self._ether(0.05))
         scams = [self._scam(between(5 * _DAY, 100 * _DAY), style) for style in range(28)]
@@ -56,13 +53,14 @@ class _Maker:
         chain.head = chain.transfers[-1].block + 200
         return chain
 
-    def _live(self, user: bytes, block: int) -> None:
-        """Withdraws from an exchange, and then pays a few friends, and is paid by them."""
-        choose, balance = self._random.choice, self._ether(6)
-        self._pay(block, choose(self._exchanges), user, balance)
+    def _live(self, blocks: list[int]) -> None:
+        """A user withdraws from an exchange, then trades with friends in some of the blocks."""
+        choose, between, balance = self._random.choice, self._random.randint, self._ether(6)
+        self._chain.users.append(user := self._address())
+        self._pay(blocks[0] - between(1, _DAY), choose(self._exchanges), user, balance)
         friends = [self._address() for _ in range(3)]
-        for _ in range(self._random.randint(4, 24)):
-            block += self._random.randint(50, 3 * _DAY)
+        later = [blocks[-1] + between(1, 20 * _DAY) for _ in range(between(1, 14))]
+        for block in sorted(self._random.sample(blocks, 4) + later):
             if self._random.random() < 0.3:
                 value = self._ether(0.5)
                 self._pay(block, choose(friends), user, value)
@@ -73,12 +71,15 @@ class _Maker:
                 balance -= value
 
     def _scam(self, block: int, style: int) -> bytes:
-        scam, loot = self._address(), 0
+        scam, loot, blocks = self._address(), 0, []
         for _ in range(self._random.randint(5, 18)):
             block += self._random.randint(5, _DAY // 4)
             value = self._ether(0.7)
             self._pay(block, self._address(), scam, value)
             loot += value
+            blocks.append(block)
+        for _ in range(6):
+            self._live(blocks)
         # Neither a failed payment nor a forged token may become an edge.
         self._pay(block + 1, scam, self._random.choice(self._chain.users), loot, failed=True)
         forged = (Kind.TOKEN, scam, self._random.choice(self._chain.users), self._forged.address, 9)

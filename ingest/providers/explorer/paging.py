@@ -83,8 +83,10 @@ class Pager:
         for page in range(pages_read + 1, WINDOW // size + 1):
             step = query._replace(page=page, size=size)
             more = await ask(step)
-            if more == rows[-len(more) :] and len(more) >= size:
-                break  # the server ignores `page`
+            # Equal rows can be real, but not all the way to the end of the window.
+            is_repeat = len(more) >= size and more == rows[-len(more) :]
+            if is_repeat and more == await ask(step._replace(page=WINDOW // size)):
+                break
             rows += more
             is_last = self._is_last(more, step)
             if is_last or number(more[-1].block_number) > block:

@@ -1,0 +1,56 @@
+"""The demo's steps, through the same API that a user has."""
+
+import csv
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from graphgen.progress import Watcher
+from ingest.address import to_hex
+from ingest.store.embedded import EmbeddedServer
+from scamgraph.demo.chain import Chain
+from scamgraph.demo.explorer import DemoExplorer
+from scamgraph.demo.server import serve
+from scamgraph.workspace import Workspace
+
+SOURCES = ("made-up-list-a", "made-up-list-b", "made-up-list-c")
+
+
+@contextmanager
+def demo_workspace(chain: Chain, progress: Watcher) -> Iterator[Workspace]:
+    """Labelled, and in a database of its own that is gone afterwards. No setting reaches it."""
+    with tempfile.TemporaryDirectory(prefix="scamgraph-demo-") as folder:
+        home = Path(folder)
+        home.chmod(0o711)  # so that root's database can stay inside; it is private itself
+        server = EmbeddedServer(home)
+        try:
+            with (
+                serve(DemoExplorer(chain).answer) as url,
+                Workspace(
+                    progress=progress,
+                    home=home,
+                    database_url=server.start().render_as_string(),
+                    explorer=f"{url}#rate=2000&daily=1000000",
+                    no_sync=True,
+                    offline=False,
+                ) as workspace,
+            ):
+                _label(workspace, chain, home / "list.csv")
+                yield workspace
+        finally:
+            server.destroy()
+
+
+def _label(workspace: Workspace, chain: Chain, path: Path) -> None:
+    def import_list(source: str, category: str, entries: Iterable[tuple[bytes, str]]) -> None:
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([("address", "name"), *((to_hex(a), n) for a, n in entries)])
+        workspace.labels.import_file(path, source=source, category=category)
+
+    scams = [(scam, f"Made-up scam {n}") for n, scam in enumerate(chain.listed_scams, 1)]
+    for source in SOURCES:
+        import_list(source, "scam", scams)
+    for kind in sorted({kind for kind, _ in chain.services.values()}):
+        services = [(a, name) for a, (own, name) in chain.services.items() if own == kind]
+        import_list("made-up-services", kind, services)

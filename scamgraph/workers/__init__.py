@@ -1,0 +1,1 @@
+"""Fetching spread over machines that share one Postgres."""

@@ -1,0 +1,26 @@
+from tests.shared_data import needs_shared
+
+pytestmark = needs_shared
+
+
+def test_the_consensus_seeds_whole_again_and_in_pieces(open_workspace, mainnet, tmp_path):
+    head = mainnet.control()["head"] - 500
+    mainnet.control(head=head)
+    workspace = open_workspace()
+    whole = workspace.crawl()
+    assert (whole.complete, whole.summary.seeds) == (True, 383)
+    whole.export(tmp_path / "whole")
+    assert workspace.crawl().calls <= 5
+
+    workspace, calls = open_workspace(), 0
+    for piece in range(1, 20):
+        graph = workspace.crawl(max_calls=whole.calls // 5)
+        calls += graph.calls
+        if graph.complete:
+            break
+        mainnet.control(head=head + 20 * piece)
+    graph.export(tmp_path / "pieces")
+    assert piece >= 5
+    assert calls <= whole.calls * 1.02
+    for name in ("edges.csv", "nodes.csv"):
+        assert (tmp_path / "pieces" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()

@@ -1,0 +1,96 @@
+"""What `scamgraph show` prints."""
+
+from typing import TYPE_CHECKING
+
+from scamgraph.cli.common import console, say, table
+from scamgraph.cli.words import amount, count
+
+if TYPE_CHECKING:
+    from scamgraph.show.place import Place
+    from scamgraph.show.profile import Profile
+    from scamgraph.show.stored_steps import Leg
+
+
+def print_profile(profile: "Profile", asked_graph: str | None) -> None:
+    say("  ".join(filter(None, (profile.address, profile.name))), "bold")
+    say()
+    _print_listings(profile)
+    say()
+    _print_behaviour(profile)
+    say()
+    if place := profile.place:
+        _print_place(place)
+    else:
+        say(f"It is not in the graph {asked_graph}." if asked_graph else "It is in no graph.")
+    if others := [name for name in profile.graphs if not place or name != place.graph]:
+        say(f"\nOther graphs that hold it (see --graph): {', '.join(others)}.")
+
+
+def _print_listings(profile: "Profile") -> None:
+    if not profile.listings:
+        say("No stored list names it, which does not clear it.")
+        return
+    rows = table("Listed by", "As", "Since", "Name")
+    for each in profile.listings:
+        since = each.listed_on or f"undated, seen {each.first_seen:%Y-%m-%d}"
+        rows.add_row(each.source, each.category, str(since), each.name)
+    console().print(rows)
+
+
+def _print_behaviour(profile: "Profile") -> None:
+    history, risk = profile.history, profile.risk
+    stored = f"History: {count(history.transfers, 'transfer')} stored"
+    if history.whole:
+        say(f"{stored}, whole up to block {min(end or 0 for end in history.whole_to.values()):,}.")
+    else:
+        lacking = ", ".join(kind for kind, end in history.whole_to.items() if end is None)
+        doubt = " The points below rest on that part alone." if risk else ""
+        say(f"{stored}, NOT whole: {lacking} transfers may be missing.{doubt}", "yellow")
+    if not risk:
+        say("No payment of it is stored, so it has no risk points.")
+        return
+    rows = table("Risk point", ">Value")
+    for name, value in risk.described.items():
+        rows.add_row(name, value)
+    console().print(rows)
+    say(f'Type: resembles Aparecium\'s "{risk.address_type}". That is a pattern, not a verdict.')
+
+
+def _print_place(place: "Place") -> None:
+    where = "off the trail" if place.hop is None else f"{place.role} at hop {place.hop}"
+    say(f"In the graph {place.graph}: {where}", "bold")
+    say(f"{place.standing}. {place.basis}")
+    if not place.complete:
+        say("INCOMPLETE: its history is not fully read, so transfers may be missing.", "yellow")
+    if place.flows:
+        rows = table("Asset", ">Received", ">Traced in", ">Sent", ">Traced out")
+        for flow in place.flows:
+            sums = (flow.received, flow.traced_in, flow.sent, flow.traced_out)
+            rows.add_row(flow.symbol, *map(amount, sums))
+        console().print(rows)
+    for legs in place.paths_from_seeds:
+        _print_path("Path from a seed", legs)
+    for legs in place.paths_to_seeds:
+        _print_path("Path to a seed", legs)
+    for path in place.paths_to_exits:
+        kind = {"deposit": "inferred deposit address", "hub": "inferred hub"}.get(path.stop)
+        _print_path(f"Path to {path.owner} ({kind or path.stop})", path.legs)
+    if place.more_exits:
+        say("\nThe search took the largest transfers first; `scamgraph report` lists every exit.")
+    elif place.role in ("seed", "relay") and not place.paths_to_exits:
+        say("\nNo traced value goes from it to an exit in this graph.")
+
+
+def _print_path(title: str, legs: list["Leg"]) -> None:
+    say()
+    say(title, "bold")
+    at = legs[0].source
+    if legs[1:] and legs[1].source == at:  # it starts with a payment into the seed
+        at = legs[0].target
+    say(f"  {at}")
+    for leg in legs:
+        arrow, at = ("↓", leg.target) if leg.source == at else ("↑", leg.source)
+        traced = "" if leg.traced == leg.amount else f" ({amount(leg.traced)} traced)"
+        say(f"    {arrow} {amount(leg.amount)} {leg.symbol}{traced}, {leg.time:%Y-%m-%d %H:%M} UTC")
+        say(f"      {leg.tx_hash}", "dim")
+        say(f"  {at}")

@@ -1,0 +1,1 @@
+"""One HTML file that says where the money went, and whom to call."""

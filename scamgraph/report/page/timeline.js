@@ -1,0 +1,78 @@
+// Running totals of one asset over time.
+
+const TIMELINE = { width: 1180, height: 210, left: 62, right: 290, top: 10, bottom: 24 };
+const LINES = {
+  paid: "Paid into the seeds",
+  left: "Left the seeds",
+  exchange: "Reached exchanges",
+  mixer: "Went into mixers",
+  other: "Reached other stops",
+};
+
+function drawTimeline(asset) {
+  const { times, lines, is_cut: isCut } = data.timelines[asset];
+  const { width, height, left, right, top, bottom } = TIMELINE;
+  const { symbol } = assets[asset];
+  const dates = times.map((seconds) => new Date(seconds * 1000));
+  const names = Object.keys(LINES).filter((name) => name in lines);
+  const x = d3.scaleUtc(d3.extent(dates), [left, width - right]);
+  const y = d3.scaleLinear([0, d3.max(names, (name) => lines[name].at(-1))], [height - bottom, top]);
+  y.nice(4);
+  const line = d3.line((_, step) => x(dates[step]), y).curve(d3.curveStepAfter);
+  const days = (times.at(-1) - times[0]) / 86400;
+  const dateText = d3.utcFormat(days > 240 ? "%b %Y" : days > 6 ? "%-d %b %Y" : "%-d %b %H:%M");
+
+  const cursor = svg("line", { class: "cursor", y1: top, y2: height - bottom });
+  const legend = svg("g", { transform: `translate(${width - right + 18}, ${top + 8})` });
+  const point = (step) => {
+    fill(cursor, { x1: x(dates[step]), x2: x(dates[step]) }, []);
+    legend.replaceChildren(
+      svg("text", { class: "column" }, `By ${moment(times[step])}`),
+      ...names.map((name, row) =>
+        svg(
+          "g",
+          { class: name, transform: `translate(0, ${24 + row * 21})` },
+          svg("path", { class: "line", d: "M0,-4h14" }),
+          svg("text", { x: 20 }, LINES[name]),
+          svg("text", { x: right - 20, class: "end name" }, rounded(lines[name][step])),
+        ),
+      ),
+    );
+  };
+  const follow = (event) => {
+    const frame = event.currentTarget.getBoundingClientRect();
+    point(d3.bisectCenter(dates, x.invert(((event.clientX - frame.left) / frame.width) * width)));
+  };
+  const rest = () => point(times.length - 1);
+  rest();
+
+  const chart = svg(
+    "svg",
+    {
+      class: "timeline",
+      viewBox: `0 0 ${width} ${height}`,
+      "aria-label": `${symbol} over time`,
+      onpointermove: follow,
+      onpointerleave: rest,
+    },
+    y.ticks(4).map((tick) => [
+      svg("line", { class: "grid", x1: left, x2: width - right, y1: y(tick), y2: y(tick) }),
+      svg("text", { class: "end value", x: left - 8, y: y(tick) + 4 }, y.tickFormat(4)(tick)),
+    ]),
+    x.ticks(6).map((tick) => [
+      svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: y(0), y2: y(0) + 5 }),
+      svg("text", { class: "middle value", x: x(tick), y: height - 5 }, dateText(tick)),
+    ]),
+    cursor,
+    names.map((name) => svg("path", { class: `line ${name}`, d: line(lines[name]) })),
+    legend,
+  );
+  const cut = " The axis leaves out the first and last half percent of each line.";
+  return html(
+    "figure",
+    {},
+    html("h3", {}, "When it moved"),
+    html("div", { class: "scroll" }, chart),
+    html("figcaption", { class: "note" }, `Running totals in ${symbol}.`, isCut && cut),
+  );
+}

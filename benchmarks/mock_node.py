@@ -25,7 +25,7 @@ TRANSACTIONS_PER_BLOCK = 150
 CHAIN_ID = 31337
 _TRANSFER = "0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
 _BLOOM = "0x" + "ff" * 256
-_MAX_LOGS, _MAX_TRACED_BLOCKS = 10_000, 100  # as on Infura and reth
+_MAX_LOGS = 10_000  # as on Infura
 
 # Given a block and a position, the sender, receiver and wei of a payment to put there, if any.
 Payments = Callable[[int, int], tuple[str, str, int] | None]
@@ -163,10 +163,13 @@ class _Server:
             results["eth_getBlockReceipts", name] = receipts
         for tx, receipt in zip(block.transactions, receipts, strict=True):
             results["eth_getTransactionReceipt", tx["hash"]] = receipt
+            results["eth_getTransactionByHash", tx["hash"]] = _render(tx)
         transfers = [_render(log) for log in block.logs if log["topics"][0] == _TRANSFER]
         results["eth_getLogs", number] = transfers
         if self._settings.trace_style == "trace":
-            results["trace_block", number] = list(map(_render, block.flat))
+            frames = results["trace_block", number] = list(map(_render, block.flat))
+            for frame, body in zip(block.flat, frames, strict=True):
+                results.setdefault(("trace_transaction", frame["transactionHash"]), []).append(body)
         elif self._settings.trace_style == "debug":
             results["debug_traceBlockByNumber", number] = _render(block.nested)
 
@@ -206,23 +209,39 @@ class _Server:
                 tags = {"latest": hex(self._head), "finalized": hex(max(self._head - 64, 0))}
                 return self._results.get((method, tags.get(tag, tag), full))
             case "eth_getLogs", [query]:
-                return self._ranged(method, query, query["topics"] == [_TRANSFER], _MAX_LOGS)
+                return self._logs(query)
             case "trace_filter", [query] if self._settings.trace_style == "trace":
-                return self._ranged("trace_block", query, len(query) == 2, 10**9)
-            case _, [key, *_] if (method, key) in self._results:
+                return self._frames(query)
+            case _, [str(key), *_] if (method, key) in self._results:
                 return self._results[method, key]
         raise _RefusalError(f"the method {method} does not exist/is not available")
 
-    def _ranged(self, method: str, query: dict[str, Any], is_whole: bool, cap: int) -> list[Raw]:
+    def _logs(self, query: dict[str, Any]) -> list[Raw]:
+        topics = query["topics"]
+        logs = self._in_range("eth_getLogs", query) if topics[0] == _TRANSFER else []
+        if len(topics) > 1:
+            logs = _naming(logs, topics[-1], lambda log: log["topics"][len(topics) - 1])
+        if len(logs) > _MAX_LOGS:
+            raise _RefusalError(f"query returned more than {_MAX_LOGS} results")
+        return logs
+
+    def _frames(self, query: dict[str, Any]) -> list[Raw]:
+        frames = self._in_range("trace_block", query)
+        for address in query.get("fromAddress", ()):
+            frames = _naming(frames, address, lambda frame: frame["action"]["from"])
+        for address in query.get("toAddress", ()):
+            frames = _naming(frames, address, lambda frame: frame["action"]["to"])
+        return frames
+
+    def _in_range(self, method: str, query: dict[str, Any]) -> list[Raw]:
         numbers = range(int(query["fromBlock"], 16), int(query["toBlock"], 16) + 1)
-        if len(numbers) > _MAX_TRACED_BLOCKS:
-            raise _RefusalError(f"query exceeds max block range {_MAX_TRACED_BLOCKS}")
-        if not is_whole:
-            raise _RefusalError("a search by address is not supported")
-        found = [item for number in numbers for item in self._results[method, hex(number)]]
-        if len(found) > cap:
-            raise _RefusalError(f"query returned more than {cap} results")
-        return found
+        return [item for number in numbers for item in self._results[method, hex(number)]]
+
+
+def _naming(items: list[Raw], party: str, party_of: Callable[[Any], str]) -> list[Raw]:
+    wanted = party.encode()
+    likely = (item for item in items if wanted in bytes(item))
+    return [item for item in likely if party_of(msgspec.json.decode(item)) == party]
 
 
 def _serve(settings: Settings, listener: socket.socket) -> None:

@@ -21,7 +21,7 @@ CHUNK_BLOCKS = 25
 _CHUNKS_IN_FLIGHT = 6
 _CALLS_PER_BLOCK = 4  # with room to spare; it only keeps chunks within a budget
 _FAILURES_PER_KIND = 3  # then the node is taken not to have it
-_MAX_WAITING_ROWS = 100_000
+_MAX_WAITING_ROWS = 25_000
 _WATCHED_COMMIT_SECONDS = 300
 
 
@@ -62,8 +62,9 @@ async def scan_blocks(
             await scan.run(gaps, last - first + 1)
     except ProviderError as error:
         scan.report(error)
-    finally:
-        await writer.settle()
+    except BaseException:
+        await writer.abandon()
+        raise
     await writer.flush()
     return ScanResult(writer.transfers, scan.problems)
 
@@ -198,24 +199,31 @@ class _Writer:
         if reading.transfers:
             self._waiting.append(reading)
             self._waiting_rows += sum(map(len, reading.transfers.values()))
+        most_rows = max(_MAX_WAITING_ROWS, len(self._addresses or ()))
         if self._addresses is None:
             is_due = not self._writing or self._writing.done()
         else:  # each write costs a row of coverage for every address
             is_due = time.monotonic() - self._last_write > _WATCHED_COMMIT_SECONDS
-        if is_due or self._waiting_rows > _MAX_WAITING_ROWS:
+        if is_due or self._waiting_rows > most_rows:
             await self._start_write()
 
     async def flush(self) -> None:
         await self._start_write()
-        await self.settle()
+        await self._settle()
 
-    async def settle(self) -> None:
+    async def abandon(self) -> None:
+        """A write under way is left to its thread: it commits whole or not at all."""
+        if self._writing:
+            self._writing.cancel()
+            await asyncio.gather(self._writing, return_exceptions=True)
+
+    async def _settle(self) -> None:
         writing, self._writing = self._writing, None
         if writing:
             await writing
 
     async def _start_write(self) -> None:
-        await self.settle()
+        await self._settle()
         readings, self._waiting, self._waiting_rows = self._waiting, [], 0
         if readings:
             self._writing = asyncio.create_task(self._write(readings))

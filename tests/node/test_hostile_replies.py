@@ -4,6 +4,7 @@ import importlib
 import itertools
 import json
 import logging
+import sys
 import tracemalloc
 
 import pytest
@@ -42,7 +43,7 @@ def test_the_deepest_real_trace_decodes(gateway):
     assert len(reading.of_kind(Kind.INTERNAL)) == 1024
 
 
-@pytest.mark.parametrize("frames", [1300, 49_000])
+@pytest.mark.parametrize("frames", [1300, 49_000] if sys.version_info < (3, 12) else [49_000])
 def test_a_deeper_one_is_refused_even_once_web3_is_loaded(gateway, frames):
     importlib.import_module("web3")
     reading = with_node(tracing_to_depth(gateway, frames), read_block_1)

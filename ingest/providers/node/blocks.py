@@ -25,7 +25,7 @@ from ingest.providers.node.rpc import Call
 from ingest.providers.node.tasks import together
 from ingest.providers.node.tracer import Tracer
 from ingest.providers.node.traces import FlatFrame, Trace, flat_traces
-from ingest.transfer import Kind, Transfer
+from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
 _TRIES_TO_LINK = 8
 
@@ -125,7 +125,7 @@ class _Contents:
     ) -> None:
         self._chain, self._blocks, self._watched = chain, blocks, watched
         self._reads_every_receipt = watched is None and Kind.NORMAL in kinds
-        self._receipts, self._tracer = Receipts(chain), Tracer(chain)
+        self._receipts, self._tracer = Receipts(chain, Kind.TOKEN in kinds), Tracer(chain)
 
     async def transfers(self, kind: Kind) -> list[Transfer]:
         if not self._blocks:
@@ -140,7 +140,8 @@ class _Contents:
     async def _normal(self) -> list[Transfer]:
         wanted = [(block, txs) for block in self._blocks if (txs := self._candidates(block))]
         receipts = await self._receipts.of([(b, [tx.hash for tx in txs]) for b, txs in wanted])
-        mined = [(tx, receipts[tx.hash], block.time) for block, txs in wanted for tx in txs]
+        timed = [(block.time, txs) for block, txs in wanted]
+        mined = [(tx, receipts[tx.hash], time) for time, txs in timed for tx in txs]
         return await normal_transfers(mined, self._tracer)
 
     def _candidates(self, block: Block) -> list[Transaction]:
@@ -156,8 +157,9 @@ class _Contents:
 
     async def _internal(self) -> list[Transfer]:
         traces: dict[str, Trace] = {}
-        if self._watched is not None and await self._chain.offers("trace_filter"):
-            frames = await self._by_block("trace_filter", {}, list[FlatFrame], self._blocks)
+        if await self._chain.trace_method() and await self._chain.offers("trace_filter"):
+            width = self._chain.rpc.fitting("trace_block")
+            frames = await self._by_block("trace_filter", {}, list[FlatFrame], self._blocks, width)
             for block in self._blocks:
                 found = flat_traces(frames.get(block.hash, ()))
                 if found.keys() == set(block.tx_hashes):
@@ -179,7 +181,7 @@ class _Contents:
             blocks = [block for block in blocks if block.may_log_transfers]
             if blocks and await self._chain.offers("eth_getLogs"):
                 query = {"topics": [TRANSFER_TOPIC]}
-                logs = await self._by_block("eth_getLogs", query, list[Log], blocks)
+                logs = await self._by_block("eth_getLogs", query, list[Log], blocks, MAX_BLOCK)
         # Where the bloom promises an event and none came, the receipts decide.
         unsure = [block for block in blocks if block.hash not in logs]
         receipts = await self._receipts.of([(block, block.tx_hashes) for block in unsure])
@@ -188,12 +190,12 @@ class _Contents:
         return [row for block in blocks for row in token_transfers(logs[block.hash], block.time)]
 
     async def _by_block(
-        self, method: str, query: dict[str, Any], shape: Any, blocks: list[Block]
+        self, method: str, query: dict[str, Any], shape: Any, blocks: list[Block], width: int
     ) -> dict[str, list[Any]]:
         """A query over the blocks' range, by block hash. What the node refuses is left out."""
         found: dict[str, list[Any]] = defaultdict(list)
         first, last = blocks[0].height, blocks[-1].height
-        width = self._chain.widest(method)
+        width = min(width, self._chain.widest(method))
         while first <= last and width:
             end = min(first + width - 1, last)
             asked = query | {"fromBlock": hex(first), "toBlock": hex(end)}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ingest.providers.node.chain import Chain
 from ingest.providers.node.replies import (
     Block,
+    LoglessReceipt,
     Receipt,
     Transaction,
     has_failed,
@@ -22,8 +23,9 @@ Mined = tuple[Transaction, Receipt, int]  # the last is the block's timestamp
 class Receipts:
     """Keeps what it has fetched, so it lives only as long as one reading."""
 
-    def __init__(self, chain: Chain) -> None:
+    def __init__(self, chain: Chain, with_logs: bool) -> None:
         self._chain = chain
+        self._shape = list[Receipt] if with_logs else list[LoglessReceipt]
         self._held: dict[str, Receipt] = {}
         self._turn = asyncio.Lock()
 
@@ -54,7 +56,7 @@ class Receipts:
                 raise self._chain.lacks("the receipts", block.height)
             return own
 
-        return Call("eth_getBlockReceipts", [block.hash], list[Receipt] | None, check)
+        return Call("eth_getBlockReceipts", [block.hash], self._shape | None, check)
 
 
 def receipt_call(chain: Chain, tx_hash: str, block: int, block_hash: str) -> Call[Receipt]:

@@ -76,7 +76,7 @@ _MEANINGS: list[tuple[re.Pattern[str], type[ProviderError]]] = [
         ("range", RangeLimitError),
         ("timed out|timeout|deadline", TooSlowError),
         ("method|unimplemented|not (available|supported|allowed)", RefusedError),
-        ("api.?key|project id|authenticated|unauthorized|monthly", ProviderDownError),
+        ("invalid (api.?key|project id)|authenticated|unauthorized|monthly", ProviderDownError),
         ("try again|busy|unavailable|internal|upstream", TransientError),
     )
 ]

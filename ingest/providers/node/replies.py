@@ -11,6 +11,7 @@ from ingest.transfer import ETH, MAX_BLOCK, Kind, Transfer
 TRANSFER_TOPIC = "0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
 TOPIC_PADDING = "0x" + "00" * 12  # what stands before an address in a topic
 _TRANSFER_BLOOM = 1 << 1443 | 1 << 1060 | 1 << 481  # the bits that the topic sets in a bloom
+_LARGEST_AMOUNT = 2**256 - 1
 _PLAIN_TRANSFER_GAS = 21_000
 _WORD_DIGITS = len("0x") + 64
 
@@ -54,6 +55,12 @@ class Receipt(Shape):
     timestamp: str | int | None = None  # from `ots_*` only
 
 
+class LoglessReceipt(Receipt):
+    """Half the time that a receipt takes to decode goes to its logs."""
+
+    logs: None = field(default=None, name="skipped")
+
+
 class Block(Shape):
     number: str
     hash: str
@@ -81,14 +88,14 @@ class Block(Shape):
 
 def quantity(number: str | int, largest: int = 2**63 - 1) -> int:
     """Raises ValueError for what the store's column cannot hold."""
-    parsed = number if isinstance(number, int) else 0 if number == "0x" else int(number, 16)
+    parsed = int(number, 16) if isinstance(number, str) else number
     if not 0 <= parsed <= largest:
         raise ValueError("a number is out of range")
     return parsed
 
 
 def amount(number: str) -> int:
-    return quantity(number, 2**256 - 1)
+    return quantity(number, _LARGEST_AMOUNT) if number != "0x" else 0
 
 
 def receiver_of(tx: Transaction, receipt: Receipt) -> bytes:
@@ -123,7 +130,7 @@ def normal_transfer(tx: Transaction, receipt: Receipt, timestamp: int, failed: b
         failed,
         quantity(receipt.transaction_index, MAX_BLOCK),
         quantity(receipt.gas_used),
-        amount(receipt.effective_gas_price or tx.gas_price or "0x"),
+        amount(receipt.effective_gas_price or tx.gas_price or "0x0"),
     )
 
 

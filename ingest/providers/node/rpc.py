@@ -25,7 +25,7 @@ from ingest.providers.transport import Reply, UnreachableError, decode_json
 
 MAX_BATCH = 25
 MAX_NESTING = 2500  # a call trace may be 1,024 frames deep, and a frame is two levels of JSON
-_BATCH_BYTES = 8 * 2**20  # what a reply should stay under, judging by the last one
+_REPLY_BYTES = 8 * 2**20  # what a reply should stay under, judging by the latest results
 _RANGED_METHODS = ("eth_getLogs", "trace_filter")
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ class _Answer(Struct):
 
 @contextmanager
 def _nesting_limit() -> Iterator[None]:
-    """The decoder stops at Python's recursion limit.
+    """On Python 3.11 the decoder stops at the recursion limit.
 
     The default is too low for real traces, and importing web3 raises it so far that a deep reply
     would overflow the stack.
@@ -85,9 +85,12 @@ class Rpc:
         """The results in order, or the first error."""
         results: dict[Call[T], T] = {}
         if calls:
-            fitting = _BATCH_BYTES // self._result_bytes.get(calls[0].method, 1)
-            await self._split(calls, max(fitting, 1), results)
+            await self._split(calls, self.fitting(calls[0].method), results)
         return [results[call] for call in calls]
+
+    def fitting(self, method: str) -> int:
+        """How many of the method's results make a reply of a comfortable size."""
+        return max(_REPLY_BYTES // self._result_bytes.get(method, 1), 1)
 
     async def _split(self, calls: Sequence[Call[T]], size: int, results: dict[Call[T], T]) -> None:
         size = min(size, self._batch_limit)
@@ -155,7 +158,8 @@ class Rpc:
             raise classify(self.name, refusal.code, refusal.message)
         if not answer or not len(answer.result):
             raise TransientError(f"{call.method} was left unanswered")
-        self._result_bytes[call.method] = len(answer.result)
+        fading = self._result_bytes.get(call.method, 0) * 9 // 10
+        self._result_bytes[call.method] = max(len(answer.result), fading)
         try:
             return call.read(decode_json(answer.result, call.shape))
         except ValueError as error:

@@ -33,7 +33,7 @@ OTTERSCAN = "ots_searchTransactionsAfter"
 # An index that takes more queries than this to cross the chain costs more than reading blocks.
 MAX_QUERIES_PER_HISTORY = 400
 _OTTERSCAN_PAGE = 25  # erigon's default limit
-_SHARED_REPLIES = 256
+_SHARED_REPLIES, _MOST_FRAMES_KEPT = 256, 500
 
 T = TypeVar("T")
 
@@ -87,7 +87,8 @@ class Search:
             found = await routes[method](span, rows)
         except ValueError:
             raise ProviderError(f"{self._rpc.name}: a reply to {method} is malformed.") from None
-        return found._replace(transfers=touching(found.transfers, {span.address}))
+        inside = [row for row in found.transfers if span.first <= row.block <= found.last]
+        return found._replace(transfers=touching(inside, {span.address}))
 
     async def _otterscan_finds(self, kind: Kind) -> bool:
         """Erigon's search finds the heir of a self-destruct, but anvil's does not."""
@@ -119,7 +120,10 @@ class Search:
         address = to_hex(span.address)
         queries = [{"fromAddress": [address]}, {"toAddress": [address]}]
         ask = partial(self._widest_query, "trace_filter", queries, FlatFrame, span)
-        (sent, received), last = await self.replies.get((span.address, span.first, span.last), ask)
+        key = span.address, span.first, span.last
+        (sent, received), last = await self.replies.get(key, ask)
+        if len(sent) + len(received) > _MOST_FRAMES_KEPT:
+            self.replies.discard(key)
         frames: dict[str, FlatFrame] = {
             frame.transaction_hash: frame
             for frame in (*sent, *received)
@@ -130,7 +134,7 @@ class Search:
                 else frame.trace_address and frame.move
             )
         }
-        last = _cut([frame.block_number for frame in frames.values()], rows, last)
+        last = _cut([frame.block_number for frame in frames.values()], span.first, last, rows)
         frames = {tx: frame for tx, frame in frames.items() if frame.block_number <= last}
         times = await self._times({frame.block_number for frame in frames.values()})
         if span.kind == Kind.INTERNAL:
@@ -158,7 +162,7 @@ class Search:
         (sent, received), last = await self._widest_query("eth_getLogs", queries, Log, span)
         logs = [log for log in sent if is_erc20_transfer(log)]
         logs += [log for log in received if is_erc20_transfer(log) and log.topics[1] != topic]
-        last = _cut([quantity(log.block_number) for log in logs], rows, last)
+        last = _cut([quantity(log.block_number) for log in logs], span.first, last, rows)
         logs = [log for log in logs if quantity(log.block_number) <= last]
         times = await self._times({quantity(x.block_number) for x in logs if not x.block_timestamp})
         transfers = []
@@ -200,7 +204,7 @@ def _block_of(mined: Mined) -> int:
     return quantity(mined[1].block_number)
 
 
-def _cut(blocks: Iterable[int], rows: int, last: int) -> int:
+def _cut(blocks: Iterable[int], first: int, last: int, rows: int) -> int:
     """The block in which the hits reach `rows`, so that a hub's are not all looked up at once."""
-    ordered = sorted(blocks)
+    ordered = sorted(block for block in blocks if first <= block <= last)
     return ordered[max(rows, 1) - 1] if len(ordered) > max(rows, 1) else last

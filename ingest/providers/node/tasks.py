@@ -42,5 +42,8 @@ class Shared(Generic[T]):
                 entry.value.append(await work())
         return entry.value[0]
 
+    def discard(self, key: Hashable) -> None:
+        self._entries.pop(key, None)
+
     def clear(self) -> None:
         self._entries.clear()

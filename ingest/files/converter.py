@@ -70,7 +70,7 @@ class Converter:
             gas_price=_optional(row.gas_price),
             type=row.frame,
             call_type=row.call_type,
-            index=row.frame_index if is_api else None,
+            index=row.frame_index if "call_type" in layout.present else None,
             method_id=row.method if is_api else _TRANSFER_METHOD,  # only explorers invent rows
         )
         try:

@@ -27,10 +27,12 @@ _TARGET = re.compile(rf"({_HEX})|{_LINK}(?:[/?#](?!\S*0x)\S*)?", re.IGNORECASE)
 _SEPARATOR = re.compile(
     rf"""([,;\t|])[ "'=]*(?:0x|http)|{_HEX}[^\s,;|]* *([,;\t|])""", re.IGNORECASE
 )
-_ATTEMPT = re.compile(r"\W*(0x\w+|[0-9a-f]{38,}|\d[.,]\d+e\+\d\d|\S+\.eth|\w{26,}$)", re.IGNORECASE)
+_ATTEMPT = re.compile(
+    r"\W{0,9}(0x\w+|[0-9a-f]{38,}|\d[.,]\d+e\+\d\d|\S{1,99}\.eth|\w{26,}$)", re.IGNORECASE
+)
 _ADDRESS_COLUMN = re.compile("(eth|ethereum|wallet|scam)?(address|addr|wallet|account)")
 _BULLET = re.compile(r"\s*([-*•]|\d+[.)])\s+")
-_TRAILING_COMMENT = re.compile(r"(\s+(#|//)|(?<=[0-9a-fA-F]{40})#)")
+_TRAILING_COMMENT = re.compile(r"(\s(#|//)|(?<=[0-9a-fA-F]{40})#)")
 
 
 class Row(NamedTuple):
@@ -58,7 +60,11 @@ def read_sheet(path: Path) -> Sheet:
     name = name_of(path)
     with open_text(path) as text:
         if is_json(text):
-            return _from_json(name, _limited(read_json_values(text, name), name))
+            values = _limited(read_json_values(text, name), name)
+            try:
+                return _from_json(name, values)
+            except RecursionError:
+                raise InputError(f"{name} is nested too deeply for a list of addresses.") from None
         lines = _limited(enumerate(read_lines(text, name), 1), name)
     try:
         return _from_lines(name, lines)
@@ -96,7 +102,8 @@ def _split(lines: list[tuple[int, str]], separator: str) -> list[Row]:
     reader = csv.reader((line for _, line in kept), delimiter=separator, skipinitialspace=True)
     rows, start = [], 0
     for cells in reader:
-        if any(map(parse_target, (word for cell in cells for word in cell.split("\n")[1:]))):
+        later = (word for cell in cells for word in cell.partition("\n")[2].split(separator))
+        if any(parse_target(part) for word in later for part in word.split("\n")):
             raise csv.Error(f"a quote on line {kept[start][0]} runs over the next address")
         if cells:
             cells[-1] = _TRAILING_COMMENT.split(cells[-1])[0] if "0x" in cells[-1] else cells[-1]

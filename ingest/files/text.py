@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ingest.errors import InputError
+from ingest.providers.transport import MAX_NESTING, nesting_limit
 
 STDIN = Path("-")
 MAX_LINE = 16 * 2**20
@@ -80,9 +81,10 @@ def read_json_values(text: TextIO, name: str) -> Iterator[tuple[int, Any]]:
         line += gap.count("\n")
         position += len(gap)
         try:
-            value, end = decode(buffer, position)
+            with nesting_limit():
+                value, end = decode(buffer, position)
         except RecursionError:
-            raise InputError(f"{name}, line {line}: nested past about 1,000 levels.") from None
+            raise InputError(f"{name}, line {line}: nested past {MAX_NESTING:,} levels.") from None
         except json.JSONDecodeError as error:
             rest = buffer[position:]
             if len(rest) < MAX_JSON_VALUE and (more := text.read(max(_CHUNK, len(rest)))):

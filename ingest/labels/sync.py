@@ -20,7 +20,7 @@ from ingest.labels.writer import count_addresses, record_failure, replace_labels
 from ingest.providers.endpoint import Endpoint, raise_for_status
 from ingest.providers.limits import Budget
 from ingest.providers.secrets import parse_url
-from ingest.providers.transport import MAX_REPLY_BYTES, Reply
+from ingest.providers.transport import MAX_REPLY_BYTES, Reply, nesting_limit
 from ingest.store.database import Store
 from ingest.text import clean_text
 
@@ -104,7 +104,8 @@ def _save(
     store: Store, listed: PublicList, body: bytes, accept_shrunken: bool, result: SyncResult
 ) -> None:
     try:
-        entries = list(listed.parse(body))
+        with nesting_limit():
+            entries = list(listed.parse(body))
     except _UNPARSABLE as error:
         raise ProviderError(f"It does not parse: {clean_text(str(error), 120)}.") from None
     found = [

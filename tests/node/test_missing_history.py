@@ -131,6 +131,17 @@ def test_a_node_without_finality_says_none(story, gateway):
     assert with_node(gateway(on_call=no_tag).url, job) == (None, None)
 
 
+@pytest.mark.parametrize("timestamp", [None, "0x0"])
+def test_a_log_without_a_timestamp_takes_its_blocks(story, gateway, timestamp):
+    def unstamped(method, _, ask):
+        if method == "eth_getLogs":
+            return {"result": [log | {"blockTimestamp": timestamp} for log in ask()["result"]]}
+        return None
+
+    mule = [raw(story.mule)]
+    assert histories(gateway(on_call=unstamped).url, mule) == by_address(story.transfers, mule)
+
+
 def before_byzantium(story):
     """No status, no effective price, and all gas used by a failure or a plain payment."""
     spent = {"0x" + t.tx_hash.hex(): t for t in story.transfers if t.failed or t.gas_used == 21_000}

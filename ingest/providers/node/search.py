@@ -163,13 +163,10 @@ class Search:
         logs = [log for log in sent if is_erc20_transfer(log)]
         logs += [log for log in received if is_erc20_transfer(log) and log.topics[1] != topic]
         last = _cut([quantity(log.block_number) for log in logs], span.first, last, rows)
-        logs = [log for log in logs if quantity(log.block_number) <= last]
-        times = await self._times({quantity(x.block_number) for x in logs if not x.block_timestamp})
-        transfers = []
-        for log in logs:
-            time = quantity(log.block_timestamp or times[quantity(log.block_number)])
-            transfers += token_transfers([log], time)
-        return Found(transfers, last)
+        placed = [(log, n) for log in logs if (n := quantity(log.block_number)) <= last]
+        times = {n: quantity(log.block_timestamp or 0) for log, n in placed}
+        times |= await self._times([n for n, time in times.items() if not time])
+        return Found([row for log, n in placed for row in token_transfers([log], times[n])], last)
 
     async def _times(self, blocks: Collection[int]) -> dict[int, int]:
         return {h.number: h.timestamp for h in await self._chain.headers(sorted(blocks))}

@@ -261,7 +261,7 @@ def _describe(card: "ModelCard") -> str:
     return clean_text(
         f"The {card.model} model learned from {count(card.scams, 'scam')} that began between "
         f"{card.scams_began[0]} and {card.scams_began[1]}, and "
-        f"{count(card.ordinary, 'ordinary account')} ({card.labels})."
+        f"{count(card.ordinary, 'ordinary account')}, in {card.labels}."
         + (f" It was FORCED: {forced} alone tells them apart, so doubt it." if forced else ""),
         2_000,
     )

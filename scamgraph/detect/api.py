@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -117,7 +117,10 @@ class Detection:
             self.workspace.progress(Progress(f"Evaluating: fold {done + 1} of {total}"))
 
         found = self._labelled(labels, graph, fetch, model, seed)
-        return evaluate(found.accounts, found.labels, model, seed=seed, on_fold=on_fold, **options)
+        result = evaluate(
+            found.accounts, found.labels, model, seed=seed, on_fold=on_fold, **options
+        )
+        return replace(result, left_out=found.left_out)
 
     def train(
         self,

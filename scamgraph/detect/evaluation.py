@@ -50,6 +50,7 @@ class Evaluation:
     figures: Figures
     baselines: dict[str, Figures]
     shortcuts: dict[str, float]  # those for which `train` would refuse these labels
+    left_out: int = 0  # labelled addresses with no whole history, or no payment
 
     def as_dict(self) -> dict[str, Any]:
         plain = {name: value for name, value in vars(self).items() if name != "figures"}

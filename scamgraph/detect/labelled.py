@@ -10,6 +10,7 @@ import numpy as np
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.files.addresses import read_classes
+from ingest.labels.consensus import source_status
 from ingest.transfer import Kind
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
@@ -64,11 +65,11 @@ def from_graph(graph: Graph) -> Labelled:
     kinds = graph.options.transfer_kinds
     with graph.reading() as db:
         whole = whole_histories(db, classes, kinds)
+        sources = "; ".join(f"{one.source}: {one.age}" for one in source_status(db) if one.flagged)
     ends = {address: graph.end_block for address, end in whole.items() if end >= graph.end_block}
-    sources = "; ".join(f"{each.source}, {each.age}" for each in graph.summary.label_sources)
     origin = (
-        f"the graph {graph.name}: addresses listed by {graph.options.min_sources} or more "
-        f"sources ({sources}), against controls"
+        f"the graph {graph.name}, whose scams are listed by {graph.options.min_sources} or more "
+        f"sources ({sources})"
     )
     cure = "Finish the crawl, and run `scamgraph controls` again."
     return _load(graph.workspace, classes, ends, kinds, origin, cure)

@@ -14,6 +14,9 @@ HOUR, DAY = 3_600, 86_400
 ETHER = "ETH"
 LISTED = [to_hex(address) for address in KNOWN_TOKENS]
 
+# Poisoners send less than this to any active account, from ever new addresses.
+DUST, DOLLAR_DUST = 1e-4, 0.1
+_DOLLARS = [to_hex(t.address) for t in KNOWN_TOKENS.values() if t.symbol in ("USDT", "USDC", "DAI")]
 # What detection reads of a transfer.
 COLUMNS = pl.Schema(
     {
@@ -67,12 +70,14 @@ class Ledger(Groups):
         """The same, where the transfers' ends and the accounts are given by number."""
         accounts = numbers.cast(pl.Int32).to_frame("own").with_row_index("account")
         paid = is_payment(transfers)
+        least = pl.when(pl.col("asset").is_in(_DOLLARS)).then(DOLLAR_DUST).otherwise(DUST)
         facts = transfers.select(
             "source",
             "target",
             time=pl.col("timestamp"),
             paid=paid,
             ether=pl.when(paid & (pl.col("asset") == ETHER)).then("amount").otherwise(0.0),
+            dust=paid & (pl.col("amount") < least),
             token=pl.col("kind") == "token",
             internal=pl.col("kind") == "internal",
             failed=pl.col("failed") if "failed" in transfers.columns else False,

@@ -9,7 +9,8 @@ from scamgraph.detect.features import EGAT
 
 FEATURES = list(EGAT)
 MOST_REFERENCES = 10_000
-LEAST_SCALE = 0.5  # in natural logarithms, for features that hardly vary in training
+# However alike the training accounts are, it takes 20 times the value in one feature to be strange.
+LEAST_SCALE, LEAST_LIMIT = 1.0, 3.0
 USUAL_SHARE, MARGIN = 0.99, 1.5
 
 
@@ -27,7 +28,7 @@ class Novelty:
         points = np.random.default_rng(0).permutation(points)[:MOST_REFERENCES]
         scale = np.maximum(points.std(axis=0), LEAST_SCALE)
         distances, _ = NearestNeighbors(n_neighbors=1).fit(points / scale).kneighbors()
-        limit = MARGIN * max(float(np.quantile(distances, USUAL_SHARE)), 1.0)
+        limit = max(MARGIN * float(np.quantile(distances, USUAL_SHARE)), LEAST_LIMIT)
         return cls(points / scale, scale, np.array(limit))
 
     def arrays(self) -> dict[str, Array]:

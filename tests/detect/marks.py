@@ -1,3 +1,5 @@
+import warnings
+from importlib import import_module
 from importlib.util import find_spec
 
 import pytest
@@ -5,6 +7,9 @@ import pytest
 from scamgraph.detect.models import MODEL_KINDS, NETWORKS
 
 needs_gnn = pytest.mark.skipif(not find_spec("torch_geometric"), reason="no gnn extra")
+if find_spec("torch_geometric"):
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        import_module("torch_geometric")  # it uses torch.jit.script, which torch deprecates
 
 
 def _each(kinds):

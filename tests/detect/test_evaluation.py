@@ -4,9 +4,10 @@ import pytest
 from ingest.errors import InputError
 from scamgraph.detect.calibration import Calibration
 from scamgraph.detect.embedding.embed import PaymentGraph
+from scamgraph.detect.embedding.settings import EmbedSettings
 from scamgraph.detect.evaluation import evaluate, fold_scores, measure
 from scamgraph.detect.ledger import DAY
-from scamgraph.detect.models.aparecium import Aparecium
+from scamgraph.detect.models.aparecium import tables
 from scamgraph.detect.shortcuts import separating_shortcuts
 from scamgraph.detect.splits import random_folds, time_folds
 from tests.detect.made_up import labelled
@@ -42,15 +43,14 @@ def test_shuffled_labels_give_chance(kind):
 def test_no_account_that_the_forest_learns_from_gave_its_label_to_the_walk(monkeypatch):
     accounts, labels = labelled(each=15)
     train, test = random_folds(labels, 3, 0)[0]
-    model = Aparecium("aparecium", 0)
-    model.fit(accounts.take(train), labels[train])
 
     def mark_the_labels_read(graph, settings, scams):
         assert scams
         return graph.addresses.is_in(scams).to_numpy()[:, None].astype(np.float32)
 
     monkeypatch.setattr(PaymentGraph, "embed", mark_the_labels_read)
-    for learned, learned_labels, tested in model.tables(accounts.take(test)):
+    found = tables(accounts.take(train), labels[train], accounts.take(test), EmbedSettings())
+    for learned, learned_labels, tested in found:
         assert learned_labels.any()
         assert not learned[:, -1].any()
         assert not tested[:, -1].any()

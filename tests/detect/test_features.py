@@ -109,6 +109,14 @@ def test_forged_token_rows_change_nothing():
     assert features_of(*STORY, *forged) == features_of(*STORY)
 
 
+def test_dust_from_strangers_does_not_move_the_default_model():
+    dust = [(f"poisoner {n}", "me", 1e-9, 70 * n) for n in range(30)]
+    dust += [("poisoner", "me", 0.002, 9 * DAY, {"asset": LISTED[1], "kind": "token"})]
+    clean, dusted = features_of(*STORY), features_of(*STORY, *dust)
+    assert [dusted[name] for name in FEATURES] == [clean[name] for name in FEATURES]
+    assert dusted["in_degree"] == 34
+
+
 def test_tokens_and_failed_payments_are_never_added_to_ether():
     token = ("z", "me", 500.0, 7, {"asset": LISTED[0], "kind": "token"})
     found = features_of(*STORY, token, ("z", "me", 70.0, 8, {"failed": True}))

@@ -39,7 +39,3 @@ class EmbedSettings(BaseModel):
         if settings.bias and settings.method != "aparecium":
             raise InputError(f"{settings.method} has no biases to choose from: drop --bias.")
         return settings
-
-    @property
-    def reads_labels(self) -> bool:
-        return self.method == "aparecium" and self.bias in (None, "maliciousness")

@@ -8,7 +8,7 @@ from scamgraph.detect.arrays import Array, ratio
 from scamgraph.detect.features.base import Feature, ether, number, share, spread
 from scamgraph.detect.ledger import Ledger
 
-DUST = 0.01
+SMALL = 0.01
 _FLOAT_ERROR = 2e-15
 
 
@@ -37,7 +37,9 @@ def _sizes(way: str, side: Ledger) -> Iterator[Feature]:
         f"variation of amounts {way}",
         ratio(side.deviation(amounts), side.mean(amounts)),
     )
-    yield share(f"{way}_dust_share", f"amounts {way} under {DUST} ETH", side.mean(amounts < DUST))
+    yield share(
+        f"{way}_small_share", f"amounts {way} under {SMALL} ETH", side.mean(amounts < SMALL)
+    )
     yield share(
         f"{way}_distinct_share", f"amounts {way} that differ", ratio(distinct.count, side.count)
     )

@@ -35,38 +35,24 @@ class Aparecium(Model):
     known: Accounts
     labels: Array
 
-    def __init__(self, kind: str, seed: int, settings: EmbedSettings | None = None) -> None:
-        super().__init__(kind, seed)
-        self.settings = settings or EmbedSettings(seed=seed)
-
     def fit(self, accounts: Accounts, labels: Array) -> Array:
         self.known, self.labels = accounts, labels
-        learners, hints = self._parts()[0]
-        (rows,) = self._describe(PaymentGraph(accounts.stars()), hints, accounts.take(learners))
+        learners, scams = _parts(accounts, labels, self.seed)[0]
+        graph, settings = PaymentGraph(accounts.stars()), EmbedSettings(seed=self.seed)
+        (rows,) = describe(graph, settings, scams, accounts.take(learners))
         grown = forest(self.seed, oob_score=True).fit(rows, labels[learners])
         scores = np.full(len(labels), np.nan)
         scores[learners] = grown.oob_decision_function_[:, 1]
         return scores
 
     def predict(self, accounts: Accounts) -> Array:
+        settings = EmbedSettings(seed=self.seed)
         scores = [
             forest(self.seed).fit(train, labels).predict_proba(test)[:, 1]
-            for train, labels, test in self.tables(accounts)
+            for train, labels, test in tables(self.known, self.labels, accounts, settings)
         ]
         mean: Array = np.mean(scores, axis=0)
         return mean
-
-    def tables(self, accounts: Accounts) -> list[tuple[Array, Array, Array]]:
-        """For each embedding: the rows to learn from, their labels, and the rows of `accounts`."""
-        # A transfer between a known and a new account is in both histories, and counts once.
-        known = self.known.stars()
-        new = accounts.stars().join(known, on=["source", "target", "timestamp"], how="anti")
-        graph = PaymentGraph(pl.concat([known, new]))
-        tables = []
-        for learners, hints in self._parts():
-            train, test = self._describe(graph, hints, self.known.take(learners), accounts)
-            tables.append((train, self.labels[learners], test))
-        return tables
 
     def dump(self) -> Parts:
         labels = pl.DataFrame({"address": self.known.addresses, "label": self.labels})
@@ -77,22 +63,43 @@ class Aparecium(Model):
         stars = pl.read_parquet(parts["stars.parquet"], schema=COLUMNS)
         self.known, self.labels = Accounts.of(stars, labels["address"]), labels["label"].to_numpy()
 
-    def _parts(self) -> list[tuple[Array, Array]]:
-        if self.settings.reads_labels:
-            return random_folds(self.labels, HINT_PARTS, self.seed)
-        return [(np.arange(len(self.labels)), np.arange(0))]
 
-    def _describe(self, graph: PaymentGraph, hints: Array, *sets: Accounts) -> list[Array]:
-        scams = self.known.take(hints[self.labels[hints] == 1]).addresses
-        vectors = graph.frame(graph.embed(self.settings, scams))
-        return [
-            each.features.select("address", *RAW_FEATURES)
-            .join(vectors, on="address", how="left", maintain_order="left")
-            .drop("address")
-            .fill_null(0)
-            .to_numpy()
-            for each in sets
-        ]
+def tables(
+    known: Accounts, labels: Array, new: Accounts, settings: EmbedSettings
+) -> list[tuple[Array, Array, Array]]:
+    """For each embedding: the rows to learn from, their labels, and the rows of `new`."""
+    # A transfer between a known and a new account is in both histories, and counts once.
+    stars = known.stars()
+    added = new.stars().join(stars, on=["source", "target", "timestamp"], how="anti")
+    graph = PaymentGraph(pl.concat([stars, added]))
+    found = []
+    for learners, scams in _parts(known, labels, settings.seed):
+        train, test = describe(graph, settings, scams, known.take(learners), new)
+        found.append((train, labels[learners], test))
+    return found
+
+
+def describe(
+    graph: PaymentGraph, settings: EmbedSettings, scams: list[str], *sets: Accounts
+) -> list[Array]:
+    """For each set of accounts: their raw features, then their vectors."""
+    vectors = graph.frame(graph.embed(settings, scams))
+    return [
+        each.features.select("address", *RAW_FEATURES)
+        .join(vectors, on="address", how="left", maintain_order="left")
+        .drop("address")
+        .fill_null(0)
+        .to_numpy()
+        for each in sets
+    ]
+
+
+def _parts(known: Accounts, labels: Array, seed: int) -> list[tuple[Array, list[str]]]:
+    """The accounts that a forest learns from, and the scams among the others."""
+    return [
+        (learners, known.take(hints[labels[hints] == 1]).addresses)
+        for learners, hints in random_folds(labels, HINT_PARTS, seed)
+    ]
 
 
 def _bytes(frame: pl.DataFrame) -> bytes:

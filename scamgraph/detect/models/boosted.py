@@ -9,12 +9,12 @@ from scipy.special import expit
 
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
-from scamgraph.detect.features import BEHAVIOUR, EGAT, feature_frame
+from scamgraph.detect.features import BEHAVIOUR, feature_frame
 from scamgraph.detect.ledger import Ledger
 from scamgraph.detect.models.base import Model, Parts
 from scamgraph.detect.splits import Fold, random_folds
 
-FEATURES = [*EGAT, *BEHAVIOUR]
+FEATURES = list(BEHAVIOUR)
 MEMBERS, ROUNDS = 5, 600
 EXPLAINING_ROUNDS = 100  # the first trees decide most, and explaining one costs 50 predictions
 YOUNG_SHARES, YOUNG_ROWS = (0.3, 0.95), 3

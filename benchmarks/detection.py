@@ -1,0 +1,61 @@
+"""The default model on real accounts, beside the shortcut baselines. Needs ../shared."""
+
+import json
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.detection_data import load_blind_wallets, load_named, named, scratch_workspace
+from benchmarks.replay import CHAIN
+from scamgraph.detect.detector import Detector
+from scamgraph.detect.evaluation import Evaluation, evaluate
+
+
+def _with_baselines(name: str, result: Evaluation) -> dict[str, float]:
+    figures = named(f"{name}_default", result.figures)
+    for baseline, found in result.baselines.items():
+        figures |= named(f"{name}_{baseline}", found)
+    return figures | {f"{name}_precision_at_1pct_scams": result.figures.mean["precision_at_share"]}
+
+
+def on_xblock() -> dict[str, float]:
+    labels = CHAIN / "xblock-labels.csv"
+    with scratch_workspace(offline=True) as workspace:
+        workspace.import_files(CHAIN / "xblock.parquet", complete_for=labels)
+        wall, cpu = time.perf_counter(), time.process_time()
+        result = workspace.detection.evaluate(labels)
+        return _with_baselines("xblock", result) | {
+            "evaluate_xblock_seconds": time.perf_counter() - wall,
+            "evaluate_xblock_cpu_seconds": time.process_time() - cpu,
+        }
+
+
+def on_wallets() -> dict[str, float]:
+    (blind, real_address), real = load_blind_wallets(), load_named("wallets")
+    accounts, labels = blind.accounts, blind.labels
+    figures = _with_baselines("blind", evaluate(accounts, labels))
+
+    # Blinding hides when an account began, so the scams are put back in their real order.
+    began = dict(zip(real.accounts.addresses, real.accounts.started, strict=True))
+    started = np.where(
+        labels, [began[real_address[a]] for a in accounts.addresses], accounts.started
+    )
+    later = evaluate(replace(accounts, started=started), labels, split="time")
+    figures |= named("later_scams_default", later.figures)
+
+    xblock = load_named("xblock")
+    forced = Detector.train(xblock.accounts, xblock.labels, force=True)
+    verdicts = [score.verdict for score in forced.score(real.accounts.take(real.labels == 0))]
+    return figures | {"xblock_model_flags_ordinary": verdicts.count("suspicious") / len(verdicts)}
+
+
+def run() -> dict[str, float]:
+    if not CHAIN.is_dir():
+        print("Skipped: ../shared is not there.")
+        return {}
+    return on_xblock() | on_wallets()
+
+
+if __name__ == "__main__":
+    print(json.dumps(run(), indent=2))

@@ -1,0 +1,59 @@
+"""The labelled sets beside the checkout, loaded as a user would: by `import`, then by labels."""
+
+import importlib.util
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.replay import CHAIN, SHARED
+from ingest.store.embedded import EmbeddedServer
+from scamgraph import Workspace
+from scamgraph.detect.evaluation import Figures
+from scamgraph.detect.labelled import Labelled, from_file
+
+
+@contextmanager
+def scratch_workspace(**settings: object) -> Iterator[Workspace]:
+    with tempfile.TemporaryDirectory() as home:
+        server = EmbeddedServer(Path(home))
+        try:
+            url = server.start().render_as_string()
+            with Workspace(home=home, database_url=url, **settings) as workspace:
+                yield workspace
+        finally:
+            server.destroy()
+
+
+def load(transfers: Path, labels: Path) -> Labelled:
+    with scratch_workspace(offline=True) as workspace:
+        workspace.import_files(transfers, complete_for=labels)
+        return from_file(workspace, labels, None)
+
+
+def load_named(name: str) -> Labelled:
+    return load(CHAIN / f"{name}.parquet", CHAIN / f"{name}-labels.csv")
+
+
+def load_blind_wallets() -> tuple[Labelled, dict[str, str]]:
+    """The blinded copy of `wallets`, and the real address of each of its accounts."""
+    spec = importlib.util.spec_from_file_location("blind", SHARED / "tools" / "blind.py")
+    tool = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(tool)
+    real = pl.read_csv(CHAIN / "wallets-labels.csv")
+    transfers, labels = tool.blind(pl.read_parquet(CHAIN / "wallets.parquet"), real, "")
+    names = real.select(tool.digest("", 40, "address", "address").alias("blind"), "address")
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "txs.parquet"), Path(folder, "labels.csv")
+        transfers.write_parquet(files[0])
+        labels.write_csv(files[1])
+        return load(*files), dict(names.rows())
+
+
+def named(prefix: str, figures: Figures) -> dict[str, float]:
+    prefix = prefix.replace(" ", "_").replace("-", "_")
+    shown = ("f1", "precision", "recall", "recall_at_1pct_fpr")
+    means = {f"{prefix}_{metric}": figures.mean[metric] for metric in shown}
+    return means | {f"{prefix}_{metric}_spread": figures.spread[metric] for metric in shown[::3]}

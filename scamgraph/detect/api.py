@@ -17,8 +17,9 @@ from ingest.errors import InputError
 from ingest.files.addresses import read_addresses, read_classes
 from ingest.store.schema import transfers
 from ingest.transfer import Kind
+from scamgraph.detect.fetching import fetch_to_head
 from scamgraph.detect.output import PARQUET, ZIP, draft_of
-from scamgraph.detect.stored import fetch_to_head, read_accounts, whole_histories
+from scamgraph.detect.stored import read_accounts, whole_histories
 from scamgraph.graph import Graph
 from scamgraph.jobs.crawl import Spending
 

@@ -14,7 +14,8 @@ from ingest.labels.consensus import source_status
 from ingest.transfer import Kind
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
-from scamgraph.detect.stored import Ends, fetch_to_head, read_accounts, whole_histories
+from scamgraph.detect.fetching import fetch_to_head
+from scamgraph.detect.stored import Ends, read_accounts, whole_histories
 from scamgraph.graph import Graph
 from scamgraph.jobs.crawl import Spending
 

@@ -1,30 +1,22 @@
-"""Finds out whose whole history is in the store, reads those, and fetches the others."""
+"""Finds out whose whole history is in the store, and reads those."""
 
-import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import polars as pl
 from sqlalchemy import Connection
 
-from graphgen.builder import Builder
 from graphgen.frames import histories_frame
-from graphgen.progress import Progress
-from graphgen.runs import Run
 from ingest.address import to_hex
-from ingest.errors import ProviderError
-from ingest.histories import fetch_histories
 from ingest.store.coverage import FILE_ORIGIN
 from ingest.store.database import driver
 from ingest.transfer import Kind
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.ledger import COLUMNS
-from scamgraph.jobs.crawl import Spending, run_job
 
 if TYPE_CHECKING:
-    from scamgraph.workspace import Workspace
+    pass
 
-log = logging.getLogger(__name__)
 
 # For each address, the block up to which its history is whole.
 Ends = dict[bytes, int]
@@ -66,29 +58,3 @@ def read_accounts(db: Connection, ends: Ends, kinds: Collection[Kind]) -> Accoun
     last = pl.col("source", "target").replace_strict(named, default=-1, return_dtype=pl.Int64)
     within = rows.filter(pl.col("block") <= pl.max_horizontal(last))
     return Accounts.of(within.select(COLUMNS.names()), named)
-
-
-def fetch_to_head(
-    workspace: "Workspace", addresses: Sequence[bytes], kinds: Collection[Kind], spending: Spending
-) -> Ends:
-    """Those that could be read whole. Says why, if a provider gave up."""
-
-    async def work(builder: Builder, run: Run) -> Ends:
-        if not (source := builder.source):
-            return {}
-        workspace.progress(Progress(f"Fetching {len(addresses):,} histories"))
-        tip = await source.pin(None)
-        store, most = builder.store, spending.max_history
-        whole = await fetch_histories(store, source, addresses, kinds, tip, most)
-        run.outcome = "complete" if len(whole) == len(addresses) else "incomplete"
-        if run.outcome == "incomplete" and source.halted:
-            log.warning("%s", source.halted)
-        return dict.fromkeys(whole, tip.number)
-
-    if not addresses or workspace.settings.offline:
-        return {}
-    try:
-        return run_job(workspace, "fetch histories", spending, work)[0]
-    except ProviderError as error:
-        log.warning("%s", error)
-        return {}

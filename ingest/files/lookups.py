@@ -51,9 +51,11 @@ class Lookups:
         self.time_of = lru_cache(maxsize=1024)(self._time_of)
 
     def outcome_of(self, block: int | None, position: int | None) -> Outcome:
-        found = self._learned.execute(
-            "SELECT * FROM outcomes WHERE block = ? AND position = ?", (block, position)
-        ).fetchone()
+        query = "SELECT * FROM outcomes WHERE block = ? AND position = ?"
+        try:
+            found = self._learned.execute(query, (block, position)).fetchone()
+        except OverflowError:
+            raise ValueError("its block number or its index is out of range") from None
         return Outcome(*found[2:]) if found else Outcome()
 
     def see(self, key: bytes, content: bytes = b"") -> tuple[bytes, int]:

@@ -28,7 +28,8 @@ _SEPARATOR = re.compile(
     rf"""([,;\t|])[ "'=]*(?:0x|http)|{_HEX}[^\s,;|]* *([,;\t|])""", re.IGNORECASE
 )
 _ATTEMPT = re.compile(
-    r"\W{0,9}(0x\w+|[0-9a-f]{38,}|\d[.,]\d+e\+\d\d|\S{1,99}\.eth|\w{26,}$)", re.IGNORECASE
+    r"\W{0,9}(0x\w+|[0-9a-f]{38,}|\d[.,]\d+e\+\d\d|\S{1,99}\.eth|(?=[a-z]*\d)[a-z\d]{26,}$)",
+    re.IGNORECASE,
 )
 _ADDRESS_COLUMN = re.compile("(eth|ethereum|wallet|scam)?(address|addr|wallet|account)")
 _BULLET = re.compile(r"\s*([-*•]|\d+[.)])\s+")

@@ -36,6 +36,7 @@ def file(tmp_path):
         f"sep=;\nMules of {C};;\n\nNo;Who;Loss\n1;{A};1,5\n2;{B};2\nTotal;;3,5",
         f'#,Wallet,Note\n1,="{A}","two\nlines"\n2,\u200b{B}\xa0,',
         f"address,link,proof\n{A},https://etherscan.io/address/{A},{TX}\n{B},,{TX}",
+        f"node,eth_sent_in_the_first_24_hours\n{A},1\n{B},2",
         f"address\n{A}\naddress\n{B}",
         f"{A}  mew ofac\n{B}  mew",
         json.dumps([A, B]),

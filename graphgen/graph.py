@@ -103,6 +103,11 @@ class StoredGraph(Struct, frozen=True):
         return self.recipe.name
 
     @property
+    def has_ended(self) -> bool:
+        """Whether its `until` lies in the final past, so that new blocks cannot change it."""
+        return self.last_block <= self.tip.final and self.last_block < self.tip.number
+
+    @property
     def unfinished_tip(self) -> Tip | None:
         """The end block at which a crawl must resume, if one is under way."""
         tip = self.pending_tip or (None if self.complete else self.tip)

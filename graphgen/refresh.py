@@ -96,7 +96,7 @@ def _stale_spans(
     with builder.store.transaction() as db:
         for graph in graphs:
             kinds = offer.searchable & set(graph.recipe.options.transfer_kinds)
-            last = graph.last_block if graph.last_block < graph.tip.number else tip.number
+            last = graph.last_block if graph.has_ended else tip.number
             addresses = expanded_addresses(db, graph)
             gaps = find_gaps(db, addresses, kinds, graph.first_block, last, tip.hash)
             for address in filter(gaps.__contains__, addresses):

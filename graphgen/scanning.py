@@ -30,7 +30,7 @@ async def catch_up(
     Whatever it cannot read stays a gap, which the crawl then tries by address.
     """
     offer = await source.offer()
-    behind = [g for g in graphs if g.tip.hash not in (b"", tip.hash) and g.last_block > g.tip.final]
+    behind = [g for g in graphs if g.tip.hash != tip.hash and not g.has_ended]
     kinds = offer.scannable & {k for graph in behind for k in graph.recipe.options.transfer_kinds}
     if not kinds:
         return

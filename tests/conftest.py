@@ -1,9 +1,13 @@
 import os
+import shutil
+import tempfile
 import uuid
+from pathlib import Path
 
 import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import make_url
 
 from ingest.providers import endpoint
 from ingest.store.database import Store
@@ -17,20 +21,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 NOWHERE = "http://127.0.0.1:9"
+MEMORY = Path("/dev/shm")
 
 
 @pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
-    """A real server, whose `template` database is already migrated."""
-    server = EmbeddedServer(tmp_path_factory.mktemp("server"))
-    url = server.start()
-    with psycopg.connect(url.render_as_string(), autocommit=True) as admin:
-        admin.execute("ALTER SYSTEM SET fsync = off")
-        admin.execute("SELECT pg_reload_conf()")
-        admin.execute("CREATE DATABASE template")
-        Store(url.set(database="template")).close()
-        yield url, admin
-    server.destroy()
+def postgres():
+    """A real server, in memory where there is room, whose `template` database is migrated."""
+    has_room = MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 4 * 2**30
+    with tempfile.TemporaryDirectory(dir=MEMORY if has_room else None) as folder:
+        Path(folder).chmod(0o711)  # root's Postgres runs under another account
+        server = EmbeddedServer(Path(folder))
+        url = server.start()
+        with psycopg.connect(url.render_as_string(), autocommit=True) as admin:
+            admin.execute("CREATE DATABASE template")
+            Store(url.set(database="template")).close()
+            yield url, admin
+        server.destroy()
 
 
 @pytest.fixture(scope="session")
@@ -47,8 +53,10 @@ def new_database(postgres):
 
 
 @pytest.fixture
-def database_url(new_database):
-    return new_database()
+def database_url(postgres, new_database):
+    url = new_database()
+    yield url
+    postgres[1].execute(f"DROP DATABASE {make_url(url).database} WITH (FORCE)")
 
 
 @pytest.fixture

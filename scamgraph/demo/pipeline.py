@@ -36,14 +36,15 @@ def demo_workspace(chain: Chain, progress: Watcher) -> Iterator[Workspace]:
                     offline=False,
                 ) as workspace,
             ):
-                _label(workspace, chain, home / "list.csv")
+                _label(workspace, chain, home)
                 yield workspace
         finally:
             server.destroy()
 
 
-def _label(workspace: Workspace, chain: Chain, path: Path) -> None:
+def _label(workspace: Workspace, chain: Chain, folder: Path) -> None:
     def import_list(source: str, category: str, entries: Iterable[tuple[bytes, str]]) -> None:
+        path = folder / f"{category}.csv"
         with path.open("w", newline="") as file:
             csv.writer(file).writerows([("address", "name"), *((to_hex(a), n) for a, n in entries)])
         workspace.labels.import_file(path, source=source, category=category)

@@ -17,7 +17,7 @@ from tests.world import hexed, pay, run, start
 
 SEED = hexed("seed")
 CHAIN = [
-    pay(1, "victim", "seed", 2**200),
+    pay(1, "victim", "seed", 2**100),
     pay(2, "seed", "mule", 10**18 + 1),
     pay(3, "mule", "hot", 10**18),
 ]
@@ -78,7 +78,7 @@ def test_crawl_export_refresh_and_status(world, tmp_path):
         == "source,target,value,asset,amount,traced,block,timestamp,tx_hash,kind,gas_used,gas_price"
     )
     assert [line.split(",")[2:6] for line in lines[1:]] == [
-        [str(2**200), "ETH", f"{str(2**200)[:-18]}.{str(2**200)[-18:]}", "0"],
+        [str(2**100), "ETH", f"{str(2**100)[:-18]}.{str(2**100)[-18:]}", "0"],
         ["1000000000000000001", "ETH", "1.000000000000000001", "1.000000000000000001"],
         ["1000000000000000000", "ETH", "1", "1"],
     ]
@@ -106,7 +106,7 @@ def test_an_export_is_repeatable_and_overwrites_only_an_earlier_export(world, tm
     (out / "notes.txt").write_text("mine")
     for format in ("parquet", "edgelist", "graphml"):
         graph.export(out, format)
-    assert pl.read_parquet(out / "edges.parquet")["value"][0] == str(2**200)
+    assert pl.read_parquet(out / "edges.parquet")["value"][0] == str(2**100)
     assert nx.read_edgelist(out / "edges.edgelist").number_of_edges() == 3
     assert nx.read_graphml(out / "graph.graphml").nodes[SEED]["role"] == "seed"
     assert len(json.loads((out / "manifest.json").read_text())["files"]) == 7

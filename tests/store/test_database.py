@@ -1,11 +1,11 @@
 import os
-import signal
 import stat
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -65,7 +65,9 @@ def test_the_embedded_server_is_private_starts_once_and_survives_a_kill(home):
         assert subprocess.run(["test", "-e", socket]).returncode == 0
         assert subprocess.run(["test", "-e", socket], user="nobody").returncode == 1
 
-    os.kill(int((home / "postgres/postmaster.pid").read_text().split()[0]), signal.SIGKILL)
+    server = psutil.Process(int((home / "postgres/postmaster.pid").read_text().split()[0]))
+    server.kill()
+    psutil.wait_procs([server], timeout=3)
     store = Store(EmbeddedServer(home).start())
     with store.transaction() as db:
         assert db.scalar(text("SHOW listen_addresses")) == ""

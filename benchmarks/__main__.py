@@ -1,0 +1,40 @@
+"""Runs the benchmarks, each in a process of its own: `make bench ARGS="--json store crawl"`."""
+
+import argparse
+import json
+import subprocess
+import sys
+
+from benchmarks.replay import SHARED
+
+ALL = ["commands", "store", "importing", "backfill", "node_refresh", "crawl", "workers", "scale", "embed"]
+NEED_SHARED = {"crawl"}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(ALL)} (default: all)")
+    parser.add_argument("--json", action="store_true", help="end with one line of JSON")
+    arguments = parser.parse_args()
+    figures, failed = {}, []
+    for name in arguments.names or ALL:
+        if name in NEED_SHARED and not SHARED.is_dir():
+            print(f"{name}: skipped, since ../shared is not there", flush=True)
+            continue
+        print(name, flush=True)
+        done = subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], stdout=subprocess.PIPE)
+        if done.returncode:
+            failed.append(name)
+            continue
+        measured = json.loads(done.stdout)
+        for figure, value in measured.items():
+            print(f"  {figure:<48}{value:>14,.{0 if value >= 1_000 else 3}f}", flush=True)
+        figures |= measured
+    if failed:
+        print(f"Failed: {', '.join(failed)}", file=sys.stderr, flush=True)
+    if arguments.json:
+        print(json.dumps(figures))
+    return bool(failed)
+
+
+sys.exit(main())

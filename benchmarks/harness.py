@@ -1,0 +1,87 @@
+"""What the benchmarks share: a scratch Postgres, and commands measured from outside."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import psycopg
+from sqlalchemy import URL
+
+from ingest.store.embedded import EmbeddedServer
+
+NOWHERE = "http://127.0.0.1:9"
+
+
+class Measured(NamedTuple):
+    seconds: float
+    megabytes: float  # the process's peak
+    output: str
+
+
+@dataclass(frozen=True)
+class Scratch:
+    folder: Path
+    server: URL
+
+    def new_database(self) -> str:
+        name = f"bench_{uuid.uuid4().hex}"
+        query(self.server.render_as_string(), f"CREATE DATABASE {name}")
+        return self.server.set(database=name).render_as_string()
+
+
+@contextmanager
+def scratch() -> Iterator[Scratch]:
+    """An embedded server with its usual settings, and a folder. Both are gone afterwards."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o711)  # root's Postgres runs under another account
+        server = EmbeddedServer(folder)
+        try:
+            yield Scratch(folder, server.start())
+        finally:
+            server.destroy()
+
+
+def query(url: str, statement: str) -> object:
+    """The first value of the result, if there is one."""
+    with psycopg.connect(url, autocommit=True) as db:
+        cursor = db.execute(statement)
+        return cursor.fetchone()[0] if cursor.description else None
+
+
+def environment(database_url: str) -> dict[str, str]:
+    """None of the user's settings, and every default URL on loopback."""
+    theirs = ("SCAMGRAPH_", "ETH", "BLOCKSCOUT_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(theirs)} | {
+        "SCAMGRAPH_DATABASE_URL": database_url,
+        "SCAMGRAPH_CONFIG": os.devnull,
+        "SCAMGRAPH_DEFAULT_EXPLORER": f"{NOWHERE}/api",
+        "SCAMGRAPH_LABEL_MIRROR": NOWHERE,
+    }
+
+
+def python(*words: object, database_url: str = "", exits: int = 0) -> Measured:
+    command = [sys.executable, *map(str, words)]
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        began = time.perf_counter()
+        process = subprocess.Popen(command, env=environment(database_url), stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode != exits:
+            raise RuntimeError(f"{command} exited {process.returncode}: {errors.read()[-2000:]}")
+        return Measured(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def scamgraph(database_url: str, *words: object, exits: int = 0) -> Measured:
+    return python("-m", "scamgraph", *words, database_url=database_url, exits=exits)

@@ -1,0 +1,71 @@
+"""Whole commands on a store of 5 million transfers: against networkx, and at ten times the size.
+
+Every time is that of a new process, start-up included. `crawl --offline` also traces value and
+stores the graph, which the networkx script does not; the two must give the same edges. `refresh`
+reads 100 new blocks from a mock node, and rebuilds the graph. The edge list export has no features,
+and the CSV export has them.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import psycopg
+
+from benchmarks.harness import Measured, python, query, scamgraph, scratch
+from benchmarks.large_store import CHAIN_HOPS, LAST_BLOCK, WIDTHS, fill, seed_of
+from benchmarks.mock_node import Settings, mock_node
+from benchmarks.networkx_peer import digest
+
+NEW_BLOCKS = 100
+
+
+def commands(url: str, graph: str, folder: Path, node: str) -> dict[str, Measured]:
+    hops = f"--max-hops={CHAIN_HOPS if graph == 'chain' else 10}"
+    words = {
+        "crawl": ("crawl", "--seeds", seed_of(graph), hops, "--offline"),
+        "export": ("export", "--format=edgelist", "--out", folder / graph),
+        "features": ("export", "--format=csv", "--out", folder / graph),
+        "report": ("report", "--out", folder / f"{graph}.html"),
+        "show": ("show", seed_of(graph)),
+    }
+    measured = {name: scamgraph(url, *some, "--graph", graph) for name, some in words.items()}
+    deepest = f"SELECT address FROM readable_nodes WHERE graph = '{graph}' ORDER BY hop DESC LIMIT 1"
+    measured["show_deepest"] = scamgraph(url, "show", query(url, deepest), "--graph", graph)
+    return measured
+
+
+def our_edges(url: str, graph: str) -> str:
+    with psycopg.connect(url) as db:
+        rows = db.execute(
+            "SELECT tx_hash FROM graph_edges JOIN graphs ON id = graph_id WHERE name = %s", [graph]
+        )
+        return digest([tx_hash for (tx_hash,) in rows])
+
+
+def measure(url: str, folder: Path) -> dict[str, float]:
+    figures, found = {}, {}
+    for graph in (*WIDTHS, "star", "chain"):
+        found[graph] = commands(url, graph, folder, "")
+    peer = python("-m", "benchmarks.networkx_peer", url, seed_of("paper"))
+    if peer.output.strip() != our_edges(url, "paper"):
+        raise RuntimeError("networkx gives other edges")
+    figures["expand_vs_networkx"] = peer.seconds / found["paper"]["crawl"].seconds
+    figures["networkx_seconds"], figures["networkx_mb"] = peer.seconds, peer.megabytes
+    figures["large_status_seconds"] = scamgraph(url, "status").seconds
+    for graph, measured in found.items():
+        for name, (seconds, megabytes, _) in measured.items():
+            figures |= {f"{graph}_{name}_seconds": seconds, f"{graph}_{name}_mb": megabytes}
+    for name, small in found["paper"].items():
+        figures[f"tenfold_{name}_vs_paper"] = found["tenfold"][name].seconds / small.seconds
+    return figures
+
+
+def run() -> dict[str, float]:
+    with scratch() as place:
+        fill(url := place.new_database())
+        return measure(url, place.folder)
+
+
+if __name__ == "__main__":
+    print(json.dumps(run(), indent=2))

@@ -42,19 +42,18 @@ def trace_edges(expansion: Expansion) -> list[tuple[Transfer, int]]:
     holders = expansion.histories.keys() - {a for a in controls if expansion.hop(a) is None}
     return [
         edge
-        for edge in Tracer(expansion.seeds, holders, carries).trace(expansion.transfers)
+        for edge in Tracer(expansion.seeds, holders, carries).trace(expansion.transfers())
         if carries(edge[0]) or edge[0].sender in controls or edge[0].receiver in controls
     ]
 
 
 def describe_nodes(
     expansion: Expansion,
-    edges: list[tuple[Transfer, int]],
     labelling: Labelling,
     incomplete: Container[bytes],
 ) -> list[Node]:
     nodes = []
-    for address, hop, role, stop in expansion.places([transfer for transfer, _ in edges]):
+    for address, hop, role, stop in expansion.places():
         votes = labelling.votes.get(address, 0)
         label = 1 if votes >= labelling.min_sources else 0 if role == "control" else None
         name = labelling.names.get(address)

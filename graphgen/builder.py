@@ -158,7 +158,7 @@ class Builder:
         note: str | None,
     ) -> StoredGraph:
         edges = trace_edges(crawler.expansion)
-        nodes = describe_nodes(crawler.expansion, edges, labelling, crawler.incomplete)
+        nodes = describe_nodes(crawler.expansion, labelling, crawler.incomplete)
         halted = self.source.halted if self.source else None
         reasons = {
             address: note or crawler.problems.get(address) or halted or _unread(gaps, scope)

@@ -1,6 +1,8 @@
 """The graph's definition. It is told histories, and says which it wants next."""
 
+import math
 from collections.abc import Collection, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from graphgen.options import GraphOptions
@@ -9,19 +11,18 @@ from graphgen.stops import HUB, Stops
 from ingest.labels.stops import StopLabel
 from ingest.transfer import Transfer
 
+_sender, _receiver = attrgetter("sender"), attrgetter("receiver")
+_step = attrgetter("block", "receiver")
+
 
 class History(NamedTuple):
-    """An address's counting transfers, each list in block order."""
+    """An address's counting transfers, less those from an address whose history came earlier."""
 
     sent: list[Transfer]
     received: list[Transfer]
 
 
-class Place(NamedTuple):
-    address: bytes
-    hop: int | None
-    role: str | None
-    stop: StopLabel | None
+Place = tuple[bytes, int | None, str | None, StopLabel | None]  # address, hop, role and stop
 
 
 class Expansion:
@@ -34,7 +35,9 @@ class Expansion:
     ) -> None:
         self.seeds, self.controls = frozenset(seeds), frozenset(controls) - frozenset(seeds)
         self.histories: dict[bytes, History] = {}
-        self.transfers: dict[Transfer, Transfer] = {}  # one object for each, from either end
+        self._beside_seeds: set[bytes] = set()
+        self._paid_by_seeds: set[bytes] = set()
+        self._beside_controls: set[bytes] = set()
         self._options, self._stops = options, stops
         self._inferred: dict[bytes, StopLabel] = {}
         self._asked = set(self.seeds | self.controls)
@@ -62,18 +65,22 @@ class Expansion:
         self._inferred[address] = HUB
 
     def add_history(self, address: bytes, sent: list[Transfer], received: list[Transfer]) -> None:
-        once = self.transfers.setdefault
-        sent, received = [once(t, t) for t in sent], [once(t, t) for t in received]
-        self.histories[address] = History(sent, received)
-        options, is_seed = self._options, address in self.seeds
-        if address in self.controls and not self._passable(address, sent):
-            return
+        """Both lists are in block order."""
+        histories, options, is_seed = self.histories, self._options, address in self.seeds
+        histories[address] = History(sent, [t for t in received if t.sender not in histories])
+        if is_seed:
+            self._paid_by_seeds.update(map(_receiver, sent))
+            self._beside_seeds.update(map(_receiver, sent), map(_sender, received))
+        elif address in self.controls:
+            self._beside_controls.update(map(_receiver, sent), map(_sender, received))
+            if not self._passable(address, sent):
+                return
         deposit = None if is_seed else self._stops.deposit(sent, received)
         if deposit:
             self._inferred[address] = deposit
         timed = options.strategy == "flow"
         if options.direction != "in":
-            steps = [(t.block if timed else START, t.receiver) for t in sent]
+            steps = list(map(_step, sent)) if timed else [(START, t.receiver) for t in sent]
             self._out.add_steps(address, steps, last=deposit is not None)
             for payment in received if is_seed and options.expand_payers else ():
                 self._out.arrive(payment.sender, 1, payment.block if timed else START)
@@ -86,41 +93,41 @@ class Expansion:
         out, back = self._out.hops.get(address), self._in.hops.get(address)
         return out if back is None else back if out is None else min(out, back)
 
+    def transfers(self) -> Iterator[Transfer]:
+        """Every transfer of the histories, once."""
+        histories = self.histories
+        for sent, received in histories.values():
+            yield from sent
+            yield from (transfer for transfer in received if transfer.sender not in histories)
+
     def carries(self, transfer: Transfer) -> bool:
         """Whether it is the last transfer of a path, or touches a seed."""
-        if self._is_downstream(transfer) or transfer.receiver in self.seeds:
-            return True
-        opens = self._in.opens.get(transfer.receiver)
-        return opens is not None and -transfer.block >= opens
+        return (
+            transfer.block >= self._out.opens.get(transfer.sender, math.inf)
+            or -transfer.block >= self._in.opens.get(transfer.receiver, math.inf)
+            or transfer.sender in self.seeds
+            or transfer.receiver in self.seeds
+        )
 
-    def places(self, edges: Collection[Transfer]) -> Iterator[Place]:
-        """Every node of the graph that has these edges."""
-        paid = {edge.receiver for edge in edges if self._is_downstream(edge)}
-        beside_seeds = {
-            end
-            for seed in self.seeds
-            for side in self.histories[seed]
-            for transfer in side
-            for end in (transfer.sender, transfer.receiver)
-        }
-        ends = {edge.sender for edge in edges} | {edge.receiver for edge in edges}
-        for address in sorted(ends | self.seeds | self.controls):
+    def places(self) -> Iterator[Place]:
+        """Every node of the graph, by address."""
+        paid = self._out.entered | self._paid_by_seeds
+        on_trail = self._beside_seeds.union(self._out.hops, self._in.hops, self.seeds)
+        stops = self._inferred | self._stops.by_label
+        for address in sorted(on_trail | self._beside_controls | self.controls):
+            stop = stops.get(address)
             if address in self.seeds:
-                yield Place(address, 0, "seed", None)
-                continue
-            hop = self.hop(address)
-            stop = self._stops.by_label.get(address) or self._inferred.get(address)
-            if hop is None and address not in beside_seeds:
-                is_control = address in self.controls
-                yield Place(address, None, *(("control", None) if is_control else (None, stop)))
+                yield address, 0, "seed", None
+            elif address not in on_trail:
+                yield (
+                    (address, None, "control", None)
+                    if address in self.controls
+                    else (address, None, None, stop)
+                )
             elif stop and (address in paid or address in self._in.hops):
-                yield Place(address, hop or 1, "exit", stop)
+                yield address, self.hop(address) or 1, "exit", stop
             else:
-                yield Place(address, hop or 1, "relay" if address in paid else "payer", stop)
-
-    def _is_downstream(self, edge: Transfer) -> bool:
-        opens = self._out.opens.get(edge.sender)
-        return edge.sender in self.seeds or (opens is not None and edge.block >= opens)
+                yield address, self.hop(address) or 1, "relay" if address in paid else "payer", stop
 
     def _passable(self, control: bytes, sent: list[Transfer]) -> bool:
         """A control is read whatever it is, but a path that meets it stops as at any address."""

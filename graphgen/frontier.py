@@ -20,7 +20,7 @@ class Frontier:
         self._heap: list[tuple[float, int, bytes]] = []
         self._order = count()
         self._unweighed: list[bytes] = []
-        self._traced: dict[Transfer, int] = {}
+        self._paid_in: defaultdict[bytes, dict[Transfer, int]] = defaultdict(dict)
         self._held: defaultdict[bytes, Counter[bytes]] = defaultdict(Counter)
         self._outflow: Counter[bytes] = Counter()
         self._seeds_to_come = len(expansion.seeds)
@@ -54,13 +54,15 @@ class Frontier:
     def _weigh(self, address: bytes) -> None:
         seeds = self._expansion.seeds
         sent, received = self._expansion.histories[address]
-        tracer = Tracer(seeds, {address}, lambda _: True, self._traced)
+        paid_in = self._paid_in.pop(address, {})
+        tracer = Tracer(seeds, {address}, lambda _: True, paid_in)
         outflow: Counter[bytes] = Counter()
-        for transfer, traced in tracer.trace(sent + received):
-            if traced and transfer.sender == address:
-                self._traced[transfer] = traced
-                self._held[transfer.receiver][transfer.asset] += traced
-                outflow[transfer.asset] += traced
+        for transfer, traced in tracer.trace([*sent, *received, *paid_in]):
+            if transfer.sender == address:
+                self._paid_in[transfer.receiver][transfer] = traced
+                if traced:
+                    self._held[transfer.receiver][transfer.asset] += traced
+                    outflow[transfer.asset] += traced
         self._held.pop(address, None)
         if address in seeds:
             self._outflow += outflow

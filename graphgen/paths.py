@@ -8,7 +8,7 @@ from operator import itemgetter
 
 START = -math.inf
 Step = tuple[float, bytes]  # the moment at which a transfer can be taken, and where it leads
-_moment = itemgetter(0)
+_moment, _end = itemgetter(0), itemgetter(1)
 
 
 class Paths:
@@ -23,6 +23,7 @@ class Paths:
         self._max_hops, self._on_reached = max_hops, on_reached
         self.hops: dict[bytes, int] = {}  # the shortest path to each address
         self.opens: dict[bytes, float] = {}  # its transfers from this moment on end a path
+        self.entered: set[bytes] = set()  # where a step has led
         self._arrivals: dict[bytes, list[tuple[int, float]]] = {}
         self._steps: dict[bytes, Sequence[Step]] = {}
         self._dead_ends: set[bytes] = set()
@@ -71,10 +72,11 @@ class Paths:
         """Takes the steps from `moment` on, up to those that a path as short has taken."""
         if moment < self.opens.get(address, math.inf):
             self.opens[address] = moment
-        steps = self._steps[address]
-        fresh = steps[
-            bisect_left(steps, moment, key=_moment) : bisect_left(steps, before, key=_moment)
-        ]
+        fresh = self._steps[address]
+        if fresh and (moment > fresh[0][0] or before <= fresh[-1][0]):
+            first, last = (bisect_left(fresh, bound, key=_moment) for bound in (moment, before))
+            fresh = fresh[first:last]
+        self.entered.update(map(_end, fresh))
         if address in self._dead_ends:
             for _, end in fresh:
                 self.hops[end] = min(self.hops.get(end, hop + 1), hop + 1)

@@ -8,7 +8,7 @@ from operator import attrgetter
 from ingest.transfer import Kind, Transfer
 
 Group = list[Transfer]
-_block, _tx_hash = attrgetter("block"), attrgetter("tx_hash")
+_block, _tx_hash, _tx_index = attrgetter("block"), attrgetter("tx_hash"), attrgetter("tx_index")
 _identity = attrgetter("tx_hash", "kind", "sender", "receiver", "asset", "value", "repeat")
 
 
@@ -16,8 +16,9 @@ def transactions(transfers: Iterable[Transfer]) -> Iterator[Group]:
     """Transactions by their index. Those without one come just before what they could fund."""
     for _, in_block in groupby(sorted(transfers, key=_block), _block):
         rows = list(in_block)
-        if len(rows) == 1:
-            yield rows
+        indexes = set(map(_tx_index, rows))
+        if len(indexes) == len(rows) == len(set(map(_tx_hash, rows))) and None not in indexes:
+            yield from ([row] for row in sorted(rows, key=_tx_index))  # the usual case, made fast
             continue
         rows.sort(key=_identity)
         groups = [list(group) for _, group in groupby(rows, _tx_hash)]

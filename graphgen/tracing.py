@@ -31,9 +31,10 @@ class Tracer:
         """Each transfer with its traced part, in the order in which they happened."""
         for rows in transactions(transfers):
             if len(rows) == 1:
-                traced = self._send(rows[0])
-                self._receive(rows[0].receiver, rows[0].asset, rows[0].value, traced)
-                yield rows[0], traced
+                row = rows[0]
+                traced = self._send(row)
+                self._receive(row.receiver, row.asset, row.value, traced)
+                yield row, traced
             else:
                 yield from self._trace_transaction(rows)
 

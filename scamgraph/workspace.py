@@ -176,9 +176,6 @@ class Workspace:
         self, *, max_calls: int | None = None, wait: bool = False, distributed: bool = False
     ) -> AbstractAsyncContextManager[Source | None]:
         """What fetches into the store: None when offline."""
-        from ingest.fetcher import open_fetcher
-        from ingest.providers.limits import Budget
-
         if max_calls is not None and max_calls < 1:
             raise InputError("--max-calls must be 1 or more; --offline makes none.")
         if self.settings.offline:
@@ -187,6 +184,10 @@ class Workspace:
             from scamgraph.workers.remote import open_remote
 
             return open_remote(self.store, max_calls, wait)
+
+        from ingest.fetcher import open_fetcher
+        from ingest.providers.limits import Budget
+
         return open_fetcher(self.store, self.settings.providers, Budget(max_calls, wait))
 
 

@@ -16,6 +16,7 @@ from ingest.errors import InputError
 from ingest.labels.consensus import require_seeds
 from scamgraph.graph import Graph
 from scamgraph.jobs.labels import ensure_labels
+from scamgraph.running import seldom_collecting
 
 if TYPE_CHECKING:
     from scamgraph.workspace import Workspace
@@ -83,7 +84,7 @@ def run_job(
             finally:
                 run.calls = source.calls if source else 0
 
-    with record_run(store, command) as run:
+    with record_run(store, command) as run, seldom_collecting():
         return workspace.run(with_source(run)), run.calls or 0
 
 

@@ -82,10 +82,10 @@ def test_the_expansion_equals_the_definition_in_whatever_order_histories_arrive(
         edges, hops, stops = brute_force(chain, seeds, LABELS, EXCHANGES, options)
         expansion = expand_in_random_order(chain, seeds, options, random.Random(case))
         traced = trace_edges(expansion)
-        places = list(expansion.places([transfer for transfer, _ in traced]))
+        places = list(expansion.places())
         assert {transfer for transfer, _ in traced} == {chain[n] for n in edges}, case
-        assert {place.address: place.hop for place in places} == hops, case
-        assert stops.items() <= {p.address: p.stop and p.stop.kind for p in places}.items(), case
+        assert {address: hop for address, hop, *_ in places} == hops, case
+        assert stops.items() <= {a: stop and stop.kind for a, *_, stop in places}.items(), case
         other_order = expand_in_random_order(chain, seeds, options, random.Random(-case))
         assert trace_edges(other_order) == traced, case
         stops_met.update(stops.values())

@@ -1,7 +1,9 @@
 """Folds one asset's trail into a few boxes and bands, from payers on the left to exits."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
+from heapq import nlargest
+from operator import itemgetter
 from typing import NamedTuple
 
 import polars as pl
@@ -52,6 +54,11 @@ class _Folder:
         self._members: defaultdict[_Key, dict[int, float]] = defaultdict(dict)
         self._bands: defaultdict[tuple[_Key, _Key], float] = defaultdict(float)
         self._names: dict[_Key, str] = {}
+        self._pairs = (
+            trail.edges.filter(asset=asset)
+            .group_by("source", "target", maintain_order=True)
+            .agg(pl.col("amount", "traced").sum())
+        )
 
     def fold(self) -> Flow:
         holders = self._box_holders()
@@ -73,7 +80,7 @@ class _Folder:
         number = {key: index for index, key in enumerate(keys)}
         return Flow(
             [self._heading(column) for column in columns],
-            [self._box(key, columns.index(key.column)) for key in keys],
+            [self._box(key, columns.index(key.column), forward) for key in keys],
             sorted((number[a], number[b], net) for (a, b), net in drawn.items()),
             undrawn,
         )
@@ -81,21 +88,36 @@ class _Folder:
     def _box_holders(self) -> dict[int, _Key]:
         """Seeds and relays: the largest in each column stand alone."""
         by_column: defaultdict[int, dict[int, float]] = defaultdict(dict)
+        stops_at_exchanges = "exchange" in self._trail.graph.recipe.options.stop_at
+        passable = (None,) if stops_at_exchanges else (None, "deposit")
         for index, node in enumerate(self._trail.nodes):
             sums = self._trail.moved[index].get(self._asset)
             if sums and node.role == "seed":
                 by_column[0][index] = float(max(sums.sent, sums.received))
-            elif sums and not node.stop and (sums.traced_in or sums.traced_out):
+            elif sums and node.stop in passable and (sums.traced_in or sums.traced_out):
                 column = min(node.hop or 1, HOP_COLUMNS)
                 by_column[column][index] = float(max(sums.traced_in, sums.traced_out))
-        boxes = {}
+        columns = {index: column for column, values in by_column.items() for index in values}
+        sideways: defaultdict[int, float] = defaultdict(float)
+        for source, target, _, traced in self._pairs.iter_rows():
+            if source in columns and columns[source] >= columns.get(target, HOP_COLUMNS + 1):
+                sideways[source] += traced
+                sideways[target] += traced
+        boxes: dict[int, _Key] = {}
         for column, values in by_column.items():
-            boxes |= self._box_column(column, "relay" if column else "seed", values)
+            boxes |= self._box_column(column, "relay" if column else "seed", values, sideways)
         return boxes
 
-    def _box_column(self, column: int, kind: str, values: dict[int, float]) -> dict[int, _Key]:
-        largest = [index for index, _ in Counter(values).most_common(_OWN_BOXES)]
-        alone = {index for index in largest if values[index] >= self._scale * _OWN_BOX_SHARE}
+    def _box_column(
+        self, column: int, kind: str, values: dict[int, float], sideways: dict[int, float]
+    ) -> dict[int, _Key]:
+        """One that trades much within its column stays folded, where that needs no band."""
+        large = {
+            index: value
+            for index, value in values.items()
+            if value >= max(self._scale * _OWN_BOX_SHARE, 10 * sideways.get(index, 0))
+        }
+        alone = dict(Counter(large).most_common(0 if self._is_many_hops(column) else _OWN_BOXES))
         rest = _Key(column, kind)
         boxes = {index: _Key(column, kind, index) if index in alone else rest for index in values}
         for index, key in boxes.items():
@@ -141,19 +163,14 @@ class _Folder:
 
     def _link(self, holders: dict[int, _Key], stops: dict[int, _Key]) -> None:
         nodes, moved = self._trail.nodes, self._trail.moved
-        pairs = (
-            self._trail.edges.filter(asset=self._asset)
-            .group_by("source", "target", maintain_order=True)
-            .agg(pl.col("amount", "traced").sum())
-        )
         paid: dict[int, float] = defaultdict(float)
         payments = []
-        for source, target, amount, traced in pairs.iter_rows():
-            if nodes[target].hop == 0 and nodes[source].hop != 0:
-                # The seeds' own money, coming back, is no payment.
-                if fresh := amount - (0 if is_service(nodes[source]) else traced):
-                    paid[source] += fresh
-                    payments.append((source, target, fresh))
+        for source, target, amount, traced in self._pairs.iter_rows():
+            # The seeds' own money, coming back, is no payment.
+            fresh = amount - (0 if is_service(nodes[source]) else traced)
+            if nodes[target].hop == 0 and fresh:
+                paid[source] += fresh
+                payments.append((source, target, fresh))
             if not traced or source not in holders:
                 continue
             if target in holders:
@@ -165,7 +182,7 @@ class _Folder:
                 self._bands[holders[source], stops[target]] += traced - unswept
             else:
                 self._bands[holders[source], stops[target]] += traced
-        payers = self._box_column(-1, "payer", paid)
+        payers = self._box_column(-1, "payer", paid, {})
         for source, target, amount in payments:
             self._bands[payers[source], holders[target]] += amount
 
@@ -173,15 +190,21 @@ class _Folder:
         rank = _ORDER.index(key.kind) if key.kind in FATES else key.kind == "swapped"
         return key.column, rank, key.only is None, -sum(self._members[key].values()), str(key.only)
 
-    def _box(self, key: _Key, column: int) -> Box:
+    def _box(self, key: _Key, column: int, bands: dict[tuple[_Key, _Key], float]) -> Box:
         members = self._members[key]
-        largest: Sequence[tuple[int, float]] = Counter(members).most_common(MEMBERS_LISTED)
+        value = sum(members.values())
+        if key.kind in ("seed", "relay"):  # what its members pass to each other counts once
+            sides = [sum(net for ends, net in bands.items() if ends[n] == key) for n in (0, 1)]
+            value = max(sides)
+        largest = nlargest(MEMBERS_LISTED, members.items(), key=itemgetter(1))
         name = self._names.get(key) or FATES.get(key.kind)
-        return Box(column, key.kind, sum(members.values()), len(members), list(largest), name)
+        return Box(column, key.kind, value, len(members), largest, name)
+
+    def _is_many_hops(self, column: int) -> bool:
+        return column == HOP_COLUMNS < (self._trail.nodes[-1].hop or 0)
 
     def _heading(self, column: int) -> str:
-        deepest = self._trail.nodes[-1].hop or 0
-        if column == HOP_COLUMNS < deepest:
-            return f"Hops {column} to {deepest}"
+        if self._is_many_hops(column):
+            return f"Hops {column} to {self._trail.nodes[-1].hop}"
         named = {-1: "Payers", 0: "Seeds", HOP_COLUMNS + 1: "Where it ended"}
         return named.get(column, f"Hop {column}")

@@ -1,7 +1,7 @@
 """Accounts for the traced value of each asset, exactly: what came in equals where it ended up."""
 
 import decimal
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -33,7 +33,6 @@ class Ledger:
     """Of one asset."""
 
     totals: defaultdict[str, Decimal] = field(default_factory=_sums)  # by source or fate; "paid"
-    addresses: Counter[str] = field(default_factory=Counter)  # at which value rests, by fate
     resting: dict[int, Decimal] = field(default_factory=dict)  # by node; negative: swapped in
     reached: defaultdict[Service, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
     unswept: defaultdict[str, Decimal] = field(default_factory=_sums)  # by exchange
@@ -103,7 +102,6 @@ def _enter_rest(ledger: Ledger, index: int, node: Node, rest: Decimal) -> None:
         return
     fate = fate_of(node)
     ledger.totals[fate] += rest
-    ledger.addresses[fate] += 1
     if fate == "unswept":
         ledger.unswept[owner_of(node)] += rest
     elif node.stop:

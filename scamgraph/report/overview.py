@@ -4,11 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+import numpy as np
+import polars as pl
+
 from graphgen.assets import Asset
 from scamgraph.report.ledger import FATES, Ledger, Service, service_of
 from scamgraph.report.trail import Trail
 from scamgraph.show.standing import DUST, exact
 
+_LEAST_MAIN_SHARE = 0.01
+_FEES = Decimal("0.001")
 _KINDS = ("exchange", "mixer", "bridge", "hub", "dex", "token", "burn")
 
 
@@ -18,7 +23,7 @@ class Reached:
 
     symbol: str
     traced: str  # that reached its wallets
-    unswept: str  # that stayed in its deposit addresses
+    unswept: str  # that stayed in its deposit addresses; 0 if no more than fees would explain
 
 
 @dataclass
@@ -39,12 +44,17 @@ class AssetTotals:
     asset: Asset
     totals: dict[str, str]
     shares: dict[str, float]  # of each fate, in percent
-    addresses: dict[str, int]
-    is_dust: bool
+    is_main: bool
 
 
 def total_assets(trail: Trail, ledgers: dict[int, Ledger]) -> list[AssetTotals]:
     """Those that matter first. An asset that only passed between others has no totals."""
+    worth = {
+        index: _worth(trail.assets[index], max(t["paid"], t["left"] + t["swapped"]))
+        for index, t in ((index, ledger.totals) for index, ledger in ledgers.items())
+    }
+    known = [value for index, value in worth.items() if trail.assets[index].id in DUST]
+    least_main = max(known, default=0) * _LEAST_MAIN_SHARE
     found = []
     for index, ledger in ledgers.items():
         totals, asset = ledger.totals, trail.assets[index]
@@ -52,22 +62,23 @@ def total_assets(trail: Trail, ledgers: dict[int, Ledger]) -> list[AssetTotals]:
         if whole or totals["paid"]:
             shares = {fate: float(100 * totals[fate] / whole) for fate in FATES if totals[fate]}
             written = {name: exact(totals[name]) for name in ("paid", "left", "swapped", *FATES)}
-            is_dust = max(whole, totals["paid"]) < DUST.get(asset.id, 0)
-            found.append(AssetTotals(index, asset, written, shares, ledger.addresses, is_dust))
-    return sorted(found, key=lambda each: (each.is_dust, -_worth(each.asset, each.totals["left"])))
+            is_main = worth[index] >= least_main or asset.id not in DUST
+            found.append(AssetTotals(index, asset, written, shares, is_main))
+    return sorted(found, key=lambda each: (not each.is_main, -worth[each.index]))
 
 
 def list_services(trail: Trail, ledgers: dict[int, Ledger]) -> list[ServiceRow]:
     """By kind, and then the largest first."""
+    stops = [node.stop for node in trail.nodes]
+    is_sweep = trail.of_nodes(stops, "source", pl.String).eq_missing("deposit")
+    entering = np.bincount(trail.edges["target"].filter(~is_sweep), minlength=len(stops)).tolist()
     rows: dict[Service, ServiceRow] = {}
     for index, node in enumerate(trail.nodes):
         if node.role == "exit":
             row = rows.setdefault(service_of(node), ServiceRow(*service_of(node)))
             row.nodes.append(index)
-            row.transfers += sum(sums.transfers_in for sums in trail.moved[index].values())
-            if node.stop == "deposit":
-                row.deposit_addresses += 1
-                row.transfers -= sum(sums.transfers_out for sums in trail.moved[index].values())
+            row.transfers += entering[index]
+            row.deposit_addresses += node.stop == "deposit"
     for index, ledger in ledgers.items():
         asset, sums = (
             trail.assets[index],
@@ -78,13 +89,15 @@ def list_services(trail: Trail, ledgers: dict[int, Ledger]) -> list[ServiceRow]:
         for owner, traced in ledger.unswept.items():
             sums["exchange", owner][1] = traced
         for service, (traced, unswept) in sums.items():
-            row = rows[service]
-            row.reached.append(Reached(asset.symbol, exact(traced), exact(unswept)))
-            row.is_dust &= traced + unswept < DUST.get(asset.id, 0)
+            row, dust = rows[service], DUST.get(asset.id, 0)
+            notable = unswept if unswept >= dust + traced * _FEES else Decimal(0)
+            row.reached.append(Reached(asset.symbol, exact(traced), exact(notable)))
+            row.is_dust &= traced + unswept < dust
             row.rank = max(row.rank, _worth(asset, traced + unswept))
-    return sorted(rows.values(), key=lambda r: (r.is_dust, _KINDS.index(r.kind), -r.rank, r.owner))
+    entered = (row for row in rows.values() if row.transfers)
+    return sorted(entered, key=lambda r: (r.is_dust, _KINDS.index(r.kind), -r.rank, r.owner))
 
 
-def _worth(asset: Asset, amount: Decimal | str) -> float:
+def _worth(asset: Asset, amount: Decimal) -> float:
     """Only for putting things in order: multiples of what counts as dust."""
-    return float(Decimal(amount) / DUST.get(asset.id, 1))
+    return float(amount / DUST.get(asset.id, 1))

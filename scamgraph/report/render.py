@@ -14,40 +14,18 @@ from scamgraph.cli.words import amount, count
 FIRST_LINES = "<!doctype html>\n<!-- A scamgraph report. -->\n"
 
 # Each needs only those before it.
-_LIBRARIES = [
-    "array",
-    "color",
-    "format",
-    "interpolate",
-    "time",
-    "time-format",
-    "scale",
-    "path",
-    "shape",
-    "sankey",
-]
-_SCRIPTS = [
-    "dom",
-    "graph",
-    "words",
-    "panel",
-    "flow",
-    "timeline",
-    "exits",
-    "seeds",
-    "search",
-    "main",
-]
-_STYLES = ["base", "overview", "charts", "tables", "panel", "print"]
+_LIBRARIES = "array color format interpolate time time-format scale path shape sankey"
+_SCRIPTS = "dom graph words panel flow timeline exits lists search main"
+_STYLES = "base overview charts tables panel print"
 
 
 def render_page(data: dict[str, object], **fields: Any) -> str:
-    libraries = "\n".join(_read(f"vendor/d3-{name}.min.js") for name in _LIBRARIES)
-    own = "\n".join(_read(f"page/{name}.js") for name in _SCRIPTS)
+    libraries = "\n".join(_read(f"vendor/d3-{name}.min.js") for name in _LIBRARIES.split())
+    own = "\n".join(_read(f"page/{name}.js") for name in _SCRIPTS.split())
     script = (
         f'/*\n{_read("vendor/LICENSES.txt")}*/\n{libraries}\n(() => {{\n"use strict";\n{own}}})();'
     )
-    style = "\n".join(_read(f"page/{name}.css") for name in _STYLES)
+    style = "\n".join(_read(f"page/{name}.css") for name in _STYLES.split())
     policy = (
         f"default-src 'none'; script-src '{_digest(script)}'; style-src '{_digest(style)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"

@@ -7,7 +7,7 @@ from msgspec import Struct
 from scamgraph.report.ledger import fate_of
 from scamgraph.report.trail import Trail, is_service
 
-_MOMENTS = 300
+_MOMENTS = 200
 # Dust arrives for years; the axis covers the time in which all but this share of each line moved.
 _TAIL = 0.005
 
@@ -15,11 +15,14 @@ _TAIL = 0.005
 class Timeline(Struct):
     times: list[int]
     lines: dict[str, list[float]]  # paid, left, exchange, mixer and other, where there is any
+    totals: dict[str, float]  # of the lines, at the end of the graph
+    relayed: list[float]  # traced value that others than seeds sent, since the moment before
     is_cut: bool
 
 
 def make_timelines(trail: Trail) -> dict[int, Timeline]:
     hops = [node.hop for node in trail.nodes]
+    stops = [node.stop for node in trail.nodes]
     fates = [fate_of(node) if is_service(node) else None for node in trail.nodes]
     from_seed = trail.of_nodes(hops, "source", pl.Int64) == 0
     to_seed = trail.of_nodes(hops, "target", pl.Int64) == 0
@@ -30,6 +33,7 @@ def make_timelines(trail: Trail) -> dict[int, Timeline]:
         "traced",
         paid=to_seed & ~from_seed,
         left=from_seed & ~to_seed,
+        relayed=~from_seed & trail.of_nodes(stops, "source", pl.String).is_null(),
         fate=trail.of_nodes(fates, "target", pl.String),
     )
     events = pl.concat(
@@ -37,6 +41,7 @@ def make_timelines(trail: Trail) -> dict[int, Timeline]:
         for wanted, line, value in (
             (pl.col("paid"), pl.lit("paid"), "amount"),
             (pl.col("left"), pl.lit("left"), "amount"),
+            (pl.col("relayed") & (pl.col("traced") > 0), pl.lit("relayed"), "traced"),
             (pl.col("fate").is_not_null() & (pl.col("traced") > 0), pl.col("fate"), "traced"),
         )
     ).sort("timestamp", maintain_order=True)
@@ -49,20 +54,26 @@ def _timeline(events: pl.DataFrame) -> Timeline:
         for (line,), own in events.group_by("line", maintain_order=True)
     }
     largest = max(sums[-1] for _, sums in running.values())
+    tails = {line: sums[-1] * _TAIL for line, (_, sums) in running.items()}
+    tails["paid"] = largest * _TAIL  # or gifts to a famous thief would set the axis
     moments = np.concatenate(
         [
-            times[np.searchsorted(sums, [sums[-1] * _TAIL, sums[-1] * (1 - _TAIL)])]
-            for times, sums in running.values()
-            if sums[-1] >= largest * _TAIL
+            times[np.searchsorted(sums, [tails[line], sums[-1] - tails[line]])]
+            for line, (times, sums) in running.items()
+            if sums[-1] >= 2 * largest * _TAIL
         ]
     )
     margin = max(int(np.ptp(moments)) // 30, 600)
     grid = np.linspace(moments.min() - margin, moments.max() + margin, _MOMENTS).astype(np.int64)
+    lines = {
+        line: np.append(0, sums)[np.searchsorted(times, grid, "right")]
+        for line, (times, sums) in running.items()
+    }
+    relayed = lines.pop("relayed", np.zeros(_MOMENTS))
     return Timeline(
         grid.tolist(),
-        {
-            line: np.append(0, sums)[np.searchsorted(times, grid, "right")].tolist()
-            for line, (times, sums) in running.items()
-        },
+        {line: sums.tolist() for line, sums in lines.items()},
+        {line: float(running[line][1][-1]) for line in lines},
+        np.diff(relayed, prepend=relayed[0]).tolist(),
         is_cut=bool(events["timestamp"][0] < grid[0] or events["timestamp"][-1] > grid[-1]),
     )

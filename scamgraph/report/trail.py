@@ -1,6 +1,7 @@
 """The money trail of a graph, in memory: its nodes and edges without the controls' stars."""
 
 import decimal
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -49,7 +50,7 @@ class Trail:
         ).drop_nulls(["source", "target"])
         return cls(graph, assets, nodes, edges, _sum_by_node(edges, len(nodes)))
 
-    def of_nodes(self, values: list[object], end: str, dtype: type[pl.DataType]) -> pl.Series:
+    def of_nodes(self, values: Sequence[object], end: str, dtype: type[pl.DataType]) -> pl.Series:
         """Takes a value for each node, and gives it for one end of each edge."""
         return pl.Series(end, values, dtype).gather(self.edges[end])
 

@@ -77,4 +77,4 @@ def _history_and_risk(db: Connection, address: bytes) -> tuple[History, Risk | N
     if is_whole:  # what is stored after its end is a few rows of many
         rows = rows.filter(rows["block"] <= min(end or 0 for end in ends.values()))
     found = risk_profile(rows, to_hex(address))
-    return history, found and Risk(found.points, found.described, found.address_type)
+    return history, Risk(found.points, found.described, found.address_type) if found else None

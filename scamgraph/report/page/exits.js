@@ -26,25 +26,46 @@ function saveCsv(service, entries) {
   html("a", { href, download: `${data.graph}-${service.owner}.csv`.replace(/[^\w.-]+/g, "-") }).click();
 }
 
+const paidTo = (index) => {
+  const node = nodes[index];
+  const what = node.stop === "deposit" ? standingOf(node).title : describe(node);
+  return [addressLink(index), html("div", { class: "muted" }, what)];
+};
+
+/** One row for each address and asset. */
+function drawEntryPoints(entries, first) {
+  const groups = d3.flatGroup(entries, (edge) => edges.target[edge], (edge) => edges.asset[edge]);
+  const sum = (own, field) => d3.sum(own, (edge) => edges[field][edge]);
+  const cells = ([target, asset, own]) => [
+    paidTo(target),
+    [...new Set(d3.extent(own, (edge) => edges.timestamp[edge]).map(moment))].join(" to "),
+    whole(own.length),
+    withSymbol(sum(own, "amount"), asset),
+    withSymbol(sum(own, "traced"), asset),
+  ];
+  const ordered = d3.sort(groups, (g) => !sum(g[2], "traced"), (g) => g[1], (g) => -sum(g[2], "traced"));
+  return pagedTable(["By address", "When", ">Transfers", ">Amount", ">Traced"], ordered, cells, first);
+}
+
 function drawService(service) {
   const entries = entriesOf(service);
-  const cells = (edge) => {
-    const target = nodes[edges.target[edge]];
-    const what = target.stop === "deposit" ? "Deposit address (inferred)" : describe(target);
-    return [
-      [addressLink(edges.target[edge]), html("div", { class: "muted" }, what)],
-      [hex(edges.tx_hash[edge]), html("div", { class: "muted" }, moment(edges.timestamp[edge]))],
-      withSymbol(edges.amount[edge], edges.asset[edge]),
-      withSymbol(edges.traced[edge], edges.asset[edge]),
-    ];
-  };
+  const cells = (edge) => [
+    paidTo(edges.target[edge]),
+    [
+      hex(edges.tx_hash[edge]),
+      html("div", { class: "muted" }, `${moment(edges.timestamp[edge])} from `, addressLink(edges.source[edge])),
+    ],
+    withSymbol(edges.amount[edge], edges.asset[edge]),
+    withSymbol(edges.traced[edge], edges.asset[edge]),
+  ];
   const lacking = service.transfers - entries.length;
-  const first = service.kind === "exchange" ? 8 : 3;
+  const first = service.kind === "exchange" ? 6 : 3;
   const table = pagedTable(["Paid to", "Transaction", ">Amount", ">Traced"], entries, cells, first);
   return html(
     "div",
     { class: "entries" },
-    table,
+    entries.length > first && drawEntryPoints(entries, first),
+    html("div", { class: "transfers" }, table),
     lacking > 0 && html("p", { class: "alert" }, `This file lacks ${counted(lacking, "transfer")} to it.`),
     button(`Save ${counted(entries.length, "transfer")} as CSV`, () => saveCsv(service, entries)),
   );

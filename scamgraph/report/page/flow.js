@@ -1,6 +1,6 @@
 // The flow of one asset, from left to right.
 
-const FLOW = { width: 1180, labels: 290, top: 34, bar: 10, gap: 17 };
+const FLOW = { width: 1180, labels: 240, top: 34, bar: 10, gap: 19 };
 const HOLDERS = { payer: "payer", seed: "seed", relay: "address", swapped: "swap" };
 const ABOVE_HOLDERS = ["exchange", "unswept", "mixer", "other"];
 
@@ -23,6 +23,12 @@ function withLanes({ columns, boxes, bands }) {
       join(at, (at = lanes.get(id)), value);
     }
     join(at, places[to], value);
+  }
+  // An address stands level with those that pay it, so that few bands cross.
+  for (const place of places.filter(({ box }) => box.kind === "relay" && box.count === 1)) {
+    const paying = bands.filter(([, to]) => to === place.id);
+    const level = d3.sum(paying, ([from, , value]) => places[from].order[1] * value);
+    place.order[1] = level / d3.sum(paying, ([, , value]) => value) || 0;
   }
   // The layout counts columns by the longest chain of links, so one must span them all.
   const spine = columns.map((_, column) => ({ id: `|${column}`, column, order: [3, 0] }));
@@ -64,8 +70,8 @@ function drawBox({ box, x0, x1, y0, y1, isLane }, asset, room) {
   };
   const text = (dy, ...spans) => svg("text", { x: x1 + 6, y: middle + dy }, ...spans);
   const name = (most) => svg("tspan", { class: "name" }, clipped(title, Math.floor(most)));
-  const value = svg("tspan", { class: "value" }, ` ${amount}`);
-  const letters = (isEnding ? FLOW.labels : room) / 6.6;
+  const value = svg("tspan", { class: "value" }, amount);
+  const letters = (isEnding ? FLOW.labels : room) / 6.9;
   const isIncomplete = box.members.some(([index]) => nodes[index].incomplete);
   return svg(
     "g",
@@ -78,9 +84,9 @@ function drawBox({ box, x0, x1, y0, y1, isLane }, asset, room) {
     },
     svg("title", {}, `${title}: ${amount} ${assets[asset].symbol}${isIncomplete ? " (incomplete)" : ""}`),
     svg("rect", shape),
-    height > 14
-      ? [text(-3, name(letters)), text(11, value)]
-      : text(4, name(Math.max(letters - amount.length, 12)), value),
+    isEnding && height < 14
+      ? text(4, name(letters - amount.length), " ", value)
+      : [text(-2, name(letters)), text(11, value)],
   );
 }
 
@@ -91,9 +97,11 @@ function drawFlow(asset) {
   const graph = withLanes(flow);
   const rows = d3.max(d3.rollup(graph.nodes, (own) => own.length, (n) => n.column).values());
   const height = FLOW.top + 220 + rows * FLOW.gap;
+  const topDown = (a, b) => a.order[0] - b.order[0] || a.order[1] - b.order[1];
   d3.sankey()
     .nodeAlign((node) => node.column)
-    .nodeSort((a, b) => a.order[0] - b.order[0] || a.order[1] - b.order[1])
+    .nodeSort(topDown)
+    .linkSort((a, b) => topDown(a.source, b.source) || topDown(a.target, b.target))
     .nodeWidth(FLOW.bar)
     .nodePadding(FLOW.gap)
     .extent([[1, FLOW.top], [FLOW.width - FLOW.labels, height]])(graph);

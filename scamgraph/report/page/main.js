@@ -15,7 +15,6 @@ function setUpCharts() {
     });
   tabs.forEach((tab, index) => tab.addEventListener("click", () => choose(index)));
   choose(0);
-  return +charts[0]?.dataset.asset;
 }
 
 function followLink() {
@@ -25,7 +24,11 @@ function followLink() {
   if (wanted.startsWith("service-")) document.getElementById(wanted)?.setAttribute("open", "");
 }
 
-setUpSeeds(setUpCharts());
+const mainAssets = [...document.querySelectorAll(".charts:not(.minor)")].map((c) => +c.dataset.asset);
+setUpCharts();
+mainAssets.forEach(listResting);
+listOrigins(mainAssets[0]);
+listSeeds(mainAssets[0]);
 setUpExits();
 setUpSearch();
 followLink();

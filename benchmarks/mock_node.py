@@ -247,7 +247,7 @@ def _naming(items: list[Raw], party: str, party_of: Callable[[Any], str]) -> lis
 def _serve(settings: Settings, listener: socket.socket) -> None:
     server, app = _Server(settings), web.Application()
     app.add_routes([web.post("/", server.handle), web.get("/", server.control)])
-    web.run_app(app, sock=listener, print=None, access_log=None)
+    web.run_app(app, sock=listener, print=None, access_log=None, handler_cancellation=True)
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,11 @@ def _categories(file: AddressFile, chosen: str | None) -> list[str]:
     for column in file.class_columns() or [file.column + 1] * (not file.sheet.header):
         cells = [entry.row.cell(column) for entry in file.entries]
         meanings = list(map(_meaning, cells))
+        if file.sheet.header and not chosen and not any(cells):
+            raise InputError(
+                f"{file.sheet.name} has a label column, but labels no row. "
+                "To label them all, pass --category."
+            )
         if all(meaning is None for meaning in meanings):
             continue
         unknown = [n for n, cell in enumerate(cells) if cell and meanings[n] is None]

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import islice
 
 from msgspec.structs import astuple
 from psycopg.types.string import BytesBinaryDumper
@@ -41,6 +43,8 @@ COLUMNS = ", ".join(Transfer.__struct_fields__)
 COPY_TYPES = (
     "int4 int8 bytea int2 bytea bytea bytea numeric bool int4 int8 numeric int4".split()  # noqa: SIM905
 )
+
+_IMPORT_BATCH = 25_000
 
 _STAGING = f"""
 CREATE TEMP TABLE IF NOT EXISTS staged ON COMMIT DELETE ROWS AS
@@ -148,9 +152,35 @@ def write_imported(db: Connection, files: Iterable[Iterable[Transfer]]) -> int:
     """
     # By type, psycopg would pick a bytea writer in Python, which makes COPY four times slower.
     driver(db).adapters.register_dumper(None, BytesBinaryDumper)
-    _stage(db, files)
-    added: int = driver(db).execute(_MERGE_IMPORTED).fetchall()[0][0]
-    return added
+    cursor = driver(db).cursor()
+    cursor.execute(_STAGING)
+    cursor.execute("CREATE TEMP TABLE deferred (LIKE staged) ON COMMIT DROP")
+
+    def merge() -> int:
+        added: int = cursor.execute(_MERGE_IMPORTED).fetchall()[0][0]
+        cursor.execute("TRUNCATE staged")
+        return added
+
+    # Postgres merges one batch of transactions while Python reads the next. Other rows wait
+    # for the end, since their identity depends on the whole file.
+    rows = ((transfer, piece) for piece, file in enumerate(files) for transfer in file)
+    merges: list[Future[int]] = []
+    with ThreadPoolExecutor(1) as postgres:
+        while batch := list(islice(rows, _IMPORT_BATCH)):
+            if merges:
+                merges[-1].result()
+            with cursor.copy("COPY deferred FROM STDIN (FORMAT binary)") as copy:
+                copy.set_types([*COPY_TYPES, "int4"])
+                for transfer, piece in batch:
+                    if transfer.kind != Kind.NORMAL:
+                        copy.write_row((*astuple(transfer), piece))
+            if normal := [transfer for transfer, _ in batch if transfer.kind == Kind.NORMAL]:
+                _stage(db, [normal])
+                merges.append(postgres.submit(merge))
+    merged = sum(future.result() for future in merges)
+    cursor.execute("INSERT INTO staged TABLE deferred")
+    _stage(db, [])  # for the turn to merge
+    return merged + merge()
 
 
 def _stage(db: Connection, pieces: Iterable[Iterable[Transfer]]) -> None:

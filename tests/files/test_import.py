@@ -10,6 +10,7 @@ from ingest.files import text
 from ingest.files.amounts import Amounts
 from ingest.files.job import Remarks
 from ingest.files.layouts import Head, layout_of
+from ingest.store import writer
 from ingest.store.coverage import Span, Tip, find_gaps
 from ingest.store.writer import Page, write_pages
 from ingest.transfer import Kind, Transfer
@@ -61,6 +62,15 @@ def test_a_transaction_with_its_gas_wins_in_either_order(load, stored, order):
     ]:
         load(content)
     assert [(t.value, t.gas_used) for t in stored()] == [(7, 21000)]
+
+
+def test_batches_split_no_equal_rows_and_a_late_error_undoes_them(load, stored, monkeypatch):
+    monkeypatch.setattr(writer, "_IMPORT_BATCH", 2)
+    rows = [row for n in range(5) for row in (api_row(n % 4, isError=0), token_row())]
+    with pytest.raises(InputError, match="entry 11"):
+        load(reply(*rows, api_row(to="0x", isError=0)))
+    assert stored() == []
+    assert load(reply(*rows)).added == len(stored()) == 4 + 5
 
 
 def test_coverage_is_given_only_to_the_named_addresses_and_the_kinds_held(store, load):

@@ -45,6 +45,11 @@ def test_accounts_that_the_file_calls_ordinary_are_not_flagged(add, read, text, 
     assert list(read(consensus, 1)) == [raw(1)]
 
 
+def test_unlabelled_is_not_a_scam(add):
+    with pytest.raises(InputError, match="labels no row"):
+        add(f"address,hop,label\n{A},0,\n{B},1,")
+
+
 def test_a_column_of_other_facts_is_no_label(add):
     assert add(f"address,tag,is_contract\n{A},x,True\n{B},y,False").addresses == 2
 

@@ -7,7 +7,17 @@ import sys
 
 from benchmarks.replay import SHARED
 
-ALL = ["commands", "store", "importing", "backfill", "node_refresh", "crawl", "workers", "scale", "embed"]
+ALL = [
+    "commands",
+    "store",
+    "importing",
+    "backfill",
+    "node_refresh",
+    "crawl",
+    "workers",
+    "scale",
+    "embed",
+]
 NEED_SHARED = {"crawl"}
 
 

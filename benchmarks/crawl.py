@@ -36,7 +36,9 @@ def run() -> dict[str, float]:
         with replay(*EVERYTHING) as running:
             measured, free, free_each = crawl(place, running)
     return {
-        "crawl_share_of_rate_limit": (limited["calls"] - limited["too_fast"]) / limited["seconds"] / RATE,
+        "crawl_share_of_rate_limit": (limited["calls"] - limited["too_fast"])
+        / limited["seconds"]
+        / RATE,
         "crawl_share_refused": limited["too_fast"] / limited["calls"],
         "crawl_calls_per_address_and_kind": each,
         "consensus_calls_per_address_and_kind": free_each,

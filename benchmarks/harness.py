@@ -72,7 +72,9 @@ def python(*words: object, database_url: str = "", exits: int = 0) -> Measured:
     command = [sys.executable, *map(str, words)]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.perf_counter()
-        process = subprocess.Popen(command, env=environment(database_url), stdout=output, stderr=errors)
+        process = subprocess.Popen(
+            command, env=environment(database_url), stdout=output, stderr=errors
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)

@@ -7,14 +7,12 @@ and the CSV export has them.
 """
 
 import json
-import sys
 from pathlib import Path
 
 import psycopg
 
 from benchmarks.harness import Measured, python, query, scamgraph, scratch
-from benchmarks.large_store import CHAIN_HOPS, LAST_BLOCK, WIDTHS, fill, seed_of
-from benchmarks.mock_node import Settings, mock_node
+from benchmarks.large_store import CHAIN_HOPS, WIDTHS, fill, seed_of
 from benchmarks.networkx_peer import digest
 
 NEW_BLOCKS = 100
@@ -30,7 +28,9 @@ def commands(url: str, graph: str, folder: Path, node: str) -> dict[str, Measure
         "show": ("show", seed_of(graph)),
     }
     measured = {name: scamgraph(url, *some, "--graph", graph) for name, some in words.items()}
-    deepest = f"SELECT address FROM readable_nodes WHERE graph = '{graph}' ORDER BY hop DESC LIMIT 1"
+    deepest = (
+        f"SELECT address FROM readable_nodes WHERE graph = '{graph}' ORDER BY hop DESC LIMIT 1"
+    )
     measured["show_deepest"] = scamgraph(url, "show", query(url, deepest), "--graph", graph)
     return measured
 

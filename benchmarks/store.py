@@ -33,14 +33,25 @@ def made_up_commits() -> list[list[Transfer]]:
         asset = dice.choice(accounts[:50]) if kind is Kind.TOKEN else ETH
         gas = (21_000, dice.getrandbits(36)) if kind is Kind.NORMAL else (None, None)
         ends, value = dice.choices(accounts, k=2), dice.getrandbits(64)
-        rows.append(Transfer(block, block * 12, dice.randbytes(32), kind, *ends, asset, value, False, 1, *gas))
+        rows.append(
+            Transfer(
+                block, block * 12, dice.randbytes(32), kind, *ends, asset, value, False, 1, *gas
+            )
+        )
     return [rows[a:b] for a, b in pairwise(range(0, ROWS + 1, ROWS_A_COMMIT))]
 
 
 def ours(store: Store, commits: list[list[Transfer]]) -> float:
     groups = [
         [
-            Page([EVERYONE], kind, rows[0].block, rows[-1].block, [t for t in rows if t.kind is kind], "node")
+            Page(
+                [EVERYONE],
+                kind,
+                rows[0].block,
+                rows[-1].block,
+                [t for t in rows if t.kind is kind],
+                "node",
+            )
             for kind in Kind
         ]
         for rows in commits
@@ -56,7 +67,9 @@ def encoded(store: Store, commits: list[list[Transfer]]) -> list[bytes]:
     chunks = []
     with store.transaction() as db:
         for rows in commits:
-            held = f"SELECT * FROM transfers WHERE block BETWEEN {rows[0].block} AND {rows[-1].block}"
+            held = (
+                f"SELECT * FROM transfers WHERE block BETWEEN {rows[0].block} AND {rows[-1].block}"
+            )
             with driver(db).cursor().copy(f"COPY ({held}) TO STDOUT BINARY") as copy:
                 chunks.append(b"".join(copy))
     return chunks

@@ -30,7 +30,9 @@ def address(number: int) -> bytes:
 class LimitedExplorer:
     def __init__(self) -> None:
         tree = [
-            Transfer(n, n, n.to_bytes(32), Kind.NORMAL, address((n - 1) // BRANCH), address(n), ETH, 1)
+            Transfer(
+                n, n, n.to_bytes(32), Kind.NORMAL, address((n - 1) // BRANCH), address(n), ETH, 1
+            )
             for n in range(1, ADDRESSES)
         ]
         self._explorer = DemoExplorer(Chain(tree, head=2 * ADDRESSES))

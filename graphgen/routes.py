@@ -61,7 +61,7 @@ class Routes:
             if route[-1].stop and route[-1].traced:
                 found.append(route.copy())
             lookups, seen = lookups + goes_on, seen + 1
-            if lookups > effort or seen > 10 * effort:
+            if lookups > effort or seen > 8 * effort:
                 return found, False
         return found, True
 

@@ -90,7 +90,8 @@ def _print_path(title: str, legs: list["Leg"]) -> None:
     say(f"  {at}")
     for leg in legs:
         arrow, at = ("↓", leg.target) if leg.source == at else ("↑", leg.source)
-        traced = "" if leg.traced == leg.amount else f" ({amount(leg.traced)} traced)"
-        say(f"    {arrow} {amount(leg.amount)} {leg.symbol}{traced}, {leg.time:%Y-%m-%d %H:%M} UTC")
+        paid, traced = amount(leg.amount), amount(leg.traced)
+        part = "" if traced == paid else f" ({traced} traced)"
+        say(f"    {arrow} {paid} {leg.symbol}{part}, {leg.time:%Y-%m-%d %H:%M} UTC")
         say(f"      {leg.tx_hash}", "dim")
         say(f"  {at}")

@@ -15,7 +15,7 @@ ETHER = "ETH"
 LISTED = [to_hex(address) for address in KNOWN_TOKENS]
 
 # Poisoners send less than this to any active account, from ever new addresses.
-DUST, DOLLAR_DUST = 1e-4, 0.1
+DUST, DOLLAR_DUST = 2e-5, 0.1
 _DOLLARS = [to_hex(t.address) for t in KNOWN_TOKENS.values() if t.symbol in ("USDT", "USDC", "DAI")]
 # What detection reads of a transfer.
 COLUMNS = pl.Schema(

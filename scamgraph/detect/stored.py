@@ -1,7 +1,6 @@
 """Finds out whose whole history is in the store, and reads those."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import polars as pl
 from sqlalchemy import Connection
@@ -13,10 +12,6 @@ from ingest.store.database import driver
 from ingest.transfer import Kind
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.ledger import COLUMNS
-
-if TYPE_CHECKING:
-    pass
-
 
 # For each address, the block up to which its history is whole.
 Ends = dict[bytes, int]

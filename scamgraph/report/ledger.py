@@ -15,7 +15,7 @@ Service = tuple[str, str]  # the kind of stop, and its owner
 SOURCES = {"left": "Left the seeds", "swapped": "Came back from swaps and refunds"}
 FATES = {
     "exchange": "Reached exchanges",
-    "unswept": "In deposit addresses, not swept",
+    "unswept": "Left in deposit addresses",
     "mixer": "Went into mixers",
     "other": "Reached other stops",
     "held": "Not seen to move on",

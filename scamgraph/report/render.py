@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from importlib.resources import files
-from typing import Any
+from typing import Any, BinaryIO
 
 import jinja2
 import msgspec
@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from scamgraph.cli.words import amount, count
 
-FIRST_LINES = "<!doctype html>\n<!-- A scamgraph report. -->\n"
+FIRST_LINES = b"<!doctype html>\n<!-- A scamgraph report. -->\n"
 
 # Each needs only those before it.
 _LIBRARIES = "array color format interpolate time time-format scale path shape sankey"
@@ -19,7 +19,7 @@ _SCRIPTS = "dom graph words panel flow timeline exits lists search main"
 _STYLES = "base overview charts tables panel print"
 
 
-def render_page(data: dict[str, object], **fields: Any) -> str:
+def render_page(file: BinaryIO, data: dict[str, object], **fields: Any) -> None:
     libraries = "\n".join(_read(f"vendor/d3-{name}.min.js") for name in _LIBRARIES.split())
     own = "\n".join(_read(f"page/{name}.js") for name in _SCRIPTS.split())
     script = (
@@ -38,7 +38,7 @@ def render_page(data: dict[str, object], **fields: Any) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"amount": amount, "counted": count}
-    return FIRST_LINES + templates.get_template("page.html").render(
+    page = templates.get_template("page.html").stream(
         policy=policy,
         script=Markup(script),
         style=Markup(style),
@@ -46,6 +46,8 @@ def render_page(data: dict[str, object], **fields: Any) -> str:
         data=Markup(msgspec.json.encode(data).replace(b"<", rb"\u003c").decode()),
         **fields,
     )
+    file.write(FIRST_LINES)
+    page.dump(file, "utf-8")
 
 
 def _read(name: str) -> str:

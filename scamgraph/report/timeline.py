@@ -55,7 +55,8 @@ def _timeline(events: pl.DataFrame) -> Timeline:
     }
     largest = max(sums[-1] for _, sums in running.values())
     tails = {line: sums[-1] * _TAIL for line, (_, sums) in running.items()}
-    tails["paid"] = largest * _TAIL  # or gifts to a famous thief would set the axis
+    # Or gifts to a famous thief, and crumbs that move on for years, would set the axis.
+    tails |= {"paid": largest * _TAIL, "relayed": 4 * tails.get("relayed", 0)}
     moments = np.concatenate(
         [
             times[np.searchsorted(sums, [tails[line], sums[-1] - tails[line]])]

@@ -3,7 +3,7 @@
 import copy
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from graphgen.progress import Progress
 from ingest.address import to_hex
@@ -16,6 +16,7 @@ from scamgraph.report.render import FIRST_LINES, render_page
 from scamgraph.report.selection import select
 from scamgraph.report.timeline import make_timelines
 from scamgraph.report.trail import Trail
+from scamgraph.running import seldom_collecting
 
 if TYPE_CHECKING:
     from scamgraph.detect.api import Scoring
@@ -26,11 +27,12 @@ SCORES_LISTED, SERVICES_LISTED = 25, 1_000
 
 
 def write_report(graph: "Graph", path: Path, model: str | Path | None) -> Path:
-    with draft_of(path, FIRST_LINES.encode()) as draft:
+    with draft_of(path, FIRST_LINES) as draft:
         assert draft
         scoring = None if model is None else _score(graph, model)
         graph.workspace.progress(Progress("Writing the report"))
-        draft.write_bytes(_make_page(graph, scoring).encode())
+        with draft.open("wb") as file, seldom_collecting():
+            _write_page(file, graph, scoring)
     return path
 
 
@@ -41,7 +43,7 @@ def _score(graph: "Graph", model: str | Path) -> "Scoring":
     return offline.detection.score(model, graph=graph.name)
 
 
-def _make_page(graph: "Graph", scoring: "Scoring | None") -> str:
+def _write_page(file: BinaryIO, graph: "Graph", scoring: "Scoring | None") -> None:
     with graph.reading() as db:
         trail = Trail.read(db, graph.stored)
         ledgers = keep_ledgers(trail)
@@ -53,7 +55,8 @@ def _make_page(graph: "Graph", scoring: "Scoring | None") -> str:
         chosen = select(trail, boxed | suspects.keys())
         listed = read_listings(db, trail, chosen)
     services = list_services(trail, ledgers)
-    return render_page(
+    render_page(
+        file,
         page_data(
             trail, chosen, listed, scores, flows, make_timelines(trail), services[:SERVICES_LISTED]
         ),

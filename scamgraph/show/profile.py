@@ -1,17 +1,17 @@
 """Gathers what the lists, the store and the graphs say of one address."""
 
 from msgspec import Struct
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection
 
+from graphgen.frames import histories_frame
 from graphgen.storage import list_graphs, require_graph
 from ingest.address import to_hex
 from ingest.labels.consensus import Listing, listings
 from ingest.labels.stops import BUILT_IN
 from ingest.transfer import Kind
+from scamgraph.detect.risk import risk_profile
+from scamgraph.detect.stored import whole_histories
 from scamgraph.show.place import Place, find_node, read_place
-
-_HAS_TRANSFERS = text("""SELECT EXISTS (SELECT FROM transfers WHERE sender = :address)
-                             OR EXISTS (SELECT FROM transfers WHERE receiver = :address)""")
 
 
 class History(Struct, frozen=True):
@@ -61,17 +61,8 @@ def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Prof
 
 
 def _history_and_risk(db: Connection, address: bytes) -> tuple[History, Risk | None]:
-    from scamgraph.detect.stored import whole_histories
-
     ends = {str(kind): whole_histories(db, [address], [kind]).get(address) for kind in Kind}
     is_whole = None not in ends.values()
-    if not db.scalar(_HAS_TRANSFERS, {"address": address}):
-        return History(0, is_whole, ends), None
-
-    # Only now, since data frames are slow to import.
-    from graphgen.frames import histories_frame
-    from scamgraph.detect.risk import risk_profile
-
     rows = histories_frame(db, [address])
     history = History(len(rows), is_whole, ends)
     if is_whole:  # what is stored after its end is a few rows of many

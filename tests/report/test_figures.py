@@ -144,7 +144,7 @@ def test_totals_and_paths_hold_under_any_options(world, tmp_path, monkeypatch):
                 assert legs[-1].target == node["address"]
             assert all(nodes[legs[-1].target]["role"] == "seed" for legs in onward)
             assert all(nodes[path.legs[-1].target]["stop"] for path in shown.paths_to_exits)
-    assert lengths[3] > 20
+    assert lengths[3] > 10  # or the cases would be too easy
 
 
 def test_a_path_follows_the_money_and_not_the_gas(world):

@@ -48,7 +48,7 @@ def test_the_first_screen_says_where_the_money_went_and_whom_to_call(world, tmp_
     boxes = page.locator(".charts:visible .box")
     left = {box.locator("title").text_content(): box.bounding_box()["x"] for box in boxes.all()}
     assert left["The thief: 100.00 ETH"] < left["Acorn: 30.00 ETH"] == left["Fog: 20.00 ETH"]
-    assert "In deposit addresses, not swept: 5.00 ETH" in left
+    assert "Left in deposit addresses: 5.00 ETH" in left
     assert "Went into mixers20.00" in page.locator(".timeline:visible").text_content()
     page.get_by_role("button", name="USDT", exact=True).click()
     assert "Birch: 20,000.00 USDT" in boxes.locator("title").all_text_contents()

@@ -37,6 +37,8 @@ function withLanes({ columns, boxes, bands }) {
 }
 
 function boxTitle(box) {
+  const unnamed = nodes[nodeAt.get(box.name)];
+  if (unnamed) return `${standingOf(unnamed).title} ${shortAddress(unnamed.address)}`;
   if (box.name) return box.name;
   if (box.kind === "swapped") return "From swaps";
   if (box.count > 1) return counted(box.count, HOLDERS[box.kind]);

@@ -69,8 +69,9 @@ function drawTransfer(edge) {
   const [amount, traced] = [edges.amount[edge], edges.traced[edge]];
   return [
     html("strong", {}, withSymbol(amount, edges.asset[edge])),
-    traced !== amount && html("span", {}, " (", figure(traced), " traced)"),
-    html("span", { class: "muted" }, ` · ${moment(edges.timestamp[edge])} · ${edges.kind[edge]}`),
+    rounded(traced) !== rounded(amount) && html("span", {}, " (", figure(traced), " traced)"),
+    html("span", { class: "muted" }, ` · ${moment(edges.timestamp[edge])}`),
+    edges.kind[edge] === "internal" && html("span", { class: "muted" }, " · internal"),
     html("div", { class: "hex hash" }, edges.tx_hash[edge]),
   ];
 }

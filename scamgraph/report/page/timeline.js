@@ -29,7 +29,7 @@ function drawTimeline(asset) {
   const legend = svg("g", { transform: `translate(${width - right + 18}, ${top + 8})` });
   const point = (step) => {
     const isAt = step !== undefined;
-    const at = isAt ? x(dates[step]) : -1;
+    const at = isAt ? x(dates[step]) : -width;
     fill(cursor, { x1: at, x2: at }, []);
     legend.replaceChildren(
       svg("text", { class: "column" }, isAt ? `By ${moment(times[step])}` : "In all"),

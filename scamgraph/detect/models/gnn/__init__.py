@@ -7,6 +7,8 @@ from torch_geometric.data import Batch, Data
 
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array, squash
+from scamgraph.detect.features import EGAT
+from scamgraph.detect.features.base import Unit
 from scamgraph.detect.models.base import Model, Parts, pack, unpack
 from scamgraph.detect.models.gnn.network import StarClassifier
 from scamgraph.detect.splits import random_folds
@@ -14,7 +16,8 @@ from scamgraph.detect.stars import Star, build_stars
 
 EPOCHS, BATCH_SIZE = 100, 64
 LEARNING_RATE, STEP_EPOCHS, STEP_FACTOR = 0.01, 20, 0.5
-FEE_SCALE = 1e4  # fees are thousandths of an ether, which a logarithm of 1 + x would flatten
+ETHER_SCALE = 1e4  # a logarithm of 1 + x would flatten fees and small amounts
+_NODE_SCALES = [ETHER_SCALE if unit is Unit.ETHER else 1 for _, unit in EGAT.values()]
 CALIBRATION_PARTS = 8
 
 
@@ -99,5 +102,5 @@ def _inputs(star: Star) -> tuple[Array, Array]:
     """Node and edge features. Messages pass both ways; value is negative against the money."""
     ether, time, fee = star.edges.T
     value = squash(np.where(star.outgoing, -ether, ether))
-    inward = np.column_stack([value, time, squash(fee * FEE_SCALE)])
-    return squash(star.nodes), np.vstack([inward, inward * [-1, 1, 1]])
+    inward = np.column_stack([value, time, squash(fee * ETHER_SCALE)])
+    return squash(star.nodes * _NODE_SCALES), np.vstack([inward, inward * [-1, 1, 1]])

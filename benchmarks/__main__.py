@@ -7,7 +7,7 @@ import sys
 
 from benchmarks.replay import SHARED
 
-ALL = [
+USUAL = [
     "commands",
     "store",
     "importing",
@@ -17,17 +17,21 @@ ALL = [
     "workers",
     "scale",
     "embed",
+    "detection",
 ]
-NEED_SHARED = {"crawl"}
+ON_REQUEST = ["detection_papers"]  # takes over an hour
+NEED_SHARED = {"commands", "crawl", "detection", "detection_papers"}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(ALL)} (default: all)")
+    parser.add_argument(
+        "names", nargs="*", help=f"default: {' '.join(USUAL)}; also {' '.join(ON_REQUEST)}"
+    )
     parser.add_argument("--json", action="store_true", help="end with one line of JSON")
     arguments = parser.parse_args()
     figures, failed = {}, []
-    for name in arguments.names or ALL:
+    for name in arguments.names or USUAL:
         if name in NEED_SHARED and not SHARED.is_dir():
             print(f"{name}: skipped, since ../shared is not there", flush=True)
             continue

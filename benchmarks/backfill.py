@@ -9,20 +9,16 @@ defaults. The all-kinds figure adds token and internal transfers, which the peer
 """
 
 import json
-import os
 import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
 import polars as pl
-import psycopg
-from sqlalchemy import URL
+from sqlalchemy import make_url
 
+from benchmarks.harness import query, scamgraph, scratch
 from benchmarks.mock_node import TRANSACTIONS_PER_BLOCK, MockNode, Settings, mock_node
 from benchmarks.peers import peer_python
-from ingest.store.embedded import EmbeddedServer
 
 BLOCKS, LATENCY = 300, 0.05
 TRANSACTIONS = BLOCKS * TRANSACTIONS_PER_BLOCK
@@ -40,33 +36,20 @@ cryo.freeze("transactions", blocks=[sys.argv[1]], rpc=sys.argv[2], output_dir=".
 """
 
 
-def query(url: URL, statement: str) -> int | None:
-    with psycopg.connect(url.render_as_string(), autocommit=True) as db:
-        cursor = db.execute(statement)
-        return cursor.fetchone()[0] if cursor.description else None
-
-
-def new_database(server: URL, name: str) -> URL:
-    query(server, f"CREATE DATABASE {name}")
-    return server.set(database=name)
-
-
 def rate(node: MockNode, ended: float, rows: int | None) -> float:
     if rows != TRANSACTIONS:
         raise RuntimeError(f"{rows} transactions were stored, not {TRANSACTIONS}")
     return TRANSACTIONS / (ended - node.tally()["began"])
 
 
-def ours(node: MockNode, url: URL, kinds: str, folder: Path) -> float:
-    settings = {"SCAMGRAPH_HOME": str(folder), "SCAMGRAPH_DATABASE_URL": url.render_as_string()}
-    options = ["--from-block=1", f"--to-block={BLOCKS}", f"--kinds={kinds}", f"--rpc={node.url}"]
-    command = [sys.executable, "-m", "scamgraph", "backfill", *options]
-    subprocess.run(command, env=os.environ | settings, check=True, stdout=subprocess.DEVNULL)
+def ours(node: MockNode, url: str, kinds: str) -> float:
+    blocks = "--from-block=1", f"--to-block={BLOCKS}"
+    scamgraph(url, "backfill", *blocks, f"--kinds={kinds}", f"--rpc={node.url}")
     return rate(node, time.time(), query(url, "SELECT count(*) FROM transfers WHERE kind = 0"))
 
 
-def ethereum_etl(node: MockNode, url: URL, options: list[str], folder: Path) -> float:
-    python = peer_python("ethereum-etl")
+def ethereum_etl(node: MockNode, database: str, options: list[str], folder: Path) -> float:
+    python, url = peer_python("ethereum-etl"), make_url(database)
     socket = f"{url.query['host']}/.s.PGSQL.{url.query['port']}"
     output = f"postgresql+pg8000://{url.username}@/{url.database}?unix_sock={socket}"
     subprocess.run([python, "-c", _ETL_TABLES, output], check=True)
@@ -85,7 +68,7 @@ def ethereum_etl(node: MockNode, url: URL, options: list[str], folder: Path) -> 
             ended = time.time()
         finally:
             stream.kill()
-    return rate(node, ended, query(url, "SELECT count(receipt_gas_used) FROM transactions"))
+    return rate(node, ended, query(database, "SELECT count(receipt_gas_used) FROM transactions"))
 
 
 def cryo(node: MockNode, folder: Path) -> float:
@@ -97,22 +80,12 @@ def cryo(node: MockNode, folder: Path) -> float:
 
 
 def run() -> dict[str, float]:
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        mock_node(Settings(BLOCKS, LATENCY, "trace")) as node,
-    ):
-        folder = Path(scratch)
-        folder.chmod(0o711)  # root's Postgres runs under another account
-        postgres = EmbeddedServer(folder)
-        server = postgres.start()
-        try:
-            normal = ours(node, new_database(server, "normal"), "normal", folder)
-            everything = ours(node, new_database(server, "everything"), "all", folder)
-            parquet = cryo(node, folder)
-            usual = ethereum_etl(node, new_database(server, "usual"), ETL_USUAL, folder)
-            tuned = ethereum_etl(node, new_database(server, "tuned"), ETL_TUNED, folder)
-        finally:
-            postgres.destroy()
+    with scratch() as place, mock_node(Settings(BLOCKS, LATENCY, "trace")) as node:
+        normal = ours(node, place.new_database(), "normal")
+        everything = ours(node, place.new_database(), "all")
+        parquet = cryo(node, place.folder)
+        usual = ethereum_etl(node, place.new_database(), ETL_USUAL, place.folder)
+        tuned = ethereum_etl(node, place.new_database(), ETL_TUNED, place.folder)
     return {
         "backfill_vs_ethereum_etl": normal / usual,
         "backfill_vs_tuned_ethereum_etl": normal / tuned,

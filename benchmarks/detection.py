@@ -51,9 +51,6 @@ def on_wallets() -> dict[str, float]:
 
 
 def run() -> dict[str, float]:
-    if not CHAIN.is_dir():
-        print("Skipped: ../shared is not there.")
-        return {}
     return on_xblock() | on_wallets()
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
+from benchmarks.harness import scratch
 from benchmarks.replay import CHAIN, SHARED
-from ingest.store.embedded import EmbeddedServer
 from scamgraph import Workspace
 from scamgraph.detect.evaluation import Figures
 from scamgraph.detect.labelled import Labelled, from_file
@@ -17,14 +17,11 @@ from scamgraph.detect.labelled import Labelled, from_file
 
 @contextmanager
 def scratch_workspace(**settings: object) -> Iterator[Workspace]:
-    with tempfile.TemporaryDirectory() as home:
-        server = EmbeddedServer(Path(home))
-        try:
-            url = server.start().render_as_string()
-            with Workspace(home=home, database_url=url, **settings) as workspace:
-                yield workspace
-        finally:
-            server.destroy()
+    with (
+        scratch() as place,
+        Workspace(home=place.folder, database_url=place.new_database(), **settings) as workspace,
+    ):
+        yield workspace
 
 
 def load(transfers: Path, labels: Path) -> Labelled:

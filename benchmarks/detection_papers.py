@@ -6,6 +6,7 @@
 import json
 import sys
 from collections import defaultdict
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.detection_data import load_named, named, scratch_workspace
-from benchmarks.replay import CHAIN, EVERYTHING, LABELS, replay
+from benchmarks.replay import EVERYTHING, LABELS, replay
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import squash
 from scamgraph.detect.embedding.embed import PaymentGraph
@@ -87,11 +88,9 @@ def compare(name, accounts, labels, settings, classifiers) -> dict[str, float]:
     return figures
 
 
-def models() -> dict[str, float]:
-    xblock, figures = load_named("xblock"), {}
-    for kind in ("aparecium", *NETWORKS):
-        figures |= named(f"xblock_{kind}", evaluate(xblock.accounts, xblock.labels, kind).figures)
-    return figures
+def model(kind: str) -> dict[str, float]:
+    xblock = load_named("xblock")
+    return named(f"xblock_{kind}", evaluate(xblock.accounts, xblock.labels, kind).figures)
 
 
 def ablations() -> dict[str, float]:
@@ -121,13 +120,11 @@ def paper_graph() -> dict[str, float]:
     return figures | {"paper_graph_nodes": len(labels), "paper_graph_scams": int(labels.sum())}
 
 
-PARTS = {"models": models, "ablations": ablations, "paper_graph": paper_graph}
+PARTS = {kind: partial(model, kind) for kind in ("aparecium", *NETWORKS)}
+PARTS |= {"ablations": ablations, "paper_graph": paper_graph}
 
 
 def run(parts=PARTS) -> dict[str, float]:
-    if not CHAIN.is_dir():
-        print("Skipped: ../shared is not there.")
-        return {}
     return {name: value for part in parts for name, value in PARTS[part]().items()}
 
 

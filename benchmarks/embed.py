@@ -5,8 +5,6 @@ import resource
 import subprocess
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +12,7 @@ import polars as pl
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
+from benchmarks.harness import in_new_process
 from benchmarks.peers import peer_python
 from scamgraph.detect.embedding.embed import PaymentGraph
 from scamgraph.detect.embedding.settings import EmbedSettings
@@ -55,7 +54,7 @@ def accuracy(nodes: np.ndarray, vectors: np.ndarray) -> float:
     return model.score(vectors[test], community[test])
 
 
-def _ours(nodes: int, settings: EmbedSettings) -> dict[str, float]:
+def ours(nodes: int, settings: EmbedSettings) -> dict[str, float]:
     transfers = payments(planted_edges(nodes))
     PaymentGraph(transfers.head(100)).embed(settings)  # compile first
     wall, cpu = time.perf_counter(), time.process_time()
@@ -69,14 +68,8 @@ def _ours(nodes: int, settings: EmbedSettings) -> dict[str, float]:
     }
 
 
-def ours(nodes: int, settings: EmbedSettings) -> dict[str, float]:
-    """In a process of its own, so that the peak of memory is this run's."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_ours, nodes, settings).result()
-
-
 def peer() -> dict[str, float]:
-    python = peer_python("fastnode2vec", [["fastnode2vec==0.0.7"]])
+    python = peer_python("fastnode2vec")
     with tempfile.TemporaryDirectory() as folder:
         edges, out = Path(folder, "edges.npy"), Path(folder, "out.npz")
         np.save(edges, planted_edges(NODES))
@@ -89,8 +82,8 @@ def peer() -> dict[str, float]:
 
 
 def run() -> dict[str, float]:
-    theirs, same = peer(), ours(NODES, NODE2VEC)
-    small, large = ours(NODES, APARECIUM), ours(MANY_NODES, APARECIUM)
+    theirs, same = peer(), in_new_process(ours, NODES, NODE2VEC)
+    small, large = (in_new_process(ours, nodes, APARECIUM) for nodes in (NODES, MANY_NODES))
     return {
         "embed_vs_fastnode2vec": theirs["wall"] / same["wall"],
         "embed_vs_fastnode2vec_cpu": theirs["cpu"] / same["cpu"],

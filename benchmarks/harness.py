@@ -1,5 +1,6 @@
 """What the benchmarks share: a scratch Postgres, and commands measured from outside."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +85,12 @@ def python(*words: object, database_url: str = "", exits: int = 0) -> Measured:
         if process.returncode != exits:
             raise RuntimeError(f"{command} exited {process.returncode}: {errors.read()[-2000:]}")
         return Measured(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def in_new_process(function, *arguments):
+    """So that its peak of memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
 
 
 def scamgraph(database_url: str, *words: object, exits: int = 0) -> Measured:

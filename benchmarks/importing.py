@@ -1,18 +1,15 @@
 """`import` against a raw COPY and merge of the same made-up rows into the same table."""
 
 import json
-import multiprocessing
 import random
 import resource
-import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks.harness import in_new_process, scratch
 from ingest.files.importer import import_files
 from ingest.store.database import Store, driver
-from ingest.store.embedded import EmbeddedServer
 
 ROWS, MANY_ROWS, ACCOUNTS = 250_000, 1_000_000, 50_000
 API_COLUMNS = "blockNumber,timeStamp,hash,transactionIndex,from,to,value,gasUsed,gasPrice,isError"
@@ -73,32 +70,22 @@ def timed_import(url: str, path: Path, rows: int) -> tuple[float, float]:
     return time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
-
-
 def run() -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        small = write_csv(folder / "small.csv", ROWS)
-        large = write_csv(folder / "large.csv", MANY_ROWS)
-        server = EmbeddedServer(folder / "home")
-        url = server.start().render_as_string()
-        try:
-            rounds = [
-                (in_new_process(raw_seconds, url), *in_new_process(timed_import, url, small, ROWS))
-                for _ in range(3)
-            ]
-            large_seconds, large_mb = in_new_process(timed_import, url, large, MANY_ROWS)
-        finally:
-            server.destroy()
+    with scratch() as place:
+        url = place.new_database()
+        small = write_csv(place.folder / "small.csv", ROWS)
+        large = write_csv(place.folder / "large.csv", MANY_ROWS)
+        rounds = [
+            (in_new_process(raw_seconds, url), *in_new_process(timed_import, url, small, ROWS))
+            for _ in range(3)
+        ]
+        large_seconds, large_mb = in_new_process(timed_import, url, large, MANY_ROWS)
     raw, seconds, mb = map(min, zip(*rounds, strict=True))
     return {
-        "import_rows_per_second": ROWS / seconds,
-        "raw_copy_and_merge_rows_per_second": ROWS / raw,
+        "import_rows_per_s": ROWS / seconds,
+        "raw_copy_and_merge_rows_per_s": ROWS / raw,
         "import_vs_raw_copy_and_merge": raw / seconds,
-        "import_million_rows_per_second": MANY_ROWS / large_seconds,
+        "import_million_rows_per_s": MANY_ROWS / large_seconds,
         "import_million_mb": large_mb,
         "import_memory_million_vs_quarter": large_mb / mb,
     }

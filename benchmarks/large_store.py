@@ -21,7 +21,8 @@ _PAYMENTS = """
 CREATE TEMP TABLE payments (sender text, receiver text, block int);
 INSERT INTO payments
 SELECT CASE hop WHEN 1 THEN format('%s 0 0', graph)
-                ELSE format('%s %s %s', graph, hop - 1, CASE payer WHEN 0 THEN n ELSE random(1, width) END) END,
+                ELSE format('%s %s %s', graph, hop - 1,
+                            CASE payer WHEN 0 THEN n ELSE random(1, width) END) END,
        format('%s %s %s', graph, hop, n), hop * 1000 + random(0, 999)
 FROM (VALUES {widths}) AS graphs (graph, width), generate_series(1, {hops}) AS hop,
      generate_series(1, width) AS n, generate_series(0, CASE hop WHEN 1 THEN 0 ELSE 2 END) AS payer
@@ -32,7 +33,8 @@ FROM (VALUES {widths}) AS graphs (graph, width), generate_series(1, {hops}) AS h
 UNION ALL
 SELECT 'star 0 0', 'star 1 ' || n, random(1, {last}) FROM generate_series(1, {rays}) AS n
 UNION ALL
-SELECT format('chain %s 0', n - 1), format('chain %s 0', n), n FROM generate_series(1, {links}) AS n;
+SELECT format('chain %s 0', n - 1), format('chain %s 0', n), n
+FROM generate_series(1, {links}) AS n;
 INSERT INTO payments
 SELECT 'outsider ' || random(1, 1000000), 'outsider ' || random(1, 1000000), random(1, {last})
 FROM generate_series(1, {transfers} - (SELECT count(*) FROM payments));

@@ -37,6 +37,7 @@ class Settings:
     latency: float = 0.0
     trace_style: str | None = None  # "trace" or "debug"
     payments: Payments | None = None
+    first: int = 1  # the blocks before it are empty
 
 
 def _render(value: object) -> Raw:
@@ -59,7 +60,7 @@ class _Block:
 
     def __post_init__(self) -> None:
         self._random, self.hash = random.Random(self.number), block_hash(self.number)
-        for index in range(TRANSACTIONS_PER_BLOCK if self.number else 0):
+        for index in range(TRANSACTIONS_PER_BLOCK if self.number >= self.settings.first else 0):
             self._add_transaction(index)
 
     def header(self) -> dict[str, Any]:

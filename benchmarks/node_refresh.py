@@ -11,12 +11,11 @@ One node has an index of addresses (`trace_filter`); the other, like geth, has o
 
 import json
 import random
-import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.harness import scratch
 from benchmarks.mock_node import TRANSACTIONS_PER_BLOCK, Settings, mock_node
-from ingest.store.embedded import EmbeddedServer
 from scamgraph.workspace import Workspace
 
 ADDRESSES, NEW_BLOCKS, NEW_ADDRESSES, FAN_OUT = 45_000, 300, 20, 10
@@ -70,14 +69,8 @@ def measure(trace_style: str, folder: Path, database_url: str) -> dict[str, floa
 def run() -> dict[str, float]:
     figures = {}
     for name, trace_style in (("indexed", "trace"), ("plain", "debug")):
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            folder.chmod(0o711)  # root's Postgres runs under another account
-            postgres = EmbeddedServer(folder)
-            try:
-                measured = measure(trace_style, folder, postgres.start().render_as_string())
-            finally:
-                postgres.destroy()
+        with scratch() as place:
+            measured = measure(trace_style, place.folder, place.new_database())
         figures |= {f"{name}_node_refresh_{what}": value for what, value in measured.items()}
     return figures
 

@@ -16,13 +16,13 @@ PEERS = {
         ["regex"],
     ],
     "cryo": [["cryo==0.3.2", "polars"]],
+    "fastnode2vec": [["fastnode2vec==0.0.7"]],
 }
 
 
-def peer_python(name: str, installs: list[list[str]] | None = None) -> Path:
-    """The interpreter of the peer's environment. `installs` is for a peer not in PEERS."""
-    installs = installs or PEERS[name]
-    home = TOOLS / name
+def peer_python(name: str) -> Path:
+    """The interpreter of the peer's environment."""
+    installs, home = PEERS[name], TOOLS / name
     python, receipt = home / "bin" / "python", home / "installed"
     if not receipt.exists() or receipt.read_text() != repr(installs):
         shutil.rmtree(home, ignore_errors=True)

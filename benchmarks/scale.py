@@ -12,13 +12,15 @@ from pathlib import Path
 import psycopg
 
 from benchmarks.harness import Measured, python, query, scamgraph, scratch
-from benchmarks.large_store import CHAIN_HOPS, WIDTHS, fill, seed_of
+from benchmarks.large_store import CHAIN_HOPS, LAST_BLOCK, WIDTHS, fill, seed_of
+from benchmarks.mock_node import Settings, mock_node
 from benchmarks.networkx_peer import digest
 
 NEW_BLOCKS = 100
+_DEEPEST = "SELECT address FROM readable_nodes WHERE graph = '{}' ORDER BY hop DESC LIMIT 1"
 
 
-def commands(url: str, graph: str, folder: Path, node: str) -> dict[str, Measured]:
+def offline_commands(url: str, graph: str, folder: Path) -> dict[str, Measured]:
     hops = f"--max-hops={CHAIN_HOPS if graph == 'chain' else 10}"
     words = {
         "crawl": ("crawl", "--seeds", seed_of(graph), hops, "--offline"),
@@ -28,11 +30,8 @@ def commands(url: str, graph: str, folder: Path, node: str) -> dict[str, Measure
         "show": ("show", seed_of(graph)),
     }
     measured = {name: scamgraph(url, *some, "--graph", graph) for name, some in words.items()}
-    deepest = (
-        f"SELECT address FROM readable_nodes WHERE graph = '{graph}' ORDER BY hop DESC LIMIT 1"
-    )
-    measured["show_deepest"] = scamgraph(url, "show", query(url, deepest), "--graph", graph)
-    return measured
+    deepest = query(url, _DEEPEST.format(graph))
+    return measured | {"show_deepest": scamgraph(url, "show", deepest, "--graph", graph)}
 
 
 def our_edges(url: str, graph: str) -> str:
@@ -44,15 +43,20 @@ def our_edges(url: str, graph: str) -> str:
 
 
 def measure(url: str, folder: Path) -> dict[str, float]:
-    figures, found = {}, {}
-    for graph in (*WIDTHS, "star", "chain"):
-        found[graph] = commands(url, graph, folder, "")
+    found = {graph: offline_commands(url, graph, folder) for graph in (*WIDTHS, "star", "chain")}
     peer = python("-m", "benchmarks.networkx_peer", url, seed_of("paper"))
     if peer.output.strip() != our_edges(url, "paper"):
         raise RuntimeError("networkx gives other edges")
-    figures["expand_vs_networkx"] = peer.seconds / found["paper"]["crawl"].seconds
-    figures["networkx_seconds"], figures["networkx_mb"] = peer.seconds, peer.megabytes
-    figures["large_status_seconds"] = scamgraph(url, "status").seconds
+    with mock_node(Settings(LAST_BLOCK + NEW_BLOCKS, 0, "trace", first=LAST_BLOCK + 1)) as node:
+        for graph, measured in found.items():
+            words = "refresh", "--graph", graph, "--rpc", node.url, "--no-sync"
+            measured["refresh"] = scamgraph(url, *words)
+    figures = {
+        "expand_vs_networkx": peer.seconds / found["paper"]["crawl"].seconds,
+        "networkx_seconds": peer.seconds,
+        "networkx_mb": peer.megabytes,
+        "large_status_seconds": scamgraph(url, "status").seconds,
+    }
     for graph, measured in found.items():
         for name, (seconds, megabytes, _) in measured.items():
             figures |= {f"{graph}_{name}_seconds": seconds, f"{graph}_{name}_mb": megabytes}

@@ -1,8 +1,8 @@
 """Four workers against one, and four that share a key.
 
 The graph is a made-up tree of 1,200 addresses, 35 to a branch. Each key has an explorer of its own,
-which refuses more than 10 calls in any second and answers after 0.1 s. The time is that of the whole
-`crawl --distributed --kinds normal` command, with the workers already running.
+which refuses more than 10 calls in any second and answers after 0.1 s. The time is that of the
+whole `crawl --distributed --kinds normal` command, with the workers already running.
 """
 
 import json

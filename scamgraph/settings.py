@@ -59,7 +59,8 @@ class Settings(BaseSettings):
         try:
             stated |= EnvSettingsSource(cls)() | given
             home = Path(stated.get("home") or user_data_path("scamgraph")).expanduser()
-            return cls(**_read_file(home) | stated)
+            values: dict[str, Any] = _read_file(home) | stated
+            return cls(**values)
         except ValidationError as error:
             raise InputError(describe_invalid(error, "Setting ")) from None
 

@@ -16,7 +16,10 @@ class PageQueue:
     async def write(self, page: Page, tip: Tip) -> None:
         """Returns once the page is committed."""
         if tip not in self._waiting:
-            self._waiting[tip] = ([], asyncio.create_task(self._commit(tip)))
+            commit = asyncio.create_task(self._commit(tip))
+            # If its readers were all cancelled, asyncio would print a failure as a traceback.
+            commit.add_done_callback(lambda done: done.cancelled() or done.exception())
+            self._waiting[tip] = ([], commit)
         pages, commit = self._waiting[tip]
         pages.append(page)
         await asyncio.shield(commit)

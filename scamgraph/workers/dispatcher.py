@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 import procrastinate
 from procrastinate.exceptions import ConnectorException
+from procrastinate.types import JSONDict
 
 from ingest import errors
 from ingest.providers.limits import Budget
@@ -128,17 +129,16 @@ class Dispatcher:
         self._unsent = [call for batch in later for call in batch]
         jobs = {uuid.uuid4().hex: _Job(batch, share) for batch in batches}
         self._sent |= jobs
-        await self._queue.configure_task(TASK).batch_defer_async(
-            *(
-                {
-                    "ticket": ticket,
-                    "method": job.calls[0].method,
-                    "batch": encode([call.arguments for call in job.calls]),
-                    "max_calls": share,
-                }
-                for ticket, job in jobs.items()
-            )
-        )
+        orders: list[JSONDict] = [
+            {
+                "ticket": ticket,
+                "method": job.calls[0].method,
+                "batch": encode([call.arguments for call in job.calls]),
+                "max_calls": share,
+            }
+            for ticket, job in jobs.items()
+        ]
+        await self._queue.configure_task(TASK).batch_defer_async(*orders)
 
     async def _collect(self) -> None:
         if not self._sent:

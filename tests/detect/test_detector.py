@@ -114,5 +114,5 @@ def test_loading_unpickles_nothing(detector, tmp_path):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch_geometric", None)
-    with pytest.raises(InputError, match=r"pip install 'scamgraph\[gnn\]'"):
+    with pytest.raises(InputError, match="needs the gnn extra: pip install torch"):
         new_model("egat", 0)

@@ -11,7 +11,7 @@ MODEL_KINDS = ("default", "aparecium", *NETWORKS)
 
 def require_gnn_extra(purpose: str) -> None:
     if not (find_spec("torch") and find_spec("torch_geometric")):
-        raise InputError(f"{purpose} needs PyTorch and PyG: pip install 'scamgraph[gnn]'.")
+        raise InputError(f"{purpose} needs the gnn extra: pip install torch torch-geometric.")
 
 
 def new_model(kind: str, seed: int) -> Model:

@@ -143,7 +143,8 @@ def _detect(keys: set[str]) -> tuple[Format, tuple[Kind, ...]]:
     if keys >= {"blocknumber", "timestamp", "from", "value"}:
         if "tokendecimal" in keys:
             return Format.API, (Kind.TOKEN,)
-        if keys & {"traceid", "calltype", "errcode"}:
+        is_frame = "type" in keys and not keys & {"nonce", "gasprice"}
+        if is_frame or keys & {"traceid", "calltype", "errcode"}:
             return Format.API, (Kind.INTERNAL,)
         if keys & {"iserror", "txreceiptstatus"}:
             return Format.API, (Kind.NORMAL,)

@@ -102,7 +102,7 @@ def _categories(file: AddressFile, chosen: str | None) -> list[str]:
         if all(meaning is None for meaning in meanings):
             continue
         unknown = [n for n, cell in enumerate(cells) if cell and meanings[n] is None]
-        if unknown and not chosen and set(meanings) != {SCAM, None}:
+        if unknown and not chosen:
             raise InputError(
                 f"{file.sheet.name}, line {file.entries[unknown[0]].row.line}: "
                 f"{clean_text(cells[unknown[0]], 40)!r} is none of {', '.join(CATEGORIES)} or "

@@ -15,7 +15,7 @@ from ingest.errors import ProviderError, TooLargeError, TransientError
 from ingest.providers.secrets import redact
 
 MAX_REPLY_BYTES = 64 * 2**20
-MAX_NESTING = 2_500
+MAX_NESTING = 2_500  # a call trace may be 1,024 frames deep, and a frame is two levels of JSON
 REPLY_SECONDS = 120
 _LARGE_REPLY_BYTES = 2 * 2**20
 _LARGE_REPLIES_AT_ONCE = 3  # bounds memory however many calls are in flight

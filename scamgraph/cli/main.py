@@ -16,6 +16,7 @@ from scamgraph.cli import (
     crawl,
     demo,
     detect,
+    embed,
     graphs,
     importing,
     labels,
@@ -44,7 +45,7 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "Use them": {"report": look.report, "show": look.show, "export": graphs.export},
     "Detect": {
         "controls": detect.controls,
-        "embed": detect.embed,
+        "embed": embed.embed,
         "evaluate": detect.evaluate,
         "train": detect.train,
         "score": detect.score,

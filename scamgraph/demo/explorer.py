@@ -89,7 +89,7 @@ class DemoExplorer:
             "isError": int(transfer.failed),
         }
         if transfer.kind == Kind.INTERNAL:
-            row["type"] = "call"
+            row |= {"type": "call", "traceId": 0, "errCode": ""}
         if transfer.kind == Kind.TOKEN:
             token = self.chain.tokens.get(transfer.asset, Token(transfer.asset))
             row |= {"contractAddress": to_hex(token.address), "tokenDecimal": token.decimals}

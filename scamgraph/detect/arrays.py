@@ -96,6 +96,10 @@ class Groups:
         """Each row's predecessor in its group."""
         return np.where(self.rank > 0, np.roll(values, 1), np.nan)
 
+    def next(self, values: Array) -> Array:
+        """Each row's successor in its group."""
+        return np.where(self.rank < self.count[self.owner] - 1, np.roll(values, -1), np.nan)
+
     def latest(self, values: Array, mask: Array) -> Array:
         """For each row, the value of its group's last masked row up to and including it."""
         row = np.maximum.accumulate(np.where(mask, np.arange(len(mask)), -1))

@@ -108,6 +108,16 @@ class Ledger(Groups):
         return self.where(self["paid"])
 
     @cached_property
+    def undusted(self) -> "Ledger":
+        """Without the dust that it received, with which anyone could make it look popular."""
+        return self.where(self["outgoing"] | ~self["dust"])
+
+    @cached_property
+    def genuine(self) -> "Ledger":
+        """Without token and internal rows that pay nothing, which strangers forge in bulk."""
+        return self.where(self["paid"] | ~(self["token"] | self["internal"]))
+
+    @cached_property
     def in_ether(self) -> "Ledger":
         return self.where(self["ether"] > 0)
 

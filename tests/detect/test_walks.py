@@ -59,7 +59,7 @@ def test_an_alias_table_holds_exactly_its_probabilities(weights):
     assert held / count == pytest.approx(wanted, abs=1e-8)
 
 
-def test_a_dead_end_ends_the_walk():
+def test_case_30_a_dead_end_ends_the_walk():
     """PecanPy#17 padded such walks with node 0."""
     graph = graph_of(("a", "b"))
     walks = walker(graph, 5, directed=True).walk(np.array([0, 1]), key=0)
@@ -69,7 +69,7 @@ def test_a_dead_end_ends_the_walk():
 
 @settings(max_examples=30)
 @given(st.sets(st.tuples(*[st.integers(0, 9)] * 2).filter(lambda e: e[0] != e[1]), min_size=1))
-def test_every_step_follows_an_edge_and_a_seed_repeats_the_walks(pairs):
+def test_case_31_every_step_follows_an_edge_and_a_seed_repeats_the_walks(pairs):
     """PecanPy#367 lost neighbours at p=1, q=0.7 on graphs with leaves."""
     graph = graph_of(*pairs)
     names, starts = graph.addresses.cast(int).to_numpy(), np.arange(len(graph.addresses))
@@ -79,13 +79,23 @@ def test_every_step_follows_an_edge_and_a_seed_repeats_the_walks(pairs):
     assert (walks == walker(graph, 12, q=0.7).walk(starts, key=5)).all()
 
 
-def test_a_huge_hub_needs_one_table_row_for_each_edge():
+def test_case_32_a_huge_hub_needs_one_table_row_for_each_edge():
     """eliorc/node2vec#41 built a table for each pair of edges: here, 400 million entries."""
     leaves = 20_000
     graph = graph_of(*(("hub", leaf) for leaf in range(leaves)))
     assert len(walker(graph, 7, p=0.75, q=2).table) == 2 * leaves
     vectors = graph.embed(EmbedSettings(method="node2vec", walks=3))
     assert np.linalg.norm(vectors, axis=1).max() < 30
+
+
+@pytest.mark.parametrize("method", ["deepwalk", "node2vec", "trans2vec", "aparecium"])
+def test_a_hub_among_small_stars_gives_vectors_that_tell_them_apart(method):
+    sizes = [10_000] + [2] * 3_000
+    graph = graph_of(*((s, f"{s}-{n}") for s, size in enumerate(sizes) for n in range(size)))
+    vectors = graph.embed(EmbedSettings(method=method))
+    star = graph.addresses.str.split("-").list.first().to_numpy()
+    nearest = NearestNeighbors(n_neighbors=2).fit(vectors).kneighbors(vectors[::20])[1][:, 1]
+    assert (star[::20] == star[nearest]).mean() > 0.9
 
 
 @pytest.fixture(scope="module")

@@ -221,3 +221,8 @@ def test_estimates_lie_within_ten_days_of_real_blocks():
     for block, time in real.gather_every(50).collect().iter_rows():
         assert abs(estimate_time(block) - time) < 10 * 86_400
         assert abs(estimate_block(estimate_time(block)) - block) <= 1
+
+
+def test_internal_rows_cut_down_to_a_few_columns_are_not_taken_for_transactions(load, stored):
+    load(table(*(api_row(value=value, isError=0, type="call") for value in (1, 2))))
+    assert [(t.kind, t.value) for t in stored()] == [(Kind.INTERNAL, 1), (Kind.INTERNAL, 2)]

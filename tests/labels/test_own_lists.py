@@ -55,7 +55,7 @@ def test_a_column_of_other_facts_is_no_label(add):
 
 
 def test_stops_come_with_their_names(add, read):
-    add(f"address,label\n{A},Harbor 1\n{B},\n", category="Exchange")
+    add(f"address,label\n{A},Harbor\xa01\n{B},\n", category="Exchange")
     stops = read(load_stops)
     assert stops[raw(1)] == (StopLabel("exchange", "Harbor 1", "Harbor"),)
     assert stops[raw(2)] == (StopLabel("exchange", "", B),)
@@ -69,6 +69,8 @@ def test_a_category_column_is_followed_and_an_unknown_word_is_not_guessed(add, r
     assert (read(load_stops)[raw(2)][0].kind, read(load_names)[raw(2)]) == ("mixer", "Whirl")
     with pytest.raises(InputError, match="line 4: 'casino'"):
         add(f"{rows}{C},casino,")
+    with pytest.raises(InputError, match="line 3: 'merchant'"):
+        add(f"address,category\n{A},scam\n{B},merchant")
 
 
 def test_unusable_lines_are_named_and_the_rest_is_kept(add):

@@ -2,9 +2,7 @@
 
 import asyncio
 import math
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -24,7 +22,6 @@ from ingest.providers.node.tasks import together
 from ingest.providers.transport import Reply, UnreachableError, decode_json
 
 MAX_BATCH = 25
-MAX_NESTING = 2500  # a call trace may be 1,024 frames deep, and a frame is two levels of JSON
 _REPLY_BYTES = 8 * 2**20  # what a reply should stay under, judging by the latest results
 _RANGED_METHODS = ("eth_getLogs", "trace_filter")
 
@@ -50,21 +47,6 @@ class _Answer(Struct):
     id: int | str | None = None
     result: Raw = Raw()
     error: _Refusal | str | None = None
-
-
-@contextmanager
-def _nesting_limit() -> Iterator[None]:
-    """On Python 3.11 the decoder stops at the recursion limit.
-
-    The default is too low for real traces, and importing web3 raises it so far that a deep reply
-    would overflow the stack.
-    """
-    usual = sys.getrecursionlimit()
-    sys.setrecursionlimit(MAX_NESTING)
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(usual)
 
 
 class Rpc:
@@ -122,7 +104,6 @@ class Rpc:
             await self._endpoint.quota.take(len(batch) - 1)
             await self._endpoint.call(partial(self._parse, batch, results), json=body)
 
-    @_nesting_limit()
     def _parse(self, batch: Sequence[Call[T]], results: dict[Call[T], T], reply: Reply) -> None:
         """Keeps what was answered. Raises if that is nothing, or if asking again cannot help."""
         answers = _decode_answers(reply)

@@ -20,6 +20,9 @@ FIRST_RATE, LAST_RATE = 0.05, 0.0001
 NEGATIVES_PER_PAIR = 5
 NOISE_POWER, SUBSAMPLE = 0.75, 1e-3
 STRETCH, SHARED_NEGATIVES = 8, 8
+# Near a hub a stretch repeats its nodes. Their steps add up and overshoot, so that vectors of
+# unbounded length would grow to infinity.
+LONGEST = 5.0
 
 
 class SkipGram:
@@ -127,6 +130,10 @@ def _kernel(dimensions: int) -> Callable[..., None]:
                             contexts, others[j], steps[j * STRETCH + i], vectors, node, dimensions
                         )
                     add_scaled(vectors, node, 1.0, changes, i, dimensions)
+                    squared = dot(vectors, node, vectors, node, dimensions)
+                    if squared > LONGEST**2:
+                        shrink = LONGEST / np.sqrt(squared) - 1
+                        add_scaled(vectors, node, shrink, vectors, node, dimensions)
 
     return train
 

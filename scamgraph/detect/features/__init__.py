@@ -28,9 +28,8 @@ def account_features(histories: pl.DataFrame, addresses: Iterable[str]) -> pl.Da
 
 
 def behaviour_features(ledger: Ledger) -> Iterator[Feature]:
-    """None reads the date, the time of day, a block number, gas or an address's bytes. Dust that
-    the account received is left out: with it, anyone could make it look paid by strangers."""
-    ledger = ledger.where(ledger["outgoing"] | ~ledger["dust"])
+    """None reads the date, the time of day, a block number, gas or an address's bytes."""
+    ledger = ledger.undusted
     for each in egat_features(ledger):
         yield each._replace(name=f"clean_{each.name}")
     for family in (

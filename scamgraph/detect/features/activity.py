@@ -14,8 +14,7 @@ def activity_features(ledger: Ledger) -> Iterator[Feature]:
         yield share(f"{way}_token_share", phrase, side.mean(side["token"]))
     yield share("internal_share", "payments made by contracts", paid.mean(paid["internal"]))
 
-    # Token and internal rows that pay nothing are left out: strangers forge them in bulk.
-    real = ledger.where(ledger["paid"] | ~(ledger["token"] | ledger["internal"]))
+    real = ledger.genuine
     sent, received = real.sent, real.received
     yield number("transactions", "number of transactions", real.count)
     yield seconds("transaction_span", "time from first to last transaction", real.span)

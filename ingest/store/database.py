@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, cast
 
 import psycopg
+from psycopg.types.string import BytesBinaryDumper
 from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
 from sqlalchemy.dialects.postgresql import insert
 
@@ -126,3 +127,5 @@ def _tune(connection: psycopg.Connection[Any], _record: object) -> None:
     # Compiling pays off on long analytic queries, and costs up to seconds on ours.
     connection.execute("SET jit = off; SET work_mem = '64MB'; SET timezone = 'UTC'")
     connection.commit()
+    # By type, psycopg would pick a bytea writer in Python, which makes COPY four times slower.
+    connection.adapters.register_dumper(None, BytesBinaryDumper)

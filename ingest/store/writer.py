@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from msgspec.structs import astuple
-from psycopg.types.string import BytesBinaryDumper
 from sqlalchemy import Connection
 
 from ingest.store.coverage import (
@@ -150,8 +149,6 @@ def write_imported(db: Connection, files: Iterable[Iterable[Transfer]]) -> int:
 
     Equal token or internal rows within one file are separate transfers. Call once a transaction.
     """
-    # By type, psycopg would pick a bytea writer in Python, which makes COPY four times slower.
-    driver(db).adapters.register_dumper(None, BytesBinaryDumper)
     cursor = driver(db).cursor()
     cursor.execute(_STAGING)
     cursor.execute("CREATE TEMP TABLE deferred (LIKE staged) ON COMMIT DROP")

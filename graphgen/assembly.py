@@ -1,6 +1,6 @@
 """Turns a finished expansion into nodes and traced edges."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -37,14 +37,13 @@ class Labelling:
         return Expansion(recipe.options, seeds, self.stops, controls)
 
 
-def trace_edges(expansion: Expansion) -> list[tuple[Transfer, int]]:
+def trace_edges(expansion: Expansion) -> Iterator[tuple[Transfer, int]]:
     carries, controls = expansion.carries, expansion.controls
     holders = expansion.histories.keys() - {a for a in controls if expansion.hop(a) is None}
-    return [
-        edge
-        for edge in Tracer(expansion.seeds, holders, carries).trace(expansion.transfers())
-        if carries(edge[0]) or edge[0].sender in controls or edge[0].receiver in controls
-    ]
+    for edge in Tracer(expansion.seeds, holders, carries).trace(expansion.transfers()):
+        transfer = edge[0]
+        if carries(transfer) or transfer.sender in controls or transfer.receiver in controls:
+            yield edge
 
 
 def describe_nodes(

@@ -11,8 +11,8 @@ from graphgen.crawler import Crawler
 from graphgen.graph import Recipe, StoredGraph
 from graphgen.progress import Progress, Watcher
 from graphgen.scanning import catch_up, scan_blocks
-from graphgen.storage import find_graph, mark_begun, save_graph
-from graphgen.summary import summarize
+from graphgen.storage import find_graph, mark_begun, replace_contents, save_graph
+from graphgen.summary import Tally, summarize
 from graphgen.survey import Effort
 from ingest.address import parse_address
 from ingest.errors import ProviderError
@@ -157,16 +157,19 @@ class Builder:
         crawler: Crawler,
         note: str | None,
     ) -> StoredGraph:
-        edges = trace_edges(crawler.expansion)
         nodes = describe_nodes(crawler.expansion, labelling, crawler.incomplete)
         halted = self.source.halted if self.source else None
         reasons = {
             address: note or crawler.problems.get(address) or halted or _unread(gaps, scope)
             for address, gaps in crawler.incomplete.items()
         }
+        tally = Tally(nodes)
         with self.store.transaction() as db:
-            summary = summarize(db, scope, nodes, edges, reasons)
-            return save_graph(db, recipe, scope, tip, summary, nodes, edges)
+            # Edges are traced as they are written, so that Postgres indexes them meanwhile.
+            edges = tally.watch(trace_edges(crawler.expansion))
+            graph_id = replace_contents(db, recipe.name, nodes, edges)
+            summary = summarize(db, scope, tally, reasons)
+            return save_graph(db, graph_id, recipe, scope, tip, summary)
 
 
 def _unread(gaps: list[Span], scope: Scope) -> str:

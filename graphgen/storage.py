@@ -20,6 +20,7 @@ from ingest.store.writer import COLUMNS, COPY_TYPES
 from ingest.transfer import Transfer
 
 _NODE_TYPES = "int4 bytea int2 text text text text int2 int2 bool bool timestamptz"
+_NEW_ID = select(func.nextval(func.pg_get_serial_sequence("graphs", "id")))
 
 
 def list_graphs(db: Connection) -> list[StoredGraph]:
@@ -54,17 +55,35 @@ def mark_latest(db: Connection, name: str) -> None:
     db.execute(update(graphs).where(graphs.c.name == name).values(crawled_at=func.now()))
 
 
+def replace_contents(
+    db: Connection, name: str, nodes: Sequence[Node], edges: Iterable[tuple[Transfer, int]]
+) -> int:
+    """Edges come with their traced value, in their fixed order. Gives the id for `save_graph`."""
+    previous = find_graph(db, name)
+    graph_id: int = previous.id if previous else db.execute(_NEW_ID).scalar_one()
+    if previous and not all(node.complete for node in nodes):
+        whole_at = _last_whole(db, previous)
+        nodes = [n if n.complete else n._replace(whole_at=whole_at.get(n.address)) for n in nodes]
+    _remove_contents(db, graph_id)
+
+    cursor = driver(db).cursor()
+    with cursor.copy(
+        f"COPY graph_nodes (graph_id, {', '.join(Node._fields)}) FROM STDIN BINARY"
+    ) as copy:
+        copy.set_types(_NODE_TYPES.split())
+        for node in nodes:
+            copy.write_row((graph_id, *node))
+    columns = f"{COLUMNS}, traced, graph_id, position"
+    with cursor.copy(f"COPY graph_edges ({columns}) FROM STDIN BINARY") as copy:
+        copy.set_types([*COPY_TYPES, "numeric", "int4", "int4"])
+        for position, (transfer, traced) in enumerate(edges):
+            copy.write_row((*astuple(transfer), traced, graph_id, position))
+    return graph_id
+
+
 def save_graph(
-    db: Connection,
-    recipe: Recipe,
-    scope: Scope,
-    tip: Tip,
-    summary: Summary,
-    nodes: Sequence[Node],
-    edges: Iterable[tuple[Transfer, int]],
+    db: Connection, graph_id: int, recipe: Recipe, scope: Scope, tip: Tip, summary: Summary
 ) -> StoredGraph:
-    """Replaces the graph of that name. Edges come with their traced value, in their fixed order."""
-    previous = find_graph(db, recipe.name)
     values = {
         "options": recipe.options.model_dump(mode="json"),
         "named_seeds": recipe.named_seeds,
@@ -79,29 +98,9 @@ def save_graph(
         "pinned_at": tip.seen_at,
         "pending_tip": None,
     }
-    new = insert(graphs).values(name=recipe.name, crawled_at=func.now(), **values)
-    saved = db.execute(
-        new.on_conflict_do_update(index_elements=["name"], set_=values).returning(graphs)
-    )
-    graph = _stored(saved.one())
-    if previous and not graph.complete:
-        whole_at = _last_whole(db, previous)
-        nodes = [n if n.complete else n._replace(whole_at=whole_at.get(n.address)) for n in nodes]
-    _remove_contents(db, graph.id)
-
-    cursor = driver(db).cursor()
-    with cursor.copy(
-        f"COPY graph_nodes (graph_id, {', '.join(Node._fields)}) FROM STDIN BINARY"
-    ) as copy:
-        copy.set_types(_NODE_TYPES.split())
-        for node in nodes:
-            copy.write_row((graph.id, *node))
-    columns = f"{COLUMNS}, traced, graph_id, position"
-    with cursor.copy(f"COPY graph_edges ({columns}) FROM STDIN BINARY") as copy:
-        copy.set_types([*COPY_TYPES, "numeric", "int4", "int4"])
-        for position, (transfer, traced) in enumerate(edges):
-            copy.write_row((*astuple(transfer), traced, graph.id, position))
-    return graph
+    new = insert(graphs).values(id=graph_id, name=recipe.name, crawled_at=func.now(), **values)
+    saved = new.on_conflict_do_update(index_elements=["name"], set_=values).returning(graphs)
+    return _stored(db.execute(saved).one())
 
 
 def remove_graph(db: Connection, graph: StoredGraph) -> None:

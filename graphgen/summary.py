@@ -1,7 +1,7 @@
 """What a graph comes to, in a few figures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection
 
@@ -17,28 +17,41 @@ _NAMED_PER_PROBLEM = 10
 Traced = tuple[Transfer, int]
 
 
-def summarize(
-    db: Connection,
-    scope: Scope,
-    nodes: Sequence[Node],
-    edges: Sequence[Traced],
-    reasons: Mapping[bytes, str],
-) -> Summary:
+class Tally:
+    """Watches the edges go by, and keeps only those that leave a seed or reach an exit."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.nodes, self.edges = nodes, 0
+        self.seeds = {node.address for node in nodes if node.role == "seed"}
+        self.leaving: list[Traced] = []
+        self.ending: list[Traced] = []
+
+    def watch(self, edges: Iterable[Traced]) -> Iterator[Traced]:
+        seeds, exits = self.seeds, {node.address for node in self.nodes if node.role == "exit"}
+        for edge in edges:
+            self.edges += 1
+            if edge[0].sender in seeds and edge[0].receiver not in seeds:
+                self.leaving.append(edge)
+            if edge[0].receiver in exits:
+                self.ending.append(edge)
+            yield edge
+
+
+def summarize(db: Connection, scope: Scope, tally: Tally, reasons: Mapping[bytes, str]) -> Summary:
     """`reasons` says why each incomplete address is so."""
     assets = load_assets(db, scope.options.assets)
-    seeds = {node.address for node in nodes if node.role == "seed"}
+    nodes, seeds = tally.nodes, tally.seeds
     hops = Counter(node.hop for node in nodes if node.hop is not None)
-    leaving = (edge for edge in edges if edge[0].sender in seeds and edge[0].receiver not in seeds)
     unfollowed = scope.unfollowed_tokens(db, seeds)
     return Summary(
         seeds=len(seeds),
         addresses=len(nodes),
-        edges=len(edges),
+        edges=tally.edges,
         incomplete_addresses=len(reasons),
         by_hop=[hops[hop] for hop in range(max(hops, default=-1) + 1)],
         by_role=dict(sorted(Counter(node.role for node in nodes if node.role).items())),
-        sent_by_seeds=totals(leaving, assets),
-        exits=_exits(nodes, edges, assets),
+        sent_by_seeds=totals(tally.leaving, assets),
+        exits=_exits(nodes, tally.ending, assets),
         unfollowed_tokens=[
             UnfollowedToken(to_hex(address), token.symbol, unfollowed[address])
             for address, token in load_tokens(db, unfollowed).items()

@@ -25,7 +25,7 @@ class Tracer:
         transfers from others than the holders.
         """
         self._seeds, self._holders, self._carries, self._known = seeds, holders, carries, known
-        self._held: dict[Holding, tuple[int, int]] = {}  # in all, and traced
+        self._held: dict[bytes, tuple[int, int]] = {}  # by address + asset: in all, and traced
 
     def trace(self, transfers: Iterable[Transfer]) -> Iterator[tuple[Transfer, int]]:
         """Each transfer with its traced part, in the order in which they happened."""
@@ -76,20 +76,20 @@ class Tracer:
     def _spend(self, address: bytes, asset: bytes, value: int) -> int:
         if address in self._seeds:
             return value
-        total, traced = self._held.pop((address, asset), (0, 0))
+        total, traced = self._held.pop(holding := address + asset, (0, 0))
         if value >= total:  # whatever it sends beyond what was seen to come in is not traced
             return traced
         part = traced * value // total
-        self._held[address, asset] = (total - value, traced - part)
+        self._held[holding] = (total - value, traced - part)
         return part
 
     def _receive(self, address: bytes, asset: bytes, value: int, traced: int) -> None:
         if address in self._holders:
-            total, held_traced = self._held.get((address, asset), (0, 0))
-            self._held[address, asset] = (total + value, held_traced + traced)
+            total, held_traced = self._held.get(holding := address + asset, (0, 0))
+            self._held[holding] = (total + value, held_traced + traced)
 
     def _share(self, address: bytes, asset: bytes) -> Fraction:
         if address in self._seeds:
             return Fraction(1)
-        total, traced = self._held.get((address, asset), (1, 0))
+        total, traced = self._held.get(address + asset, (1, 0))
         return Fraction(traced, total)

@@ -81,13 +81,13 @@ def test_the_expansion_equals_the_definition_in_whatever_order_histories_arrive(
         chain, seeds, options = random_case(case)
         edges, hops, stops = brute_force(chain, seeds, LABELS, EXCHANGES, options)
         expansion = expand_in_random_order(chain, seeds, options, random.Random(case))
-        traced = trace_edges(expansion)
+        traced = list(trace_edges(expansion))
         places = list(expansion.places())
         assert {transfer for transfer, _ in traced} == {chain[n] for n in edges}, case
         assert {address: hop for address, hop, *_ in places} == hops, case
         assert stops.items() <= {a: stop and stop.kind for a, *_, stop in places}.items(), case
         other_order = expand_in_random_order(chain, seeds, options, random.Random(-case))
-        assert trace_edges(other_order) == traced, case
+        assert list(trace_edges(other_order)) == traced, case
         stops_met.update(stops.values())
     assert min(stops_met[kind] for kind in STOP_KINDS) > 50
 

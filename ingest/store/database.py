@@ -85,8 +85,7 @@ class Store:
     def location(self) -> str:
         """The URL without its password."""
         query = {key: value for key, value in self.url.query.items() if "password" not in key}
-        plain = self.url.set(drivername="postgresql", query=query)
-        return plain.render_as_string(hide_password=True)
+        return libpq_url(self.url._replace(password=None).set(query=query))
 
     def chain_id(self) -> int | None:
         with self.transaction() as db:
@@ -111,6 +110,12 @@ class Store:
 def driver(db: Connection) -> psycopg.Connection[Any]:
     """The psycopg connection of the same transaction, for COPY and bulk reads."""
     return cast("psycopg.Connection[Any]", db.connection.driver_connection)
+
+
+def libpq_url(url: URL) -> str:
+    """As psql and psycopg read it: SQLAlchemy writes a space as itself, or as a plus."""
+    start, mark, query = url.set(drivername="postgresql").render_as_string(False).partition("?")
+    return start.replace(" ", "%20") + mark + query.replace("+", "%20")
 
 
 def _psycopg_url(url: str | URL) -> URL:

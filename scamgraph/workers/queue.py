@@ -11,7 +11,7 @@ from procrastinate.schema import SchemaManager
 from sqlalchemy import text
 
 from ingest.errors import StoreError
-from ingest.store.database import Store, driver
+from ingest.store.database import Store, driver, libpq_url
 
 TASK = "fetch"
 HEARTBEAT_SECONDS = 2
@@ -30,7 +30,7 @@ async def open_queue(store: Store) -> AsyncIterator[procrastinate.App]:
     _install(store)
     logging.getLogger("procrastinate").setLevel(logging.ERROR)
     connector = procrastinate.PsycopgConnector(
-        conninfo=store.url.set(drivername="postgresql").render_as_string(hide_password=False),
+        conninfo=libpq_url(store.url),
         # A job that a crash of Postgres loses dies with the run that asked for it.
         kwargs={"options": f"-c search_path={SCHEMA} -c synchronous_commit=off"},
         min_size=1,

@@ -10,12 +10,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import text
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import URL, text
 
 import graphgen.schema
 import ingest.labels.schema
 from ingest.errors import StoreError
-from ingest.store.database import Store
+from ingest.store.database import Store, libpq_url
 from ingest.store.embedded import EmbeddedServer
 from ingest.store.migrate import REVISION, VERSION_TABLE, migrations_folder
 
@@ -73,3 +74,13 @@ def test_the_embedded_server_is_private_starts_once_and_survives_a_kill(home):
         assert db.scalar(text("SHOW listen_addresses")) == ""
     assert store.chain_id() == 5
     store.close()
+
+
+def test_psql_and_workers_read_a_url_as_the_store_does():
+    query = {"host": "/Application Support/c++"}
+    url = URL.create("postgresql+psycopg", "me", "a b+c?", database="scams", query=query)
+    assert conninfo_to_dict(libpq_url(url)) == query | {
+        "user": "me",
+        "password": "a b+c?",
+        "dbname": "scams",
+    }

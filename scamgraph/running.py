@@ -1,10 +1,8 @@
 """Runs long work from plain code, even inside a notebook's running event loop."""
 
 import asyncio
-import gc
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -30,14 +28,3 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
             if not task.done():
                 loop.call_soon_threadsafe(task.cancel)
             raise
-
-
-@contextmanager
-def seldom_collecting() -> Iterator[None]:
-    """A graph is millions of live objects, which the collector would walk again and again."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000, 20, 20)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)

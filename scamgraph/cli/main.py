@@ -1,5 +1,6 @@
 """The `scamgraph` command: puts the commands together, and turns errors into exit codes."""
 
+import gc
 import logging
 import os
 import signal
@@ -26,6 +27,7 @@ from scamgraph.cli import (
     worker,
 )
 from scamgraph.cli.common import note
+from scamgraph.collector import seldom_collecting
 
 INTERRUPTED = 130
 _SECONDS_TO_STOP = 1.5
@@ -100,10 +102,13 @@ def run() -> None:
         for part in (w.split("=", 1) if w.startswith("--seeds=") else [w])
     ]
     try:
-        app(words, prog_name="scamgraph")
+        with seldom_collecting():
+            app(words, prog_name="scamgraph")
     except ScamgraphError as error:
         note(f"Error: {_printable(str(error))}", "red")
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # spares a last collection on the way out
 
 
 def _printable(message: str) -> str:

@@ -14,9 +14,9 @@ from graphgen.storage import find_graph
 from graphgen.survey import MAX_HISTORY, Effort
 from ingest.errors import InputError
 from ingest.labels.consensus import require_seeds
+from scamgraph.collector import seldom_collecting
 from scamgraph.graph import Graph
 from scamgraph.jobs.labels import ensure_labels
-from scamgraph.running import seldom_collecting
 
 if TYPE_CHECKING:
     from scamgraph.workspace import Workspace

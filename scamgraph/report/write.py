@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from graphgen.progress import Progress
 from ingest.address import to_hex
+from scamgraph.collector import seldom_collecting
 from scamgraph.detect.output import draft_of
 from scamgraph.report.data import page_data, read_listings
 from scamgraph.report.flow import fold_flow
@@ -16,7 +17,6 @@ from scamgraph.report.render import FIRST_LINES, render_page
 from scamgraph.report.selection import select
 from scamgraph.report.timeline import make_timelines
 from scamgraph.report.trail import Trail
-from scamgraph.running import seldom_collecting
 
 if TYPE_CHECKING:
     from scamgraph.detect.api import Scoring

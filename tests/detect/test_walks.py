@@ -1,11 +1,13 @@
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
 
 from ingest.errors import InputError
 from scamgraph.detect.embedding.embed import PaymentGraph
@@ -13,6 +15,7 @@ from scamgraph.detect.embedding.sampling import END, Walker, alias_tables
 from scamgraph.detect.embedding.settings import EmbedSettings
 from tests.detect.made_up import transfers
 from tests.detect.test_transitions import ROWS, SCAMS
+from tests.shared_data import SHARED, needs_shared
 
 DRAWS = 60_000
 
@@ -96,6 +99,18 @@ def test_a_hub_among_small_stars_gives_vectors_that_tell_them_apart(method):
     star = graph.addresses.str.split("-").list.first().to_numpy()
     nearest = NearestNeighbors(n_neighbors=2).fit(vectors).kneighbors(vectors[::20])[1][:, 1]
     assert (star[::20] == star[nearest]).mean() > 0.9
+
+
+@needs_shared
+def test_neighbours_lie_closer_than_strangers_among_real_hubs():
+    pairs = pl.read_parquet(SHARED / "data/chain/xblock.parquet").select("from", "to").unique()
+    pairs = pairs.filter(pl.col("from") != pl.col("to")).sort("from", "to").to_numpy()
+    graph, random = graph_of(*pairs), np.random.default_rng(0)
+    vectors = normalize(graph.embed(EmbedSettings(method="deepwalk")))
+    row = dict(zip(graph.addresses, range(len(vectors)), strict=True))
+    payers, payees = (vectors[[row[node] for node in side]] for side in pairs.T)
+    own, other = ((payers * ends).sum(axis=1) for ends in (payees, random.permutation(payees)))
+    assert (own > other).mean() > 0.97
 
 
 @pytest.fixture(scope="module")

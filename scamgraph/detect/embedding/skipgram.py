@@ -1,6 +1,6 @@
 """Skip-gram with negative sampling, compiled.
 
-It follows word2vec's objective and schedule, but takes a stretch of a walk at a time. The
+It follows word2vec's objective, but takes a stretch of a walk at a time. The
 stretch shares one draw of negatives, and word2vec's randomly shrunk window becomes a weight,
 so each vector is fetched once for a small dense product, not once for every pair.
 """
@@ -15,14 +15,15 @@ from scamgraph.detect.arrays import Array
 from scamgraph.detect.embedding.sampling import END, STRIDE, alias_tables, chance, draw, scramble
 from scamgraph.detect.embedding.simd import add_scaled, dot
 
-# At word2vec's 0.025, one pass over the paper's short walks leaves a large graph untrained.
-FIRST_RATE, LAST_RATE = 0.05, 0.0001
+# One pass over the paper's short walks is little training. So the rate starts at twice word2vec's
+# and falls late, and the vectors start with a quarter of its noise.
+FIRST_RATE, LAST_RATE, FIRST_SPREAD = 0.05, 0.0001, 0.25
 NEGATIVES_PER_PAIR = 5
 NOISE_POWER, SUBSAMPLE = 0.75, 1e-3
 STRETCH, SHARED_NEGATIVES = 8, 8
-# Near a hub a stretch repeats its nodes. Their steps add up and overshoot, so that vectors of
-# unbounded length would grow to infinity.
-LONGEST = 5.0
+# Near a hub the nodes of a stretch are alike, so their steps add up and overshoot. Without these
+# bounds on a vector's length and on a step, the vectors turn to noise and then to infinity.
+LONGEST, LARGEST_MOVE = 5.0, 4.0
 
 
 class SkipGram:
@@ -30,7 +31,7 @@ class SkipGram:
         """`visits` estimates how often walks pass each node, and is above zero."""
         nodes = len(visits)
         uniform = np.random.default_rng(seed).random((nodes, dimensions), np.float32)
-        self.vectors = (uniform * 2 - 1) / dimensions
+        self.vectors = (uniform * 2 - 1) * FIRST_SPREAD / dimensions
         self.contexts = np.zeros_like(self.vectors)
         noise = visits**NOISE_POWER
         every = np.arange(nodes, dtype=np.int32)
@@ -42,7 +43,7 @@ class SkipGram:
 
     def train(self, walks: Array, progress: float, key: int) -> None:
         """Learn from walks. Threads may call this at once: they share vectors without locks."""
-        rate = np.float32(FIRST_RATE + (LAST_RATE - FIRST_RATE) * progress)
+        rate = np.float32(FIRST_RATE + (LAST_RATE - FIRST_RATE) * progress**2)
         state = np.uint64(key)
         lengths = _subsample(walks, self.keep, state)
         self.kernel(
@@ -71,6 +72,17 @@ def _sigmoid(score: np.float32) -> np.float32:
     for _ in range(6):
         power *= power
     return np.float32(1) / (np.float32(1) + power)
+
+
+@njit(inline="always", fastmath=True, error_model="numpy")
+def _damp(steps: Array, start: int, reach: np.float32) -> None:
+    """Scales a negative's steps down, if together they could move a score past `LARGEST_MOVE`."""
+    move = np.float32(0)
+    for k in range(start, start + STRETCH):
+        move -= steps[k] * reach
+    if move > LARGEST_MOVE:
+        for k in range(start, start + STRETCH):
+            steps[k] *= LARGEST_MOVE / move
 
 
 @cache
@@ -117,6 +129,11 @@ def _kernel(dimensions: int) -> Callable[..., None]:
                         steps[j * STRETCH + i] = score
                 for k in range(count * STRETCH):
                     steps[k] = weights[k] * (np.float32(k < near * STRETCH) - _sigmoid(steps[k]))
+                reach = np.float32(0)
+                for node in walks[walk, first : first + centres]:
+                    reach = max(reach, dot(vectors, node, vectors, node, dimensions))
+                for j in range(near, count):
+                    _damp(steps, j * STRETCH, reach)
                 changes[:] = 0
                 for j in range(count):
                     for i in range(centres):

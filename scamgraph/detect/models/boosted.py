@@ -14,10 +14,10 @@ from scamgraph.detect.models.trees import dump_boosters, grow, load_boosters, lo
 from scamgraph.detect.splits import random_folds
 
 FEATURES = list(BEHAVIOUR)
-TEAM, ROUNDS = 5, (600, 400)
+TEAM, ROUNDS, BINS = 5, (600, 400), (63, 255)
 EXPLAINING_ROUNDS = 100  # the first trees decide most, and explaining one costs 50 predictions
 YOUNG_SHARES, YOUNG_ROWS = (0.3, 0.95), 3
-PARAMETERS = {"learning_rate": 0.07, "num_leaves": 24, "feature_fraction": 0.2, "max_bin": 63}
+PARAMETERS = {"learning_rate": 0.07, "num_leaves": 24, "feature_fraction": 0.2}
 
 
 class BoostedTrees(Model):
@@ -46,7 +46,8 @@ class BoostedTrees(Model):
             rows = np.vstack([version[train] for version in versions])
             data = Dataset(rows, np.tile(labels[train], len(versions)))
             leaf = int(np.clip(len(train) // 20, 2, 10 * len(versions)))
-            booster = grow(data, ROUNDS[team], seed, min_data_in_leaf=leaf, **PARAMETERS)
+            own = {"min_data_in_leaf": leaf, "max_bin": BINS[team]}
+            booster = grow(data, ROUNDS[team], seed, **own, **PARAMETERS)
             held_out[team, test] = logits(booster, inputs[team][test])
             return booster
 

@@ -19,7 +19,7 @@ USUAL = [
     "embed",
     "detection",
 ]
-ON_REQUEST = ["detection_papers"]  # takes over an hour
+ON_REQUEST = ["detection_papers"]  # takes half an hour
 NEED_SHARED = {"commands", "crawl", "detection", "detection_papers"}
 
 

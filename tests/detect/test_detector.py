@@ -2,6 +2,7 @@ import io
 import pickle
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,3 +117,13 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch_geometric", None)
     with pytest.raises(InputError, match="needs the gnn extra: pip install torch"):
         new_model("egat", 0)
+
+
+def test_a_model_of_the_first_format_scores_as_it_did():
+    """The file was trained on `labelled(each=24)`. Users' files must go on working: keep it."""
+    rows = [(f"victim {n}", "scam", 0.5 + n / 10, n * 3600) for n in range(8)]
+    rows += [(f"friend {n % 2}", "user", 0.5 + n / 10, n * 4 * DAY) for n in range(8)]
+    rows += [("scam", "mule", 6.79, DAY), ("user", "friend 0", 2.0, 29 * DAY)]
+    stored = load_model(Path(__file__).with_name("format-1.model"))
+    scores = stored.score(Accounts.of(transfers(*rows), ["scam", "user"]))
+    assert [each.score for each in scores] == pytest.approx([0.94865, 0.03711], abs=1e-4)

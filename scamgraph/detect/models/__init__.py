@@ -16,8 +16,13 @@ def require_gnn_extra(purpose: str) -> None:
 
 def new_model(kind: str, seed: int) -> Model:
     if kind == "default":
-        from scamgraph.detect.models.boosted import BoostedTrees
-
+        try:
+            from scamgraph.detect.models.boosted import BoostedTrees
+        except OSError as error:
+            raise InputError(
+                "LightGBM cannot load. Install OpenMP: `apt install libgomp1` or "
+                "`brew install libomp`."
+            ) from error
         return BoostedTrees(kind, seed)
     if kind == "aparecium":
         from scamgraph.detect.models.aparecium import Aparecium

@@ -19,8 +19,13 @@ class Asset(NamedTuple):
 
     def amount(self, value: int) -> str:
         """Exactly, in whole units."""
-        text = f"{Decimal(f'{value}e-{self.decimals}'):f}"
-        return text.rstrip("0").rstrip(".") if "." in text else text
+        return exact(Decimal(f"{value}e-{self.decimals}"))
+
+
+def exact(amount: Decimal) -> str:
+    """As an export writes it."""
+    text = f"{amount:f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def load_assets(db: Connection, addresses: Collection[bytes]) -> dict[bytes, Asset]:

@@ -8,12 +8,12 @@ from graphgen.assembly import Labelling, describe_nodes, trace_edges
 from graphgen.bounds import resolve_scope
 from graphgen.counting import Scope
 from graphgen.crawler import Crawler
+from graphgen.effort import Effort
 from graphgen.graph import Recipe, StoredGraph
 from graphgen.progress import Progress, Watcher
 from graphgen.scanning import catch_up, scan_blocks
 from graphgen.storage import find_graph, mark_begun, replace_contents, save_graph
 from graphgen.summary import Tally, summarize
-from graphgen.survey import Effort
 from ingest.address import parse_address
 from ingest.errors import ProviderError
 from ingest.source import Offer, Scan, Source

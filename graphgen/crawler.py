@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Coroutine
 
 from graphgen.counting import Scope
+from graphgen.effort import Effort
 from graphgen.expansion import Expansion
 from graphgen.frontier import Frontier
-from graphgen.survey import Effort, Surveyor
+from graphgen.survey import Surveyor
 from ingest.source import Source
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store

@@ -4,20 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from graphgen.counting import Scope
+from graphgen.effort import Effort
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
 from ingest.transfer import Transfer
-
-MAX_HISTORY = 250_000  # rows of one address
-
-
-@dataclass(frozen=True)
-class Effort:
-    """How hard to try. None of it changes a complete graph."""
-
-    refetch: bool = False
-    max_history: int = MAX_HISTORY
-    skip_stale: bool = False  # fetch only addresses that were never read
 
 
 @dataclass

@@ -10,6 +10,7 @@ from graphgen.export import WRITERS, describe
 from graphgen.export_folder import publish
 from graphgen.frames import edges_frame, histories_frame, nodes_frame
 from graphgen.graph import StoredGraph
+from ingest.address import parse_address
 from ingest.errors import InputError
 from scamgraph.detect.features import FEATURE_NAMES, account_features
 
@@ -47,7 +48,7 @@ def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> pl.Data
     parts = []
     for start in range(0, len(addresses) or 1, _ADDRESSES_AT_ONCE):
         some = addresses[start : start + _ADDRESSES_AT_ONCE]
-        raw = [bytes.fromhex(address[2:]) for address in some]
+        raw = [parse_address(address) for address in some]
         histories = histories_frame(db, raw, kinds, graph.first_block, graph.last_block)
         parts.append(account_features(histories, some))
     return nodes.join(pl.concat(parts), on="address", how="left", maintain_order="left")

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from graphgen.effort import MAX_HISTORY
 from graphgen.progress import Watcher, ignore_progress
 from graphgen.storage import list_graphs, require_graph
-from graphgen.survey import MAX_HISTORY
 from ingest.errors import InputError
 from ingest.source import Source
 from ingest.store.database import Store
@@ -89,7 +89,7 @@ class Workspace:
         """
         from scamgraph.jobs.crawl import Request, Spending, run_crawl
 
-        request = Request.of(None if seeds is None else _listed(seeds), graph, options)
+        request = Request.of(None if seeds is None else listed(seeds), graph, options)
         return run_crawl(
             self, request, Spending(max_calls, max_history, wait, refetch, distributed)
         )
@@ -135,8 +135,8 @@ class Workspace:
         """Stores the transfers in files. `options` are those of `scamgraph import`."""
         from ingest.files.importer import import_files
 
-        whole = None if complete_for is None else _listed(complete_for)
-        return import_files(self.store, _listed(paths), whole, **options)
+        whole = None if complete_for is None else listed(complete_for)
+        return import_files(self.store, listed(paths), whole, **options)
 
     def graph(self, name: str | None = None) -> Graph:
         """With no name, the one that was last crawled."""
@@ -191,5 +191,5 @@ class Workspace:
         return open_fetcher(self.store, self.settings.providers, Budget(max_calls, wait))
 
 
-def _listed(items: Items) -> list[str | Path]:
+def listed(items: Items) -> list[str | Path]:
     return [items] if isinstance(items, str | Path) else list(items)

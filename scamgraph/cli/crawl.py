@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from graphgen.effort import MAX_HISTORY
 from ingest.errors import InputError
 from scamgraph.cli import common
 from scamgraph.cli.common import INCOMPLETE, SPEND, note, open_workspace, option, print_json
@@ -13,7 +14,7 @@ from scamgraph.cli.words import count
 MaxHistory = Annotated[
     int,
     option(
-        "Rows of one address after which it is left incomplete (default: 250000).",
+        f"Rows of one address after which it is left incomplete (default: {MAX_HISTORY}).",
         panel=SPEND,
         metavar="N",
     ),
@@ -77,7 +78,7 @@ def crawl(
     ] = None,
     preset: Annotated[str | None, _which("Aparecium's Algorithm 1.", "paper")] = None,
     max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = 250_000,
+    max_history: MaxHistory = MAX_HISTORY,
     wait: common.Wait = False,
     refetch: common.Refetch = False,
     explorer: common.Explorers = None,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from graphgen.effort import MAX_HISTORY
 from ingest.text import clean_text
 from scamgraph.cli import common
 from scamgraph.cli.common import INCOMPLETE, console, note, open_workspace, option, print_json, say
@@ -155,7 +156,7 @@ def score(
         bool, option("First bring stored histories up to date.", "--update", panel=common.FROM)
     ] = False,
     max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = 250_000,
+    max_history: MaxHistory = MAX_HISTORY,
     wait: common.Wait = False,
     explorer: common.Explorers = None,
     rpc: common.Rpc = None,

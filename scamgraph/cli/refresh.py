@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from graphgen.effort import MAX_HISTORY
 from scamgraph.cli import common
 from scamgraph.cli.common import INCOMPLETE, note, open_workspace, option, print_json, say
 from scamgraph.cli.crawl import MaxHistory
@@ -22,7 +23,7 @@ def refresh(
         str, option("Exit 3 if an address has been unread for longer (default: 7d).", metavar="AGE")
     ] = "7d",
     max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = 250_000,
+    max_history: MaxHistory = MAX_HISTORY,
     wait: common.Wait = False,
     explorer: common.Explorers = None,
     rpc: common.Rpc = None,

@@ -9,26 +9,26 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 from sqlalchemy import select
 
+from graphgen.effort import MAX_HISTORY
 from graphgen.frames import histories_frame
 from graphgen.progress import Progress
-from graphgen.survey import MAX_HISTORY
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.files.addresses import read_addresses, read_classes
 from ingest.store.schema import transfers
 from ingest.transfer import Kind
 from scamgraph.detect.fetching import fetch_to_head
-from scamgraph.detect.output import PARQUET, ZIP, draft_of
 from scamgraph.detect.stored import read_accounts, whole_histories
 from scamgraph.graph import Graph
 from scamgraph.jobs.crawl import Spending
+from scamgraph.output import PARQUET, ZIP, draft_of
+from scamgraph.workspace import Items, Workspace, listed
 
 if TYPE_CHECKING:
     from scamgraph.detect.controls import Controls
     from scamgraph.detect.detector import Detector, Score
     from scamgraph.detect.evaluation import Evaluation
     from scamgraph.detect.labelled import Labelled
-    from scamgraph.workspace import Items, Workspace
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Scoring:
 class Detection:
     """Methods import what they need when called: the learning libraries are slow to load."""
 
-    def __init__(self, workspace: "Workspace") -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
 
     def controls(
@@ -157,7 +157,7 @@ class Detection:
     def score(
         self,
         model: "str | Path | Detector",
-        addresses: "Items | None" = None,
+        addresses: Items | None = None,
         *,
         graph: str | None = None,
         update: bool = False,
@@ -175,7 +175,7 @@ class Detection:
 
         detector = load_model(Path(model).expanduser()) if isinstance(model, str | Path) else model
         kinds = [Kind[name.upper()] for name in detector.card.kinds]
-        wanted = self._unlabelled(graph) if addresses is None else _read(addresses)
+        wanted = self._unlabelled(graph) if addresses is None else read_addresses(listed(addresses))
         store, offline = self.workspace.store, self.workspace.settings.offline
         with store.transaction() as db:
             ends = whole_histories(db, wanted, kinds)
@@ -225,10 +225,6 @@ class Detection:
         nodes = self._graph(name).nodes()
         read = nodes.filter("history", pl.col("label").is_null(), pl.col("stop").is_null())
         return [parse_address(address) for address in read["address"]]
-
-
-def _read(items: "Items") -> list[bytes]:
-    return read_addresses([items] if isinstance(items, str | Path) else list(items))
 
 
 def _path(path: str | Path | None) -> Path | None:

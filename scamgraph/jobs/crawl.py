@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from graphgen.builder import Builder
 from graphgen.crawl import crawl, name_graph, theft_seeds
+from graphgen.effort import MAX_HISTORY, Effort
 from graphgen.graph import Recipe, StoredGraph
 from graphgen.options import GraphOptions
 from graphgen.runs import Run, record_run
 from graphgen.storage import find_graph
-from graphgen.survey import MAX_HISTORY, Effort
 from ingest.errors import InputError
 from ingest.labels.consensus import require_seeds
 from scamgraph.collector import seldom_collecting

@@ -7,10 +7,10 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from graphgen.assets import Asset
+from graphgen.assets import Asset, exact
 from scamgraph.report.ledger import FATES, Ledger, Service, service_of
 from scamgraph.report.trail import Trail
-from scamgraph.show.standing import DUST, exact
+from scamgraph.show.standing import DUST
 
 _LEAST_MAIN_SHARE = 0.01
 _FEES = Decimal("0.001")

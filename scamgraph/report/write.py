@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from graphgen.progress import Progress
 from ingest.address import to_hex
 from scamgraph.collector import seldom_collecting
-from scamgraph.detect.output import draft_of
+from scamgraph.output import draft_of
 from scamgraph.report.data import page_data, read_listings
 from scamgraph.report.flow import fold_flow
 from scamgraph.report.ledger import FATES, SOURCES, keep_ledgers

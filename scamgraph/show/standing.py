@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from graphgen.assets import exact
 from graphgen.graph import Node
 from ingest.address import to_hex
 from ingest.tokens import KNOWN_TOKENS
@@ -31,12 +32,6 @@ class Moved(Struct, gc=False):
 
     def amounts(self) -> tuple[str, str, str, str]:
         return exact(self.received), exact(self.traced_in), exact(self.sent), exact(self.traced_out)
-
-
-def exact(amount: Decimal) -> str:
-    """As an export writes it."""
-    text = f"{amount:f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 class Standing(NamedTuple):

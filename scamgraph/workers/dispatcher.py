@@ -17,12 +17,11 @@ from procrastinate.types import JSONDict
 from ingest import errors
 from ingest.providers.limits import Budget
 from scamgraph.workers.messages import SIGNATURES, Outcome, encode
-from scamgraph.workers.queue import DEAD_AFTER_SECONDS, TASK
+from scamgraph.workers.queue import DEAD_AFTER_SECONDS, READS_PER_JOB, TASK
 
 log = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 30  # for a first worker, or for another after the last has gone
-_READS_PER_JOB = 4  # the queue takes a few hundred jobs a second, so reads travel together
 _POLL_SECONDS, _ROLL_CALL_SECONDS = 0.03, 1
 
 _COLLECT = "DELETE FROM outcomes WHERE ticket = ANY(%(tickets)s) RETURNING ticket, outcome"
@@ -118,7 +117,7 @@ class Dispatcher:
             raise errors.BudgetSpentError(self.budget.spent_message)
         reads = [call for call in self._unsent if call.method == "read"]
         batches = [[call] for call in self._unsent if call.method != "read"]
-        batches += [reads[n : n + _READS_PER_JOB] for n in range(0, len(reads), _READS_PER_JOB)]
+        batches += [reads[n : n + READS_PER_JOB] for n in range(0, len(reads), READS_PER_JOB)]
         free = self.budget.left - sum(job.max_calls or 0 for job in self._sent.values())
         if not batches or free < 1:
             return

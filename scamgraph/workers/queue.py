@@ -14,6 +14,7 @@ from ingest.errors import StoreError
 from ingest.store.database import Store, driver, libpq_url
 
 TASK = "fetch"
+READS_PER_JOB = 4  # the queue takes a few hundred jobs a second, so reads travel together
 HEARTBEAT_SECONDS = 2
 DEAD_AFTER_SECONDS = 10
 # Named for procrastinate's version, so that an upgrade starts a new queue and migrates nothing.

@@ -17,12 +17,18 @@ from ingest.source import ProviderConfig
 from ingest.store.coverage import Tip
 from ingest.store.database import Store
 from scamgraph.workers.messages import SIGNATURES, Outcome, encode
-from scamgraph.workers.queue import DEAD_AFTER_SECONDS, HEARTBEAT_SECONDS, TASK, open_queue
+from scamgraph.workers.queue import (
+    DEAD_AFTER_SECONDS,
+    HEARTBEAT_SECONDS,
+    READS_PER_JOB,
+    TASK,
+    open_queue,
+)
 
 log = logging.getLogger(__name__)
 
 _OUTAGE_PAUSE_SECONDS = 60
-_FEWEST_JOBS_AT_ONCE, _READS_PER_JOB = 4, 4
+_FEWEST_JOBS_AT_ONCE = 4
 _job_budget: ContextVar[Budget] = ContextVar("job_budget")
 
 
@@ -72,7 +78,7 @@ class _Shift:
     async def run(self) -> None:
         taking = asyncio.create_task(
             self._queue.run_worker_async(
-                concurrency=max(self._fetcher.capacity // _READS_PER_JOB, _FEWEST_JOBS_AT_ONCE),
+                concurrency=max(self._fetcher.capacity // READS_PER_JOB, _FEWEST_JOBS_AT_ONCE),
                 delete_jobs="always",
                 install_signal_handlers=False,
                 fetch_job_polling_interval=1,

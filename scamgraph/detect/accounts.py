@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -32,6 +33,10 @@ class Accounts:
     @property
     def addresses(self) -> list[str]:
         return self.features["address"].to_list()
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger.of(self.histories, self.addresses)
 
     @property
     def payments(self) -> Array:

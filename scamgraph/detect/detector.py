@@ -102,7 +102,8 @@ class Detector:
         probabilities = calibration.probabilities(self.model.predict(accounts))
         flagged = probabilities >= calibration.threshold
         pushes = self.model.contributions(accounts) or resemblance(accounts, typical)
-        explained = explain(accounts, pushes, flagged, typical)
+        remarks = self.model.remarks(accounts, flagged)
+        explained = explain(accounts, pushes, remarks, flagged, typical)
         strangest, payments = self.novelty.strangest(accounts), accounts.payments
         scores = []
         for row, address in enumerate(accounts.addresses):

@@ -45,9 +45,14 @@ def is_payment(transfers: pl.DataFrame) -> pl.Expr:
     )
 
 
+def party_names(transfers: pl.DataFrame) -> pl.Series:
+    """The addresses in order. A ledger knows each by its place among them."""
+    return pl.concat([transfers["source"], transfers["target"]]).unique().drop_nulls().sort()
+
+
 def number_parties(transfers: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
-    """The addresses in order, and the transfers with each end replaced by its place among them."""
-    names = pl.concat([transfers["source"], transfers["target"]]).unique().drop_nulls().sort()
+    """The addresses, and the transfers with each end replaced by its place among them."""
+    names = party_names(transfers)
     ends = pl.col("source", "target").cast(pl.Enum(names)).to_physical().cast(pl.Int32)
     return names, transfers.with_columns(ends.fill_null(-1))
 

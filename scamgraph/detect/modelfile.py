@@ -7,11 +7,12 @@ from pathlib import Path
 from ingest.errors import InputError
 from scamgraph.detect.detector import Detector, ModelCard
 from scamgraph.detect.models import new_model
+from scamgraph.detect.models.associates import Associates
 from scamgraph.detect.models.base import pack, unpack
 from scamgraph.detect.novelty import Novelty
 
-# Raise it with any change to the layout, or to the meaning or order of features.
-FORMAT = b"scamgraph model 1"
+# Raise it with any change to the layout, or to the meaning or order of features, and migrate.
+FORMAT = b"scamgraph model 2"
 MOST_BYTES = 2**30
 
 
@@ -36,7 +37,7 @@ def load_model(path: Path) -> Detector:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
                 raise InputError(f"{path} unpacks to over 1 GiB, which no model does.")
-            parts = {name: archive.read(name) for name in archive.namelist()}
+            parts = _migrated({name: archive.read(name) for name in archive.namelist()})
         if parts["format"] != FORMAT:
             raise InputError(f"{path} is a model of another version of scamgraph. Train it again.")
         card = ModelCard.model_validate_json(parts["card.json"])
@@ -51,3 +52,9 @@ def load_model(path: Path) -> Detector:
         raise InputError(
             f"{path} is damaged, or is not a scamgraph model. Train it again."
         ) from error
+
+
+def _migrated(parts: dict[str, bytes]) -> dict[str, bytes]:
+    if parts["format"] == b"scamgraph model 1":
+        parts |= Associates.none().dump() | {"format": b"scamgraph model 2"}
+    return parts

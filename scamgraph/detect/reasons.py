@@ -44,9 +44,13 @@ def resemblance(accounts: Accounts, typical: Typical) -> dict[str, Array]:
 
 
 def explain(
-    accounts: Accounts, pushes: dict[str, Array], flagged: Array, typical: Typical
+    accounts: Accounts,
+    pushes: dict[str, Array],
+    remarks: dict[int, str],
+    flagged: Array,
+    typical: Typical,
 ) -> list[list[str]]:
-    """The features that pushed each account furthest towards its verdict.
+    """The model's remark, and the features that pushed each account furthest towards its verdict.
 
     One whose value lies on the other class's side is passed over: trees use it in combination,
     and alone it would read as an argument against the verdict.
@@ -60,8 +64,10 @@ def explain(
     silent = np.isnan(values) | against | (values == other)
     strength = np.where(silent, 0, np.column_stack(list(pushes.values())) * towards)
     strongest = np.argsort(-strength, axis=1, kind="stable")[:, :MOST_REASONS]
-    return [
+    reasons = [
         [describe(names[each], row[each], typical) for each in best if strengths[each] > 0]
-        or ["no single feature stands out"]
         for row, strengths, best in zip(values, strength, strongest, strict=True)
     ]
+    for account, remark in remarks.items():
+        reasons[account] = [remark, *reasons[account]][:MOST_REASONS]
+    return [each or ["no single feature stands out"] for each in reasons]

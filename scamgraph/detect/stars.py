@@ -23,7 +23,7 @@ class Star:
 
 
 def build_stars(accounts: Accounts) -> list[Star]:
-    paid = Ledger.of(accounts.histories, accounts.addresses).payments
+    paid = accounts.ledger.payments
     parties, place = paid.split(paid["party"])
     # A neighbour's features come from the star alone: the same rows, seen from its side.
     mirrored = paid.rows.with_columns(account=pl.Series(place), outgoing=~pl.col("outgoing"))

@@ -7,6 +7,7 @@ from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.ledger import COLUMNS, DAY
 
 START = 1_600_000_000
+CASH_OUT = "0x" + "ca" * 20
 _PLAIN = {"asset": "ETH", "kind": "normal", "gas_used": None, "gas_price": None, "failed": False}
 
 
@@ -46,6 +47,14 @@ def population(each=40, seed=0, scam_delay=0, scam_scale=1.0):
 def labelled(**options):
     histories, labels = population(**options)
     return Accounts.of(histories, labels), np.array(list(labels.values()))
+
+
+def crew(seed=0):
+    """Accounts that all behave alike. The scams among them sweep to one address."""
+    histories, labels = population(48, seed)
+    alike = [account for account, is_scam in labels.items() if is_scam]
+    target = pl.when(pl.col("source").is_in(alike[::2])).then(pl.lit(CASH_OUT)).otherwise("target")
+    return Accounts.of(histories.with_columns(target=target), alike), np.tile([1, 0], 24)
 
 
 def write_files(folder, histories, labels):

@@ -14,7 +14,7 @@ from scamgraph.detect.detector import Detector
 from scamgraph.detect.ledger import DAY
 from scamgraph.detect.modelfile import load_model, model_bytes
 from scamgraph.detect.models import new_model
-from tests.detect.made_up import labelled, transfers
+from tests.detect.made_up import CASH_OUT, labelled, transfers
 from tests.detect.marks import each_model
 
 
@@ -119,11 +119,15 @@ def test_a_missing_extra_is_named(monkeypatch):
         new_model("egat", 0)
 
 
-def test_a_model_of_the_first_format_scores_as_it_did():
-    """The file was trained on `labelled(each=24)`. Users' files must go on working: keep it."""
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("format-1.model", [0.94865, 0.03711]), ("format-2.model", [0.95837, 0.02590])],
+)
+def test_a_model_of_a_released_format_scores_as_it_did(name, expected):
+    """They learned made-up accounts. Users' files must go on working: keep them."""
     rows = [(f"victim {n}", "scam", 0.5 + n / 10, n * 3600) for n in range(8)]
     rows += [(f"friend {n % 2}", "user", 0.5 + n / 10, n * 4 * DAY) for n in range(8)]
-    rows += [("scam", "mule", 6.79, DAY), ("user", "friend 0", 2.0, 29 * DAY)]
-    stored = load_model(Path(__file__).with_name("format-1.model"))
+    rows += [("scam", CASH_OUT, 6.79, DAY), ("user", "friend 0", 2.0, 29 * DAY)]
+    stored = load_model(Path(__file__).with_name(name))
     scores = stored.score(Accounts.of(transfers(*rows), ["scam", "user"]))
-    assert [each.score for each in scores] == pytest.approx([0.94865, 0.03711], abs=1e-4)
+    assert [each.score for each in scores] == pytest.approx(expected, abs=1e-4)

@@ -1,6 +1,5 @@
 """Aparecium: a random forest on each account's embedding and raw features."""
 
-import io
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from scamgraph.detect.embedding.embed import PaymentGraph
 from scamgraph.detect.embedding.settings import EmbedSettings
 from scamgraph.detect.features import EGAT, RISK
 from scamgraph.detect.ledger import COLUMNS
-from scamgraph.detect.models.base import Model, Parts
+from scamgraph.detect.models.base import Model, Parts, parquet
 from scamgraph.detect.splits import random_folds
 
 RAW_FEATURES = [*EGAT, *RISK, "address_type"]
@@ -56,7 +55,7 @@ class Aparecium(Model):
 
     def dump(self) -> Parts:
         labels = pl.DataFrame({"address": self.known.addresses, "label": self.labels})
-        return {"labels.parquet": _bytes(labels), "stars.parquet": _bytes(self.known.stars())}
+        return {"labels.parquet": parquet(labels), "stars.parquet": parquet(self.known.stars())}
 
     def load(self, parts: Parts) -> None:
         labels = pl.read_parquet(parts["labels.parquet"])
@@ -100,9 +99,3 @@ def _parts(known: Accounts, labels: Array, seed: int) -> list[tuple[Array, list[
         (learners, known.take(hints[labels[hints] == 1]).addresses)
         for learners, hints in random_folds(labels, HINT_PARTS, seed)
     ]
-
-
-def _bytes(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer)
-    return buffer.getvalue()

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
@@ -35,6 +36,16 @@ class Model(ABC):
     def contributions(self, accounts: Accounts) -> dict[str, Array] | None:
         """How far each feature moved each score, if the model can tell."""
         return None
+
+    def remarks(self, accounts: Accounts, flagged: Array) -> dict[int, str]:
+        """By position: a reason for the verdict that no feature holds."""
+        return {}
+
+
+def parquet(frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer)
+    return buffer.getvalue()
 
 
 def pack(arrays: Mapping[str, Array]) -> bytes:

@@ -8,6 +8,7 @@ from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.features import BEHAVIOUR, feature_frame
 from scamgraph.detect.ledger import Ledger
+from scamgraph.detect.models.associates import Associates
 from scamgraph.detect.models.base import Model, Parts
 from scamgraph.detect.models.moves import JUDGES, judge_moves, train_judges
 from scamgraph.detect.models.trees import dump_boosters, grow, load_boosters, logits, side_by_side
@@ -25,13 +26,15 @@ class BoostedTrees(Model):
 
     The first team also learns from every account as it looked when younger, since a scam is best
     caught before its history is over. The second also reads how its single transfers were judged.
+    What an account's payers and payees say of it is added to their mean.
     """
 
     members: list[Booster]
     judges: list[Booster]
+    associates: Associates
 
     def fit(self, accounts: Accounts, labels: Array) -> Array:
-        ledger = Ledger.of(accounts.histories, accounts.addresses)
+        ledger = accounts.ledger
         self.judges, judged = train_judges(ledger, labels, self.seed)
         inputs = _inputs(accounts, judged)
         folds = [fold for team in (0, 1) for fold in random_folds(labels, TEAM, self.seed + team)]
@@ -52,14 +55,13 @@ class BoostedTrees(Model):
             return booster
 
         self.members = side_by_side(fit_member, range(2 * TEAM))
-        scores: Array = expit(held_out.mean(axis=0))
-        return scores
+        self.associates = Associates.fit(accounts, labels, held_out.mean(axis=0))
+        return self._scores(accounts, held_out)
 
     def predict(self, accounts: Accounts) -> Array:
-        judged = judge_moves(self.judges, Ledger.of(accounts.histories, accounts.addresses))
+        judged = judge_moves(self.judges, accounts.ledger)
         inputs = [rows for rows in _inputs(accounts, judged) for _ in range(TEAM)]
-        scores: Array = expit(np.mean(side_by_side(logits, self.members, inputs), axis=0))
-        return scores
+        return self._scores(accounts, np.array(side_by_side(logits, self.members, inputs)))
 
     def contributions(self, accounts: Accounts) -> dict[str, Array]:
         shapley = self.members[0].predict(
@@ -67,12 +69,21 @@ class BoostedTrees(Model):
         )
         return dict(zip(FEATURES, np.asarray(shapley).T[:-1], strict=True))
 
+    def remarks(self, accounts: Accounts, flagged: Array) -> dict[int, str]:
+        return self.associates.remarks(accounts, flagged)
+
     def dump(self) -> Parts:
-        return dump_boosters("trees", self.members) | dump_boosters("judges", self.judges)
+        boosters = dump_boosters("trees", self.members) | dump_boosters("judges", self.judges)
+        return boosters | self.associates.dump()
 
     def load(self, parts: Parts) -> None:
         self.members = load_boosters("trees", 2 * TEAM, parts)
         self.judges = load_boosters("judges", JUDGES, parts)
+        self.associates = Associates.load(parts)
+
+    def _scores(self, accounts: Accounts, log_odds: Array) -> Array:
+        scores: Array = expit(log_odds.mean(axis=0) + self.associates.pushes(accounts))
+        return scores
 
 
 def _inputs(accounts: Accounts, judged: Array) -> tuple[Array, Array]:

@@ -1,0 +1,130 @@
+"""Evidence from counterparties that an account has in common with labelled ones.
+
+A crew funds its accounts from one wallet and cashes out through one deposit address. Payers are
+compared with payers and payees with payees, and a payment to or from a labelled account counts for
+nothing. So no path of money is read: it would accuse victims, and tell the model an account's hop.
+"""
+
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+
+import numpy as np
+import polars as pl
+from sklearn.linear_model import LogisticRegression
+
+from scamgraph.detect.accounts import Accounts
+from scamgraph.detect.arrays import Array
+from scamgraph.detect.ledger import party_names
+from scamgraph.detect.models.base import Parts, pack, parquet, unpack
+
+# A party to more labelled accounts than this is a service, which tells the era and not the owner.
+MOST_ACCOUNTS = 30
+PRIOR = 0.5  # accounts of each class that every party is taken to have
+LARGEST_PUSH = 4.0  # in log-odds: company settles a close case, and overturns no clear one
+NOTABLE_PUSH = 0.5
+LEAST_TRUST = 0.25  # in the scores: where they say nothing, company still counts
+
+_SIDE = ["party", "outgoing"]
+_LINKS = pl.Schema(
+    {"party": pl.Int64(), "outgoing": pl.Boolean(), "member": pl.Int64(), "scam": pl.Boolean()}
+)
+
+
+@dataclass(frozen=True)
+class Associates:
+    links: pl.DataFrame  # each training account's payers and payees, all as digests
+    scam_share: float
+    weight: float
+
+    @classmethod
+    def none(cls) -> "Associates":
+        return cls(pl.DataFrame(schema=_LINKS), scam_share=0.5, weight=0.0)
+
+    @classmethod
+    def fit(cls, accounts: Accounts, labels: Array, held_out: Array) -> "Associates":
+        """Weighted by what they add to the `held_out` log-odds."""
+        own = _own_links(accounts)
+        links = (
+            own.with_columns(scam=pl.Series(labels == 1).gather(own["account"]))
+            .filter(~pl.col("address").is_in(accounts.addresses))
+            .filter(pl.len().over(_SIDE) <= MOST_ACCOUNTS)
+            .select(_LINKS.names())
+        )
+        unweighted = cls(links.sort(pl.all()), float(labels.mean()), weight=0.0)
+        evidence = _total(unweighted._shared(own), len(accounts))
+        line = LogisticRegression().fit(np.column_stack([held_out, evidence]), labels)
+        of_scores, of_evidence = line.coef_[0]
+        return replace(unweighted, weight=float(max(of_evidence, 0) / max(of_scores, LEAST_TRUST)))
+
+    def pushes(self, accounts: Accounts) -> Array:
+        """What to add to each account's log-odds. Its own label never counts."""
+        return self._pushes(self._shared(_own_links(accounts)), len(accounts))
+
+    def remarks(self, accounts: Accounts, flagged: Array) -> dict[int, str]:
+        """By position: the most telling party, where company pushed towards the verdict."""
+        shared, towards = self._shared(_own_links(accounts)), np.where(flagged, 1, -1)
+        notable = self._pushes(shared, len(accounts)) * towards >= NOTABLE_PUSH
+        strength = pl.col("evidence") * towards[shared["account"]]
+        best = (
+            shared.sort(-strength, "address", "outgoing")
+            .unique("account", keep="first")
+            .select("account", "address", "outgoing", "scams", "ordinary")
+        )
+        return {
+            account: f"{'pays' if outgoing else 'is paid by'} {address}, like {scams} of the scams "
+            f"and {ordinary} of the ordinary accounts in training"
+            for account, address, outgoing, scams, ordinary in best.iter_rows()
+            if notable[account]
+        }
+
+    def dump(self) -> dict[str, bytes]:
+        numbers = {"scam_share": np.array(self.scam_share), "weight": np.array(self.weight)}
+        return {"associates.parquet": parquet(self.links), "associates.npz": pack(numbers)}
+
+    @classmethod
+    def load(cls, parts: Parts) -> "Associates":
+        numbers = {name: float(each) for name, each in unpack(parts["associates.npz"]).items()}
+        return cls(pl.read_parquet(parts["associates.parquet"], schema=_LINKS), **numbers)
+
+    def _shared(self, own: pl.DataFrame) -> pl.DataFrame:
+        """The links that other accounts in training have too, each with its evidence."""
+        scams, ordinary = pl.col("scams"), pl.col("ordinary")
+        odds = (scams / (2 * self.scam_share) + PRIOR) / (
+            ordinary / (2 - 2 * self.scam_share) + PRIOR
+        )
+        return (
+            # The root keeps a busy account from gathering evidence by chance alone.
+            own.with_columns(scale=pl.len().over("account", "outgoing").sqrt())
+            .join(self.links, on=_SIDE, suffix="_other")
+            .filter(pl.col("member") != pl.col("member_other"))
+            .group_by("account", "address", "outgoing", "scale")
+            .agg(scams=pl.col("scam").sum(), ordinary=(~pl.col("scam")).sum())
+            .with_columns(evidence=odds.log() / pl.col("scale"))
+            .sort("account", "evidence")  # so that sums repeat to the last bit
+        )
+
+    def _pushes(self, shared: pl.DataFrame, size: int) -> Array:
+        return np.clip(self.weight * _total(shared, size), -LARGEST_PUSH, LARGEST_PUSH)
+
+
+def _total(shared: pl.DataFrame, size: int) -> Array:
+    return np.bincount(shared["account"], shared["evidence"], size)
+
+
+def _own_links(accounts: Accounts) -> pl.DataFrame:
+    """Each account's distinct payers and payees. Dust and forged rows make none."""
+    payments = accounts.ledger.undusted.payments.rows
+    links = payments.select("account", "outgoing", "party").filter(pl.col("party") >= 0).unique()
+    parties, place = np.unique(links["party"], return_inverse=True)
+    addresses = party_names(accounts.histories).gather(parties)
+    return links.with_columns(
+        address=addresses.gather(place),
+        party=_digests(addresses).gather(place),
+        member=_digests(accounts.features["address"]).gather(links["account"]),
+    )
+
+
+def _digests(addresses: pl.Series) -> pl.Series:
+    """So that a model file, which people pass on, lists no address."""
+    digests = b"".join(blake2b(each.encode(), digest_size=8).digest() for each in addresses)
+    return pl.Series(np.frombuffer(digests, "<i8"))

@@ -1,7 +1,11 @@
-"""`embed` beside fastnode2vec, and its growth to a million nodes, on made-up graphs."""
+"""`embed` beside fastnode2vec, and its growth to a million nodes, on made-up graphs.
+
+The growth is the ratio of medians, over rounds that each embed the small and the large graph.
+"""
 
 import json
 import resource
+import statistics
 import subprocess
 import tempfile
 import time
@@ -19,7 +23,7 @@ from scamgraph.detect.embedding.settings import EmbedSettings
 from scamgraph.detect.embedding.skipgram import FIRST_RATE
 
 NODES, MANY_NODES, MEAN_DEGREE = 100_000, 1_000_000, 10
-COMMUNITIES, SHARE_WITHIN = 20, 0.7
+COMMUNITIES, SHARE_WITHIN, ROUNDS = 20, 0.7, 3
 NODE2VEC = EmbedSettings(method="node2vec", threads=2)
 APARECIUM = EmbedSettings(threads=2)
 
@@ -47,8 +51,9 @@ def payments(edges: np.ndarray) -> pl.DataFrame:
 
 
 def accuracy(nodes: np.ndarray, vectors: np.ndarray) -> float:
-    """How well a linear model, shown 10,000 nodes, names the community of 10,000 others."""
-    train, test = np.split(np.random.default_rng(3).permutation(len(nodes))[:20_000], 2)
+    """How well a linear model, shown 10,000 nodes, names the community of the others."""
+    shuffled = np.random.default_rng(3).permutation(np.argsort(nodes))  # alike for every tool
+    train, test = np.split(shuffled, [10_000])
     vectors, community = scale(vectors.astype(float)), nodes % COMMUNITIES
     model = LogisticRegression(max_iter=1_000).fit(vectors[train], community[train])
     return model.score(vectors[test], community[test])
@@ -81,9 +86,14 @@ def peer() -> dict[str, float]:
             return {"wall": float(result["wall"]), "cpu": float(result["cpu"]), "accuracy": quality}
 
 
+def medians(runs: list[dict[str, float]]) -> dict[str, float]:
+    return {name: statistics.median(each[name] for each in runs) for name in runs[0]}
+
+
 def run() -> dict[str, float]:
     theirs, same = peer(), in_new_process(ours, NODES, NODE2VEC)
-    small, large = (in_new_process(ours, nodes, APARECIUM) for nodes in (NODES, MANY_NODES))
+    runs = [in_new_process(ours, nodes, APARECIUM) for nodes in (NODES, MANY_NODES) * ROUNDS]
+    small, large = medians(runs[::2]), medians(runs[1::2])
     return {
         "embed_vs_fastnode2vec": theirs["wall"] / same["wall"],
         "embed_vs_fastnode2vec_cpu": theirs["cpu"] / same["cpu"],
@@ -92,8 +102,11 @@ def run() -> dict[str, float]:
         "embed_accuracy": same["accuracy"],
         "fastnode2vec_accuracy": theirs["accuracy"],
         "embed_million_seconds": large["wall"],
+        "embed_million_vs_100k": large["wall"] / small["wall"],
         "embed_million_vs_100k_cpu": large["cpu"] / small["cpu"],
         "embed_million_gb": large["gb"],
+        "embed_million_accuracy": large["accuracy"],
+        "embed_100k_accuracy": small["accuracy"],
     }
 
 

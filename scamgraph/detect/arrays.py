@@ -76,11 +76,18 @@ class Groups:
     def last(self, values: Array) -> Array:
         return self.at(values, self.count - 1)
 
+    def order(self, values: Array) -> Array:
+        """The rows, each group's sorted by value. Ties keep their places."""
+        # Complex numbers sort by both parts at once. np.lexsort would first shuffle the groups.
+        pairs = self.owner.astype(np.complex128)
+        pairs.imag = values
+        return np.argsort(pairs, kind="stable")
+
     def quantiles(self, values: Array, *levels: float) -> list[Array]:
         """Interpolated quantiles of the values that are not NaN."""
         known = ~np.isnan(values)
         groups, values = self.where(known), values[known]
-        ordered = values[np.lexsort((values, groups.owner))]
+        ordered = values[groups.order(values)]
         results = []
         for level in levels:
             place = level * (groups.count - 1)
@@ -113,12 +120,12 @@ class Groups:
         return np.where(inside, values[np.minimum(row, rows - 1)], np.nan)
 
     def running_sum(self, values: Array) -> Array:
-        frame = pl.DataFrame({"owner": self.owner, "value": values})
+        frame = pl.DataFrame({"owner": self.owner, "value": values}).set_sorted("owner")
         return frame.select(pl.col("value").cum_sum().over("owner")).to_series().to_numpy()
 
     def split(self, key: Array) -> tuple["Groups", Array]:
         """Each group's distinct keys, as rows of their own, and each row's place among them."""
-        order = np.lexsort((key, self.owner))
+        order = self.order(key)
         opens = key[order] != np.roll(key[order], 1)
         opens |= self.rank == 0
         place = np.empty(len(key), np.int64)

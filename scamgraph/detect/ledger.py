@@ -45,16 +45,18 @@ def is_payment(transfers: pl.DataFrame) -> pl.Expr:
     )
 
 
-def party_names(transfers: pl.DataFrame) -> pl.Series:
-    """The addresses in order. A ledger knows each by its place among them."""
-    return pl.concat([transfers["source"], transfers["target"]]).unique().drop_nulls().sort()
-
-
 def number_parties(transfers: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
-    """The addresses, and the transfers with each end replaced by its place among them."""
-    names = party_names(transfers)
-    ends = pl.col("source", "target").cast(pl.Enum(names)).to_physical().cast(pl.Int32)
-    return names, transfers.with_columns(ends.fill_null(-1))
+    """The addresses in order, and the transfers with each end replaced by its place among them.
+
+    A missing end becomes -1. Each end is hashed once: a cast to an Enum takes twice as long.
+    """
+    ends = pl.concat([transfers["source"], transfers["target"]]).to_frame("name").with_row_index()
+    ends = ends.with_columns(first=pl.col("index").first().over("name"))
+    named = ends.filter(pl.col("index") == pl.col("first")).drop_nulls().sort("name")
+    places = np.full(len(ends), -1, np.int32)
+    places[named["index"]] = np.arange(len(named))
+    source, target = np.split(places[ends["first"]], 2)
+    return named["name"], transfers.with_columns(source=source, target=target)
 
 
 class Ledger(Groups):

@@ -5,14 +5,17 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 from scipy.stats import chisquare
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from ingest.errors import InputError
+from scamgraph.detect.embedding.descent import NEW_NEGATIVES, SHARED_NEGATIVES, STRETCH, kernel
 from scamgraph.detect.embedding.embed import PaymentGraph
 from scamgraph.detect.embedding.sampling import END, Walker, alias_tables
 from scamgraph.detect.embedding.settings import EmbedSettings
+from scamgraph.detect.embedding.skipgram import in_proportion
 from tests.detect.made_up import transfers
 from tests.detect.test_transitions import ROWS, SCAMS
 from tests.shared_data import SHARED, needs_shared
@@ -60,6 +63,13 @@ def test_an_alias_table_holds_exactly_its_probabilities(weights):
     own = table[:, 0] / 2**31
     held = np.bincount(table[:, 1], own, count) + np.bincount(table[:, 2], 1 - own, count)
     assert held / count == pytest.approx(wanted, abs=1e-8)
+
+
+@given(st.lists(st.floats(0.01, 1e4), min_size=1, max_size=30), st.integers(1, 5_000))
+def test_the_noise_table_holds_each_node_by_its_weight(weights, size):
+    counts = np.bincount(in_proportion(np.array(weights), size), minlength=len(weights))
+    assert counts.sum() == size
+    assert counts == pytest.approx(np.array(weights) / sum(weights) * size, abs=1 + 1e-9)
 
 
 def test_case_30_a_dead_end_ends_the_walk():
@@ -129,6 +139,30 @@ def test_vectors_recover_planted_communities(communities, options):
     community = communities.addresses.cast(int).to_numpy() % 4
     nearest = NearestNeighbors(n_neighbors=1).fit(vectors).kneighbors()[1][:, 0]
     assert (community == community[nearest]).mean() > 0.93
+
+
+@pytest.mark.parametrize(("width", "length", "window"), [(32, 7, 9), (5, 19, 3)])
+def test_a_stretch_steps_as_plain_matrices_do(width, length, window):
+    random, rate, every = np.random.default_rng(0), 0.02, np.arange(length)
+    rows = random.normal(0, 0.2, (120, width)).astype(np.float32)
+    walk, negatives = random.integers(60, size=(2, 100), dtype=np.int32)
+    expected = rows.astype(float)
+    vectors, contexts = expected[::2], expected[1::2]
+    for stretch, first in enumerate(range(0, length, STRETCH)):
+        centres = every[first : first + STRETCH]
+        distance = np.abs(centres[:, None] - every)
+        near = (distance > 0) * np.maximum(window - distance + 1, 0) / window
+        far = near.sum(axis=1, keepdims=True) * np.full(SHARED_NEGATIVES, 5 / SHARED_NEGATIVES)
+        others = np.append(walk[every], negatives[stretch * NEW_NEGATIVES :][:SHARED_NEGATIVES])
+        own, theirs = vectors[walk[centres]], contexts[others]
+        wanted = np.arange(len(others)) < length
+        steps = rate * np.hstack([near, far]) * (wanted - expit(own @ theirs.T))
+        np.add.at(vectors, walk[centres], steps @ theirs)
+        np.add.at(contexts, others, steps.T @ own)
+    before = rows.copy()
+    kernel(width)(rows, walk, np.array([0, length]), negatives, window, np.float32(rate))
+    assert np.abs(expected - before).max() > 0.01
+    assert rows == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_seed_repeats_the_vectors(communities):

@@ -28,19 +28,17 @@ def chance(bits: np.uint64) -> float:
     return float(bits & _LOW) / 2.0**32
 
 
-@njit(forceinline=True)
-def draw(table: Array, start: int, count: int, bits: np.uint64) -> int:
-    """One outcome from the alias table in rows `start` to `start + count`."""
-    row = start + np.int64(((bits >> _HALF) * np.uint64(count)) >> _HALF)
-    outcome: int = table[row, 1 + (np.int64(bits & np.uint64(_ALWAYS)) >= table[row, 0])]
-    return outcome
+def alias_tables(offsets: Array, outcomes: Array, probabilities: Array) -> Array:
+    """A table for each run of `offsets`. A row is a threshold, an outcome and its alias."""
+    # Made by NumPy, which asks for huge pages where Numba does not: every read is a random one.
+    table = np.empty((len(outcomes), 3), np.int32)
+    table[:, 0], table[:, 1], table[:, 2] = _ALWAYS, outcomes, outcomes
+    _vose(table, offsets, outcomes, probabilities)
+    return table
 
 
 @njit(cache=True)
-def alias_tables(offsets: Array, outcomes: Array, probabilities: Array) -> Array:
-    """Vose's method for each run of `offsets`. A row is a threshold, an outcome and its alias."""
-    table = np.empty((len(outcomes), 3), np.int32)
-    table[:, 0], table[:, 1], table[:, 2] = _ALWAYS, outcomes, outcomes
+def _vose(table: Array, offsets: Array, outcomes: Array, probabilities: Array) -> None:
     mass = np.empty(len(outcomes))
     stacks = np.empty(len(outcomes), np.int64)  # light rows from the front, heavy from the back
     for node in range(len(offsets) - 1):
@@ -63,7 +61,6 @@ def alias_tables(offsets: Array, outcomes: Array, probabilities: Array) -> Array
                 heavy += 1
             else:
                 light -= 1
-    return table
 
 
 class Walker:
@@ -86,25 +83,35 @@ class Walker:
 
 @njit(cache=True, nogil=True)
 def _walk(offsets: Array, table: Array, acceptance: Array, walks: Array, key: np.uint64) -> None:
-    second_order = acceptance.min() < 1
+    """Step by step across all walks, in short passes, so that their reads of memory overlap."""
+    waiting, rows = np.empty((2, len(walks)), np.int64)
+    coins = np.empty(len(walks), np.int32)
     state = scramble(key)
-    # Step by step across all walks, so that their memory reads overlap.
     for step in range(1, walks.shape[1]):
+        count = 0
         for walk in range(len(walks)):
-            node = walks[walk, step - 1]
-            if node == END or offsets[node] == offsets[node + 1]:
-                continue
-            while True:
+            node, waiting[count] = walks[walk, step - 1], walk
+            count += node != END and offsets[node] != offsets[node + 1]
+        while count:
+            for k in range(count):
+                node = walks[waiting[k], step - 1]
                 state += STRIDE
-                start = offsets[node]
-                choice = draw(table, start, offsets[node + 1] - start, scramble(state))
-                if step == 1 or not second_order or offsets[node + 1] - start == 1:
-                    break
+                bits, degree = scramble(state), np.uint64(offsets[node + 1] - offsets[node])
+                rows[k] = offsets[node] + np.int64(((bits >> _HALF) * degree) >> _HALF)
+                coins[k] = bits & np.uint64(_ALWAYS)
+            for k in range(count):
+                walks[waiting[k], step] = table[rows[k], 1 + (coins[k] >= table[rows[k], 0])]
+            if step == 1 or acceptance.min() == 1:
+                break
+            rejected = 0
+            for k in range(count):
+                walk = waiting[rejected] = waiting[k]
+                before, node = walks[walk, step - 2], walks[walk, step - 1]
                 state += STRIDE
-                before = walks[walk, step - 2]
-                if chance(scramble(state)) < acceptance[_distance(offsets, table, before, choice)]:
-                    break
-            walks[walk, step] = choice
+                distance = _distance(offsets, table, before, walks[walk, step])
+                has_choice = offsets[node + 1] - offsets[node] > 1
+                rejected += has_choice & (chance(scramble(state)) >= acceptance[distance])
+            count = rejected
 
 
 @njit(forceinline=True)

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
-from scamgraph.detect.ledger import party_names
+from scamgraph.detect.ledger import number_parties
 from scamgraph.detect.models.base import Parts, pack, parquet, unpack
 
 # A party to more labelled accounts than this is a service, which tells the era and not the owner.
@@ -116,7 +116,7 @@ def _own_links(accounts: Accounts) -> pl.DataFrame:
     payments = accounts.ledger.undusted.payments.rows
     links = payments.select("account", "outgoing", "party").filter(pl.col("party") >= 0).unique()
     parties, place = np.unique(links["party"], return_inverse=True)
-    addresses = party_names(accounts.histories).gather(parties)
+    addresses = number_parties(accounts.histories)[0].gather(parties)
     return links.with_columns(
         address=addresses.gather(place),
         party=_digests(addresses).gather(place),

@@ -112,11 +112,12 @@ def test_a_hub_among_small_stars_gives_vectors_that_tell_them_apart(method):
 
 
 @needs_shared
-def test_neighbours_lie_closer_than_strangers_among_real_hubs():
+@pytest.mark.parametrize("options", [{}, {"walk_length": 60, "window": 30, "walks": 2}])
+def test_neighbours_lie_closer_than_strangers_among_real_hubs(options):
     pairs = pl.read_parquet(SHARED / "data/chain/xblock.parquet").select("from", "to").unique()
     pairs = pairs.filter(pl.col("from") != pl.col("to")).sort("from", "to").to_numpy()
     graph, random = graph_of(*pairs), np.random.default_rng(0)
-    vectors = normalize(graph.embed(EmbedSettings(method="deepwalk")))
+    vectors = normalize(graph.embed(EmbedSettings(method="deepwalk", **options)))
     row = dict(zip(graph.addresses, range(len(vectors)), strict=True))
     payers, payees = (vectors[[row[node] for node in side]] for side in pairs.T)
     own, other = ((payers * ends).sum(axis=1) for ends in (payees, random.permutation(payees)))
@@ -141,7 +142,7 @@ def test_vectors_recover_planted_communities(communities, options):
     assert (community == community[nearest]).mean() > 0.93
 
 
-@pytest.mark.parametrize(("width", "length", "window"), [(32, 7, 9), (5, 19, 3)])
+@pytest.mark.parametrize(("width", "length", "window"), [(32, 7, 9), (5, 19, 3), (8, 24, 12)])
 def test_a_stretch_steps_as_plain_matrices_do(width, length, window):
     random, rate, every = np.random.default_rng(0), 0.02, np.arange(length)
     rows = random.normal(0, 0.2, (120, width)).astype(np.float32)
@@ -152,6 +153,7 @@ def test_a_stretch_steps_as_plain_matrices_do(width, length, window):
         centres = every[first : first + STRETCH]
         distance = np.abs(centres[:, None] - every)
         near = (distance > 0) * np.maximum(window - distance + 1, 0) / window
+        near /= np.maximum(near.sum(axis=1, keepdims=True) / 6, 1)
         far = near.sum(axis=1, keepdims=True) * np.full(SHARED_NEGATIVES, 5 / SHARED_NEGATIVES)
         others = np.append(walk[every], negatives[stretch * NEW_NEGATIVES :][:SHARED_NEGATIVES])
         own, theirs = vectors[walk[centres]], contexts[others]

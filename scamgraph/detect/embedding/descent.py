@@ -22,6 +22,7 @@ SHARED_NEGATIVES, NEW_NEGATIVES = 32, 8
 # Near a hub the nodes of a stretch are alike, so their steps add up and overshoot. Without these
 # bounds on a vector's length and on a step, the vectors turn to noise and then to infinity.
 LONGEST, LARGEST_MOVE = 5.0, 4.0
+MOST_PAIRS = 6.0  # a centre with more, in a wide window, takes a smaller step for each
 # Rows are fetched this many stretches early, so a graph that outgrows the cache keeps its pace.
 AHEAD = 2
 
@@ -133,10 +134,15 @@ def _weigh(
     for i in range(centres):
         pairs = 0.0
         for j in range(near):
-            distance = abs(first + i - j)
-            if 0 < distance <= window:
-                share = (window - distance + 1) / window
-                weights[(SHARED_NEGATIVES + j) * STRETCH + i] = rate * share
-                pairs += share
+            pairs += _share(first + i - j, window)
+        step = rate * MOST_PAIRS / max(pairs, MOST_PAIRS)
         for j in range(SHARED_NEGATIVES):
-            weights[j * STRETCH + i] = rate * pairs * NEGATIVES_PER_PAIR / SHARED_NEGATIVES
+            weights[j * STRETCH + i] = step * pairs * NEGATIVES_PER_PAIR / SHARED_NEGATIVES
+        for j in range(near):
+            weights[(SHARED_NEGATIVES + j) * STRETCH + i] = step * _share(first + i - j, window)
+
+
+@njit(inline="always")
+def _share(offset: int, window: int) -> float:
+    """How often word2vec's shrunk window would reach that far."""
+    return max(window - abs(offset) + 1, 0) / window if offset else 0.0

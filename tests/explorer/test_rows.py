@@ -95,7 +95,11 @@ def test_blockscout_has_no_proxy_module(world):
     assert (graph.complete, graph.end_block, graph.summary.edges) == (True, 1_000, 1)
 
 
-def test_a_transaction_as_a_seed_starts_from_those_who_gained_and_its_block(world):
+@pytest.mark.parametrize("has_pages", [True, False])
+@pytest.mark.parametrize("calls", [1, 50, 100, 230])
+def test_a_transaction_as_a_seed_starts_from_those_who_gained_and_its_block(
+    world, calls, has_pages
+):
     theft = pay(50, "thief", "contract", 0, tx=1)
     world.set_chain([pay(10, "loot", "earlier"), theft, pay(60, "loot", "mule")])
     place = {"blockNumber": "0x32", "transactionHash": to_hex(theft.tx_hash)}
@@ -116,17 +120,22 @@ def test_a_transaction_as_a_seed_starts_from_those_who_gained_and_its_block(worl
             "logs": [],
         },
     }
-    inner = [
-        {"from": hexed(a), "to": hexed(b)} for a, b in (("vault", "contract"), ("contract", "loot"))
-    ]
+    ends = [("vault", "contract")] * calls + [("contract", "loot")] * calls
+    inner = [BASE | {"from": hexed(a), "to": hexed(b), "hash": None} for a, b in ends]
 
     def know_the_theft(query):
         if query["action"] in replies:
             return {"result": replies[query["action"]]}
-        return "txhash" in query and success([BASE | row | {"hash": None} for row in inner])
+        if "txhash" not in query:
+            return None
+        page, size = int(query.get("page", 1)), int(query.get("offset", 25))
+        if size > 100:
+            return refusal("Error! Invalid offset")
+        return success(inner[(page - 1) * size : page * size] if has_pages else inner)
 
     world.meddle = know_the_theft
     graph = world.workspace().crawl(to_hex(theft.tx_hash))
+    assert graph.nodes().filter(role="seed")["address"].to_list() == [hexed("loot")]
     assert (graph.options.since, edges_of(graph)) == (50, [("loot", "mule")])
 
 

@@ -11,6 +11,7 @@ from ingest.files.values import (
     is_rounded,
     parse_decimal,
     quoted,
+    without_ether,
 )
 
 _SPREADSHEET_DIGITS = range(9, 16)  # where a spreadsheet or a float cuts a long amount off
@@ -28,7 +29,7 @@ class Amounts:
             return int(text) * int(10**decimals)
         if text.startswith("0x") and not decimals:
             return int(text[2:] or "0", 16)
-        text = text.removesuffix("ETH").rstrip() if decimals == 18 else text
+        text = without_ether(text) if decimals == 18 else text
         mark = self._mark or decimal_mark_of(text) or self._settle(text, layout)
         number = parse_decimal(text, mark)
         if decimals > _SPREADSHEET_DIGITS[0]:

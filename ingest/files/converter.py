@@ -21,6 +21,7 @@ from ingest.files.values import (
     parse_time,
     parse_whole,
     quoted,
+    without_ether,
 )
 from ingest.providers.explorer.rows import Row, to_transfer
 from ingest.tokens import Token
@@ -116,7 +117,7 @@ class Converter:
         """How far an amount of ETH has its decimal point from wei."""
         if layout.decimals is not None or "value" not in layout.present:
             return layout.decimals or 0
-        if unit := "eth" if row.value.endswith("ETH") else self._job.unit:
+        if unit := "eth" if without_ether(row.value) != row.value else self._job.unit:
             return UNIT_DECIMALS[unit]
         raise ValueError(
             f"the file does not give the unit of the amount {quoted(row.value)}. "
@@ -164,7 +165,7 @@ def _first_sign(path: Path, sign: Callable[[Fields], T | None]) -> T | None:
 
 
 def _mark(row: Fields) -> str | None:
-    return decimal_mark_of(row.value) or decimal_mark_of(row.value_out)
+    return decimal_mark_of(without_ether(row.value)) or decimal_mark_of(row.value_out)
 
 
 def _optional(text: str) -> int | None:

@@ -26,9 +26,11 @@ class Decoder:
         self._job, self._report = job, report
         self._remarks = Remarks(job.approximate)
         self._converter = Converter(job, report.path, self._remarks)
+        self._place = hashlib.sha256(bytes(report.path)).digest()[:8]
         self._head = Head(("",))
         self._layout: Layout
-        self._undone: tuple[tuple[str, str], set[tuple[str, ...]]] = (("", ""), set())
+        self._transaction = ("", "", "")
+        self._undone: dict[tuple[str, ...], bool] = {}  # for each of its calls so far
 
     def transfers(self) -> Iterator[tuple[int, Transfer]]:
         """Each with the number of the piece of the file that holds it."""
@@ -82,10 +84,30 @@ class Decoder:
         kind = layout.kinds[0]
         if kind is Kind.TOKEN:
             return self._converter.convert(row, self._layout, kind, False, row.asset or row.created)
+        # A transaction's type is a number, if it has one.
+        names_a_call = row.frame[:1].isalpha() and row.frame.lower() not in NOTHING
+        is_frame = names_a_call and Kind.INTERNAL in layout.kinds
+        if is_frame or _KINDS.get(row.kind.lower()) is Kind.INTERNAL:
+            kind = Kind.INTERNAL
         failed = self._failed(row, kind)
         if layout.format is Format.CHAIN and (failed is None or not (row.receiver or row.created)):
             row, failed = self._with_outcome(row, failed)
-        return self._converter.convert(row, self._layout, kind, bool(failed))
+        transfer = self._converter.convert(row, self._layout, kind, bool(failed))
+        if transfer and layout.format is Format.API and not row.gas_price:
+            # Within one file only: another may hold the same transaction, rounded.
+            self._refuse_twins(transfer, self._place)
+        return transfer
+
+    def _refuse_twins(self, transfer: Transfer, scope: bytes = b"") -> None:
+        """The store keeps one row for a transaction, so an internal one must not pass for it."""
+        if transfer.kind is Kind.NORMAL:
+            key = scope + transfer.tx_hash + transfer.sender
+            content = transfer.receiver + transfer.value.to_bytes(32)
+            if self._job.lookups.see(key, content)[0] != content:
+                raise ValueError(
+                    "its transaction has two different ETH transfers. "
+                    "Add a column 'kind' that says which is normal and which internal"
+                )
 
     def _failed(self, row: Fields, kind: Kind) -> bool | None:
         if row.is_error:
@@ -115,12 +137,16 @@ class Decoder:
     def _trace(self, row: Fields) -> Transfer | None:
         if row.frame in ("reward", "daofork", "genesis"):
             return None  # no transaction moved these
-        path, transaction = tuple(re.findall(r"\d+", row.frame_path)), (row.block, row.position)
-        if transaction != self._undone[0]:
-            self._undone = (transaction, set())
-        undone = self._undone[1]  # a failed call's children show no error of their own
-        if failed := bool(row.error) or path[:-1] in undone or parse_truth(row.status) is False:
-            undone.add(path)
+        path = tuple(re.findall(r"\d+", row.frame_path))
+        transaction = row.block, row.position, row.hash
+        if transaction != self._transaction:
+            self._transaction, self._undone = transaction, {}
+        # A failed call's children show no error of their own, though a status counts it in.
+        succeeded, above = parse_truth(row.status), self._undone.get(path[:-1]) if path else False
+        failed = bool(row.error or above or succeeded is False)
+        is_known = failed or succeeded is not None or above is not None
+        if is_known:
+            self._undone[path] = failed
         if path and failed:
             return None
         kind = Kind.INTERNAL if path else Kind.NORMAL
@@ -131,7 +157,15 @@ class Decoder:
         # A trace's gas leaves out the transaction's base cost.
         row = row._replace(hash=tx_hash, call_type=row.call_type.replace("_", ""), gas_used="")
         transfer = self._converter.convert(row, self._layout, kind, failed)
-        return None if path and transfer and not transfer.value else transfer
+        if not transfer or (path and not transfer.value):
+            return None
+        if not is_known:
+            self._remarks.assume(
+                "the calls above this one do not stand before it, and one of them may have failed",
+                "Import the traces unsorted and unfiltered",
+                "such calls count as successful",
+            )
+        return transfer
 
     def _outcome(self, row: Fields) -> Outcome:
         return self._job.lookups.outcome_of(parse_whole(row.block), parse_whole(row.position))
@@ -154,16 +188,12 @@ class Decoder:
         transfer = self._converter.convert(
             row._replace(hash=row.hash or _NO_HASH, frame=""), self._layout, kind, failed, asset
         )
-        if transfer is None or (row.hash and (row.kind or asset)):
+        if transfer is None or (self._layout.format is Format.EXPORT and row.hash):
+            return transfer
+        if row.hash:
+            self._refuse_twins(transfer)
             return transfer
         content = hashlib.sha256(repr(replace(transfer, tx_index=None)).encode()).digest()[:20]
-        if row.hash:
-            if self._job.lookups.see(transfer.tx_hash + transfer.sender, content)[0] != content:
-                raise ValueError(
-                    "its transaction has two different ETH transfers. "
-                    "Add a column 'kind' that says normal or internal"
-                )
-            return transfer
         self._remarks.note("no transaction hash, so one is made up that starts with 24 zeros")
         piece = f"{self._report.path} {self._head.piece}".encode(errors="replace")
         _, repeat = self._job.lookups.see(hashlib.sha256(piece + content).digest()[:16])

@@ -92,7 +92,8 @@ def _expand(paths: Sequence[str | Path]) -> list[Path]:
     files: list[Path] = []
     for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
         if path.is_dir():
-            files += sorted(f for f in path.rglob("*") if f.suffix in _SUFFIXES and f.is_file())
+            inside = (each for each in path.rglob("*") if each.suffix.lower() in _SUFFIXES)
+            files += sorted(filter(Path.is_file, inside))
         elif path.is_file():
             files.append(path)
         else:

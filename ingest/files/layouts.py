@@ -145,7 +145,8 @@ def _detect(keys: set[str]) -> tuple[Format, tuple[Kind, ...]]:
             return Format.API, (Kind.TOKEN,)
         is_frame = "type" in keys and not keys & {"nonce", "gasprice"}
         if is_frame or keys & {"traceid", "calltype", "errcode"}:
-            return Format.API, (Kind.INTERNAL,)
+            is_joined = keys >= {"type", "nonce"}  # with rows of transactions
+            return Format.API, (Kind.NORMAL, Kind.INTERNAL) if is_joined else (Kind.INTERNAL,)
         if keys & {"iserror", "txreceiptstatus"}:
             return Format.API, (Kind.NORMAL,)
     if keys >= {"blocknumber", "fromaddress"} and _has(keys, "value"):

@@ -19,6 +19,7 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
+_ETHER = re.compile(r"eth(er)?$", re.IGNORECASE)
 _FIRST_TIME, _LAST_TIME = 1_400_000_000, 4_000_000_000
 _UNLIKE_DAYS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 _TRUTHS = {
@@ -46,6 +47,11 @@ def parse_whole(text: str) -> int | None:
     if number != round(number) or is_rounded(number):
         raise ValueError(f"{quoted(text)} is not an exact whole number")
     return int(number)
+
+
+def without_ether(text: str) -> str:
+    """The amount in "1.5 ETH" or "1.5 Ether"."""
+    return _ETHER.sub("", text).rstrip()
 
 
 def is_rounded(number: Decimal) -> bool:

@@ -226,3 +226,31 @@ def test_estimates_lie_within_ten_days_of_real_blocks():
 def test_internal_rows_cut_down_to_a_few_columns_are_not_taken_for_transactions(load, stored):
     load(table(*(api_row(value=value, isError=0, type="call") for value in (1, 2))))
     assert [(t.kind, t.value) for t in stored()] == [(Kind.INTERNAL, 1), (Kind.INTERNAL, 2)]
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        ({"nonce": 3, "type": "", "traceId": ""}, {"nonce": "", "type": "call", "traceId": "0_1"}),
+        ({"kind": "normal"}, {"kind": "Internal"}),
+    ],
+)
+def test_transactions_and_internal_rows_joined_in_one_table_keep_their_kinds(
+    load, stored, outer, inner
+):
+    rows = [api_row(value=n, isError=0, **own) for n, own in enumerate([outer, inner, inner], 1)]
+    result = load(table(*rows), complete_for=[A])
+    assert [(t.kind, t.value) for t in stored()] == [
+        (Kind.NORMAL, 1), (Kind.INTERNAL, 2), (Kind.INTERNAL, 3)
+    ]  # fmt: skip
+    assert result.covered_kinds == ["normal", "internal"]
+
+
+@pytest.mark.parametrize("order", [[3, 2, 1, 0], [0, 3], [2, 3]])
+def test_sorted_or_filtered_traces_hide_a_failure_and_are_refused(load, stored, order):
+    frames = [trace("", 5), trace("0", 2, "Reverted"), trace("0,0", 0), trace("0,0,0", 3)]
+    frames = [frames[n] for n in order]
+    with pytest.raises(InputError, match="may have failed"):
+        load(table(*frames), BLOCKS)
+    load(table(*(f | {"status": int(not f["trace_address"])} for f in frames)), BLOCKS)
+    assert {t.kind for t in stored()} <= {Kind.NORMAL}

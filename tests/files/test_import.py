@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from ingest.errors import InputError
 from ingest.files import text
 from ingest.files.amounts import Amounts
+from ingest.files.importer import import_files
 from ingest.files.job import Remarks
 from ingest.files.layouts import Head, layout_of
 from ingest.store import writer
@@ -101,6 +102,9 @@ def test_coverage_is_given_only_to_the_named_addresses_and_the_kinds_held(store,
         (table(edge(status="pending")), "whether the transfer succeeded"),
         (table(edge(asset="USDT")), "anyone can call a token"),
         (table(edge("1", hash=tx(1)), edge("2", hash=tx(1))), "column 'kind'"),
+        (table(*(edge(v, hash=tx(1), kind="payment") for v in "12")), "line 3: .*column 'kind'"),
+        (table(*(edge(to=to, hash=tx(1), kind="normal") for to in (B, C))), "column 'kind'"),
+        (table(api_row(isError=0), api_row(isError=0, to=C)), "line 3: .*column 'kind'"),
         (table(edge(date="01/02/2024")), "ambiguous"),
         (table(edge(date="12:30")), "ambiguous"),
         (table(edge("1,234")), "--decimal-mark"),
@@ -119,6 +123,18 @@ def test_a_bad_row_is_named_and_nothing_is_stored(load, stored, content, message
     with pytest.raises(InputError, match=message):
         load(table(web_normal(9)), content, complete_for=[A])
     assert stored() == []
+
+
+@pytest.mark.parametrize("amount", ["1.5 ETH", "1.5eth", "1,5\xa0Ether"])
+def test_an_amount_may_name_its_unit(load, stored, amount):
+    load(table({"from": A, "to": B, "amount": amount, "block": 100, "time": TIME}))
+    assert stored()[0].value == 15 * 10**17
+
+
+def test_a_folder_s_files_are_found_in_any_letter_case(store, tmp_path):
+    for number, name in enumerate(["a.csv", "B.CSV", "notes.txt"]):
+        (tmp_path / name).write_text(table(web_normal(number)))
+    assert import_files(store, [tmp_path]).added == 2
 
 
 def test_a_clear_row_settles_the_spelling_of_an_unclear_one(load, stored):

@@ -59,11 +59,15 @@ def read_status(store: Store) -> Status:
             db.scalar(text("SELECT pg_database_size(current_database())")),
             int(count),
             is_large,
-            [graph_status(db, graph) for graph in list_graphs(db)],
+            graph_statuses(db),
             source_status(db),
             {row[0]: row[1] for row in db.execute(text(_CALLS_TODAY))},
             latest_runs(db, 5),
         )
+
+
+def graph_statuses(db: Connection) -> list[GraphStatus]:
+    return [graph_status(db, graph) for graph in list_graphs(db)]
 
 
 def graph_status(db: Connection, graph: StoredGraph) -> GraphStatus:

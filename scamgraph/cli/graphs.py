@@ -40,8 +40,10 @@ def _list_by_default(context: typer.Context, json: common.Json = False) -> None:
 @app.command("list")
 def list_graphs(json: common.Json = False) -> None:
     """List the graphs, the latest first."""
-    with open_workspace() as workspace:
-        graphs = workspace.status().graphs
+    from scamgraph.status import graph_statuses
+
+    with open_workspace() as workspace, workspace.store.transaction(snapshot=True) as db:
+        graphs = graph_statuses(db)
     if json:
         print_json(graphs)
     else:

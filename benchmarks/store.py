@@ -45,7 +45,7 @@ def ours(store: Store, commits: list[list[Transfer]]) -> float:
     groups = [
         [
             Page(
-                [EVERYONE],
+                EVERYONE,
                 kind,
                 rows[0].block,
                 rows[-1].block,

@@ -35,7 +35,8 @@ class Builder:
     effort: Effort
     watcher: Watcher
 
-    async def build(self, recipe: Recipe, tip: Tip) -> StoredGraph:
+    async def build(self, recipe: Recipe, tip: Tip, *, caught_up: bool = False) -> StoredGraph:
+        """`caught_up`: the caller has scanned the new blocks for the graph's addresses."""
         with self.store.transaction(snapshot=True) as db:
             labelling = Labelling.load(db, recipe)
             previous = find_graph(db, recipe.name)
@@ -46,7 +47,7 @@ class Builder:
         if self.source:
             self._begin(recipe, scope, tip, labelling, previous)
             await self.source.learn_tokens([parse_address(t) for t in recipe.options.tokens])
-            if previous and not self.effort.refetch:
+            if previous and not (caught_up or self.effort.refetch):
                 await catch_up(self.store, self.source, [previous], tip, self.watcher)
 
         for _ in range(_REORGS_TO_FOLLOW):

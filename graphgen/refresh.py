@@ -62,7 +62,7 @@ async def _refresh(
     for graph in graphs:
         with builder.store.transaction() as db:
             before = Snapshot.take(db, graph)
-        graph = await builder.build(graph.recipe, tip or graph.tip)
+        graph = await builder.build(graph.recipe, tip or graph.tip, caught_up=True)
         with builder.store.transaction() as db:
             done[graph.name] = graph, before.news_in(db, graph)
     return done
@@ -78,9 +78,9 @@ async def _read_ahead(
     source.limit_calls(max_calls)
     await catch_up(builder.store, source, graphs, tip, builder.watcher)
 
-    stale = _stale_spans(builder, graphs, tip, offer)
     budget = min((n for n in (max_calls, offer.left_today) if n is not None), default=None)
     if budget is not None:
+        stale = _stale_spans(builder, graphs, tip, offer)
         ration = int(budget * (1 - _KEPT_FOR_NEW_ADDRESSES))
         if source.calls + sum(map(len, stale.values())) > ration:
             await _read_most_urgent(builder, source, stale, tip, ration)

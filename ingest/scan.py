@@ -54,8 +54,9 @@ async def scan_blocks(
     With `addresses`, it stores only the transfers that touch them, and covers only them.
     `progress` is told each number of blocks done, skipped ones included.
     """
-    writer = _Writer(store, node.name, tip, addresses, progress or (lambda blocks: None))
-    scan = _Scan(node, tip, writer, None if addresses is None else frozenset(addresses))
+    watched = None if addresses is None else frozenset(addresses)
+    writer = _Writer(store, node.name, tip, watched, progress or (lambda blocks: None))
+    scan = _Scan(node, tip, writer, watched)
     try:
         if first <= last and (addresses is None or len(addresses)):
             gaps = await asyncio.to_thread(_gaps, store, first, last, set(kinds), tip, refetch)
@@ -185,11 +186,11 @@ class _Writer:
         store: Store,
         origin: str,
         tip: Tip,
-        addresses: Collection[bytes] | None,
+        watched: frozenset[bytes] | None,
         progress: Callable[[int], None],
     ) -> None:
         self.transfers, self.progress = 0, progress
-        self._store, self._origin, self._tip, self._addresses = store, origin, tip, addresses
+        self._store, self._origin, self._tip, self._watched = store, origin, tip, watched
         self._waiting: list[Reading] = []
         self._waiting_rows = 0
         self._writing: asyncio.Task[None] | None = None
@@ -199,8 +200,8 @@ class _Writer:
         if reading.transfers:
             self._waiting.append(reading)
             self._waiting_rows += sum(map(len, reading.transfers.values()))
-        most_rows = max(_MAX_WAITING_ROWS, len(self._addresses or ()))
-        if self._addresses is None:
+        most_rows = max(_MAX_WAITING_ROWS, len(self._watched or ()))
+        if self._watched is None:
             is_due = not self._writing or self._writing.done()
         else:  # each write costs a row of coverage for every address
             is_due = time.monotonic() - self._last_write > _WATCHED_COMMIT_SECONDS
@@ -230,20 +231,19 @@ class _Writer:
 
     async def _write(self, readings: list[Reading]) -> None:
         pages = self._pages(readings)
-        await asyncio.to_thread(write_pages, self._store, pages, self._tip)
+        await asyncio.to_thread(write_pages, self._store, pages, self._tip, self._watched)
         self._last_write = time.monotonic()
         self.transfers += sum(len(page.transfers) for page in pages)
         self.progress(sum(reading.last - reading.first + 1 for reading in readings))
 
     def _pages(self, readings: list[Reading]) -> list[Page]:
         """One for each kind and unbroken run of blocks."""
-        addresses = [EVERYONE] if self._addresses is None else self._addresses
         pages: dict[Kind, list[Page]] = {kind: [] for kind in Kind}
         for reading in sorted(readings, key=lambda reading: reading.first):
             for kind, transfers in reading.transfers.items():
                 run = pages[kind]
                 if not run or run[-1].last + 1 != reading.first:
-                    run.append(Page(addresses, kind, reading.first, reading.last, [], self._origin))
+                    run.append(Page(EVERYONE, kind, reading.first, reading.last, [], self._origin))
                 run[-1].last = reading.last
                 run[-1].transfers += transfers
         return [page for run in pages.values() for page in run]

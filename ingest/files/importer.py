@@ -16,7 +16,7 @@ from ingest.files.decoder import Decoder
 from ingest.files.job import UNIT_DECIMALS, DecimalMark, FileReport, Job, Unit
 from ingest.files.lookups import Lookups
 from ingest.store import schema
-from ingest.store.coverage import FILE_ORIGIN, Span, Tip, record_coverage
+from ingest.store.coverage import EVERYONE, FILE_ORIGIN, Span, Tip, record_coverage
 from ingest.store.database import Store
 from ingest.store.tokens import MAX_DECIMALS, save_tokens
 from ingest.store.writer import write_imported
@@ -72,8 +72,8 @@ def import_files(
         last = job.last_block
         kinds = sorted(job.kinds - job.left_out.keys()) if whole and last is not None else []
         if kinds and last is not None:
-            spans = [Span(address, kind, 0, last) for address in whole for kind in kinds]
-            record_coverage(db, spans, FILE_ORIGIN, Tip(last, b"", last))
+            spans = [Span(EVERYONE, kind, 0, last) for kind in kinds]
+            record_coverage(db, spans, FILE_ORIGIN, Tip(last, b"", last), set(whole))
     for report in reports:
         if kinds and report.transfers + report.left_out in _EXPLORER_CAPS:
             report.notes.append("It is as long as an explorer's longest export. Was it cut off?")

@@ -1,7 +1,7 @@
 """Which blocks are wholly stored, per address and kind: the cache, cursor and resume point."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -36,14 +36,16 @@ class Span(NamedTuple):
 
 _RECORD = """
 INSERT INTO coverage AS held (address, kind, origin, final, provisional, tip, read_at)
-SELECT address, kind, %(origin)s,
-       range_agg(blocks) * int4multirange(int4range(NULL, %(final)s::int, '[]')),
-       range_agg(blocks) - int4multirange(int4range(NULL, %(final)s::int, '[]')),
-       %(tip)s, now()
-FROM unnest(%(addresses)b::bytea[], %(kinds)b::smallint[], %(firsts)b::int[], %(lasts)b::int[])
-     AS span (address, kind, first, last),
-     int4range(first, last, '[]') AS blocks
-GROUP BY address, kind
+SELECT coalesce(watched, address), kind, %(origin)s, final, provisional, %(tip)s, now()
+FROM (
+    SELECT address, kind,
+           range_agg(blocks) * int4multirange(int4range(NULL, %(final)s::int, '[]')) AS final,
+           range_agg(blocks) - int4multirange(int4range(NULL, %(final)s::int, '[]')) AS provisional
+    FROM unnest(%(addresses)b::bytea[], %(kinds)b::smallint[], %(firsts)b::int[], %(lasts)b::int[])
+         AS span (address, kind, first, last),
+         int4range(first, last, '[]') AS blocks
+    GROUP BY address, kind
+) AS read, unnest(%(watched)b::bytea[]) AS watched
 ON CONFLICT (address, kind, origin) DO UPDATE SET
     final = held.final + excluded.final,
     provisional = excluded.provisional
@@ -80,9 +82,19 @@ def span_arrays(spans: Sequence[Span]) -> dict[str, list[object]]:
     }
 
 
-def record_coverage(db: Connection, spans: Sequence[Span], origin: str, tip: Tip) -> None:
-    """Call in the transaction that stores the rows."""
-    details = {"origin": origin, "final": tip.final, "tip": tip.hash}
+def record_coverage(
+    db: Connection,
+    spans: Sequence[Span],
+    origin: str,
+    tip: Tip,
+    watched: Set[bytes] | None = None,
+) -> None:
+    """Call in the transaction that stores the rows.
+
+    With `watched`, the spans are `EVERYONE`'s, and are recorded for each of those addresses only.
+    """
+    each = [None] if watched is None else sorted(watched)
+    details = {"origin": origin, "final": tip.final, "tip": tip.hash, "watched": each}
     driver(db).execute(_RECORD, span_arrays(spans) | details)
 
 

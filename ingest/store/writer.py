@@ -1,7 +1,7 @@
 """Bulk writes: COPY into a staging table, then one merge."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
@@ -24,12 +24,12 @@ from ingest.transfer import Kind, Transfer
 
 @dataclass
 class Page:
-    """All transfers of one kind that touch `addresses`, in blocks `first` to `last`.
+    """All transfers of one kind that touch `address`, in blocks `first` to `last`.
 
-    `addresses` is `[EVERYONE]` for whole blocks.
+    `address` is `EVERYONE` for whole blocks.
     """
 
-    addresses: Collection[bytes]
+    address: bytes
     kind: Kind
     first: int
     last: int
@@ -69,7 +69,7 @@ fresh AS MATERIALIZED (
     ) AS numbered
 )"""
 
-# Stores what was fetched, and returns the keys of stored rows that the fetch did not confirm.
+# Stores what was fetched, and returns the stored rows that the fetch did not confirm.
 _MERGE_FETCHED = f"""
 WITH {_FRESH},
 merged AS (
@@ -86,18 +86,21 @@ SELECT held.*
 FROM unnest(%(addresses)b::bytea[], %(kinds)b::smallint[], %(firsts)b::int[], %(lasts)b::int[])
      AS span (address, kind, first, last),
      LATERAL (
-        SELECT sender, block, fingerprint FROM transfers
+        SELECT sender, block, fingerprint, receiver FROM transfers
         WHERE sender = address AND block BETWEEN first AND last AND kind = span.kind
         UNION ALL
-        SELECT sender, block, fingerprint FROM transfers
+        SELECT sender, block, fingerprint, receiver FROM transfers
         WHERE receiver = address AND block BETWEEN first AND last AND kind = span.kind
         UNION ALL
-        SELECT sender, block, fingerprint FROM transfers
+        SELECT sender, block, fingerprint, receiver FROM transfers
         WHERE address = '' AND block BETWEEN first AND last AND kind = span.kind
         OFFSET 0
      ) AS held
-EXCEPT SELECT sender, block, fingerprint FROM fresh
+EXCEPT SELECT sender, block, fingerprint, receiver FROM fresh
 """
+
+# A row that the merge gave another receiver is among those returned, as it was, and stays.
+_DELETE = "DELETE FROM transfers WHERE (sender, block, fingerprint, receiver) = (%s, %s, %s, %s)"
 
 # A file adds nothing where a provider has given the whole truth: its amounts may be rounded.
 # Between files, a transaction that comes with its gas was read with its receipt, and wins.
@@ -121,26 +124,29 @@ SELECT count(*) FROM merged WHERE is_new
 """
 
 
-def write_pages(store: Store, pages: Sequence[Page], tip: Tip) -> None:
-    """Replaces what was stored for each page's range. Rows and coverage commit together."""
+def write_pages(
+    store: Store, pages: Sequence[Page], tip: Tip, watched: Set[bytes] | None = None
+) -> None:
+    """Replaces what was stored for each page's range. Rows and coverage commit together.
+
+    With `watched`, the pages are of whole blocks, less what touches none of those addresses.
+    """
     by_origin = defaultdict(list)
     for page in pages:
         by_origin[page.origin].append(page)
     for origin, group in by_origin.items():
-        spans = [
-            Span(address, page.kind, page.first, page.last)
-            for page in group
-            for address in page.addresses
-        ]
+        spans = [Span(page.address, page.kind, page.first, page.last) for page in group]
         with store.transaction() as db:
             _stage(db, (page.transfers for page in group))
             stale = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | {"origin": origin})
-            if keys := stale.fetchall():
-                driver(db).cursor().executemany(
-                    "DELETE FROM transfers WHERE sender = %s AND block = %s AND fingerprint = %s",
-                    keys,
-                )
-            record_coverage(db, spans, origin, tip)
+            keys = [
+                (sender, block, fingerprint, receiver)
+                for sender, block, fingerprint, receiver in stale
+                if watched is None or sender in watched or receiver in watched
+            ]
+            if keys:
+                driver(db).cursor().executemany(_DELETE, keys)
+            record_coverage(db, spans, origin, tip, watched)
             save_tokens(db, [token for page in group for token in page.tokens])
 
 

@@ -18,7 +18,7 @@ def token_row(block=5, value=7, receiver=B):
 
 
 def page(address, rows, first=0, last=100, kind=Kind.TOKEN, origin="one", tokens=()):
-    return Page([address], kind, first, last, rows, origin, tokens)
+    return Page(address, kind, first, last, rows, origin, tokens)
 
 
 def stored(store):
@@ -56,6 +56,22 @@ def test_a_page_replaces_only_its_own_address_kind_and_range(store):
         write_imported(db, [[token_row(5, 6), token_row(60), token_row(7, receiver=C), other_kind]])
     write_pages(store, [page(B, [token_row(5, 7)], last=50)], TIP)
     assert stored(store) == [(5, 1, 0), (5, 7, 0), (7, 7, 0), (60, 7, 0)]
+
+
+def test_a_scan_for_some_addresses_replaces_and_covers_only_theirs(store):
+    write_pages(store, [page(A, [token_row(5), token_row(6, receiver=C), token_row(60)])], TIP)
+    scanned = [page(EVERYONE, [token_row(7)], last=20), page(EVERYONE, [], first=30, last=50)]
+    write_pages(store, scanned, TIP, watched={B, COIN})
+    assert stored(store) == [(6, 7, 0), (7, 7, 0), (60, 7, 0)]
+    assert gaps(store, B) == gaps(store, COIN) == [(21, 29), (51, 100)]
+    assert gaps(store, C) == [(0, 100)]
+
+
+def test_a_transaction_that_is_corrected_to_another_receiver_stays(store):
+    wrong, right = (Transfer(5, 1, bytes(32), Kind.NORMAL, A, to, ETH, 1) for to in (B, C))
+    for row in (wrong, right):
+        write_pages(store, [page(A, [row], kind=Kind.NORMAL)], TIP)
+    assert stored(store) == [(5, 1, 0)]
 
 
 def test_a_rounded_import_adds_nothing_to_a_fetched_range(store):

@@ -165,7 +165,7 @@ class Explorer(Provider):
                 if span.kind is Kind.TOKEN and transfer.asset not in tokens:
                     tokens[transfer.asset] = to_token(row, transfer.asset)
         first, last, _ = blocks
-        page = Page([span.address], span.kind, first, last, transfers, self.name, tokens.values())
+        page = Page(span.address, span.kind, first, last, transfers, self.name, tokens.values())
         return page, unreadable
 
     async def _calls_in(self, tx_hash: str) -> list[Row]:

@@ -53,7 +53,7 @@ class History:
             else:
                 found = await self._from_recent_blocks(rest, recent, head)
             name = self._chain.rpc.name
-            yield Page([span.address], span.kind, first, found.last, found.transfers, name)
+            yield Page(span.address, span.kind, first, found.last, found.transfers, name)
             first, examined = found.last + 1, examined + found.examined
 
     async def _genesis(self, span: Span) -> Found:

@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 from graphgen.counting import Scope
 from graphgen.graph import Recipe, StoredGraph
 from graphgen.options import GraphOptions
+from ingest.labels.consensus import consensus
 from ingest.source import Source
 from ingest.store.coverage import Tip, find_gaps, newest_block
 from ingest.store.database import Store
@@ -40,10 +41,11 @@ async def resolve_scope(
     return Scope(options, since or 0, tip.number if until is None else min(until, tip.number))
 
 
-def offline_tip(store: Store, recipe: Recipe, seeds: frozenset[bytes]) -> Tip:
+def offline_tip(store: Store, recipe: Recipe) -> Tip:
     """With no provider to ask, the chain ends where the stored histories of the seeds do."""
     with store.transaction() as db:
-        end = newest_block(db) or 0
+        named, end = recipe.named_seeds, newest_block(db) or 0
+        seeds = consensus(db, recipe.options.min_sources) if named is None else named
         gaps = find_gaps(db, seeds, recipe.options.transfer_kinds, 0, end, None)
     tails = [gap.first for spans in gaps.values() for gap in spans if gap.last == end]
     if tails and min(tails) > 0:

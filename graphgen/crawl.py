@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from graphgen.assembly import Labelling
 from graphgen.bounds import offline_tip
 from graphgen.builder import Builder
 from graphgen.counting import stored_transaction
@@ -58,9 +57,7 @@ async def crawl(builder: Builder, recipe: Recipe, *, keep_end: bool = False) -> 
         elif pinned:
             tip = pinned
         else:
-            with store.transaction() as db:
-                seeds = Labelling.load(db, recipe).expansion(recipe).seeds
-            tip = offline_tip(store, recipe, seeds)
+            tip = offline_tip(store, recipe)
         graph = await builder.build(recipe, tip)
         with store.transaction() as db:
             mark_latest(db, recipe.name)

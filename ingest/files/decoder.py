@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -13,10 +14,12 @@ from ingest.files.layouts import Fields, Format, Head, Layout, layout_of
 from ingest.files.lookups import Outcome
 from ingest.files.records import read_records
 from ingest.files.values import NOTHING, parse_truth, parse_whole, quoted
+from ingest.providers.explorer.rows import FRAME_TYPES
 from ingest.transfer import Kind, Transfer
 
 _WITHOUT_TRANSFERS = (Format.BLOCKS, Format.RECEIPTS, Format.OTHER)
 _KINDS = {str(kind): kind for kind in Kind} | {"external": Kind.NORMAL, "erc20": Kind.TOKEN}
+_INTERLEAVED = 1_024  # transactions whose traces an exporter's threads may mix
 _PROGRESS_ROWS = 10_000
 _NO_HASH = "0x" + "00" * 32
 
@@ -29,8 +32,8 @@ class Decoder:
         self._place = hashlib.sha256(bytes(report.path)).digest()[:8]
         self._head = Head(("",))
         self._layout: Layout
-        self._transaction = ("", "", "")
-        self._undone: dict[tuple[str, ...], bool] = {}  # for each of its calls so far
+        # For each recent transaction, whether each of its calls so far was undone.
+        self._undone = lru_cache(_INTERLEAVED)(lambda *transaction: dict[tuple[str, ...], bool]())
 
     def transfers(self) -> Iterator[tuple[int, Transfer]]:
         """Each with the number of the piece of the file that holds it."""
@@ -65,8 +68,9 @@ class Decoder:
         self._head, self._layout = head, layout_of(head)
         self._remarks.counting = head.counting
         layout = self._layout
-        self._job.kinds.update(layout.kinds)
-        kind = f" ({layout.kinds[0]})" if len(layout.kinds) == 1 else ""
+        kinds = () if layout.is_joined or layout.states_kinds else layout.kinds
+        self._job.kinds.update(kinds)
+        kind = f" ({kinds[0]})" if len(kinds) == 1 else ""
         if layout.format.value + kind not in self._report.formats:
             self._report.formats.append(layout.format.value + kind)
 
@@ -81,32 +85,42 @@ class Decoder:
             return None
         if not layout.kinds:
             return self._edge(row)
-        kind = layout.kinds[0]
+        kind = self._kind(row)
         if kind is Kind.TOKEN:
             return self._converter.convert(row, self._layout, kind, False, row.asset or row.created)
-        # A transaction's type is a number, if it has one.
-        names_a_call = row.frame[:1].isalpha() and row.frame.lower() not in NOTHING
-        is_frame = names_a_call and Kind.INTERNAL in layout.kinds
-        if is_frame or _KINDS.get(row.kind.lower()) is Kind.INTERNAL:
-            kind = Kind.INTERNAL
         failed = self._failed(row, kind)
         if layout.format is Format.CHAIN and (failed is None or not (row.receiver or row.created)):
             row, failed = self._with_outcome(row, failed)
         transfer = self._converter.convert(row, self._layout, kind, bool(failed))
-        if transfer and layout.format is Format.API and not row.gas_price:
-            # Within one file only: another may hold the same transaction, rounded.
-            self._refuse_twins(transfer, self._place)
+        if transfer and layout.format is Format.API:
+            self._refuse_twins(transfer, self._place + transfer.block.to_bytes(4))
         return transfer
 
-    def _refuse_twins(self, transfer: Transfer, scope: bytes = b"") -> None:
-        """The store keeps one row for a transaction, so an internal one must not pass for it."""
+    def _kind(self, row: Fields) -> Kind:
+        layout = self._layout
+        if layout.states_kinds and row.kind.lower() in _KINDS:
+            return _KINDS[row.kind.lower()]
+        if not layout.is_joined:
+            return layout.kinds[0]
+        has_only_a_frame = row.nonce.lower() in NOTHING and row.frame_id.lower() not in NOTHING
+        return (
+            Kind.INTERNAL if has_only_a_frame or row.frame.lower() in FRAME_TYPES else Kind.NORMAL
+        )
+
+    def _refuse_twins(self, transfer: Transfer, scope: bytes) -> None:
+        """The store keeps one row for a transaction, so an internal one must not pass for it.
+
+        A scope keeps files apart, since another may hold the same transaction rounded.
+        """
         if transfer.kind is Kind.NORMAL:
             key = scope + transfer.tx_hash + transfer.sender
-            content = transfer.receiver + transfer.value.to_bytes(32)
-            if self._job.lookups.see(key, content)[0] != content:
+            content = hash(
+                (transfer.block, transfer.receiver, str(transfer.value), transfer.failed)
+            )
+            if not self._job.lookups.agrees(key, content):
                 raise ValueError(
                     "its transaction has two different ETH transfers. "
-                    "Add a column 'kind' that says which is normal and which internal"
+                    "Say in a column 'kind' which is normal and which internal"
                 )
 
     def _failed(self, row: Fields, kind: Kind) -> bool | None:
@@ -138,15 +152,13 @@ class Decoder:
         if row.frame in ("reward", "daofork", "genesis"):
             return None  # no transaction moved these
         path = tuple(re.findall(r"\d+", row.frame_path))
-        transaction = row.block, row.position, row.hash
-        if transaction != self._transaction:
-            self._transaction, self._undone = transaction, {}
+        undone = self._undone(row.block, row.position, row.hash)
         # A failed call's children show no error of their own, though a status counts it in.
-        succeeded, above = parse_truth(row.status), self._undone.get(path[:-1]) if path else False
+        succeeded, above = parse_truth(row.status), undone.get(path[:-1]) if path else False
         failed = bool(row.error or above or succeeded is False)
         is_known = failed or succeeded is not None or above is not None
         if is_known:
-            self._undone[path] = failed
+            undone[path] = failed
         if path and failed:
             return None
         kind = Kind.INTERNAL if path else Kind.NORMAL
@@ -191,11 +203,11 @@ class Decoder:
         if transfer is None or (self._layout.format is Format.EXPORT and row.hash):
             return transfer
         if row.hash:
-            self._refuse_twins(transfer)
+            self._refuse_twins(transfer, self._place if row.kind else b"")
             return transfer
         content = hashlib.sha256(repr(replace(transfer, tx_index=None)).encode()).digest()[:20]
         self._remarks.note("no transaction hash, so one is made up that starts with 24 zeros")
         piece = f"{self._report.path} {self._head.piece}".encode(errors="replace")
-        _, repeat = self._job.lookups.see(hashlib.sha256(piece + content).digest()[:16])
+        repeat = self._job.lookups.times_seen(hashlib.sha256(piece + content).digest()[:16])
         digest = hashlib.sha256(content + repeat.to_bytes(4)).digest()
         return replace(transfer, tx_hash=bytes(12) + digest[:20])

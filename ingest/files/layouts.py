@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -52,6 +52,8 @@ class Fields(NamedTuple):
     call_type: str = "calltype actioncalltype"
     frame_path: str = "traceaddress"
     frame_index: str = "index"
+    frame_id: str = "traceid"
+    nonce: str = "nonce"
     method: str = "methodid"
     chain: str = "chainid"
 
@@ -70,7 +72,7 @@ class Format(Enum):
 
 _NAMES = {field: names.split() for field, names in Fields._field_defaults.items()}
 _TELLING = """
-    tokenid tokenids transferindex traceid parenttxfrom logindex nonce cumulativegasused
+    tokenid tokenids transferindex parenttxfrom logindex cumulativegasused
     parenthash miner author traced itemid
 """
 KNOWN_COLUMNS = {name for names in _NAMES.values() for name in names} | set(_TELLING.split())
@@ -85,6 +87,16 @@ class Layout:
     present: frozenset[str]  # names of `Fields`
     separator: str
     pick: "itemgetter[tuple[int, ...]]"
+
+    @cached_property
+    def is_joined(self) -> bool:
+        """Whether API rows have the columns of transactions and of internal transfers too."""
+        of_both = "nonce" in self.present and not self.present.isdisjoint({"frame", "frame_id"})
+        return self.format is Format.API and of_both and Kind.TOKEN not in self.kinds
+
+    @cached_property
+    def states_kinds(self) -> bool:
+        return self.format is Format.API and "kind" in self.present
 
     def fields(self, cells: list[str]) -> Fields:
         return Fields._make(self.pick([*map(str.strip, cells), ""]))
@@ -145,8 +157,7 @@ def _detect(keys: set[str]) -> tuple[Format, tuple[Kind, ...]]:
             return Format.API, (Kind.TOKEN,)
         is_frame = "type" in keys and not keys & {"nonce", "gasprice"}
         if is_frame or keys & {"traceid", "calltype", "errcode"}:
-            is_joined = keys >= {"type", "nonce"}  # with rows of transactions
-            return Format.API, (Kind.NORMAL, Kind.INTERNAL) if is_joined else (Kind.INTERNAL,)
+            return Format.API, (Kind.INTERNAL,)
         if keys & {"iserror", "txreceiptstatus"}:
             return Format.API, (Kind.NORMAL,)
     if keys >= {"blocknumber", "fromaddress"} and _has(keys, "value"):

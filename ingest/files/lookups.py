@@ -21,7 +21,8 @@ _TABLES = """
 CREATE TABLE times (block INTEGER PRIMARY KEY, timestamp INTEGER);
 CREATE TABLE outcomes (block, position, hash, succeeded, gas_used, gas_price, created,
                        PRIMARY KEY (block, position)) WITHOUT ROWID;
-CREATE TABLE seen (key BLOB PRIMARY KEY, content BLOB, times INTEGER) WITHOUT ROWID;
+CREATE TABLE seen (key BLOB PRIMARY KEY, times INTEGER) WITHOUT ROWID;
+CREATE TABLE contents (key BLOB PRIMARY KEY, content INTEGER) WITHOUT ROWID;
 """
 _LEARN_OUTCOME = """
 INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
@@ -29,9 +30,10 @@ INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     gas_used = max(gas_used, excluded.gas_used), gas_price = max(gas_price, excluded.gas_price),
     created = max(created, excluded.created)
 """
-_SEE = """
-INSERT INTO seen VALUES (?, ?, 0) ON CONFLICT DO UPDATE SET times = times + 1
-RETURNING content, times
+_SEE = "INSERT INTO seen VALUES (?, 0) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
+_AGREE = """
+INSERT INTO contents VALUES (?, ?)
+ON CONFLICT DO UPDATE SET content = content WHERE content = excluded.content
 """
 
 
@@ -58,10 +60,13 @@ class Lookups:
             raise ValueError("its block number or its index is out of range") from None
         return Outcome(*found[2:]) if found else Outcome()
 
-    def see(self, key: bytes, content: bytes = b"") -> tuple[bytes, int]:
-        """The content that the key was first seen with, and how often it was seen before."""
-        first, times = self._scratch.execute(_SEE, (key, content)).fetchone()
-        return first, times
+    def times_seen(self, key: bytes) -> int:
+        """How often it was asked about before."""
+        return int(self._scratch.execute(_SEE, (key,)).fetchone()[0])
+
+    def agrees(self, key: bytes, content: int) -> bool:
+        """Whether the key is new, or first came with the same content."""
+        return self._scratch.execute(_AGREE, (key, content)).rowcount == 1
 
     def close(self) -> None:
         self._scratch.close()

@@ -81,22 +81,28 @@ merged AS (
     WHERE held.origin = '{FILE_ORIGIN}'
        OR ({", ".join(f"held.{c}" for c in Transfer.__struct_fields__)}) IS DISTINCT FROM
           ({", ".join(f"excluded.{c}" for c in Transfer.__struct_fields__)})
+),
+stale AS MATERIALIZED (
+    SELECT held.*
+    FROM unnest(%(addresses)b::bytea[], %(kinds)b::smallint[], %(firsts)b::int[], %(lasts)b::int[])
+         AS span (address, kind, first, last),
+         LATERAL (
+            SELECT sender, block, fingerprint, receiver FROM transfers
+            WHERE sender = address AND block BETWEEN first AND last AND kind = span.kind
+            UNION ALL
+            SELECT sender, block, fingerprint, receiver FROM transfers
+            WHERE receiver = address AND block BETWEEN first AND last AND kind = span.kind
+            UNION ALL
+            SELECT sender, block, fingerprint, receiver FROM transfers
+            WHERE address = '' AND block BETWEEN first AND last AND kind = span.kind
+            OFFSET 0
+         ) AS held
+    EXCEPT SELECT sender, block, fingerprint, receiver FROM fresh
 )
-SELECT held.*
-FROM unnest(%(addresses)b::bytea[], %(kinds)b::smallint[], %(firsts)b::int[], %(lasts)b::int[])
-     AS span (address, kind, first, last),
-     LATERAL (
-        SELECT sender, block, fingerprint, receiver FROM transfers
-        WHERE sender = address AND block BETWEEN first AND last AND kind = span.kind
-        UNION ALL
-        SELECT sender, block, fingerprint, receiver FROM transfers
-        WHERE receiver = address AND block BETWEEN first AND last AND kind = span.kind
-        UNION ALL
-        SELECT sender, block, fingerprint, receiver FROM transfers
-        WHERE address = '' AND block BETWEEN first AND last AND kind = span.kind
-        OFFSET 0
-     ) AS held
-EXCEPT SELECT sender, block, fingerprint, receiver FROM fresh
+SELECT * FROM stale WHERE %(watched)b::bytea[] IS NULL
+UNION
+SELECT stale.* FROM stale, unnest(ARRAY[sender, receiver]) AS party
+WHERE party IN (SELECT unnest(%(watched)b::bytea[]))
 """
 
 # A row that the merge gave another receiver is among those returned, as it was, and stays.
@@ -136,15 +142,11 @@ def write_pages(
         by_origin[page.origin].append(page)
     for origin, group in by_origin.items():
         spans = [Span(page.address, page.kind, page.first, page.last) for page in group]
+        details = {"origin": origin, "watched": None if watched is None else list(watched)}
         with store.transaction() as db:
             _stage(db, (page.transfers for page in group))
-            stale = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | {"origin": origin})
-            keys = [
-                (sender, block, fingerprint, receiver)
-                for sender, block, fingerprint, receiver in stale
-                if watched is None or sender in watched or receiver in watched
-            ]
-            if keys:
+            stale = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | details)
+            if keys := stale.fetchall():
                 driver(db).cursor().executemany(_DELETE, keys)
             record_coverage(db, spans, origin, tip, watched)
             save_tokens(db, [token for page in group for token in page.tokens])

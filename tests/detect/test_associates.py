@@ -22,6 +22,7 @@ KNOWN = [
     (SCAMS[2], "shop"),
     (SCAMS[0], SCAMS[1]),
     (SCAMS[3], "its own"),
+    ("victim", SCAMS[4]),
 ]
 
 
@@ -56,6 +57,7 @@ def test_a_party_to_equal_shares_of_unequal_classes_says_nothing():
         pytest.param((SCAMS[0], "me"), id="the first hop"),
         pytest.param(("deposit", "me"), id="the second hop"),
         pytest.param(("me", "funder"), id="a payer of a scam's payer"),
+        pytest.param(("victim", "me"), id="a victim's other wallet"),
         pytest.param(("exchange", "me"), id="a customer of a service"),
     ],
 )

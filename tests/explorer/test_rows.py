@@ -95,11 +95,9 @@ def test_blockscout_has_no_proxy_module(world):
     assert (graph.complete, graph.end_block, graph.summary.edges) == (True, 1_000, 1)
 
 
-@pytest.mark.parametrize("has_pages", [True, False])
+@pytest.mark.parametrize("paging", ["pages", "short pages", "first page only", "none"])
 @pytest.mark.parametrize("calls", [1, 50, 100, 230])
-def test_a_transaction_as_a_seed_starts_from_those_who_gained_and_its_block(
-    world, calls, has_pages
-):
+def test_a_transaction_as_a_seed_starts_from_those_who_gained_and_its_block(world, calls, paging):
     theft = pay(50, "thief", "contract", 0, tx=1)
     world.set_chain([pay(10, "loot", "earlier"), theft, pay(60, "loot", "mule")])
     place = {"blockNumber": "0x32", "transactionHash": to_hex(theft.tx_hash)}
@@ -128,10 +126,13 @@ def test_a_transaction_as_a_seed_starts_from_those_who_gained_and_its_block(
             return {"result": replies[query["action"]]}
         if "txhash" not in query:
             return None
-        page, size = int(query.get("page", 1)), int(query.get("offset", 25))
+        page, size = int(query.get("page", 1)), int(query.get("offset", 0))
         if size > 100:
             return refusal("Error! Invalid offset")
-        return success(inner[(page - 1) * size : page * size] if has_pages else inner)
+        if paging in ("first page only", "none"):
+            return success(inner[: size or None] if paging != "none" else inner)
+        size = min(size or 25, 40 if paging == "short pages" else 100)
+        return success(inner[(page - 1) * size : page * size])
 
     world.meddle = know_the_theft
     graph = world.workspace().crawl(to_hex(theft.tx_hash))

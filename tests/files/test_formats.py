@@ -232,7 +232,10 @@ def test_internal_rows_cut_down_to_a_few_columns_are_not_taken_for_transactions(
     ("outer", "inner"),
     [
         ({"nonce": 3, "type": "", "traceId": ""}, {"nonce": "", "type": "call", "traceId": "0_1"}),
+        ({"nonce": 3, "type": 2}, {"nonce": "", "type": "call"}),
+        ({"nonce": 3, "traceId": "NA"}, {"nonce": "NA", "traceId": "0_1"}),
         ({"kind": "normal"}, {"kind": "Internal"}),
+        ({"kind": "normal", "type": ""}, {"kind": "internal", "type": "call"}),
     ],
 )
 def test_transactions_and_internal_rows_joined_in_one_table_keep_their_kinds(
@@ -244,6 +247,22 @@ def test_transactions_and_internal_rows_joined_in_one_table_keep_their_kinds(
         (Kind.NORMAL, 1), (Kind.INTERNAL, 2), (Kind.INTERNAL, 3)
     ]  # fmt: skip
     assert result.covered_kinds == ["normal", "internal"]
+
+
+def test_a_table_that_could_hold_several_kinds_covers_only_those_in_it(load, stored):
+    result = load(table(api_row(isError=0, nonce="", type="call", traceId=0)), complete_for=[A])
+    assert result.covered_kinds == ["internal"]
+
+
+def test_a_token_among_api_rows_is_not_taken_for_ether(load, stored):
+    load(table(api_row(isError=0, kind="erc20", contractAddress=USDT)))
+    assert [(t.kind, t.asset) for t in stored()] == [(Kind.TOKEN, raw(USDT))]
+
+
+def test_the_traces_of_two_transactions_may_interleave(load, stored):
+    frames = [("", 1), ("0", 0, "Reverted"), ("0,0", 3), ("1", 4)]
+    load(table(*(trace(*frame, tx_hash=tx(n)) for frame in frames for n in (1, 2))), BLOCKS)
+    assert [t.value for t in stored()] == [1, 1, 4, 4]
 
 
 @pytest.mark.parametrize("order", [[3, 2, 1, 0], [0, 3], [2, 3]])

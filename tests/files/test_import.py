@@ -104,7 +104,8 @@ def test_coverage_is_given_only_to_the_named_addresses_and_the_kinds_held(store,
         (table(edge("1", hash=tx(1)), edge("2", hash=tx(1))), "column 'kind'"),
         (table(*(edge(v, hash=tx(1), kind="payment") for v in "12")), "line 3: .*column 'kind'"),
         (table(*(edge(to=to, hash=tx(1), kind="normal") for to in (B, C))), "column 'kind'"),
-        (table(api_row(isError=0), api_row(isError=0, to=C)), "line 3: .*column 'kind'"),
+        (table(*(edge(block=n, hash=tx(1)) for n in (1, 2))), "column 'kind'"),
+        (table(api_row(isError=0, gasPrice=5), api_row(isError=0, gasPrice="", to=C)), "'kind'"),
         (table(edge(date="01/02/2024")), "ambiguous"),
         (table(edge(date="12:30")), "ambiguous"),
         (table(edge("1,234")), "--decimal-mark"),
@@ -123,6 +124,11 @@ def test_a_bad_row_is_named_and_nothing_is_stored(load, stored, content, message
     with pytest.raises(InputError, match=message):
         load(table(web_normal(9)), content, complete_for=[A])
     assert stored() == []
+
+
+def test_another_file_may_hold_the_same_transaction_rounded(load):
+    files = (table(edge(value, hash=tx(1), kind="normal")) for value in ("1.1234567", "1.12"))
+    assert load(*files).added == 1
 
 
 @pytest.mark.parametrize("amount", ["1.5 ETH", "1.5eth", "1,5\xa0Ether"])

@@ -15,7 +15,7 @@ from ingest.address import from_hex, to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
 from ingest.errors import BlockSetAsideError, ProviderDownError, ProviderError
 from ingest.providers.endpoint import Endpoint
-from ingest.providers.explorer.paging import WINDOW, Pager, Query, WholeBlocks
+from ingest.providers.explorer.paging import Pager, Query, WholeBlocks, read_unranged
 from ingest.providers.explorer.replies import UnknownActionError, read_result
 from ingest.providers.explorer.rows import Row, number, to_token, to_transfer
 from ingest.providers.node.replies import (
@@ -35,7 +35,6 @@ BALANCES_PER_CALL = 20
 _ACTIONS = {Kind.NORMAL: "txlist", Kind.INTERNAL: "txlistinternal", Kind.TOKEN: "tokentx"}
 _CHAIN_IN_PATH = re.compile(r"/evm/(\d+)/|^/(\d+)/api")
 _DAY = 86_400
-_CALLS_PER_PAGE = 100  # of one transaction; Routescan refuses more
 _HEAD_SECONDS = 10  # how long a lagging explorer's head is taken not to have moved
 
 T = TypeVar("T")
@@ -110,7 +109,9 @@ class Explorer(Provider):
         header = await self.header(number(receipt.block_number)) if receipt else None
         if not (tx and receipt and header):
             return None
-        calls = await self._calls_in(name)
+        calls = await read_unranged(
+            partial(self._ask, list[Row], "account", "txlistinternal", txhash=name), self.name
+        )
         try:
             internal = [to_transfer(replace(row, hash=name), Kind.INTERNAL) for row in calls]
             return [
@@ -167,28 +168,6 @@ class Explorer(Provider):
         first, last, _ = blocks
         page = Page(span.address, span.kind, first, last, transfers, self.name, tokens.values())
         return page, unreadable
-
-    async def _calls_in(self, tx_hash: str) -> list[Row]:
-        """Some explorers cut this list into pages, and others give it whole for any page."""
-        rows: list[Row] = []
-        last_page = WINDOW // _CALLS_PER_PAGE
-        ask = partial(
-            self._ask,
-            list[Row],
-            "account",
-            "txlistinternal",
-            txhash=tx_hash,
-            offset=_CALLS_PER_PAGE,
-        )
-        for page in range(1, last_page + 1):
-            more = await ask(page=page)
-            # Equal rows can be real, but not all the way to the end of the window.
-            if more and more == rows and more == await ask(page=last_page):
-                return rows
-            rows += more
-            if len(more) != _CALLS_PER_PAGE:
-                return rows
-        raise ProviderError(f"{self.name}: {tx_hash} has more calls than it will page through.")
 
     async def _list(self, span: Span, query: Query) -> list[Row]:
         return await self._ask(

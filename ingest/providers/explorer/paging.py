@@ -11,6 +11,7 @@ from ingest.providers.explorer.rows import Row, number
 WINDOW = 10_000  # page number times page size may not pass this
 _STEP_SIZE = 1_000
 _SMALLEST_PAGE = 100
+_MOST_CALLS = 100  # on a page of one transaction's; Routescan refuses more
 
 
 class Query(NamedTuple):
@@ -110,3 +111,21 @@ class Pager:
         if bounded != sorted(bounded):
             raise ProviderError(f"{self._provider}: it ignores the order or range asked for.")
         return blocks
+
+
+async def read_unranged(ask: Callable[..., Awaitable[list[Row]]], provider: str) -> list[Row]:
+    """A list that takes no range of blocks: one transaction's calls.
+
+    Some explorers cut it into pages, and others answer alike for any page.
+    """
+    rows = await ask(page=1, offset=_MOST_CALLS)
+    if not 0 < (size := len(rows)) <= _MOST_CALLS:
+        return rows
+    for page in range(2, WINDOW // size + 1):
+        more = await ask(page=page, offset=size)
+        if more == rows and more == await ask(page=WINDOW // size, offset=size):
+            return max(rows, await ask(), key=len)
+        rows = rows + more
+        if len(more) < size:
+            return rows
+    raise ProviderError(f"{provider}: the transaction has more calls than it will page through.")

@@ -10,6 +10,7 @@ Number = str | int | None
 
 _MOVING_TYPES = {"call", "create", "create2", "selfdestruct", "self-destruct", "suicide"}
 _IDLE_TYPES = {"delegatecall", "staticcall", "callcode", "reward", "stop", "invalid"}
+FRAME_TYPES = _MOVING_TYPES | _IDLE_TYPES
 _TRANSFER_METHODS = ("a9059cbb", "23b872dd")  # transfer, transferFrom
 
 
@@ -95,7 +96,7 @@ def _moves_ether(row: Row) -> bool:
     frame = (row.type or "call").lower()
     if frame == "call":
         frame = (row.call_type or "call").lower()  # Blockscout calls a delegatecall a call
-    if frame not in _MOVING_TYPES | _IDLE_TYPES:
+    if frame not in FRAME_TYPES:
         raise ValueError(f"{frame!r} is no known type of internal transaction")
     # Blockscout lists a transaction that creates a contract again, as its own frame 0.
     repeats_the_transaction = frame.startswith("create") and row.index in ("0", 0)

@@ -89,6 +89,8 @@ class Associates:
     def _shared(self, own: pl.DataFrame) -> pl.DataFrame:
         """The links that other accounts in training have too, each with its evidence."""
         scams, ordinary = pl.col("scams"), pl.col("ordinary")
+        # Who paid one scam is most likely its victim, and pays friends and own wallets too.
+        is_victim = ~pl.col("outgoing") & (scams == 1) & (ordinary == 0)
         odds = (scams / (2 * self.scam_share) + PRIOR) / (
             ordinary / (2 - 2 * self.scam_share) + PRIOR
         )
@@ -99,6 +101,7 @@ class Associates:
             .filter(pl.col("member") != pl.col("member_other"))
             .group_by("account", "address", "outgoing", "scale")
             .agg(scams=pl.col("scam").sum(), ordinary=(~pl.col("scam")).sum())
+            .filter(~is_victim)
             .with_columns(evidence=odds.log() / pl.col("scale"))
             .sort("account", "evidence")  # so that sums repeat to the last bit
         )

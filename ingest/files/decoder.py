@@ -29,7 +29,7 @@ class Decoder:
         self._job, self._report = job, report
         self._remarks = Remarks(job.approximate)
         self._converter = Converter(job, report.path, self._remarks)
-        self._place = hashlib.sha256(bytes(report.path)).digest()[:8]
+        self._name = self._place = str(report.path)
         self._head = Head(("",))
         self._layout: Layout
         # For each recent transaction, whether each of its calls so far was undone.
@@ -66,7 +66,7 @@ class Decoder:
 
     def _begin(self, head: Head) -> None:
         self._head, self._layout = head, layout_of(head)
-        self._remarks.counting = head.counting
+        self._remarks.counting, self._place = head.counting, f"{self._name}, {head.counting}"
         layout = self._layout
         kinds = () if layout.is_joined or layout.states_kinds else layout.kinds
         self._job.kinds.update(kinds)
@@ -93,7 +93,9 @@ class Decoder:
             row, failed = self._with_outcome(row, failed)
         transfer = self._converter.convert(row, self._layout, kind, bool(failed))
         if transfer and layout.format is Format.API:
-            self._refuse_twins(transfer, self._place + transfer.block.to_bytes(4))
+            self._job.twins.note(
+                transfer, (self._name, transfer.block), self._place, self._remarks.line
+            )
         return transfer
 
     def _kind(self, row: Fields) -> Kind:
@@ -106,22 +108,6 @@ class Decoder:
         return (
             Kind.INTERNAL if has_only_a_frame or row.frame.lower() in FRAME_TYPES else Kind.NORMAL
         )
-
-    def _refuse_twins(self, transfer: Transfer, scope: bytes) -> None:
-        """The store keeps one row for a transaction, so an internal one must not pass for it.
-
-        A scope keeps files apart, since another may hold the same transaction rounded.
-        """
-        if transfer.kind is Kind.NORMAL:
-            key = scope + transfer.tx_hash + transfer.sender
-            content = hash(
-                (transfer.block, transfer.receiver, str(transfer.value), transfer.failed)
-            )
-            if not self._job.lookups.agrees(key, content):
-                raise ValueError(
-                    "its transaction has two different ETH transfers. "
-                    "Say in a column 'kind' which is normal and which internal"
-                )
 
     def _failed(self, row: Fields, kind: Kind) -> bool | None:
         if row.is_error:
@@ -203,7 +189,9 @@ class Decoder:
         if transfer is None or (self._layout.format is Format.EXPORT and row.hash):
             return transfer
         if row.hash:
-            self._refuse_twins(transfer, self._place if row.kind else b"")
+            # Where kinds are stated, another file may well hold the same transaction, rounded.
+            scope = self._name if row.kind else None
+            self._job.twins.note(transfer, scope, self._place, self._remarks.line)
             return transfer
         content = hashlib.sha256(repr(replace(transfer, tx_index=None)).encode()).digest()[:20]
         self._remarks.note("no transaction hash, so one is made up that starts with 24 zeros")

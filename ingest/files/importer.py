@@ -15,6 +15,7 @@ from ingest.files.addresses import read_addresses
 from ingest.files.decoder import Decoder
 from ingest.files.job import UNIT_DECIMALS, DecimalMark, FileReport, Job, Unit
 from ingest.files.lookups import Lookups
+from ingest.files.twins import Twins
 from ingest.store import schema
 from ingest.store.coverage import EVERYONE, FILE_ORIGIN, Span, Tip, record_coverage
 from ingest.store.database import Store
@@ -62,11 +63,22 @@ def import_files(
     listed = [complete_for] if isinstance(complete_for, str | Path) else complete_for
     whole = [] if listed is None else read_addresses(listed)
     reports = [FileReport(path) for path in files]
-    with closing(Lookups(store, files)) as lookups, store.transaction() as db:
+    with (
+        closing(Lookups(store, files)) as lookups,
+        closing(Twins()) as twins,
+        store.transaction() as db,
+    ):
         job = Job(
-            lookups, _decimals(db, decimals or {}), unit, decimal_mark, approximate, on_progress
+            lookups,
+            twins,
+            _decimals(db, decimals or {}),
+            unit,
+            decimal_mark,
+            approximate,
+            on_progress,
         )
         added = write_imported(db, _pieces(job, reports))
+        twins.refuse()
         save_tokens(db, job.tokens.values())
         _claim_chain(store, job)
         last = job.last_block

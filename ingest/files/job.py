@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ingest.files.lookups import Lookups
+from ingest.files.twins import Twins
 from ingest.tokens import Token
 from ingest.transfer import Kind
 
@@ -27,6 +28,7 @@ class FileReport:
 @dataclass
 class Job:
     lookups: Lookups
+    twins: Twins
     decimals: dict[bytes, int]
     unit: Unit | None
     decimal_mark: DecimalMark | None

@@ -22,7 +22,6 @@ CREATE TABLE times (block INTEGER PRIMARY KEY, timestamp INTEGER);
 CREATE TABLE outcomes (block, position, hash, succeeded, gas_used, gas_price, created,
                        PRIMARY KEY (block, position)) WITHOUT ROWID;
 CREATE TABLE seen (key BLOB PRIMARY KEY, times INTEGER) WITHOUT ROWID;
-CREATE TABLE contents (key BLOB PRIMARY KEY, content INTEGER) WITHOUT ROWID;
 """
 _LEARN_OUTCOME = """
 INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
@@ -31,10 +30,6 @@ INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
     created = max(created, excluded.created)
 """
 _SEE = "INSERT INTO seen VALUES (?, 0) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
-_AGREE = """
-INSERT INTO contents VALUES (?, ?)
-ON CONFLICT DO UPDATE SET content = content WHERE content = excluded.content
-"""
 
 
 class Outcome(NamedTuple):
@@ -63,10 +58,6 @@ class Lookups:
     def times_seen(self, key: bytes) -> int:
         """How often it was asked about before."""
         return int(self._scratch.execute(_SEE, (key,)).fetchone()[0])
-
-    def agrees(self, key: bytes, content: int) -> bool:
-        """Whether the key is new, or first came with the same content."""
-        return self._scratch.execute(_AGREE, (key, content)).rowcount == 1
 
     def close(self) -> None:
         self._scratch.close()

@@ -49,7 +49,6 @@ class Converter:
         self, row: Fields, layout: Layout, kind: Kind, failed: bool, asset: str = ""
     ) -> Transfer | None:
         """None for a row that moved nothing, such as a delegate call."""
-        is_api = layout.format is Format.API
         receiver, created = row.receiver, ""
         if len(receiver) < 5 and receiver.lower() in NOTHING:
             receiver, created = "", self._created(row, layout, kind, failed)
@@ -72,7 +71,9 @@ class Converter:
             type=row.frame,
             call_type=row.call_type,
             index=row.frame_index if "call_type" in layout.present else None,
-            method_id=row.method if is_api else _TRANSFER_METHOD,  # only explorers invent rows
+            method_id=row.method
+            if layout.is_api
+            else _TRANSFER_METHOD,  # only explorers invent rows
         )
         try:
             return to_transfer(cleaned, kind)
@@ -83,7 +84,7 @@ class Converter:
         if kind is not Kind.TOKEN:
             if row.created.lower() not in NOTHING:
                 return row.created
-            if failed or (layout.format is Format.API and "receiver" in layout.present):
+            if failed or (layout.is_api and "receiver" in layout.present):
                 return ""
             if layout.format is Format.CHAIN:
                 raise LeftOutError(kind, "only its receipt names the contract that it created")

@@ -89,13 +89,12 @@ class Decoder:
         if kind is Kind.TOKEN:
             return self._converter.convert(row, self._layout, kind, False, row.asset or row.created)
         failed = self._failed(row, kind)
-        if layout.format is Format.CHAIN and (failed is None or not (row.receiver or row.created)):
+        if (failed is None or not (row.receiver or row.created)) and layout.format is Format.CHAIN:
             row, failed = self._with_outcome(row, failed)
         transfer = self._converter.convert(row, self._layout, kind, bool(failed))
-        if transfer and layout.format is Format.API:
-            self._job.twins.note(
-                transfer, (self._name, transfer.block), self._place, self._remarks.line
-            )
+        if transfer and layout.is_api:
+            scope = self._name, transfer.block
+            self._job.twins.note(transfer, scope, self._place, self._remarks.line)
         return transfer
 
     def _kind(self, row: Fields) -> Kind:
@@ -105,9 +104,8 @@ class Decoder:
         if not layout.is_joined:
             return layout.kinds[0]
         has_only_a_frame = row.nonce.lower() in NOTHING and row.frame_id.lower() not in NOTHING
-        return (
-            Kind.INTERNAL if has_only_a_frame or row.frame.lower() in FRAME_TYPES else Kind.NORMAL
-        )
+        is_internal = has_only_a_frame or row.frame.lower() in FRAME_TYPES
+        return Kind.INTERNAL if is_internal else Kind.NORMAL
 
     def _failed(self, row: Fields, kind: Kind) -> bool | None:
         if row.is_error:

@@ -89,14 +89,18 @@ class Layout:
     pick: "itemgetter[tuple[int, ...]]"
 
     @cached_property
+    def is_api(self) -> bool:
+        return self.format is Format.API
+
+    @cached_property
     def is_joined(self) -> bool:
         """Whether API rows have the columns of transactions and of internal transfers too."""
         of_both = "nonce" in self.present and not self.present.isdisjoint({"frame", "frame_id"})
-        return self.format is Format.API and of_both and Kind.TOKEN not in self.kinds
+        return self.is_api and of_both and Kind.TOKEN not in self.kinds
 
     @cached_property
     def states_kinds(self) -> bool:
-        return self.format is Format.API and "kind" in self.present
+        return self.is_api and "kind" in self.present
 
     def fields(self, cells: list[str]) -> Fields:
         return Fields._make(self.pick([*map(str.strip, cells), ""]))

@@ -11,6 +11,8 @@ Number = str | int | None
 _MOVING_TYPES = {"call", "create", "create2", "selfdestruct", "self-destruct", "suicide"}
 _IDLE_TYPES = {"delegatecall", "staticcall", "callcode", "reward", "stop", "invalid"}
 FRAME_TYPES = _MOVING_TYPES | _IDLE_TYPES
+# Naming a member of an enum is slow, and this runs for every row.
+_WHICH = {kind: tuple(kind is each for each in Kind) for kind in Kind}
 _TRANSFER_METHODS = ("a9059cbb", "23b872dd")  # transfer, transferFrom
 
 
@@ -41,9 +43,11 @@ class Row(msgspec.Struct, rename="camel", gc=False):
 
 def number(field: Number, bits: int = 256) -> int:
     """Decimal or hex, where a bare 0x is zero. Raises ValueError on anything else."""
-    if isinstance(field, str) and field.startswith("0x"):
-        field = int(field[2:] or "0", 16)
-    parsed = int("" if field is None else field)
+    if isinstance(field, int):
+        parsed = field
+    else:
+        text = field or ""
+        parsed = int(text[2:] or "0", 16) if text.startswith("0x") else int(text)
     if parsed >> bits:
         raise ValueError(f"{str(parsed)[:20]}… is out of range")
     return parsed
@@ -51,20 +55,20 @@ def number(field: Number, bits: int = 256) -> int:
 
 def to_transfer(row: Row, kind: Kind) -> Transfer | None:
     """None for a row that stands for no transfer. Raises ValueError for an unreadable one."""
-    if kind is Kind.INTERNAL and not _moves_ether(row):
+    is_normal, is_internal, is_token = _WHICH[kind]
+    if is_internal and not _moves_ether(row):
         return None
-    if kind is Kind.TOKEN and row.token_id is not None and row.value in (None, ""):
+    if is_token and row.token_id is not None and row.value in (None, ""):
         return None  # an NFT
     value, timestamp = number(row.value), number(row.time_stamp, 40)
-    created = None if kind is Kind.TOKEN else row.contract_address
+    created = None if is_token else row.contract_address
     receiver = from_hex(named, 20) if (named := row.to or created) else ZERO_ADDRESS
     if row.sender == "GENESIS":
         return genesis_transfer(receiver, value, timestamp)
     sender = from_hex(row.sender or "", 20)
-    asset = from_hex(row.contract_address or "", 20) if kind is Kind.TOKEN else ETH
+    asset = from_hex(row.contract_address or "", 20) if is_token else ETH
     if asset == NATIVE_TRANSFER_LOGGER or (asset == WETH and _is_wrapping(row, sender, receiver)):
         return None
-    is_normal = kind is Kind.NORMAL
     return Transfer(
         number(row.block_number, 31),
         timestamp,
@@ -75,7 +79,7 @@ def to_transfer(row: Row, kind: Kind) -> Transfer | None:
         asset,
         value,
         row.is_error in ("1", 1),
-        None if kind is Kind.INTERNAL else _optional(row.transaction_index, 31),
+        None if is_internal else _optional(row.transaction_index, 31),
         _optional(row.gas_used, 63) if is_normal else None,
         _optional(row.gas_price, 256) if is_normal else None,
     )
@@ -86,6 +90,8 @@ def to_token(row: Row, address: bytes) -> Token:
 
 
 def _optional(field: Number, bits: int) -> int | None:
+    if field is None:
+        return None
     try:
         return number(field, bits)
     except ValueError:

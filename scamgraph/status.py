@@ -67,10 +67,10 @@ def read_status(store: Store) -> Status:
 
 
 def graph_statuses(db: Connection) -> list[GraphStatus]:
-    return [graph_status(db, graph) for graph in list_graphs(db)]
+    return [_graph_status(db, graph) for graph in list_graphs(db)]
 
 
-def graph_status(db: Connection, graph: StoredGraph) -> GraphStatus:
+def _graph_status(db: Connection, graph: StoredGraph) -> GraphStatus:
     summary, as_of = graph.summary, stalest_moment(db, graph)
     return GraphStatus(
         graph.name,

@@ -71,9 +71,8 @@ class Converter:
             type=row.frame,
             call_type=row.call_type,
             index=row.frame_index if "call_type" in layout.present else None,
-            method_id=row.method
-            if layout.is_api
-            else _TRANSFER_METHOD,  # only explorers invent rows
+            # Only explorers invent rows.
+            method_id=row.method if layout.is_api else _TRANSFER_METHOD,
         )
         try:
             return to_transfer(cleaned, kind)

@@ -9,7 +9,8 @@ import polars as pl
 
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.features import feature_frame
-from scamgraph.detect.ledger import COLUMNS, Ledger
+from scamgraph.detect.ledger import COLUMNS, Ledger, number_parties
+from scamgraph.detect.links import party_links
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Accounts:
     @cached_property
     def ledger(self) -> Ledger:
         return Ledger.of(self.histories, self.addresses)
+
+    @cached_property
+    def links(self) -> pl.DataFrame:
+        parties, _ = number_parties(self.histories)
+        return party_links(self.ledger, parties, self.features["address"])
 
     @property
     def payments(self) -> Array:

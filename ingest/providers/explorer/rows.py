@@ -11,8 +11,6 @@ Number = str | int | None
 _MOVING_TYPES = {"call", "create", "create2", "selfdestruct", "self-destruct", "suicide"}
 _IDLE_TYPES = {"delegatecall", "staticcall", "callcode", "reward", "stop", "invalid"}
 FRAME_TYPES = _MOVING_TYPES | _IDLE_TYPES
-# Naming a member of an enum is slow, and this runs for every row.
-_WHICH = {kind: tuple(kind is each for each in Kind) for kind in Kind}
 _TRANSFER_METHODS = ("a9059cbb", "23b872dd")  # transfer, transferFrom
 
 
@@ -55,7 +53,7 @@ def number(field: Number, bits: int = 256) -> int:
 
 def to_transfer(row: Row, kind: Kind) -> Transfer | None:
     """None for a row that stands for no transfer. Raises ValueError for an unreadable one."""
-    is_normal, is_internal, is_token = _WHICH[kind]
+    is_internal, is_token = kind is Kind.INTERNAL, kind is Kind.TOKEN
     if is_internal and not _moves_ether(row):
         return None
     if is_token and row.token_id is not None and row.value in (None, ""):
@@ -69,6 +67,7 @@ def to_transfer(row: Row, kind: Kind) -> Transfer | None:
     asset = from_hex(row.contract_address or "", 20) if is_token else ETH
     if asset == NATIVE_TRANSFER_LOGGER or (asset == WETH and _is_wrapping(row, sender, receiver)):
         return None
+    is_normal = kind is Kind.NORMAL
     return Transfer(
         number(row.block_number, 31),
         timestamp,

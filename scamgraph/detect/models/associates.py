@@ -6,7 +6,6 @@ nothing. So no path of money is read: it would accuse victims, and tell the mode
 """
 
 from dataclasses import dataclass, replace
-from hashlib import blake2b
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,6 @@ from sklearn.linear_model import LogisticRegression
 
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
-from scamgraph.detect.ledger import number_parties
 from scamgraph.detect.models.base import Parts, pack, parquet, unpack
 
 # A party to more labelled accounts than this is a service, which tells the era and not the owner.
@@ -43,7 +41,7 @@ class Associates:
     @classmethod
     def fit(cls, accounts: Accounts, labels: Array, held_out: Array) -> "Associates":
         """Weighted by what they add to the `held_out` log-odds."""
-        own = _own_links(accounts)
+        own = accounts.links
         links = (
             own.with_columns(scam=pl.Series(labels == 1).gather(own["account"]))
             .filter(~pl.col("address").is_in(accounts.addresses))
@@ -58,11 +56,11 @@ class Associates:
 
     def pushes(self, accounts: Accounts) -> Array:
         """What to add to each account's log-odds. Its own label never counts."""
-        return self._pushes(self._shared(_own_links(accounts)), len(accounts))
+        return self._pushes(self._shared(accounts.links), len(accounts))
 
     def remarks(self, accounts: Accounts, flagged: Array) -> dict[int, str]:
         """By position: the most telling party, where company pushed towards the verdict."""
-        shared, towards = self._shared(_own_links(accounts)), np.where(flagged, 1, -1)
+        shared, towards = self._shared(accounts.links), np.where(flagged, 1, -1)
         notable = self._pushes(shared, len(accounts)) * towards >= NOTABLE_PUSH
         strength = pl.col("evidence") * towards[shared["account"]]
         best = (
@@ -112,22 +110,3 @@ class Associates:
 
 def _total(shared: pl.DataFrame, size: int) -> Array:
     return np.bincount(shared["account"], shared["evidence"], size)
-
-
-def _own_links(accounts: Accounts) -> pl.DataFrame:
-    """Each account's distinct payers and payees. Dust and forged rows make none."""
-    payments = accounts.ledger.undusted.payments.rows
-    links = payments.select("account", "outgoing", "party").filter(pl.col("party") >= 0).unique()
-    parties, place = np.unique(links["party"], return_inverse=True)
-    addresses = number_parties(accounts.histories)[0].gather(parties)
-    return links.with_columns(
-        address=addresses.gather(place),
-        party=_digests(addresses).gather(place),
-        member=_digests(accounts.features["address"]).gather(links["account"]),
-    )
-
-
-def _digests(addresses: pl.Series) -> pl.Series:
-    """So that a model file, which people pass on, lists no address."""
-    digests = b"".join(blake2b(each.encode(), digest_size=8).digest() for each in addresses)
-    return pl.Series(np.frombuffer(digests, "<i8"))

@@ -26,6 +26,9 @@ _TRANSFER_SCHEMA = {
     "gas_used": pl.Int64,
     "gas_price": pl.Int64,
 }
+_HISTORY_SCHEMA = {
+    "failed" if name == "traced" else name: dtype for name, dtype in _TRANSFER_SCHEMA.items()
+} | {"amount": pl.Float64, "failed": pl.Boolean}
 _NODE_SCHEMA = {
     "address": pl.String,
     "hop": pl.Int64,
@@ -56,12 +59,17 @@ SELECT '0x' || encode(address, 'hex'), hop, role, stop, name, label, votes, comp
 FROM graph_nodes WHERE graph_id = %(graph)s ORDER BY hop, address
 """
 # Providers differ on whether they list internal calls that moved nothing, so none is shown.
+_SHOWN = f"NOT (kind = {Kind.INTERNAL.value} AND (failed OR value = 0))"
 _IN_HISTORY = f"""kind = ANY(%(kinds)s::smallint[]) AND block BETWEEN %(first)s AND %(last)s
-    AND NOT (kind = {Kind.INTERNAL.value} AND (failed OR value = 0))"""
+    AND {_SHOWN}"""
 _ANY_UNIT = f"coalesce({_UNIT}, ('1e-' || tokens.decimals)::numeric)"
+_HISTORY_ROW = _TRANSFER.format(unit=_ANY_UNIT, sixth="failed::text")
+_EVERYTHING = f"""
+SELECT {_HISTORY_ROW} FROM transfers LEFT JOIN tokens ON tokens.address = asset WHERE {_SHOWN}
+"""
 _HISTORIES = f"""
 WITH wanted AS (SELECT decode(unnest(string_to_array(%(addresses)s, ',')), 'hex') AS address)
-SELECT {_TRANSFER.format(unit=_ANY_UNIT, sixth="failed::text")}
+SELECT {_HISTORY_ROW}
 FROM (
     SELECT sent.* FROM wanted, LATERAL (
         SELECT * FROM transfers WHERE sender = address AND {_IN_HISTORY} OFFSET 0) AS sent
@@ -97,15 +105,19 @@ def histories_frame(
     last: int = MAX_BLOCK,
 ) -> pl.DataFrame:
     """Every stored transfer that touches the addresses, once, counting or not."""
-    schema = {"failed" if name == "traced" else name: t for name, t in _TRANSFER_SCHEMA.items()}
     details = _units(db, KNOWN_TOKENS) | {
         "addresses": ",".join(address.hex() for address in sorted(set(addresses))),
         "kinds": [int(kind) for kind in kinds],
         "first": first,
         "last": last,
     }
-    frame = _read(db, _HISTORIES, details, schema | {"amount": pl.Float64, "failed": pl.Boolean})
+    frame = _read(db, _HISTORIES, details, _HISTORY_SCHEMA)
     return frame.sort("block", "tx_hash", "kind", "source", "target", "asset", "value", "failed")
+
+
+def store_frame(db: Connection) -> pl.DataFrame:
+    """Every address's history, in no order: one pass over the table, not a lookup for each."""
+    return _read(db, _EVERYTHING, _units(db, KNOWN_TOKENS), _HISTORY_SCHEMA)
 
 
 def _units(db: Connection, addresses: Collection[bytes]) -> dict[str, object]:

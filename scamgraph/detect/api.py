@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
-from sqlalchemy import select
 
 from graphgen.effort import MAX_HISTORY
-from graphgen.frames import histories_frame
+from graphgen.frames import store_frame
 from graphgen.progress import Progress
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.files.addresses import read_addresses, read_classes
-from ingest.store.schema import transfers
 from ingest.transfer import Kind
 from scamgraph.detect.fetching import fetch_to_head
 from scamgraph.detect.stored import read_accounts, whole_histories
@@ -91,8 +89,7 @@ class Detection:
                     scams += stored.nodes().filter(role="seed")["address"].to_list()
             else:
                 with self.workspace.store.transaction(snapshot=True) as db:
-                    senders = db.scalars(select(transfers.c.sender).distinct()).all()
-                    edges = histories_frame(db, senders)
+                    edges = store_frame(db)
             self.workspace.progress(Progress("Embedding"))
             payments = PaymentGraph(edges)
             del edges

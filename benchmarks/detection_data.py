@@ -12,7 +12,7 @@ from benchmarks.harness import scratch
 from benchmarks.replay import CHAIN, SHARED
 from scamgraph import Workspace
 from scamgraph.detect.evaluation import Figures
-from scamgraph.detect.labelled import Labelled, from_file
+from scamgraph.jobs.labelled import Labelled, from_file
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.harness import scratch
 from benchmarks.mock_node import TRANSACTIONS_PER_BLOCK, Settings, mock_node
-from scamgraph.workspace import Workspace
+from scamgraph.api.workspace import Workspace
 
 ADDRESSES, NEW_BLOCKS, NEW_ADDRESSES, FAN_OUT = 45_000, 300, 20, 10
 OLD_BLOCKS = ADDRESSES // TRANSACTIONS_PER_BLOCK

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from ingest.errors import InputError, ProviderError, ScamgraphError, StoreError
 
 if TYPE_CHECKING:
-    from graphgen.progress import Progress
-    from scamgraph.graph import Graph
-    from scamgraph.workspace import Workspace
+    from graphgen.build.progress import Progress
+    from scamgraph.api.graph import Graph
+    from scamgraph.api.workspace import Workspace
 
 __all__ = [
     "Graph",
@@ -22,9 +22,9 @@ __all__ = [
 
 # Loaded on first use, so that `scamgraph --help` does not wait for the database's libraries.
 _MODULES = {
-    "Graph": "scamgraph.graph",
-    "Progress": "graphgen.progress",
-    "Workspace": "scamgraph.workspace",
+    "Graph": "scamgraph.api.graph",
+    "Progress": "graphgen.build.progress",
+    "Workspace": "scamgraph.api.workspace",
 }
 
 

@@ -9,9 +9,9 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
-from graphgen.options import describe_invalid
+from graphgen.rules.options import describe_invalid
 from ingest.errors import InputError
-from ingest.source import ProviderConfig
+from ingest.providers.config import ProviderConfig
 
 ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
 ROUTESCAN_URL = "https://api.routescan.io/v2/network/mainnet/evm/1/etherscan/api"

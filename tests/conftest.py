@@ -9,11 +9,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sqlalchemy import make_url
 
-from ingest.providers import endpoint
+from ingest.http import endpoint
 from ingest.store.database import Store
 from ingest.store.embedded import EmbeddedServer
 from scamgraph.demo.server import serve
-from tests.world import World
+from tests.support.world import World
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)

@@ -14,7 +14,7 @@ from benchmarks.mock_node import Settings, mock_node
 from ingest.address import to_hex
 from ingest.transfer import Kind
 from scamgraph.demo.chain import make_chain
-from tests.labels.services import LabelServices, serve, service_settings, write_mirror
+from tests.ingest.labels.services import LabelServices, serve, service_settings, write_mirror
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -94,7 +94,7 @@ class Decoder:
         transfer = self._converter.convert(row, self._layout, kind, bool(failed))
         if transfer and layout.is_api:
             scope = self._name, transfer.block
-            self._job.twins.note(transfer, scope, self._place, self._remarks.line)
+            self._job.conflicts.note(transfer, scope, self._place, self._remarks.line)
         return transfer
 
     def _kind(self, row: Fields) -> Kind:
@@ -189,7 +189,7 @@ class Decoder:
         if row.hash:
             # Where kinds are stated, another file may well hold the same transaction, rounded.
             scope = self._name if row.kind else None
-            self._job.twins.note(transfer, scope, self._place, self._remarks.line)
+            self._job.conflicts.note(transfer, scope, self._place, self._remarks.line)
             return transfer
         content = hashlib.sha256(repr(replace(transfer, tx_index=None)).encode()).digest()[:20]
         self._remarks.note("no transaction hash, so one is made up that starts with 24 zeros")

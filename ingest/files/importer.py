@@ -13,9 +13,9 @@ from ingest.address import parse_address
 from ingest.errors import InputError
 from ingest.files.addresses import read_addresses
 from ingest.files.decoder import Decoder
+from ingest.files.hash_conflicts import HashConflicts
 from ingest.files.job import UNIT_DECIMALS, DecimalMark, FileReport, Job, Unit
 from ingest.files.lookups import Lookups
-from ingest.files.twins import Twins
 from ingest.store import schema
 from ingest.store.coverage import EVERYONE, FILE_ORIGIN, Span, Tip, record_coverage
 from ingest.store.database import Store
@@ -65,12 +65,12 @@ def import_files(
     reports = [FileReport(path) for path in files]
     with (
         closing(Lookups(store, files)) as lookups,
-        closing(Twins()) as twins,
+        closing(HashConflicts()) as conflicts,
         store.transaction() as db,
     ):
         job = Job(
             lookups,
-            twins,
+            conflicts,
             _decimals(db, decimals or {}),
             unit,
             decimal_mark,
@@ -78,7 +78,7 @@ def import_files(
             on_progress,
         )
         added = write_imported(db, _pieces(job, reports))
-        twins.refuse()
+        conflicts.refuse()
         save_tokens(db, job.tokens.values())
         _claim_chain(store, job)
         last = job.last_block

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from ingest.files.hash_conflicts import HashConflicts
 from ingest.files.lookups import Lookups
-from ingest.files.twins import Twins
 from ingest.tokens import Token
 from ingest.transfer import Kind
 
@@ -28,7 +28,7 @@ class FileReport:
 @dataclass
 class Job:
     lookups: Lookups
-    twins: Twins
+    conflicts: HashConflicts
     decimals: dict[bytes, int]
     unit: Unit | None
     decimal_mark: DecimalMark | None

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ingest.errors import InputError
-from ingest.providers.transport import MAX_NESTING, nesting_limit
+from ingest.http.transport import MAX_NESTING, nesting_limit
 
 STDIN = Path("-")
 MAX_LINE = 16 * 2**20

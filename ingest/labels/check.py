@@ -10,12 +10,12 @@ from sqlalchemy.dialects.postgresql import insert
 
 from ingest.address import to_hex
 from ingest.errors import InputError, ProviderDownError, ProviderError, QuotaSpentError
+from ingest.http.limits import CallBudget
 from ingest.labels.consensus import consensus
 from ingest.labels.label import STOP_KINDS, VOTES, Label
 from ingest.labels.schema import label_checks
 from ingest.labels.services import SERVICES, Ethplorer, Service
 from ingest.labels.writer import replace_labels
-from ingest.providers.limits import Budget
 from ingest.store.database import Store, driver
 
 RECHECK_AFTER = timedelta(days=30)
@@ -79,7 +79,7 @@ async def check_labels(
     """`urls` and `keys` are by service name. Answers are stored as they come, so runs resume."""
     if store.chain_id() not in (None, 1):
         raise InputError("Label services are asked about Ethereum mainnet only.")
-    budget = Budget(max_calls)
+    budget = CallBudget(max_calls)
     services = [
         kind(store, budget, urls.get(kind.name), keys.get(kind.name), rate)
         for kind in _choose(urls, keys, only)

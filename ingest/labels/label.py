@@ -15,3 +15,9 @@ class Label(NamedTuple):
     category: str
     name: str = ""
     listed_on: date | None = None
+
+
+class StopLabel(NamedTuple):
+    kind: str
+    name: str
+    owner: str  # the same for all wallets of one service; the address itself if unknown

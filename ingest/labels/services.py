@@ -15,13 +15,13 @@ from ingest.errors import (
     ThrottledError,
     TransientError,
 )
+from ingest.http.endpoint import Endpoint, raise_for_status
+from ingest.http.limits import CallBudget
+from ingest.http.secrets import parse_url
+from ingest.http.transport import Reply, decode_json
 from ingest.labels.label import NAME_ONLY, SCAM, Label
 from ingest.labels.nametags import categories_of
-from ingest.providers.endpoint import Endpoint, raise_for_status
 from ingest.providers.explorer.replies import read_result
-from ingest.providers.limits import Budget
-from ingest.providers.secrets import parse_url
-from ingest.providers.transport import Reply, decode_json
 from ingest.store.allowance import next_reset
 from ingest.store.database import Store
 
@@ -36,7 +36,7 @@ class Service(ABC):
     batch: ClassVar[int]
 
     def __init__(
-        self, store: Store, budget: Budget, url: str | None, key: str | None, rate: float | None
+        self, store: Store, budget: CallBudget, url: str | None, key: str | None, rate: float | None
     ) -> None:
         """A key within the URL comes before `key`."""
         located = parse_url(url or self.public_url)
@@ -150,7 +150,7 @@ class Ethplorer(Service):
     batch = 1
 
     def __init__(
-        self, store: Store, budget: Budget, url: str | None, key: str | None, rate: float | None
+        self, store: Store, budget: CallBudget, url: str | None, key: str | None, rate: float | None
     ) -> None:
         super().__init__(store, budget, url, key or _FREE_KEY, rate)
 

@@ -1,13 +1,12 @@
 """Services at which a trace ends."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from ingest.address import ZERO_ADDRESS, parse_address, to_hex
 from ingest.labels.catalog import precedence
-from ingest.labels.label import STOP_KINDS, Label
+from ingest.labels.label import STOP_KINDS, Label, StopLabel
 from ingest.labels.nametags import owner_of
 from ingest.store.database import driver
 from ingest.tokens import KNOWN_TOKENS
@@ -20,12 +19,6 @@ BUILT_IN = (
     Label(parse_address("0xac9f360ae85469b27aeddeafc579ef2d052ad405"), "mixer", "Railgun"),
     *(Label(token.address, "token", token.name or "") for token in KNOWN_TOKENS.values()),
 )
-
-
-class StopLabel(NamedTuple):
-    kind: str
-    name: str
-    owner: str  # the same for all wallets of one service; the address itself if unknown
 
 
 def load_stops(db: Connection) -> dict[bytes, tuple[StopLabel, ...]]:

@@ -13,14 +13,14 @@ from sqlalchemy import Connection, exists, select
 
 from ingest.address import ADDRESS_PATTERN, parse_address
 from ingest.errors import InputError, ProviderError
+from ingest.http.endpoint import Endpoint, raise_for_status
+from ingest.http.limits import CallBudget
+from ingest.http.secrets import parse_url
+from ingest.http.transport import MAX_REPLY_BYTES, Reply, nesting_limit
 from ingest.labels.catalog import LISTS, PUBLIC_MIRROR, PublicList
 from ingest.labels.label import Label
 from ingest.labels.schema import label_lists, labels
 from ingest.labels.writer import count_addresses, record_failure, replace_labels
-from ingest.providers.endpoint import Endpoint, raise_for_status
-from ingest.providers.limits import Budget
-from ingest.providers.secrets import parse_url
-from ingest.providers.transport import MAX_REPLY_BYTES, Reply, nesting_limit
 from ingest.store.database import Store
 from ingest.text import clean_text
 
@@ -88,7 +88,7 @@ async def _fetch(store: Store, root: httpx.URL | Path, path: str) -> bytes:
             return (root / path).read_bytes()
         except OSError as error:
             raise ProviderError(f"Cannot read it in {root}: {error.strerror}.") from None
-    endpoint = Endpoint(store, root.copy_with(path=f"{root.path.rstrip('/')}/{path}"), Budget())
+    endpoint = Endpoint(store, root.copy_with(path=f"{root.path.rstrip('/')}/{path}"), CallBudget())
     try:
         return await endpoint.call(_body)
     finally:

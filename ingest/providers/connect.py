@@ -6,13 +6,13 @@ from typing import NamedTuple
 import httpx
 
 from ingest.errors import InputError
-from ingest.providers.endpoint import Endpoint
+from ingest.http.endpoint import Endpoint
+from ingest.http.limits import CallBudget
+from ingest.http.secrets import parse_url, remember_secret
+from ingest.providers.config import ProviderConfig
 from ingest.providers.explorer import Explorer
-from ingest.providers.limits import Budget
-from ingest.providers.node import Node
+from ingest.providers.node import RpcNode
 from ingest.providers.provider import Provider
-from ingest.providers.secrets import parse_url, remember_secret
-from ingest.source import ProviderConfig
 from ingest.store.database import Store
 
 MAINNET = 1
@@ -33,7 +33,7 @@ _UNLIMITED = Limits(math.inf, None)
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-def connect(store: Store, config: ProviderConfig, budget: Budget) -> list[Provider]:
+def connect(store: Store, config: ProviderConfig, budget: CallBudget) -> list[Provider]:
     """Makes no call yet."""
 
     def endpoint(text: str, otherwise: Limits) -> Endpoint:
@@ -49,7 +49,7 @@ def connect(store: Store, config: ProviderConfig, budget: Budget) -> list[Provid
     chain = store.chain_id() or MAINNET
     return [
         *(Explorer(endpoint(url, _OTHER_EXPLORER), chain) for url in config.explorers),
-        *(Node(endpoint(url, _UNLIMITED)) for url in config.nodes),
+        *(RpcNode(endpoint(url, _UNLIMITED)) for url in config.nodes),
     ]
 
 

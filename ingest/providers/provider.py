@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from typing import Literal, NamedTuple
 
 from ingest.block_entries import BlockEntry
-from ingest.providers.endpoint import Endpoint
+from ingest.http.endpoint import Endpoint
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
 from ingest.transfer import Kind, Transfer

@@ -1,19 +1,16 @@
-"""What every command shares: options, output and exit codes. Imports nothing slow."""
+"""What every command shares: options, the workspace and exit codes. Imports nothing slow."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.table import Table
+from scamgraph.cli.console import note
 
-    from scamgraph.graph import Graph
-    from scamgraph.workspace import Workspace
+if TYPE_CHECKING:
+    from scamgraph.api.graph import Graph
+    from scamgraph.api.workspace import Workspace
 
 INCOMPLETE = 3
 SPEND, FROM = "How much to spend", "From where"
@@ -83,54 +80,12 @@ Refetch = Annotated[bool, option("Fetch again what is already stored.", "--refet
 @contextmanager
 def open_workspace(**settings: Any) -> Iterator["Workspace"]:
     """Shows progress while it is open. A flag that was not passed leaves its setting alone."""
+    from scamgraph.api.workspace import Workspace
     from scamgraph.cli.progress import show_progress
-    from scamgraph.workspace import Workspace
 
     given = {name: value for name, value in settings.items() if value is not False and value != []}
     with show_progress() as progress, Workspace(progress=progress, **given) as workspace:
         yield workspace
-
-
-@cache
-def console(*, stderr: bool = False) -> "Console":
-    """Takes no text for markup, since labels and symbols come from strangers."""
-    from rich.console import Console
-
-    plain = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    if not plain.is_terminal:
-        plain.width = 10_000  # a log or a pipe gets whole lines
-    return plain
-
-
-def say(line: str = "", style: str | None = None) -> None:
-    """A line of the result."""
-    console().print(line, style=style, soft_wrap=True)
-
-
-def note(line: str, style: str | None = None) -> None:
-    """A message about the run."""
-    console(stderr=True).print(line, style=style, soft_wrap=True)
-
-
-def table(*headers: str) -> "Table":
-    """A header that begins with > marks a column of figures."""
-    from rich.table import Column, Table
-
-    columns = [
-        Column(h.lstrip(">"), justify="right" if h[:1] == ">" else "left", overflow="fold")
-        for h in headers
-    ]
-    return Table(*columns, box=None, pad_edge=False, header_style="bold")
-
-
-def print_json(result: object) -> None:
-    """Takes dataclasses and msgspec structs too."""
-    import json
-
-    import msgspec
-
-    json.dump(msgspec.to_builtins(result, enc_hook=str), sys.stdout, indent=2)
-    print()
 
 
 def warn_if_incomplete(graph: "Graph") -> None:

@@ -4,12 +4,13 @@ from typing import Annotated, Any
 
 import typer
 
-from graphgen.effort import MAX_HISTORY
+from graphgen.build.limits import MAX_HISTORY
 from ingest.errors import InputError
 from scamgraph.cli import common
-from scamgraph.cli.common import INCOMPLETE, SPEND, note, open_workspace, option, print_json
+from scamgraph.cli.common import INCOMPLETE, SPEND, open_workspace, option
+from scamgraph.cli.console import note, print_json
 from scamgraph.cli.summary import print_problems, print_summary, summary_json
-from scamgraph.cli.words import count
+from scamgraph.words import count
 
 MaxHistory = Annotated[
     int,
@@ -109,7 +110,7 @@ def crawl(
         "hub_sends": hub_sends,
         "preset": preset,
     }
-    spending: dict[str, Any] = {
+    limits: dict[str, Any] = {
         "max_calls": max_calls,
         "max_history": max_history,
         "wait": wait,
@@ -129,9 +130,9 @@ def crawl(
         offline=offline,
     ) as workspace:
         if again:
-            result = workspace.graph(graph).crawl(**spending)
+            result = workspace.graph(graph).crawl(**limits)
         else:
-            result = workspace.crawl(named or None, graph=graph, **spending, **options)
+            result = workspace.crawl(named or None, graph=graph, **limits, **options)
     if json:
         print_json(summary_json(result) | {"calls": result.calls})
     else:

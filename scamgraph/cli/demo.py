@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 from ingest.address import to_hex
-from scamgraph.cli.common import console, option, say, table
+from scamgraph.cli.common import option
+from scamgraph.cli.console import console, say, table
 from scamgraph.cli.summary import print_summary
 
 

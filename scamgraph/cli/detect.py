@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphgen.effort import MAX_HISTORY
+from graphgen.build.limits import MAX_HISTORY
 from ingest.text import clean_text
 from scamgraph.cli import common
-from scamgraph.cli.common import INCOMPLETE, console, note, open_workspace, option, print_json, say
+from scamgraph.cli.common import INCOMPLETE, open_workspace, option
+from scamgraph.cli.console import console, note, print_json, say, table
 from scamgraph.cli.crawl import MaxHistory
-from scamgraph.cli.words import count
+from scamgraph.words import count
 
 if TYPE_CHECKING:
-    from scamgraph.detect.api import Scoring
-    from scamgraph.detect.detector import ModelCard
+    from scamgraph.detect.detector import ModelCard, Scoring
     from scamgraph.detect.evaluation import Evaluation
 
 _RANKED_ROWS = 25
@@ -215,16 +215,16 @@ def _print_evaluation(result: "Evaluation") -> None:
     }
     rows = {f"{result.model} model": result.figures}
     rows |= {f"{name} alone": figures for name, figures in result.baselines.items()}
-    table = common.table("", *(f">{name}" for name in rows))
+    grid = table("", *(f">{name}" for name in rows))
     for metric, header in columns.items():
-        table.add_row(
+        grid.add_row(
             header, *(f"{f.mean[metric]:.3f} ±{f.spread[metric]:.3f}" for f in rows.values())
         )
     say(
         f"{count(result.scams, 'scam')} and {count(result.ordinary, 'ordinary account')}; "
         f"mean and spread over {result.folds} {result.split} folds."
     )
-    console().print(table)
+    console().print(grid)
 
 
 def _print_scores(scoring: "Scoring", most: int | None) -> None:

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Annotated
 
 from scamgraph.cli import common
-from scamgraph.cli.common import open_workspace, option, print_json, say
+from scamgraph.cli.common import open_workspace, option
+from scamgraph.cli.console import print_json, say
 from scamgraph.cli.detect import Seed
-from scamgraph.cli.words import count
+from scamgraph.words import count
 
 _WALK, _BIASES = "The walk", "Its biases"
 

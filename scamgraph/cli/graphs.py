@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from scamgraph.cli import common
-from scamgraph.cli.common import note, open_workspace, option, print_json, say
+from scamgraph.cli.common import open_workspace, option
+from scamgraph.cli.console import note, print_json, say
 from scamgraph.cli.status import print_graphs
 
 app = typer.Typer(help="List and remove stored graphs.")
@@ -40,7 +41,7 @@ def _list_by_default(context: typer.Context, json: common.Json = False) -> None:
 @app.command("list")
 def list_graphs(json: common.Json = False) -> None:
     """List the graphs, the latest first."""
-    from scamgraph.status import graph_statuses
+    from graphgen.query.status import graph_statuses
 
     with open_workspace() as workspace, workspace.store.transaction(snapshot=True) as db:
         graphs = graph_statuses(db)

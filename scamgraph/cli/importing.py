@@ -8,8 +8,9 @@ import typer
 
 from ingest.errors import InputError
 from scamgraph.cli import common
-from scamgraph.cli.common import note, open_workspace, option, print_json, say
-from scamgraph.cli.words import count
+from scamgraph.cli.common import open_workspace, option
+from scamgraph.cli.console import note, print_json, say
+from scamgraph.words import count
 
 _OPEN = "What a file leaves open"
 
@@ -42,7 +43,7 @@ def import_files(
     json: common.Json = False,
 ) -> None:
     """Store transfers from Etherscan, ethereum-etl or cryo files, or from edge lists."""
-    from graphgen.progress import Progress
+    from graphgen.build.progress import Progress
 
     with open_workspace() as workspace:
         result = workspace.import_files(

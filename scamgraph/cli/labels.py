@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scamgraph.cli import common
-from scamgraph.cli.common import console, note, open_workspace, option, print_json, say, table
-from scamgraph.cli.words import ago, count
+from scamgraph.cli.common import open_workspace, option
+from scamgraph.cli.console import console, note, print_json, say, table
+from scamgraph.words import ago, count
 
 if TYPE_CHECKING:
     from ingest.labels.consensus import SourceStatus

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from scamgraph.cli import common
-from scamgraph.cli.common import open_workspace, option, print_json, say
+from scamgraph.cli.common import open_workspace, option
+from scamgraph.cli.console import print_json, say
 
 
 def report(

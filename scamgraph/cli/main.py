@@ -26,8 +26,8 @@ from scamgraph.cli import (
     status,
     worker,
 )
-from scamgraph.cli.common import note
-from scamgraph.collector import seldom_collecting
+from scamgraph.cli.collector import seldom_collecting
+from scamgraph.cli.console import note
 
 INTERRUPTED = 130
 _SECONDS_TO_STOP = 1.5
@@ -112,7 +112,7 @@ def run() -> None:
 
 
 def _printable(message: str) -> str:
-    from ingest.providers.secrets import redact
+    from ingest.http.secrets import redact
 
     return "\n".join(clean_text(line, 2_000) for line in redact(message).split("\n"))
 

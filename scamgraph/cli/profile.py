@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from scamgraph.cli.common import console, say, table
-from scamgraph.cli.words import amount, count
+from scamgraph.cli.console import console, say, table
+from scamgraph.words import amount, count
 
 if TYPE_CHECKING:
-    from scamgraph.show.place import Place
-    from scamgraph.show.profile import Profile
-    from scamgraph.show.stored_steps import Leg
+    from graphgen.query.place import Place
+    from graphgen.query.stored_steps import Leg
+    from scamgraph.jobs.profile import Profile
 
 
 def print_profile(profile: "Profile", asked_graph: str | None) -> None:

@@ -9,9 +9,9 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from graphgen.progress import Progress, Watcher, seconds_to_go
-from scamgraph.cli.common import console, note
-from scamgraph.cli.words import duration
+from graphgen.build.progress import Progress, Watcher, seconds_to_go
+from scamgraph.cli.console import console, note
+from scamgraph.words import duration
 
 _LIVE_SECONDS, _LOG_SECONDS, _RATE_SAMPLES = 0.2, 30, 50
 

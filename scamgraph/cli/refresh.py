@@ -4,14 +4,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphgen.effort import MAX_HISTORY
+from graphgen.build.limits import MAX_HISTORY
 from scamgraph.cli import common
-from scamgraph.cli.common import INCOMPLETE, note, open_workspace, option, print_json, say
+from scamgraph.cli.common import INCOMPLETE, open_workspace, option
+from scamgraph.cli.console import note, print_json, say
 from scamgraph.cli.crawl import MaxHistory
 from scamgraph.cli.summary import print_problems
-from scamgraph.cli.words import ago, amount, count, parse_age
+from scamgraph.words import ago, amount, count, parse_age
 
 if TYPE_CHECKING:
+    from scamgraph.api.graph import Graph
     from scamgraph.jobs.refresh import RefreshedGraph
 
 _CASH_OUTS_SHOWN = 20
@@ -71,7 +73,7 @@ def refresh(
         raise typer.Exit(INCOMPLETE)
 
 
-def _as_json(one: "RefreshedGraph") -> dict[str, object]:
+def _as_json(one: "RefreshedGraph[Graph]") -> dict[str, object]:
     return {
         "graph": one.graph.name,
         "complete": one.graph.complete,
@@ -82,7 +84,7 @@ def _as_json(one: "RefreshedGraph") -> dict[str, object]:
     }
 
 
-def _print_news(one: "RefreshedGraph") -> None:
+def _print_news(one: "RefreshedGraph[Graph]") -> None:
     if (news := one.news) is None:
         return
     changes = {

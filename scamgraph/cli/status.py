@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import typer
 
 from scamgraph.cli import common
-from scamgraph.cli.common import console, note, open_workspace, print_json, say, table
-from scamgraph.cli.words import ago
+from scamgraph.cli.common import open_workspace
+from scamgraph.cli.console import console, note, print_json, say, table
+from scamgraph.words import ago
 
 if TYPE_CHECKING:
-    from scamgraph.status import GraphStatus
+    from graphgen.query.status import GraphStatus
 
 database = typer.Typer(help="The embedded Postgres server.", no_args_is_help=True)
 

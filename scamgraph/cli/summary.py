@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from scamgraph.cli.common import console, note, say, table
-from scamgraph.cli.words import amount, count
+from scamgraph.cli.console import console, note, say, table
+from scamgraph.words import amount, count
 
 if TYPE_CHECKING:
-    from scamgraph.graph import Graph
+    from scamgraph.api.graph import Graph
 
 _EXITS_SHOWN, _TOKENS_SHOWN = 15, 5
 

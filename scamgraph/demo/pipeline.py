@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from graphgen.progress import Watcher
+from graphgen.build.progress import Watcher
 from ingest.address import to_hex
 from ingest.store.embedded import EmbeddedServer
+from scamgraph.api.workspace import Workspace
 from scamgraph.demo.chain import Chain
 from scamgraph.demo.explorer import DemoExplorer
 from scamgraph.demo.server import serve
-from scamgraph.workspace import Workspace
 
 SOURCES = ("made-up-list-a", "made-up-list-b", "made-up-list-c")
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from graphgen.options import KIND_NAMES, KindName
+from graphgen.rules.options import KIND_NAMES, KindName
 from ingest.transfer import Kind
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
@@ -125,3 +125,11 @@ class Detector:
 
 def _day(timestamp: float) -> date:
     return datetime.fromtimestamp(timestamp, UTC).date()
+
+
+@dataclass(frozen=True)
+class Scoring:
+    scores: list[Score]
+    detector: Detector
+    unfetched: int  # histories that a provider was asked for and did not give whole
+    as_of_block: int | None  # where the stalest history ends

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import polars as pl
 from sqlalchemy import Connection
 
-from graphgen.frames import histories_frame
+from graphgen.query.frames import histories_frame
 from ingest.address import to_hex
 from ingest.store.coverage import FILE_ORIGIN
 from ingest.store.database import driver

@@ -1,1 +1,1 @@
-"""The jobs that fetch: what happens between a request and `graphgen`."""
+"""What each command does, between the user's request and `graphgen`."""

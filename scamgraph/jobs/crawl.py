@@ -1,40 +1,22 @@
 """`crawl`: from what the user named to a stored graph."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
-from graphgen.builder import Builder
-from graphgen.crawl import crawl, name_graph, theft_seeds
-from graphgen.effort import MAX_HISTORY, Effort
-from graphgen.graph import Recipe, StoredGraph
-from graphgen.options import GraphOptions
-from graphgen.runs import Run, record_run
-from graphgen.storage import find_graph
+from graphgen.build.builder import Builder
+from graphgen.build.limits import CrawlLimits
+from graphgen.build.seeds import crawl, name_graph, theft_seeds
+from graphgen.rules.options import GraphOptions
+from graphgen.store.graphs import find_graph
+from graphgen.store.records import GraphSpec, StoredGraph
+from graphgen.store.runs import Run
 from ingest.errors import InputError
+from ingest.fetch.source import Source
 from ingest.labels.consensus import require_seeds
-from scamgraph.collector import seldom_collecting
-from scamgraph.graph import Graph
+from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.labels import ensure_labels
-
-if TYPE_CHECKING:
-    from scamgraph.workspace import Workspace
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Spending:
-    max_calls: int | None = None
-    max_history: int = MAX_HISTORY
-    wait: bool = False
-    refetch: bool = False
-    distributed: bool = False
-
-    def __post_init__(self) -> None:
-        if self.max_history < 1:
-            raise InputError("--max-history must be 1 or more.")
 
 
 @dataclass(frozen=True)
@@ -43,6 +25,10 @@ class Request:
     options: GraphOptions
     addresses: Sequence[bytes] | None  # None: the consensus seeds
     thefts: Sequence[bytes] = ()  # transaction hashes
+
+    @classmethod
+    def again(cls, graph: StoredGraph) -> "Request":
+        return cls(graph.name, graph.spec.options, graph.spec.named_seeds)
 
     @classmethod
     def of(
@@ -64,63 +50,42 @@ class Request:
         return cls(name, options, found.addresses, found.tx_hashes)
 
 
-def run_job(
-    workspace: "Workspace",
-    command: str,
-    spending: Spending,
-    work: Callable[[Builder, Run], Awaitable[T]],
-) -> tuple[T, int]:
-    """Runs the work with an open source and records the run. Also gives the number of calls."""
-    store = workspace.store
-    opening = workspace.source(
-        max_calls=spending.max_calls, wait=spending.wait, distributed=spending.distributed
-    )
-
-    async def with_source(run: Run) -> T:
-        async with opening as source:
-            effort = Effort(spending.refetch, spending.max_history)
-            try:
-                return await work(Builder(store, source, effort, workspace.progress), run)
-            finally:
-                run.calls = source.calls if source else 0
-
-    with record_run(store, command) as run, seldom_collecting():
-        return workspace.run(with_source(run)), run.calls or 0
-
-
 def run_crawl(
-    workspace: "Workspace",
+    context: JobContext,
     request: Request,
-    spending: Spending,
+    limits: CrawlLimits,
     controls: Sequence[bytes] | None = None,
-) -> Graph:
-    """Given `controls`, the graph takes those in place of its own, and keeps its end block."""
-    store = workspace.store
+) -> tuple[StoredGraph, int]:
+    """Given `controls`, the graph takes those in place of its own, and keeps its end block.
 
-    async def work(builder: Builder, run: Run) -> StoredGraph:
+    Also gives the number of calls.
+    """
+    store = context.store
+
+    async def work(source: Source | None, run: Run) -> StoredGraph:
+        builder = Builder(store, source, limits, context.progress)
         with store.transaction() as db:
             previous = find_graph(db, request.name)
-        is_like = previous and (request.thefts or previous.recipe.is_like(_recipe(request)))
+        is_like = previous and (request.thefts or previous.spec.is_like(_spec(request)))
         if controls is None and not (previous and is_like and previous.unfinished_tip):
-            await ensure_labels(workspace)
+            await ensure_labels(context)
         if request.addresses is None:
             with store.transaction() as db:
                 require_seeds(db, request.options.min_sources)
-        recipe = _recipe(await _with_thieves(builder, request))
-        kept = previous.recipe.controls if previous and previous.recipe.is_like(recipe) else ()
-        recipe = Recipe(
-            recipe.name,
-            recipe.options,
-            recipe.named_seeds,
+        spec = _spec(await _with_thieves(builder, request))
+        kept = previous.spec.controls if previous and previous.spec.is_like(spec) else ()
+        spec = GraphSpec(
+            spec.name,
+            spec.options,
+            spec.named_seeds,
             kept if controls is None else tuple(sorted(controls)),
         )
-        graph = await crawl(builder, recipe, keep_end=controls is not None)
+        graph = await crawl(builder, spec, keep_end=controls is not None)
         run.outcome = "complete" if graph.complete else "incomplete"
         run.message = next((problem.reason for problem in graph.summary.problems), None)
         return graph
 
-    stored, calls = run_job(workspace, f"crawl {request.name}", spending, work)
-    return Graph(workspace, stored, calls)
+    return context.run(f"crawl {request.name}", limits, work)
 
 
 async def _with_thieves(builder: Builder, request: Request) -> Request:
@@ -136,6 +101,6 @@ async def _with_thieves(builder: Builder, request: Request) -> Request:
     return Request(request.name, request.options.model_copy(update={"since": since}), addresses)
 
 
-def _recipe(request: Request) -> Recipe:
+def _spec(request: Request) -> GraphSpec:
     seeds = None if request.addresses is None else tuple(sorted(set(request.addresses)))
-    return Recipe(request.name, request.options, seeds)
+    return GraphSpec(request.name, request.options, seeds)

@@ -2,20 +2,17 @@
 
 import logging
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
 
-from graphgen.progress import Progress
+from graphgen.build.progress import Progress
 from ingest.errors import ScamgraphError
 from ingest.labels.sync import has_public_stops, has_stop_lists, last_sync, sync_labels
-
-if TYPE_CHECKING:
-    from scamgraph.workspace import Workspace
+from scamgraph.jobs.context import JobContext
 
 log = logging.getLogger(__name__)
 
 
-async def ensure_labels(workspace: "Workspace", max_age: timedelta = timedelta(days=1)) -> None:
-    store, settings = workspace.store, workspace.settings
+async def ensure_labels(context: JobContext, max_age: timedelta = timedelta(days=1)) -> None:
+    store, settings = context.store, context.settings
     with store.transaction() as db:
         synced_at, knows_exchanges = last_sync(db), has_stop_lists(db)
     if settings.no_sync or settings.offline:
@@ -26,7 +23,7 @@ async def ensure_labels(workspace: "Workspace", max_age: timedelta = timedelta(d
         return
     if synced_at and datetime.now(UTC) - synced_at < max_age:
         return
-    workspace.progress(Progress("Syncing labels"))
+    context.progress(Progress("Syncing labels"))
     failures = (await sync_labels(store, settings.label_mirror)).failures
     if not failures:
         return

@@ -2,32 +2,33 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import Generic, TypeVar
 
-from graphgen.builder import Builder
-from graphgen.news import News
-from graphgen.refresh import refresh_graphs
-from graphgen.runs import Run
-from graphgen.storage import list_graphs, require_graph
-from scamgraph.graph import Graph
-from scamgraph.jobs.crawl import Spending, run_job
+from graphgen.build.builder import Builder
+from graphgen.build.limits import CrawlLimits
+from graphgen.build.refresh import refresh_graphs
+from graphgen.query.news import News
+from graphgen.store.graphs import list_graphs, require_graph
+from graphgen.store.records import StoredGraph
+from graphgen.store.runs import Run
+from ingest.fetch.source import Source
+from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.labels import ensure_labels
 
-if TYPE_CHECKING:
-    from scamgraph.workspace import Workspace
+G = TypeVar("G")  # a stored graph, or the Python API's handle on one
 
 
 @dataclass(frozen=True)
-class RefreshedGraph:
-    graph: Graph
+class RefreshedGraph(Generic[G]):
+    graph: G
     news: News | None  # None: another run was at work on it
     fresh_as_of: datetime | None  # when every address was last up to date; None if one never was
     too_stale: bool
 
 
 @dataclass(frozen=True)
-class RefreshResult:
-    graphs: list[RefreshedGraph]
+class RefreshResult(Generic[G]):
+    graphs: list[RefreshedGraph[G]]
     calls: int
 
     @property
@@ -36,22 +37,22 @@ class RefreshResult:
 
 
 def run_refresh(
-    workspace: "Workspace", name: str | None, spending: Spending, max_age: timedelta
-) -> RefreshResult:
-    store = workspace.store
+    context: JobContext, name: str | None, limits: CrawlLimits, max_age: timedelta
+) -> RefreshResult[StoredGraph]:
+    store = context.store
     with store.transaction() as db:
         graphs = list_graphs(db) if name is None else [require_graph(db, name)]
 
-    async def work(builder: Builder, run: Run) -> list[RefreshedGraph]:
-        await ensure_labels(workspace, max_age=timedelta())
-        results = []
-        for graph, news, as_of in await refresh_graphs(builder, graphs, spending.max_calls):
+    async def work(source: Source | None, run: Run) -> list[RefreshedGraph[StoredGraph]]:
+        await ensure_labels(context, max_age=timedelta())
+        builder, results = Builder(store, source, limits, context.progress), []
+        for graph, news, as_of in await refresh_graphs(builder, graphs, limits.max_calls):
             is_current = news is not None and graph.complete
             too_stale = not is_current and (not as_of or datetime.now(UTC) - as_of > max_age)
-            results.append(RefreshedGraph(Graph(workspace, graph), news, as_of, too_stale))
+            results.append(RefreshedGraph(graph, news, as_of, too_stale))
         stale = [result.graph.name for result in results if result.too_stale]
         run.outcome = "incomplete" if stale else "complete"
         run.message = f"Too stale: {', '.join(stale)}." if stale else None
         return results
 
-    return RefreshResult(*run_job(workspace, "refresh", spending, work))
+    return RefreshResult(*context.run("refresh", limits, work))

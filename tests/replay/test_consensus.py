@@ -1,4 +1,4 @@
-from tests.shared_data import needs_shared
+from tests.support.shared_data import needs_shared
 
 pytestmark = needs_shared
 

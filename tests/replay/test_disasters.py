@@ -5,8 +5,8 @@ import time
 
 from benchmarks.replay import LABELS, UPBIT
 from ingest.store.embedded import EmbeddedServer
-from tests.shared_data import needs_shared
-from tests.world import run, start
+from tests.support.shared_data import needs_shared
+from tests.support.world import run, start
 
 pytestmark = needs_shared
 

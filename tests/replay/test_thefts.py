@@ -1,5 +1,5 @@
 from benchmarks.replay import CHAIN, UPBIT
-from tests.shared_data import needs_shared
+from tests.support.shared_data import needs_shared
 
 pytestmark = needs_shared
 

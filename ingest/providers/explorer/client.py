@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ingest.address import from_hex, to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
 from ingest.errors import BlockSetAsideError, ProviderDownError, ProviderError
-from ingest.providers.endpoint import Endpoint
+from ingest.http.endpoint import Endpoint
 from ingest.providers.explorer.paging import Pager, Query, WholeBlocks, read_unranged
 from ingest.providers.explorer.replies import UnknownActionError, read_result
 from ingest.providers.explorer.rows import Row, number, to_token, to_transfer

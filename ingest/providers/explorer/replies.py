@@ -14,8 +14,8 @@ from ingest.errors import (
     TooLargeError,
     TransientError,
 )
-from ingest.providers.endpoint import raise_for_status
-from ingest.providers.transport import Reply, decode_json
+from ingest.http.endpoint import raise_for_status
+from ingest.http.transport import Reply, decode_json
 from ingest.store.allowance import next_reset
 
 T = TypeVar("T")

@@ -1,5 +1,5 @@
 """A JSON-RPC node as a source of transfers."""
 
-from ingest.providers.node.node import Node
+from ingest.providers.node.node import RpcNode
 
-__all__ = ["Node"]
+__all__ = ["RpcNode"]

@@ -23,7 +23,7 @@ from ingest.providers.node.replies import (
 )
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.tasks import together
-from ingest.providers.node.tracer import Tracer
+from ingest.providers.node.tracer import TraceReader
 from ingest.providers.node.traces import FlatFrame, Trace, flat_traces
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
@@ -125,7 +125,7 @@ class _Contents:
     ) -> None:
         self._chain, self._blocks, self._watched = chain, blocks, watched
         self._reads_every_receipt = watched is None and Kind.NORMAL in kinds
-        self._receipts, self._tracer = Receipts(chain, Kind.TOKEN in kinds), Tracer(chain)
+        self._receipts, self._tracer = Receipts(chain, Kind.TOKEN in kinds), TraceReader(chain)
 
     async def transfers(self, kind: Kind) -> list[Transfer]:
         if not self._blocks:

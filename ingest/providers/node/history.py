@@ -26,7 +26,7 @@ _SAMPLES = 32  # tried from the oldest, until one is found
 _ALL_ROWS = 2**31
 
 
-class History:
+class AddressHistories:
     def __init__(self, chain: Chain, blocks: BlockReader) -> None:
         self._chain, self._blocks = chain, blocks
         self.search = Search(chain)

@@ -7,10 +7,10 @@ from typing import Literal
 
 from ingest.address import to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
-from ingest.providers.endpoint import Endpoint
+from ingest.http.endpoint import Endpoint
 from ingest.providers.node.blocks import BlockReader
 from ingest.providers.node.chain import Chain, header_of
-from ingest.providers.node.history import History
+from ingest.providers.node.history import AddressHistories
 from ingest.providers.node.receipts import normal_transfers, receipt_call
 from ingest.providers.node.refusals import MissingHistoryError, RefusedError
 from ingest.providers.node.replies import (
@@ -21,7 +21,7 @@ from ingest.providers.node.replies import (
     token_transfers,
 )
 from ingest.providers.node.rpc import Call, Rpc
-from ingest.providers.node.tracer import Tracer
+from ingest.providers.node.tracer import TraceReader
 from ingest.providers.provider import Header, Provider
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
@@ -29,7 +29,7 @@ from ingest.tokens import Token
 from ingest.transfer import Kind, Transfer
 
 
-class Node(Provider):
+class RpcNode(Provider):
     """Finds out what the node offers when that is first needed."""
 
     def __init__(self, endpoint: Endpoint) -> None:
@@ -37,7 +37,7 @@ class Node(Provider):
         self._rpc = Rpc(endpoint)
         self.chain = Chain(self._rpc)
         self.blocks = BlockReader(self.chain)
-        self._history = History(self.chain, self.blocks)
+        self._history = AddressHistories(self.chain, self.blocks)
 
     async def searchable_kinds(self) -> frozenset[Kind]:
         return frozenset([kind for kind in Kind if await self._history.search.index(kind)])
@@ -98,7 +98,7 @@ class Node(Provider):
         receipt = await self._rpc.one(
             receipt_call(self.chain, tx.hash, number, to_hex(header.hash))
         )
-        tracer, time = Tracer(self.chain), header.timestamp
+        tracer, time = TraceReader(self.chain), header.timestamp
         return [
             *await normal_transfers([(tx, receipt, time)], tracer),
             *await tracer.transfers(

@@ -14,7 +14,7 @@ from ingest.providers.node.replies import (
     quantity,
 )
 from ingest.providers.node.rpc import Call
-from ingest.providers.node.tracer import Tracer
+from ingest.providers.node.tracer import TraceReader
 from ingest.transfer import Transfer
 
 Mined = tuple[Transaction, Receipt, int]  # the last is the block's timestamp
@@ -76,7 +76,7 @@ def _is_in(receipt: Receipt, block: int, block_hash: str) -> bool:
     return receipt.block_hash == block_hash and quantity(receipt.block_number) == block
 
 
-async def normal_transfers(mined: Sequence[Mined], tracer: Tracer) -> list[Transfer]:
+async def normal_transfers(mined: Sequence[Mined], tracer: TraceReader) -> list[Transfer]:
     outcomes = [has_failed(tx, receipt) for tx, receipt, _ in mined]
     unknown = [m[1] for m, failed in zip(mined, outcomes, strict=True) if failed is None]
     traces = await tracer.of_transactions(

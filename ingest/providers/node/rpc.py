@@ -11,7 +11,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from ingest.errors import ProviderDownError, ProviderError, TooLargeError, TransientError
-from ingest.providers.endpoint import Endpoint, raise_for_status
+from ingest.http.endpoint import Endpoint, raise_for_status
+from ingest.http.transport import Reply, UnreachableError, decode_json
 from ingest.providers.node.refusals import (
     BatchLimitError,
     RefusedError,
@@ -19,7 +20,6 @@ from ingest.providers.node.refusals import (
     classify,
 )
 from ingest.providers.node.tasks import together
-from ingest.providers.transport import Reply, UnreachableError, decode_json
 
 MAX_BATCH = 25
 _REPLY_BYTES = 8 * 2**20  # what a reply should stay under, judging by the latest results

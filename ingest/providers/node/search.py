@@ -24,7 +24,7 @@ from ingest.providers.node.replies import (
 )
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.tasks import Shared
-from ingest.providers.node.tracer import Tracer
+from ingest.providers.node.tracer import TraceReader
 from ingest.providers.node.traces import FlatFrame
 from ingest.store.coverage import Span
 from ingest.transfer import Kind, Transfer
@@ -54,7 +54,7 @@ class _OtterscanPage(Shape):
 
 class Search:
     def __init__(self, chain: Chain) -> None:
-        self._chain, self._rpc, self._tracer = chain, chain.rpc, Tracer(chain)
+        self._chain, self._rpc, self._tracer = chain, chain.rpc, TraceReader(chain)
         # An address's normal and internal transfers come from the same replies.
         self.replies: Shared[Any] = Shared(_SHARED_REPLIES)
 

@@ -18,7 +18,7 @@ from ingest.providers.node.traces import (
 from ingest.transfer import Transfer
 
 
-class Tracer:
+class TraceReader:
     """Results are by transaction hash."""
 
     def __init__(self, chain: Chain) -> None:

@@ -1,0 +1,1 @@
+"""Crawls and refreshes: feeds the rules with histories, and stores the result."""

@@ -1,0 +1,94 @@
+"""The main job: decides which graph is meant and where it ends, and has it built."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from graphgen.build.bounds import offline_tip
+from graphgen.build.builder import Builder
+from graphgen.rules.options import GraphOptions
+from graphgen.store.graphs import find_graph, mark_latest
+from graphgen.store.records import GraphSpec, StoredGraph
+from graphgen.store.scope import stored_transaction
+from ingest.address import ZERO_ADDRESS, to_hex
+from ingest.errors import InputError, ProviderDownError, ProviderError
+from ingest.fetch.source import Source
+from ingest.labels.stops import load_stops
+from ingest.store.coverage import Tip
+from ingest.store.database import Store
+
+_NAME = re.compile(r"\w[\w .-]{0,79}")
+
+
+def graph_lock(name: str) -> str:
+    return f"graph {name}"
+
+
+def name_graph(name: str | None, seeds: Sequence[bytes] | None, options: GraphOptions) -> str:
+    """`seeds` are addresses or transaction hashes; None stands for the consensus seeds."""
+    if name is not None:
+        if not _NAME.fullmatch(name):
+            raise InputError("A graph's name is up to 80 letters, digits, spaces, dots and dashes.")
+        return name
+    if seeds is None:
+        is_usual = options.min_sources == GraphOptions().min_sources
+        return "consensus" if is_usual else f"consensus-{options.min_sources}"
+    if len(set(seeds)) == 1:
+        # Both ends, since vanity and look-alike addresses share their first digits.
+        return f"{to_hex(seeds[0])[:10]}-{seeds[0].hex()[-6:]}"
+    digest = hashlib.sha256(b"".join(sorted(set(seeds)))).hexdigest()
+    return f"{len(set(seeds))}-seeds-{digest[:8]}"
+
+
+async def crawl(builder: Builder, spec: GraphSpec, *, keep_end: bool = False) -> StoredGraph:
+    """An unfinished graph resumes at its end block; so does any with `keep_end`."""
+    store, source = builder.store, builder.source
+    if ZERO_ADDRESS in (spec.named_seeds or ()):
+        raise InputError("The zero address cannot be a seed: nobody holds its key.")
+    async with store.lock(graph_lock(spec.name)):
+        with store.transaction() as db:
+            previous = find_graph(db, spec.name)
+        pinned: Tip | None = None
+        if previous and previous.spec.is_like(spec):
+            pinned = previous.tip if keep_end and previous.tip.hash else previous.unfinished_tip
+        if source:
+            tip = await source.pin(pinned)
+        elif pinned:
+            tip = pinned
+        else:
+            tip = offline_tip(store, spec)
+        graph = await builder.build(spec, tip)
+        with store.transaction() as db:
+            mark_latest(db, spec.name)
+        return graph
+
+
+async def theft_seeds(
+    store: Store, source: Source | None, tx_hash: bytes, options: GraphOptions
+) -> tuple[list[bytes], int]:
+    """Those who gained by a transaction, services aside, and its block."""
+    transfers, reason = None, "no provider knows it"
+    try:
+        transfers = await source.transaction(tx_hash) if source else None
+    except ProviderDownError:
+        raise
+    except ProviderError as error:
+        reason = str(error).rstrip(".")
+    with store.transaction() as db:
+        transfers = transfers or stored_transaction(db, tx_hash)
+        services = load_stops(db)
+    if not transfers:
+        raise InputError(f"Transaction {to_hex(tx_hash)} is not in the store, and {reason}.")
+    gains: Counter[tuple[bytes, bytes]] = Counter()
+    for transfer in transfers:
+        if not transfer.failed and transfer.asset in options.assets:
+            gains[transfer.receiver, transfer.asset] += transfer.value
+            gains[transfer.sender, transfer.asset] -= transfer.value
+    receivers = {address for address, _ in +gains} - services.keys()
+    if not receivers:
+        raise InputError(
+            f"Transaction {to_hex(tx_hash)} paid ETH or a followed token to nobody but known "
+            "services. To follow another token, pass --token."
+        )
+    return sorted(receivers), transfers[0].block

@@ -1,0 +1,1 @@
+"""Reads stored graphs for the commands, the report and the server."""

@@ -1,0 +1,137 @@
+"""Graphs and histories as data frames, with readable addresses."""
+
+import tempfile
+from collections.abc import Collection, Iterable
+
+import polars as pl
+from sqlalchemy import Connection
+
+from graphgen.store.assets import load_assets
+from graphgen.store.records import StoredGraph
+from ingest.store.database import driver
+from ingest.tokens import KNOWN_TOKENS
+from ingest.transfer import MAX_BLOCK, Kind
+
+_TRANSFER_SCHEMA = {
+    "source": pl.String,
+    "target": pl.String,
+    "value": pl.String,
+    "asset": pl.String,
+    "amount": pl.String,
+    "traced": pl.String,
+    "block": pl.Int64,
+    "timestamp": pl.Int64,
+    "tx_hash": pl.String,
+    "kind": pl.String,
+    "gas_used": pl.Int64,
+    "gas_price": pl.Int64,
+}
+_HISTORY_SCHEMA = {
+    "failed" if name == "traced" else name: dtype for name, dtype in _TRANSFER_SCHEMA.items()
+} | {"amount": pl.Float64, "failed": pl.Boolean}
+_NODE_SCHEMA = {
+    "address": pl.String,
+    "hop": pl.Int64,
+    "role": pl.String,
+    "stop": pl.String,
+    "name": pl.String,
+    "label": pl.Int64,
+    "votes": pl.Int64,
+    "complete": pl.Boolean,
+    "history": pl.Boolean,
+    "owner": pl.String,
+}
+
+# Multiplying by a power of ten is exact, where dividing would round.
+_TRANSFER = """'0x' || encode(sender, 'hex'), '0x' || encode(receiver, 'hex'), value,
+    CASE asset WHEN '' THEN 'ETH' ELSE '0x' || encode(asset, 'hex') END,
+    trim_scale(value * {unit}), {sixth}, block, timestamp, '0x' || encode(tx_hash, 'hex'),
+    (ARRAY['normal', 'internal', 'token'])[kind + 1], gas_used,
+    CASE WHEN gas_price < 2^63 THEN gas_price END"""
+_UNIT = "(%(units)s::numeric[])[array_position(%(assets)s::bytea[], asset)]"
+_EDGES = f"""
+SELECT {_TRANSFER.format(unit=_UNIT, sixth=f"trim_scale(traced * {_UNIT})")}
+FROM (SELECT * FROM graph_edges WHERE graph_id = %(graph)s ORDER BY position) AS edges
+"""
+_NODES = """
+SELECT '0x' || encode(address, 'hex'), hop, role, stop, name, label, votes, complete::text,
+       (expanded AND complete)::text, owner
+FROM graph_nodes WHERE graph_id = %(graph)s ORDER BY hop, address
+"""
+# Providers differ on whether they list internal calls that moved nothing, so none is shown.
+_SHOWN = f"NOT (kind = {Kind.INTERNAL.value} AND (failed OR value = 0))"
+_IN_HISTORY = f"""kind = ANY(%(kinds)s::smallint[]) AND block BETWEEN %(first)s AND %(last)s
+    AND {_SHOWN}"""
+_ANY_UNIT = f"coalesce({_UNIT}, ('1e-' || tokens.decimals)::numeric)"
+_HISTORY_ROW = _TRANSFER.format(unit=_ANY_UNIT, sixth="failed::text")
+_EVERYTHING = f"""
+SELECT {_HISTORY_ROW} FROM transfers LEFT JOIN tokens ON tokens.address = asset WHERE {_SHOWN}
+"""
+_HISTORIES = f"""
+WITH wanted AS (SELECT decode(unnest(string_to_array(%(addresses)s, ',')), 'hex') AS address)
+SELECT {_HISTORY_ROW}
+FROM (
+    SELECT sent.* FROM wanted, LATERAL (
+        SELECT * FROM transfers WHERE sender = address AND {_IN_HISTORY} OFFSET 0) AS sent
+    UNION ALL
+    SELECT received.* FROM wanted, LATERAL (
+        SELECT * FROM transfers WHERE receiver = address AND {_IN_HISTORY} OFFSET 0) AS received
+    WHERE NOT EXISTS (SELECT FROM wanted WHERE address = received.sender)
+) AS found LEFT JOIN tokens ON tokens.address = asset
+"""
+
+
+def edges_frame(db: Connection, graph: StoredGraph, *, exact: bool = False) -> pl.DataFrame:
+    """`amount` and `traced` are in whole units: floats or, with `exact`, decimal text."""
+    details = _units(db, graph.spec.options.assets) | {"graph": graph.id}
+    frame = _read(db, _EDGES, details, _TRANSFER_SCHEMA)
+    return frame if exact else with_floats(frame)
+
+
+def with_floats(edges: pl.DataFrame) -> pl.DataFrame:
+    return edges.with_columns(pl.col("amount", "traced").cast(pl.Float64))
+
+
+def nodes_frame(db: Connection, graph: StoredGraph) -> pl.DataFrame:
+    """`history` tells the nodes whose own history was read whole."""
+    return _read(db, _NODES, {"graph": graph.id}, _NODE_SCHEMA)
+
+
+def histories_frame(
+    db: Connection,
+    addresses: Collection[bytes],
+    kinds: Iterable[Kind] = Kind,
+    first: int = 0,
+    last: int = MAX_BLOCK,
+) -> pl.DataFrame:
+    """Every stored transfer that touches the addresses, once, counting or not."""
+    details = _units(db, KNOWN_TOKENS) | {
+        "addresses": ",".join(address.hex() for address in sorted(set(addresses))),
+        "kinds": [int(kind) for kind in kinds],
+        "first": first,
+        "last": last,
+    }
+    frame = _read(db, _HISTORIES, details, _HISTORY_SCHEMA)
+    return frame.sort("block", "tx_hash", "kind", "source", "target", "asset", "value", "failed")
+
+
+def store_frame(db: Connection) -> pl.DataFrame:
+    """Every address's history, in no order: one pass over the table, not a lookup for each."""
+    return _read(db, _EVERYTHING, _units(db, KNOWN_TOKENS), _HISTORY_SCHEMA)
+
+
+def _units(db: Connection, addresses: Collection[bytes]) -> dict[str, object]:
+    assets = load_assets(db, addresses)
+    return {"assets": list(assets), "units": [f"1e-{a.decimals}" for a in assets.values()]}
+
+
+def _read(
+    db: Connection, query: str, details: dict[str, object], schema: dict[str, type[pl.DataType]]
+) -> pl.DataFrame:
+    with tempfile.NamedTemporaryFile(suffix=".csv") as spool:
+        with driver(db).cursor().copy(f"COPY ({query}) TO STDOUT (FORMAT csv)", details) as copy:
+            spool.writelines(copy)
+        spool.flush()
+        if not spool.tell():
+            return pl.DataFrame(schema=schema)
+        return pl.read_csv(spool.name, has_header=False, schema=schema)

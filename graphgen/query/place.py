@@ -1,0 +1,143 @@
+"""One address's place in one graph."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from decimal import Decimal
+
+from msgspec import Struct
+from sqlalchemy import Connection, select
+
+from graphgen.query.roles import Moved, standing
+from graphgen.query.routes import Route, Routes
+from graphgen.query.stored_steps import ENDS, Leg, StoredSteps
+from graphgen.store.assets import Asset, load_assets
+from graphgen.store.records import Node, StoredGraph
+from graphgen.store.schema import graph_nodes
+from ingest.store.database import driver
+
+EXITS_SHOWN = 5
+# A seed's paths can span the whole graph, and the answer should not take long.
+_EDGES_TO_READ_AT_ONCE, _QUERIES_FOR_EXITS = 25_000, 600
+_TO_CALL = ("exchange", "deposit", "mixer")  # or that hide the money: these come first
+_SUMS = """
+SELECT asset, count(*), sum(value), sum(traced) FROM graph_edges
+WHERE graph_id = %(graph)s AND {near} = %(address)s AND (%(all)s OR EXISTS (
+    SELECT FROM graph_nodes WHERE graph_id = %(graph)s AND address = {far} AND hop IS NOT NULL))
+GROUP BY asset
+"""
+
+
+class ExitPath(Struct, frozen=True):
+    stop: str
+    owner: str
+    legs: list[Leg]
+
+
+class AssetFlow(Struct, frozen=True):
+    """The address's edges in one asset. Amounts are exact, in whole units."""
+
+    asset: str
+    symbol: str
+    received: str
+    traced_in: str
+    sent: str
+    traced_out: str
+
+
+class Place(Struct, frozen=True):
+    graph: str
+    graph_complete: bool
+    hop: int | None
+    role: str | None
+    stop: str | None
+    name: str | None
+    owner: str | None
+    complete: bool
+    standing: str
+    basis: str
+    flows: list[AssetFlow]
+    paths_from_seeds: list[list[Leg]]  # one for each asset that it received
+    paths_to_seeds: list[list[Leg]]
+    paths_to_exits: list[ExitPath]
+    more_exits: bool  # it may reach others besides
+
+
+def find_node(db: Connection, graph: StoredGraph, address: bytes) -> Node | None:
+    node = graph_nodes.c
+    query = select(*(node[name] for name in Node._fields))
+    row = db.execute(query.where(node.graph_id == graph.id, node.address == address)).first()
+    return Node(*row) if row else None
+
+
+def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
+    keys = graph.spec.options.assets
+    assets = load_assets(db, keys)
+    steps = StoredSteps(db, graph.id, assets)
+    routes, moved = Routes(graph.spec.options, steps), _moved(db, graph, node, assets)
+    received = [keys.index(key) for key, sums in moved.items() if sums.transfers_in]
+    sent = [keys.index(key) for key, sums in moved.items() if sums.transfers_out]
+    back = (routes.from_seed(node.address, node.role, asset) for asset in received)
+    onward = (routes.to_seed(node.address, node.role, asset) for asset in sent)
+    return Place(
+        graph.name,
+        graph.complete,
+        node.hop,
+        node.role,
+        node.stop,
+        node.name,
+        node.owner,
+        node.complete,
+        *standing(node, {assets[key].id: sums for key, sums in moved.items()}),
+        [AssetFlow(*assets[key][:2], *sums.amounts()) for key, sums in moved.items()],
+        [steps.legs(route[::-1]) for route in back if route],
+        [steps.legs(route) for route in onward if route],
+        *_exits(graph, node, sent, steps),
+    )
+
+
+def _moved(
+    db: Connection, graph: StoredGraph, node: Node, assets: Mapping[bytes, Asset]
+) -> dict[bytes, Moved]:
+    """Edges with those off the trail count only for one that is off it too."""
+    takes_all = node.hop is None or not graph.spec.controls
+    wanted = {"graph": graph.id, "address": node.address, "all": takes_all}
+    moved: defaultdict[bytes, Moved] = defaultdict(Moved)
+    for is_sent in (False, True):
+        query = _SUMS.format(**ENDS[is_sent])
+        for key, count, *sums in driver(db).execute(query, wanted, prepare=False):
+            amount, traced = (Decimal(assets[key].amount(int(total))) for total in sums)
+            own = moved[key]
+            if is_sent:
+                own.transfers_out, own.sent, own.traced_out = count, amount, traced
+            else:
+                own.transfers_in, own.received, own.traced_in = count, amount, traced
+    return dict(sorted(moved.items()))
+
+
+def _exits(
+    graph: StoredGraph, node: Node, assets: list[int], steps: StoredSteps
+) -> tuple[list[ExitPath], bool]:
+    """For each asset that it sent, a path to each of a few services."""
+    if node.hop is None or node.stop not in (None, "deposit") or not assets:
+        return [], False
+    is_small = graph.summary.edges <= _EDGES_TO_READ_AT_ONCE
+    routes = Routes(graph.spec.options, steps.all_traced() if is_small else steps)
+    effort = (_EDGES_TO_READ_AT_ONCE if is_small else _QUERIES_FOR_EXITS) // len(assets)
+    paths, has_more = [], False
+    for asset in assets:
+        found, is_all = routes.to_exits(node.address, node.hop, asset, effort)
+        found.sort(key=lambda route: (route[-1].stop not in _TO_CALL, -_narrowest(route)))
+        best: dict[str, Route] = {}
+        for route in found:
+            best.setdefault(steps.owners[route[-1].node], route)
+        paths += [
+            ExitPath(route[-1].stop or "", owner, steps.legs(route))
+            for owner, route in list(best.items())[:EXITS_SHOWN]
+        ]
+        has_more |= not is_all or len(best) > EXITS_SHOWN
+    return paths, has_more
+
+
+def _narrowest(route: Route) -> float:
+    """The most that it can have carried of the asset that it began in."""
+    return min(step.traced for step in route if step.asset == route[0].asset)

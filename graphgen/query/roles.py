@@ -1,0 +1,102 @@
+"""An address's part in a graph, in words that claim no more than the transfers show."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from graphgen.store.assets import exact
+from graphgen.store.records import Node
+from ingest.address import to_hex
+from ingest.tokens import KNOWN_TOKENS
+
+# Roughly ten dollars, in whole units. Another token's worth is unknown, so it earns no inference.
+_DUST = {"WETH": "0.01", "USDT": "10", "USDC": "10", "DAI": "10", "WBTC": "0.0005"}
+DUST = {"ETH": Decimal("0.01")} | {
+    to_hex(token.address): Decimal(_DUST[token.symbol or ""]) for token in KNOWN_TOKENS.values()
+}
+_LEAST_TRACED_SHARE, _LEAST_PASSED_ON = Decimal("0.05"), Decimal("0.5")
+_ZERO = Decimal(0)
+
+
+class Moved(Struct, gc=False):
+    """An address's edges in one asset, summed in whole units."""
+
+    transfers_in: int = 0
+    received: Decimal = _ZERO
+    traced_in: Decimal = _ZERO
+    transfers_out: int = 0
+    sent: Decimal = _ZERO
+    traced_out: Decimal = _ZERO
+
+    def amounts(self) -> tuple[str, str, str, str]:
+        return exact(self.received), exact(self.traced_in), exact(self.sent), exact(self.traced_out)
+
+
+class RoleText(NamedTuple):
+    title: str
+    basis: str
+
+
+SEED = RoleText("Seed", "The trace starts here: all that it sends counts as traced.")
+CONTROL = RoleText("Control", "Drawn for comparison, and presumed ordinary. Not on the trail.")
+BESIDE_CONTROL = RoleText("Counterparty of a control", "Not on the trail.")
+VICTIM = RoleText("Possible victim (inferred)", "It paid a seed, as an accomplice also might.")
+DUST_SENDER = RoleText("Sender of dust", "It paid a seed next to nothing.")
+PAYER = RoleText("Payer", "It paid a seed.")
+FUNDER = RoleText("Upstream payer", "What it sent could have reached a seed.")
+MULE = RoleText("Possible mule (inferred)", "It received traced value, and passed most of it on.")
+RELAY = RoleText("Relay", "It received traced value, and passed most of it on.")
+RECIPIENT = RoleText("Recipient", "It received traced value, and was not seen to pass most on.")
+BYSTANDER = RoleText("Barely touched", "Next to none of what it received is traced to a seed.")
+STOPS = {
+    "exchange": RoleText("Exchange", "A list names it as an exchange's wallet."),
+    "mixer": RoleText("Mixer", "A list names it as a mixer."),
+    "bridge": RoleText("Bridge", "A list names it as a bridge to another chain."),
+    "dex": RoleText("DEX", "A list names it as a decentralised exchange."),
+    "token": RoleText("Token contract", "A list names it as a token's contract."),
+    "burn": RoleText("Burn address", "A list names it as an address that nobody controls."),
+    "deposit": RoleText(
+        "Deposit address (inferred)", "It sweeps all that it sends into one exchange's wallets."
+    ),
+    "hub": RoleText("Hub (inferred)", "It has sent so often that it is probably a service."),
+}
+
+
+def standing(node: Node, moved: Mapping[str, Moved]) -> RoleText:
+    """`moved` is by asset: ETH, or a token's address."""
+    if node.hop is None:
+        return CONTROL if node.role == "control" else BESIDE_CONTROL
+    if node.role == "seed":
+        return SEED
+    if node.stop:
+        return STOPS[node.stop]
+    return _of_payer(node, moved) if node.role == "payer" else _of_relay(node, moved)
+
+
+def _of_payer(node: Node, moved: Mapping[str, Moved]) -> RoleText:
+    if node.hop != 1:
+        return FUNDER
+    paid = {asset: sums.sent for asset, sums in moved.items() if sums.sent}
+    if all(sent < DUST.get(asset, 0) for asset, sent in paid.items()):
+        return DUST_SENDER
+    is_sizeable = any(asset in DUST and sent >= DUST[asset] for asset, sent in paid.items())
+    # The edges of an expanded payer also hold what it paid to others.
+    return VICTIM if is_sizeable and not (node.votes or node.name or node.expanded) else PAYER
+
+
+def _of_relay(node: Node, moved: Mapping[str, Moved]) -> RoleText:
+    sizeable = {
+        asset: sums
+        for asset, sums in moved.items()
+        if sums.traced_in >= max(DUST.get(asset, 0), sums.received * _LEAST_TRACED_SHARE)
+        and sums.traced_in
+    }
+    if not sizeable:
+        return BYSTANDER
+    passed_on = {a for a, s in sizeable.items() if s.traced_out >= s.traced_in * _LEAST_PASSED_ON}
+    if not passed_on:
+        return RECIPIENT
+    is_known_otherwise = node.name and not node.votes
+    return MULE if passed_on & DUST.keys() and not is_known_otherwise else RELAY

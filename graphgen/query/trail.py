@@ -1,0 +1,81 @@
+"""The money trail of a graph, in memory: its nodes and edges without the controls' stars."""
+
+import decimal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+import polars as pl
+from sqlalchemy import Connection
+
+from graphgen.query.frames import edges_frame
+from graphgen.query.roles import Moved
+from graphgen.store.assets import Asset, load_assets
+from graphgen.store.records import Node, StoredGraph
+from ingest.address import to_hex
+from ingest.store.database import driver
+
+# Sums of 78-digit amounts lose nothing at this precision.
+EXACT = decimal.Context(prec=200)
+_NODES = f"""SELECT {", ".join(Node._fields)} FROM graph_nodes
+             WHERE graph_id = %s AND hop IS NOT NULL ORDER BY hop, address"""
+
+
+@dataclass(frozen=True)
+class Trail:
+    """Nodes and assets are known by their place in these lists."""
+
+    graph: StoredGraph
+    assets: list[Asset]
+    nodes: list[Node]
+    # position, source, target, asset, block, timestamp, tx_hash and kind; amount and traced as
+    # floats, and as text in exact_amount and exact_traced
+    edges: pl.DataFrame
+    moved: list[dict[int, Moved]]  # for each node, by asset
+
+    @classmethod
+    def read(cls, db: Connection, graph: StoredGraph) -> "Trail":
+        loaded = load_assets(db, graph.spec.options.assets)
+        assets = [loaded[key] for key in sorted(loaded)]
+        nodes = list(map(Node._make, driver(db).execute(_NODES, [graph.id], binary=True)))
+        addresses = pl.Enum([to_hex(node.address) for node in nodes])
+        edges = edges_frame(db, graph, exact=True).with_row_index("position")
+        edges = edges.select(
+            "position",
+            pl.col("source", "target").cast(addresses, strict=False).to_physical().cast(pl.Int64),
+            pl.col("asset").cast(pl.Enum([a.id for a in assets])).to_physical().cast(pl.Int64),
+            pl.col("block", "timestamp", "tx_hash", "kind"),
+            pl.col("amount", "traced").cast(pl.Float64),
+            pl.col("amount", "traced").name.prefix("exact_"),
+        ).drop_nulls(["source", "target"])
+        return cls(graph, assets, nodes, edges, _sum_by_node(edges, len(nodes)))
+
+    def of_nodes(self, values: Sequence[object], end: str, dtype: type[pl.DataType]) -> pl.Series:
+        """Takes a value for each node, and gives it for one end of each edge."""
+        return pl.Series(end, values, dtype).gather(self.edges[end])
+
+
+def is_service(node: Node) -> bool:
+    """The trail ends at it. A deposit address still hands money on, to its exchange."""
+    return node.stop is not None and node.stop != "deposit"
+
+
+def owner_of(node: Node) -> str:
+    return node.owner or node.name or to_hex(node.address)
+
+
+def _sum_by_node(edges: pl.DataFrame, size: int) -> list[dict[int, Moved]]:
+    moved: list[dict[int, Moved]] = [{} for _ in range(size)]
+    rows = edges.select("source", "target", "asset", "exact_amount", "exact_traced").iter_rows()
+    with decimal.localcontext(EXACT):
+        for source, target, asset, *written in rows:
+            amount, traced = map(Decimal, written)
+            sender = moved[source].get(asset) or moved[source].setdefault(asset, Moved())
+            sender.transfers_out += 1
+            sender.sent += amount
+            sender.traced_out += traced
+            receiver = moved[target].get(asset) or moved[target].setdefault(asset, Moved())
+            receiver.transfers_in += 1
+            receiver.received += amount
+            receiver.traced_in += traced
+    return moved

@@ -1,0 +1,1 @@
+"""The graph's definition, with no I/O."""

@@ -1,0 +1,131 @@
+"""Reads the transfers that count for a graph. This is the only place that says which do."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import starmap
+
+from psycopg.adapt import AdaptersMap
+from psycopg.pq import Format
+from sqlalchemy import Connection
+
+from graphgen.rules.options import GraphOptions
+from ingest.store.coverage import Span, Tip, find_gaps
+from ingest.store.database import driver
+from ingest.store.tokens import load_tokens
+from ingest.store.writer import COLUMNS
+from ingest.transfer import ETH, Kind, Transfer
+
+_IN_RANGE = """NOT failed AND sender <> receiver AND kind = ANY(%(kinds)s::smallint[])
+    AND block BETWEEN %(first)s AND %(last)s AND timestamp BETWEEN %(since)s AND %(until)s"""
+# An asset that is not followed has no floor, and the comparison is then not true.
+_COUNTS = f"""{_IN_RANGE}
+    AND value > (%(floors)s::numeric[])[array_position(%(assets)s::bytea[], asset)]"""
+
+_OF_ADDRESSES = f"""
+SELECT found.* FROM unnest(%(addresses)b::bytea[]) AS address,
+LATERAL (SELECT {COLUMNS} FROM transfers WHERE {{end}} = address AND {_COUNTS}
+         ORDER BY block LIMIT %(limit)s) AS found
+"""
+_OF_TRANSACTION = f"SELECT {COLUMNS} FROM transfers WHERE tx_hash = %(hash)s"
+_UNFOLLOWED = f"""
+SELECT asset, count(*) FROM transfers
+WHERE sender = ANY(%(addresses)b::bytea[]) AND {_IN_RANGE}
+  AND value > 0 AND kind = {Kind.TOKEN.value} AND asset <> ALL(%(assets)s::bytea[])
+GROUP BY asset ORDER BY count(*) DESC, asset
+"""
+_TOO_LONG = """
+SELECT address FROM unnest(%(addresses)b::bytea[]) AS address
+WHERE EXISTS (
+    SELECT FROM transfers WHERE sender = address AND block BETWEEN %(first)s AND %(last)s
+    UNION ALL
+    SELECT FROM transfers WHERE receiver = address AND block BETWEEN %(first)s AND %(last)s
+    OFFSET %(cap)s)
+"""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A graph's options, with the blocks that they come to."""
+
+    options: GraphOptions
+    first: int
+    last: int
+
+    def gaps(
+        self, db: Connection, addresses: Collection[bytes], tip: Tip
+    ) -> dict[bytes, list[Span]]:
+        kinds = self.options.transfer_kinds
+        return find_gaps(db, addresses, kinds, self.first, self.last, tip.hash or None)
+
+    def sent(
+        self, db: Connection, addresses: Collection[bytes], limit: int | None = None
+    ) -> dict[bytes, list[Transfer]]:
+        """Each address's earliest `limit` counting transfers out, in block order."""
+        found = defaultdict(list)
+        for transfer in self._of_addresses(db, "sender", addresses, limit):
+            found[transfer.sender].append(transfer)
+        return found
+
+    def received(self, db: Connection, addresses: Collection[bytes]) -> dict[bytes, list[Transfer]]:
+        found = defaultdict(list)
+        for transfer in self._of_addresses(db, "receiver", addresses, None):
+            found[transfer.receiver].append(transfer)
+        return found
+
+    def unfollowed_tokens(self, db: Connection, senders: Collection[bytes]) -> dict[bytes, int]:
+        """How many transfers left the senders in each token that the graph does not follow."""
+        found = driver(db).execute(_UNFOLLOWED, self._bounds(senders), prepare=False)
+        return dict(found.fetchall())
+
+    def too_long(self, db: Connection, addresses: Collection[bytes], cap: int) -> set[bytes]:
+        """Those of which `cap` rows or more are stored, counting or not."""
+        if not addresses:
+            return set()
+        found = driver(db).execute(_TOO_LONG, self._bounds(addresses) | {"cap": cap - 1})
+        return {address for (address,) in found}
+
+    def _of_addresses(
+        self, db: Connection, end: str, addresses: Collection[bytes], limit: int | None
+    ) -> list[Transfer]:
+        if not addresses:
+            return []
+        details = self._bounds(sorted(addresses)) | {"limit": limit, "floors": self._floors(db)}
+        return read_transfers(db, _OF_ADDRESSES.format(end=end), details)
+
+    def _floors(self, db: Connection) -> list[int]:
+        assets = self.options.assets
+        if self.options.min_value == "0":
+            return [0] * len(assets)
+        tokens = load_tokens(db, assets)
+        return [self.options.floor(18 if a == ETH else tokens[a].decimals) for a in assets]
+
+    def _bounds(self, addresses: Collection[bytes]) -> dict[str, object]:
+        since, until = self.options.since, self.options.until
+        return {
+            "addresses": list(addresses),
+            "kinds": [int(kind) for kind in self.options.transfer_kinds],
+            "assets": self.options.assets,
+            "first": self.first,
+            "last": self.last,
+            "since": int(since.timestamp()) if isinstance(since, datetime) else 0,
+            "until": int(until.timestamp()) if isinstance(until, datetime) else 2**62,
+        }
+
+
+def stored_transaction(db: Connection, tx_hash: bytes) -> list[Transfer]:
+    return read_transfers(db, _OF_TRANSACTION, {"hash": tx_hash})
+
+
+def read_transfers(db: Connection, query: str, details: dict[str, object]) -> list[Transfer]:
+    """Runs a query that selects the fields of `Transfer`."""
+    cursor = driver(db).cursor()
+    _read_amounts_as_integers(cursor.adapters)
+    return list(starmap(Transfer, cursor.execute(query, details).fetchall()))
+
+
+def _read_amounts_as_integers(adapters: AdaptersMap) -> None:
+    loader = adapters.get_loader(adapters.types["int8"].oid, Format.TEXT)
+    assert loader is not None
+    adapters.register_loader("numeric", loader)

@@ -1,0 +1,1 @@
+"""Fetches into the store, with this process's providers or through workers."""

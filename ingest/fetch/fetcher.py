@@ -1,0 +1,210 @@
+"""Fetches into the store with this process's own providers."""
+
+import asyncio
+import logging
+import math
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import Literal
+
+from ingest.block_entries import BlockEntry
+from ingest.errors import (
+    BlockSetAsideError,
+    BudgetSpentError,
+    ProviderDownError,
+    ProviderError,
+    QuotaSpentError,
+)
+from ingest.fetch.scan import scan_blocks
+from ingest.fetch.source import Capabilities, Reading, Scan
+from ingest.http.limits import CallBudget
+from ingest.providers.config import ProviderConfig
+from ingest.providers.connect import connect
+from ingest.providers.explorer.client import BALANCES_PER_CALL, Explorer
+from ingest.providers.node import RpcNode
+from ingest.providers.pool import Pool
+from ingest.providers.provider import Provider
+from ingest.providers.tip import confirm_tip, find_tip
+from ingest.store.coverage import Span, Tip
+from ingest.store.database import Store
+from ingest.store.page_queue import PageQueue
+from ingest.store.tokens import save_tokens
+from ingest.transfer import Kind, Transfer
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def open_fetcher(
+    store: Store, config: ProviderConfig, budget: CallBudget
+) -> AsyncIterator["Fetcher"]:
+    providers = connect(store, config, budget)
+    pages = PageQueue(store)
+    try:
+        yield Fetcher(store, providers, budget, pages)
+    finally:
+        await pages.close()
+        for provider in providers:
+            await provider.endpoint.close()
+
+
+class Fetcher:
+    """A `Source`."""
+
+    def __init__(
+        self, store: Store, providers: list[Provider], budget: CallBudget, pages: PageQueue
+    ) -> None:
+        self._store, self._budget, self._pages = store, budget, pages
+        self.providers = providers
+        self._pool = Pool(budget.wait)
+        self._searchable: dict[Provider, frozenset[Kind]] = {}
+        self._scannable: dict[RpcNode, frozenset[Kind]] = {}
+        self._meeting = asyncio.Lock()
+
+    @property
+    def capacity(self) -> int:
+        endpoints = [provider.endpoint for provider in self.providers]
+        return self._budget.reads_at_once(sum(one.capacity for one in endpoints if not one.down))
+
+    @property
+    def calls(self) -> int:
+        return self._budget.spent
+
+    @property
+    def halted(self) -> str | None:
+        if self._budget.left <= 0:
+            return self._budget.spent_message
+        reasons = [provider.endpoint.down for provider in self.providers]
+        will_wake = self._budget.wait and any(isinstance(r, QuotaSpentError) for r in reasons)
+        return " ".join(map(str, reasons)) if all(reasons) and not will_wake else None
+
+    def limit_calls(self, total: int | None) -> None:
+        self._budget.max_calls = total
+
+    async def capabilities(self) -> Capabilities:
+        await self._meet_providers()
+        endpoints = [provider.endpoint for provider in self.providers]
+        rate = sum(endpoint.pace.rate for endpoint in endpoints)
+        daily = sum(endpoint.quota.daily or math.inf for endpoint in endpoints)
+        left = sum(endpoint.quota.left_today() for endpoint in endpoints)
+        return Capabilities(
+            frozenset().union(*self._searchable.values()),
+            frozenset().union(*self._scannable.values()),
+            rate if math.isfinite(rate) else None,
+            int(daily) if math.isfinite(daily) else None,
+            int(left) if math.isfinite(left) else None,
+        )
+
+    async def pin(self, tip: Tip | None) -> Tip:
+        await self._meet_providers()
+        if tip:
+            return await confirm_tip(self._pool, self.providers, tip)
+        return await find_tip(self._pool, self.providers)
+
+    async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
+        return await self._pool.ask(self.providers, lambda one: one.block_near(timestamp, side))
+
+    async def read(self, span: Span, rows: int, tip: Tip) -> Reading:
+        await self._meet_providers()
+        able = [provider for provider, kinds in self._searchable.items() if span.kind in kinds]
+        if not able:
+            return Reading(problem=f"No provider can give an address's {span.kind} transfers.")
+        first, stored = span.first, 0
+
+        async def read_from(provider: Provider) -> None:
+            nonlocal first, stored  # another provider takes up where this one failed
+            async with aclosing(provider.history(span._replace(first=first), rows)) as pages:
+                async for page in pages:
+                    await self._pages.write(page, tip)
+                    first, stored = page.last + 1, stored + len(page.transfers)
+                    if stored >= rows * 0.9:  # a full page, less its last block
+                        return
+
+        problem = None
+        try:
+            await self._pool.ask(able, read_from)
+        except BlockSetAsideError as error:
+            first, problem = max(first, error.block + 1), str(error)
+        except BudgetSpentError:
+            pass
+        except ProviderError as error:
+            return Reading(problem=str(error))
+        return Reading(span._replace(first=first) if first <= span.last else None, problem)
+
+    async def scan(self, scan: Scan, tip: Tip, progress: Callable[[int], None]) -> list[str]:
+        await self._meet_providers()
+        problems: list[str] = []
+
+        async def scan_with(node: RpcNode) -> None:
+            result = await scan_blocks(
+                self._store,
+                node,
+                scan.first,
+                scan.last,
+                scan.kinds,
+                tip,
+                addresses=scan.addresses,
+                refetch=scan.refetch,
+                progress=progress,
+            )
+            problems[:] = map(str, result.problems)
+            if result.problems:
+                raise result.problems[-1]
+
+        with suppress(ProviderError):
+            await self._pool.ask(list(self._scannable), scan_with)
+        return problems
+
+    async def balances(self, addresses: Sequence[bytes]) -> list[int | None]:
+        explorers = [provider for provider in self.providers if isinstance(provider, Explorer)]
+        found: dict[bytes, int] = {}
+        starts = iter(range(0, len(addresses), BALANCES_PER_CALL))
+
+        async def ask_on() -> None:
+            for start in starts:
+                batch = addresses[start : start + BALANCES_PER_CALL]
+                with suppress(ProviderError):  # balances only order the work
+                    found.update(await self._pool.ask(explorers, lambda e: e.balances(batch)))  # noqa: B023
+
+        if explorers:
+            await asyncio.gather(*(ask_on() for _ in range(self.capacity)))
+        return [found.get(address) for address in addresses]
+
+    async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
+        nodes = list(self._scannable)  # an explorer's rows bring their tokens' metadata along
+        for address in addresses if nodes else ():
+            with suppress(ProviderError):
+                token = await self._pool.ask(nodes, lambda node: node.token(address))  # noqa: B023
+                with self._store.transaction() as db:
+                    save_tokens(db, [token])
+
+    async def block_entries(self, block: int) -> list[BlockEntry]:
+        return await self._pool.ask(self.providers, lambda one: one.block_entries(block))
+
+    async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
+        return await self._pool.ask(self.providers, lambda one: one.transaction(tx_hash))
+
+    async def _meet_providers(self) -> None:
+        """Checks each provider's chain and offer, once. Goes on without those that fail."""
+        async with self._meeting:
+            if self._searchable:
+                return
+            errors = []
+            for provider in self.providers:
+                try:
+                    await self._pool.ask([provider], self._meet)
+                except BudgetSpentError:
+                    raise
+                except ProviderError as error:
+                    provider.endpoint.down = provider.endpoint.down or ProviderDownError(str(error))
+                    errors.append(error)
+            if not self._searchable:
+                raise errors[0]
+            for failure in errors:
+                log.warning("%s Going on without it.", failure)
+
+    async def _meet(self, provider: Provider) -> None:
+        self._store.claim_chain(await provider.chain_id(), provider.name)
+        if isinstance(provider, RpcNode):
+            self._scannable[provider] = frozenset(await provider.scannable_kinds())
+        self._searchable[provider] = await provider.searchable_kinds()

@@ -1,0 +1,37 @@
+"""Fetches the whole histories of given addresses, with no graph around them."""
+
+import asyncio
+from collections.abc import Collection
+
+from ingest.fetch.source import Source
+from ingest.store.coverage import Span, Tip, find_gaps
+from ingest.store.database import Store
+from ingest.transfer import Kind
+
+_ROWS_A_ROUND = 10_000
+
+
+async def fetch_histories(
+    store: Store,
+    source: Source,
+    addresses: Collection[bytes],
+    kinds: Collection[Kind],
+    tip: Tip,
+    max_rows: int,
+) -> set[bytes]:
+    """Reads about `max_rows` of each address and kind at most. Returns those that are now whole."""
+
+    def gaps() -> dict[bytes, list[Span]]:
+        with store.transaction() as db:
+            return find_gaps(db, addresses, kinds, 0, tip.number, tip.hash)
+
+    async def read_on() -> None:
+        for span in spans:
+            rest: Span | None = span
+            for _ in range(0, max_rows, _ROWS_A_ROUND):
+                if rest and not source.halted:
+                    rest = (await source.read(rest, min(max_rows, _ROWS_A_ROUND), tip)).rest
+
+    spans = (span for missing in gaps().values() for span in missing)
+    await asyncio.gather(*(read_on() for _ in range(source.capacity)))
+    return set(addresses) - gaps().keys()

@@ -1,0 +1,76 @@
+"""The seam between those who want facts and those who fetch them into the store.
+
+It is filled by this process's own providers, or by workers on other machines.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from ingest.block_entries import BlockEntry
+from ingest.store.coverage import Span, Tip
+from ingest.transfer import Kind, Transfer
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    searchable: frozenset[Kind]  # by address
+    scannable: frozenset[Kind]  # by whole blocks
+    rate: float | None  # calls a second; None where there is no limit
+    daily: int | None
+    left_today: int | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How far the reading of a span got."""
+
+    rest: Span | None = None  # what can still be read of it
+    problem: str | None = None  # why some of it could not be
+
+
+@dataclass(frozen=True)
+class Scan:
+    first: int
+    last: int
+    kinds: frozenset[Kind]
+    addresses: Sequence[bytes] | None = None  # keep only their transfers
+    refetch: bool = False
+
+
+class Source(Protocol):
+    @property
+    def capacity(self) -> int:
+        """How many reads in flight keep it busy."""
+
+    @property
+    def calls(self) -> int: ...
+
+    @property
+    def halted(self) -> str | None:
+        """Why nothing more can be fetched in this run, once that is so."""
+
+    def limit_calls(self, total: int | None) -> None:
+        """Sets how many calls the run may have made in all."""
+
+    async def capabilities(self) -> Capabilities: ...
+
+    async def pin(self, tip: Tip | None) -> Tip:
+        """The head of the chain or, given a tip, the block that is now at its height."""
+
+    async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int: ...
+
+    async def read(self, span: Span, rows: int, tip: Tip) -> Reading:
+        """Stores the span, or stops early once about `rows` transfers of it are stored."""
+
+    async def scan(self, scan: Scan, tip: Tip, progress: Callable[[int], None]) -> list[str]:
+        """Stores whole blocks, reporting each number of them. Returns what went wrong."""
+
+    async def balances(self, addresses: Sequence[bytes]) -> list[int | None]: ...
+
+    async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
+        """Stores the metadata of those tokens, where a provider can give it."""
+
+    async def block_entries(self, block: int) -> list[BlockEntry]: ...
+
+    async def transaction(self, tx_hash: bytes) -> list[Transfer] | None: ...

@@ -1,0 +1,1 @@
+"""HTTP within bounds: transport, retries, rate limits, quotas and secrets."""

@@ -1,0 +1,160 @@
+"""One provider's URL and key, called within its limits and with retries."""
+
+import asyncio
+import hashlib
+import math
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import httpx
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random
+
+from ingest.errors import (
+    BudgetSpentError,
+    ProviderDownError,
+    ProviderError,
+    QuotaSpentError,
+    ThrottledError,
+    TransientError,
+)
+from ingest.http.limits import CallBudget, Pace, Quota
+from ingest.http.secrets import redact
+from ingest.http.transport import Reply, Transport, UnreachableError
+from ingest.store.allowance import reserve_slot
+from ingest.store.database import Store
+from ingest.text import clean_text
+
+TRIES = 8
+FIRST_BACKOFF_SECONDS = 0.2
+_LONGEST_BACKOFF_SECONDS = 10
+_TRIES_FOR_A_WRONG_URL = 3
+_FAILURES_THAT_MEAN_AN_OUTAGE = 12  # calls in a row that used up their tries
+_MAX_IN_FLIGHT = 64
+
+T = TypeVar("T")
+
+
+class Endpoint:
+    def __init__(
+        self,
+        store: Store,
+        url: httpx.URL,
+        budget: CallBudget,
+        *,
+        rate: float = math.inf,
+        daily_limit: int | None = None,
+    ) -> None:
+        """`url` comes from `parse_url`, and holds the key."""
+        self.name = url.netloc.decode()
+        self.url, self.budget = url, budget
+        self._account = f"{self.name} {hashlib.sha256(str(url).encode()).hexdigest()[:12]}"
+        self.pace = Pace(rate)
+        self.quota = Quota(store, self.name, self._account, daily_limit)
+        self.down: ProviderDownError | None = None
+        self._store = store
+        self._transport = Transport()
+        self._slot_turn = asyncio.Lock()
+        self._has_answered = False
+        self._failures_in_a_row = 0
+
+    @property
+    def capacity(self) -> int:
+        """How many calls in flight keep the rate limit busy."""
+        return math.ceil(min(self.pace.rate * 2 + 2, _MAX_IN_FLIGHT))
+
+    async def call(
+        self,
+        parse: Callable[[Reply], T],
+        *,
+        params: Mapping[str, str | int] | None = None,
+        json: bytes | None = None,
+        path: str | None = None,
+    ) -> T:
+        """`parse` turns a reply into a result, or raises the ProviderError that it stands for.
+
+        Raises errors with the provider's name in front and its key taken out.
+        """
+        url = self.url.copy_merge_params(params) if params else self.url
+        if path:
+            url = url.copy_with(path=path)
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(TransientError),
+            stop=self._gives_up,
+            wait=_backoff,
+            reraise=True,
+        )
+        try:
+            result: T = await retrying(self._attempt, parse, url, json)
+        except ProviderError as error:
+            raise self._explain(error) from None
+        self._has_answered, self._failures_in_a_row = True, 0
+        return result
+
+    async def close(self) -> None:
+        await self._transport.close()
+        self.quota.release()
+
+    async def _attempt(self, parse: Callable[[Reply], T], url: httpx.URL, json: bytes | None) -> T:
+        if self.down:
+            raise self.down.with_traceback(None)
+        self.budget.spend(1)
+        try:
+            await self.quota.take(1)
+        except QuotaSpentError:
+            self.budget.spend(-1)
+            raise
+        await self._await_turn()
+        throttled = False
+        try:
+            return parse(await self._transport.send(url, json))
+        except ThrottledError:
+            throttled = True
+            raise
+        finally:
+            self.pace.report(throttled)
+
+    async def _await_turn(self) -> None:
+        await self.pace.wait()
+        if self.budget.shared and math.isfinite(self.pace.rate):
+            seconds = self.pace.seconds_per_call
+            async with self._slot_turn:
+                delay = await asyncio.to_thread(reserve_slot, self._store, self._account, seconds)
+            await asyncio.sleep(delay)
+
+    def _gives_up(self, state: RetryCallState) -> bool:
+        error = state.outcome.exception() if state.outcome else None
+        wrong_url = isinstance(error, UnreachableError) and not self._has_answered
+        return state.attempt_number >= (_TRIES_FOR_A_WRONG_URL if wrong_url else TRIES)
+
+    def _explain(self, error: ProviderError) -> ProviderError:
+        if error is self.down or isinstance(error, BudgetSpentError):
+            return error
+        if not isinstance(error, QuotaSpentError):
+            reason = clean_text(redact(str(error)), 400).rstrip(".")
+            error.args = (f"{self.name}: {reason}.",)
+        if isinstance(error, TransientError):
+            self._failures_in_a_row += 1
+            if isinstance(error, UnreachableError) and not self._has_answered:
+                error = ProviderDownError(f"{error} Check the URL and the network.")
+            elif self._failures_in_a_row >= _FAILURES_THAT_MEAN_AN_OUTAGE:
+                error = ProviderDownError(f"{error} It keeps failing; try again later.")
+        if isinstance(error, ProviderDownError):
+            self.down = error
+        return error
+
+
+def raise_for_status(reply: Reply) -> None:
+    """For replies whose body did not say what went wrong."""
+    if reply.status == 429:
+        raise ThrottledError("too many requests (HTTP 429)")
+    if reply.status >= 500 or reply.status in (403, 408):  # 403: a passing Cloudflare challenge
+        raise (UnreachableError if reply.status == 403 else TransientError)(f"HTTP {reply.status}")
+    if reply.status in (401, 402):
+        raise ProviderDownError(f"the key is missing or wrong (HTTP {reply.status})")
+    if reply.status >= 300:
+        raise UnreachableError(f"HTTP {reply.status}")
+
+
+def _backoff(state: RetryCallState) -> float:
+    seconds = min(FIRST_BACKOFF_SECONDS * 2 ** (state.attempt_number - 1), _LONGEST_BACKOFF_SECONDS)
+    return wait_random(seconds * 0.75, seconds * 1.25)(state)

@@ -1,0 +1,126 @@
+"""How fast, and how often in a day or a run, a provider may be called."""
+
+import asyncio
+import math
+import time
+from dataclasses import dataclass
+
+from aiolimiter import AsyncLimiter
+
+from ingest.errors import BudgetSpentError, QuotaSpentError
+from ingest.store import allowance
+from ingest.store.database import Store
+
+# Providers count "N in any second", which a burst breaks. So calls are spaced evenly, a little
+# under the limit, with just enough slack to make up for a late wake-up.
+_SHARE_OF_LIMIT = 0.955
+_SLACK_SECONDS = 0.02
+_REVIEW_CALLS = 20
+_LEASE_CALLS = 25
+_CALLS_TO_FINISH_A_READ = 3
+
+
+@dataclass
+class CallBudget:
+    """What one run may spend, over all its providers."""
+
+    max_calls: int | None = None
+    wait: bool = False  # sleep until a spent quota resets
+    shared: bool = False  # other processes use the same keys at the same time
+    spent: int = 0
+
+    @property
+    def left(self) -> float:
+        return math.inf if self.max_calls is None else self.max_calls - self.spent
+
+    @property
+    def spent_message(self) -> str:
+        return f"The budget of {self.max_calls:,} calls is spent."
+
+    def reads_at_once(self, wanted: int) -> int:
+        """Near the end of the budget fewer reads start, so that those that do can finish."""
+        return max(int(min(wanted, self.left / _CALLS_TO_FINISH_A_READ)), 1)
+
+    def spend(self, calls: int) -> None:
+        if calls > self.left:
+            raise BudgetSpentError(self.spent_message)
+        self.spent += calls
+
+
+class Pace:
+    """Spaces calls, and slows down while the provider says that it is being asked too fast."""
+
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
+        self._turn = asyncio.Lock()
+        self._set_rate(limit)
+        self._begin_review()
+
+    @property
+    def seconds_per_call(self) -> float:
+        return 1 / (self.rate * _SHARE_OF_LIMIT)
+
+    async def wait(self) -> None:
+        # The queue is kept outside the limiter, so that a change of rate reaches those waiting.
+        async with self._turn:
+            if math.isfinite(self.rate):
+                await self._limiter.acquire()
+
+    def report(self, throttled: bool) -> None:
+        self._answers += 1
+        self._throttled += throttled
+        seconds = time.monotonic() - self._review_began
+        if self._answers < _REVIEW_CALLS or seconds < 1:
+            return
+        if self._throttled > self._answers / 4:  # a stray refusal is not about our pace
+            accepted = (self._answers - self._throttled) / seconds
+            self._set_rate(max(min(accepted, self.rate * 0.8), min(self._limit, 1)))
+        elif self.rate < self._limit and self._throttled < self._answers / 10:
+            self._set_rate(min(self.rate * 1.1, self._limit))
+        self._begin_review()
+
+    def _begin_review(self) -> None:
+        self._answers = self._throttled = 0
+        self._review_began = time.monotonic()
+
+    def _set_rate(self, rate: float) -> None:
+        self.rate = rate
+        if math.isfinite(rate):
+            capacity = 1 + rate * _SLACK_SECONDS
+            self._limiter = AsyncLimiter(capacity, capacity * self.seconds_per_call)
+
+
+class Quota:
+    """A key's calls in a day, counted in Postgres across runs and leased a few at a time."""
+
+    def __init__(self, store: Store, provider: str, account: str, daily: int | None) -> None:
+        self._store, self._provider, self._account = store, provider, account
+        self.daily = daily
+        self._leased = 0
+        self._turn = asyncio.Lock()
+
+    def left_today(self) -> float:
+        if self.daily is None:
+            return math.inf
+        return self.daily - allowance.used_today(self._store, self._account) + self._leased
+
+    async def take(self, calls: int) -> None:
+        if self.daily is None:
+            return
+        async with self._turn:
+            if self._leased < calls:
+                self._leased += await asyncio.to_thread(
+                    allowance.lease_calls,
+                    self._store,
+                    self._account,
+                    max(calls, _LEASE_CALLS),
+                    self.daily,
+                )
+            if self._leased < calls:
+                raise QuotaSpentError(self._provider, allowance.next_reset())
+            self._leased -= calls
+
+    def release(self) -> None:
+        if self._leased:
+            allowance.return_calls(self._store, self._account, self._leased)
+            self._leased = 0

@@ -1,0 +1,15 @@
+"""Which providers to ask, and within what limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class ProviderConfig:
+    """A URL may end in `#rate=10&daily=200000`, which beats `rate` and `daily_limit`."""
+
+    explorers: Sequence[str] = field(default=(), repr=False)
+    nodes: Sequence[str] = field(default=(), repr=False)
+    keys_by_host: dict[str, str] = field(default_factory=dict, repr=False)
+    rate: float | None = None
+    daily_limit: int | None = None

@@ -1,0 +1,1 @@
+"""The Python API: `Workspace`, and what it hands out."""

@@ -1,0 +1,122 @@
+"""A stored graph, as the Python API hands it over."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection
+
+from graphgen.build.limits import CrawlLimits
+from graphgen.rules.options import GraphOptions
+from graphgen.store.graphs import remove_graph, require_graph
+from graphgen.store.records import StoredGraph, Summary
+from ingest.errors import InputError
+from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.running import run_to_end
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import polars as pl
+    from torch_geometric.data import Data
+
+
+class Graph:
+    def __init__(self, context: JobContext, stored: StoredGraph, calls: int = 0) -> None:
+        self._context, self.stored = context, stored
+        self.calls = calls  # made by the crawl that returned it
+
+    def __repr__(self) -> str:
+        size = f"{self.summary.addresses:,} addresses, {self.summary.edges:,} edges"
+        return f"<Graph {self.name}: {size}{'' if self.complete else ', INCOMPLETE'}>"
+
+    @property
+    def name(self) -> str:
+        return self.stored.name
+
+    @property
+    def complete(self) -> bool:
+        return self.stored.complete
+
+    @property
+    def end_block(self) -> int:
+        return self.stored.last_block
+
+    @property
+    def options(self) -> GraphOptions:
+        return self.stored.spec.options
+
+    @property
+    def summary(self) -> Summary:
+        return self.stored.summary
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One moment's view of the graph, however a refresh changes it meanwhile."""
+        with self._context.store.transaction(snapshot=True) as db:
+            self.stored = require_graph(db, self.name)
+            yield db
+
+    def nodes(self, *, features: bool = False) -> "pl.DataFrame":
+        from scamgraph.jobs.export import node_table
+
+        with self.reading() as db:
+            return node_table(db, self.stored, features=features)
+
+    def edges(self, *, exact: bool = False) -> "pl.DataFrame":
+        """`amount` and `traced` are floats or, with `exact`, decimal text like `value`."""
+        from graphgen.query.frames import edges_frame
+
+        with self.reading() as db:
+            return edges_frame(db, self.stored, exact=exact)
+
+    def to_networkx(self) -> "nx.MultiDiGraph[str]":
+        from graphgen.export.networks import to_networkx
+        from graphgen.query.frames import edges_frame, nodes_frame
+
+        with self.reading() as db:
+            network = to_networkx(nodes_frame(db, self.stored), edges_frame(db, self.stored))
+        network.graph.update(name=self.name, complete=self.complete, end_block=self.end_block)
+        return network
+
+    def to_pyg(self) -> "Data":
+        """Needs the `gnn` extra."""
+        from scamgraph.jobs.export import pyg_data
+
+        with self.reading() as db:
+            return pyg_data(db, self.stored)
+
+    def export(self, folder: str | Path, format: str = "csv") -> list[Path]:
+        """Writes csv, parquet, edgelist, graphml or pyg files and a manifest, and lists them."""
+        from scamgraph.jobs.export import export
+
+        with self.reading() as db:
+            return export(db, self.stored, Path(folder).expanduser(), format.lower())
+
+    def report(self, path: str | Path, *, model: str | Path | None = None) -> Path:
+        """Writes one HTML file that works offline, with the scores of a model if given one."""
+        from scamgraph.jobs.report import write_report
+
+        return write_report(self._context, self.name, Path(path).expanduser(), model)
+
+    def crawl(self, **limits: Any) -> "Graph":
+        """Crawls it again, as stored. Takes `max_calls`, `wait` and the like."""
+        from scamgraph.jobs.crawl import Request, run_crawl
+
+        request = Request.again(self.stored)
+        return Graph(self._context, *run_crawl(self._context, request, CrawlLimits(**limits)))
+
+    def remove(self) -> None:
+        """Its transfers stay in the store."""
+        from graphgen.build.seeds import graph_lock
+
+        store = self._context.store
+
+        async def remove() -> None:
+            async with store.lock(graph_lock(self.name), wait=False) as held:
+                if not held:
+                    raise InputError(f"Another run is at work on the graph {self.name}.")
+                with store.transaction() as db:
+                    remove_graph(db, self.stored)
+
+        run_to_end(remove())

@@ -1,0 +1,172 @@
+"""The Python API's starting point."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from graphgen.build.limits import MAX_HISTORY, CrawlLimits
+from graphgen.build.progress import Watcher, ignore_progress
+from graphgen.store.graphs import list_graphs, require_graph
+from ingest.errors import InputError
+from ingest.store.database import Store
+from ingest.store.embedded import EmbeddedServer
+from scamgraph.api.graph import Graph
+from scamgraph.api.items import Items, listed
+from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.running import run_to_end
+from scamgraph.settings import Settings
+
+if TYPE_CHECKING:
+    from graphgen.query.status import Status
+    from ingest.files.importer import ImportResult
+    from scamgraph.api.detection import Detection
+    from scamgraph.api.labels import Labels
+    from scamgraph.jobs.backfill import BackfillResult
+    from scamgraph.jobs.profile import Profile
+    from scamgraph.jobs.refresh import RefreshResult
+
+
+class Workspace:
+    """One database, and the providers that fill it.
+
+    Takes any setting as a keyword: `Workspace(home="case-12", rpc="http://localhost:8545")`.
+    Methods import what they need when called, so that the quick ones start quickly.
+    """
+
+    def __init__(self, *, progress: Watcher = ignore_progress, **settings: Any) -> None:
+        self.settings = Settings.load(**settings)
+        self.progress = progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Closes the connections. The embedded server keeps running, for others to use."""
+        if store := self.__dict__.pop("store", None):
+            store.close()
+
+    @cached_property
+    def store(self) -> Store:
+        url = self.settings.database_url
+        return Store(url.get_secret_value() if url else EmbeddedServer(self.settings.home).start())
+
+    @property
+    def context(self) -> JobContext:
+        return JobContext(self.settings, self.store, self.progress)
+
+    @property
+    def labels(self) -> "Labels":
+        from scamgraph.api.labels import Labels
+
+        return Labels(self.context)
+
+    @property
+    def detection(self) -> "Detection":
+        from scamgraph.api.detection import Detection
+
+        return Detection(self.context)
+
+    def crawl(
+        self,
+        seeds: Items | None = None,
+        *,
+        graph: str | None = None,
+        max_calls: int | None = None,
+        max_history: int = MAX_HISTORY,
+        wait: bool = False,
+        refetch: bool = False,
+        distributed: bool = False,
+        **options: Any,
+    ) -> Graph:
+        """Follows the money from addresses, transaction hashes or files of them.
+
+        With no seeds it takes the consensus seeds. `options` are those of `scamgraph crawl`, such
+        as `max_hops=4` or `stop_at=["exchange"]`. Check `complete` on the result.
+        """
+        from scamgraph.jobs.crawl import Request, run_crawl
+
+        request = Request.of(None if seeds is None else listed(seeds), graph, options)
+        limits = CrawlLimits(max_calls, max_history, wait, refetch, distributed)
+        return Graph(self.context, *run_crawl(self.context, request, limits))
+
+    def refresh(
+        self,
+        graph: str | None = None,
+        *,
+        max_calls: int | None = None,
+        max_age: timedelta = timedelta(days=7),
+        max_history: int = MAX_HISTORY,
+        wait: bool = False,
+        distributed: bool = False,
+    ) -> "RefreshResult[Graph]":
+        """Syncs the labels, and brings one graph or all of them up to the head of the chain."""
+        from scamgraph.jobs.refresh import RefreshedGraph, RefreshResult, run_refresh
+
+        limits = CrawlLimits(max_calls, max_history, wait, False, distributed)
+        result = run_refresh(self.context, graph, limits, max_age)
+        graphs = [
+            RefreshedGraph(Graph(self.context, one.graph), one.news, one.fresh_as_of, one.too_stale)
+            for one in result.graphs
+        ]
+        return RefreshResult(graphs, result.calls)
+
+    def backfill(
+        self,
+        from_block: int,
+        to_block: int | None = None,
+        *,
+        kinds: str | Sequence[str] | None = None,
+        max_calls: int | None = None,
+        wait: bool = False,
+        refetch: bool = False,
+        distributed: bool = False,
+    ) -> "BackfillResult":
+        """Stores every transfer of a range of blocks, from a node."""
+        from scamgraph.jobs.backfill import run_backfill
+
+        limits = CrawlLimits(max_calls, MAX_HISTORY, wait, refetch, distributed)
+        return run_backfill(self.context, from_block, to_block, kinds, limits)
+
+    def import_files(
+        self, paths: Items, complete_for: Items | None = None, **options: Any
+    ) -> "ImportResult":
+        """Stores the transfers in files. `options` are those of `scamgraph import`."""
+        from ingest.files.importer import import_files
+
+        whole = None if complete_for is None else listed(complete_for)
+        return import_files(self.store, listed(paths), whole, **options)
+
+    def graph(self, name: str | None = None) -> Graph:
+        """With no name, the one that was last crawled."""
+        with self.store.transaction() as db:
+            return Graph(self.context, require_graph(db, name))
+
+    def graphs(self) -> list[Graph]:
+        with self.store.transaction() as db:
+            return [Graph(self.context, stored) for stored in list_graphs(db)]
+
+    def show(self, address: str, graph: str | None = None) -> "Profile":
+        """What is stored of an address: its labels, its behaviour, and its paths in a graph."""
+        from ingest.address import parse_address
+        from scamgraph.jobs.profile import read_profile
+
+        wanted = parse_address(address)
+        with self.store.transaction(snapshot=True) as db:
+            return read_profile(db, wanted, graph)
+
+    def status(self) -> "Status":
+        from graphgen.query.status import read_status
+
+        return read_status(self.store)
+
+    def work(self) -> None:
+        """Fetches for distributed runs on the same database, until interrupted."""
+        from ingest.fetch.workers.worker import work
+
+        if self.settings.offline:
+            raise InputError("A worker fetches, so it cannot be offline.")
+        run_to_end(work(self.store, self.settings.providers))

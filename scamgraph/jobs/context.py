@@ -1,0 +1,59 @@
+"""What every job is given: the settings, the store, and someone to tell of its progress."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from graphgen.build.limits import CrawlLimits
+from graphgen.build.progress import Watcher
+from graphgen.store.runs import Run, record_run
+from ingest.fetch.source import Source
+from ingest.store.database import Store
+from scamgraph.jobs.running import run_to_end
+from scamgraph.settings import Settings
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class JobContext:
+    settings: Settings
+    store: Store
+    progress: Watcher
+
+    def offline(self) -> "JobContext":
+        return replace(self, settings=self.settings.model_copy(update={"offline": True}))
+
+    def run(
+        self, command: str, limits: CrawlLimits, work: Callable[[Source | None, Run], Awaitable[T]]
+    ) -> tuple[T, int]:
+        """Runs the work with an open source (None when offline), and records the run.
+
+        Also gives the number of calls.
+        """
+
+        async def with_source(run: Run) -> T:
+            async with self._open_source(limits) as source:
+                try:
+                    return await work(source, run)
+                finally:
+                    run.calls = source.calls if source else 0
+
+        with record_run(self.store, command) as run:
+            return run_to_end(with_source(run)), run.calls or 0
+
+    def _open_source(self, limits: CrawlLimits) -> AbstractAsyncContextManager[Source | None]:
+        """The HTTP and queue libraries are slow to load, so only a job that fetches loads them."""
+        if self.settings.offline:
+            return nullcontext()
+        if limits.distributed:
+            from ingest.fetch.workers.remote import open_remote
+
+            return open_remote(self.store, limits.max_calls, limits.wait)
+
+        from ingest.fetch.fetcher import open_fetcher
+        from ingest.http.limits import CallBudget
+
+        budget = CallBudget(limits.max_calls, limits.wait)
+        return open_fetcher(self.store, self.settings.providers, budget)

@@ -1,0 +1,71 @@
+"""Gathers what the lists, the store and the graphs say of one address."""
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from graphgen.query.frames import histories_frame
+from graphgen.query.place import Place, find_node, read_place
+from graphgen.store.graphs import list_graphs, require_graph
+from ingest.address import to_hex
+from ingest.labels.consensus import Listing, listings
+from ingest.labels.stops import BUILT_IN
+from ingest.transfer import Kind
+from scamgraph.detect.risk import risk_profile
+from scamgraph.detect.stored import whole_histories
+
+
+class StoredHistory(Struct, frozen=True):
+    transfers: int  # that are stored
+    whole: bool
+    whole_to: dict[str, int | None]  # for each kind of transfer, the block up to which it is whole
+
+
+class Risk(Struct, frozen=True):
+    """Aparecium's five risk points, and the type that they resemble, which is no verdict."""
+
+    points: dict[str, float]  # in seconds, ETH and payments
+    described: dict[str, str]
+    address_type: str
+
+
+class Profile(Struct, frozen=True):
+    address: str
+    name: str | None
+    listings: list[Listing]
+    history: StoredHistory
+    risk: Risk | None  # None if none of its payments is stored
+    graphs: list[str]  # all that hold it, the latest first
+    place: Place | None
+
+
+def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Profile:
+    """With no name, its place is that in the latest graph whose trail it is on, or that has it."""
+    if graph_name is not None:
+        require_graph(db, graph_name)
+    held = [(graph, node) for graph in list_graphs(db) if (node := find_node(db, graph, address))]
+    wanted = [(graph, node) for graph, node in held if graph_name in (None, graph.name)]
+    chosen = min(wanted, key=lambda pair: pair[1].hop is None, default=None)
+    listed = listings(db, address)
+    names = [
+        chosen and chosen[1].name,
+        *(label.name for label in BUILT_IN if label.address == address),
+    ]
+    return Profile(
+        to_hex(address),
+        next(filter(None, names), None),
+        listed,
+        *_history_and_risk(db, address),
+        [graph.name for graph, _ in held],
+        read_place(db, *chosen) if chosen else None,
+    )
+
+
+def _history_and_risk(db: Connection, address: bytes) -> tuple[StoredHistory, Risk | None]:
+    ends = {str(kind): whole_histories(db, [address], [kind]).get(address) for kind in Kind}
+    is_whole = None not in ends.values()
+    rows = histories_frame(db, [address])
+    history = StoredHistory(len(rows), is_whole, ends)
+    if is_whole:  # what is stored after its end is a few rows of many
+        rows = rows.filter(rows["block"] <= min(end or 0 for end in ends.values()))
+    found = risk_profile(rows, to_hex(address))
+    return history, Risk(found.points, found.described, found.address_type) if found else None

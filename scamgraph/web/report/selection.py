@@ -1,0 +1,52 @@
+"""Chooses the addresses and transfers that a page can hold."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from graphgen.query.trail import Trail
+from scamgraph.web.report.paths import PathTree
+
+MAX_ADDRESSES, MAX_TRANSFERS = 60_000, 200_000
+
+
+@dataclass(frozen=True)
+class Selection:
+    nodes: list[int]
+    edges: pl.DataFrame
+    paths: PathTree
+
+
+def select(trail: Trail, named: Collection[int]) -> Selection:
+    """Takes `named` nodes, seeds, exits, and then those with the largest share of an asset.
+
+    The transfers on their paths come on top of the limits, with the addresses at their ends.
+    """
+    hops, stops = [n.hop for n in trail.nodes], [n.stop is not None for n in trail.nodes]
+    to_seed = trail.of_nodes(hops, "target", pl.Int64) == 0
+    weight = pl.when(to_seed).then("amount").otherwise("traced")
+    edges = trail.edges.with_columns(
+        weight=weight, to_stop=trail.of_nodes(stops, "target", pl.Boolean)
+    )
+    edges = edges.with_columns(
+        share=(pl.col("weight") / pl.max("weight").over("asset")).fill_nan(0)
+    )
+
+    rank = np.zeros(len(trail.nodes))
+    for end in ("source", "target"):
+        np.maximum.at(rank, edges[end].to_numpy(), edges["share"].to_numpy())
+    rank += 2 * np.array([node.role in ("seed", "exit") for node in trail.nodes])
+    rank[list(named)] += 4
+    chosen = np.argsort(-rank, kind="stable")[: max(MAX_ADDRESSES, len(named))].tolist()
+    paths = PathTree(trail)
+    paths.search(chosen)
+
+    among = edges.filter(pl.col("source").is_in(chosen), pl.col("target").is_in(chosen))
+    largest = among.sort("to_stop", "share", descending=True, maintain_order=True)["position"]
+    wanted = {*largest.head(MAX_TRANSFERS), *(position for position, _ in paths.links)}
+    kept = trail.edges.filter(pl.col("position").is_in(wanted))
+    on_paths = {*kept["source"], *kept["target"]}.difference(chosen)
+    paths.unsearched |= on_paths
+    return Selection(sorted(on_paths.union(chosen)), kept, paths)

@@ -1,0 +1,84 @@
+import pytest
+
+from ingest.errors import InputError
+from ingest.labels.consensus import consensus, load_names
+from ingest.labels.stops import StopLabel, load_stops
+from ingest.labels.sync import has_stop_lists
+from tests.ingest.labels.services import address, raw
+
+A, B, C = map(address, (1, 2, 3))
+
+
+@pytest.fixture
+def add(workspace, tmp_path):
+    def add(text, source="mine", category=None, name="list.csv"):
+        (tmp_path / name).write_text(text)
+        return workspace.labels.import_file(tmp_path / name, source, category)
+
+    return add
+
+
+def test_a_source_is_one_vote_and_a_file_replaces_only_itself(workspace, add, read):
+    add(f"{A}\n{B}")
+    add(A, "Mine", name="more.txt")
+    add(A, "theirs")
+    assert read(consensus, 1) == {raw(1): ["mine", "theirs"], raw(2): ["mine"]}
+    result = add(C)
+    assert (result.added, result.removed) == (1, 2)
+    assert list(read(consensus, 1)) == [raw(1), raw(3)]
+    assert workspace.labels.remove("mine") == 2
+    assert read(consensus, 1) == {raw(1): ["theirs"]}
+
+
+@pytest.mark.parametrize("category", [None, "scam"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"address,label\n{A},1\n{B},0\n{C},",
+        f"{A};scam\n{B};normal",
+        f"{A} 1\n{B} 0",
+        f"Type,Wallet\nAttacker,{A}\nVictim,{B}",
+    ],
+)
+def test_accounts_that_the_file_calls_ordinary_are_not_flagged(add, read, text, category):
+    assert add(text, category=category).passed_over >= 1
+    assert list(read(consensus, 1)) == [raw(1)]
+
+
+def test_unlabelled_is_not_a_scam(add):
+    with pytest.raises(InputError, match="labels no row"):
+        add(f"address,hop,label\n{A},0,\n{B},1,")
+
+
+def test_a_column_of_other_facts_is_no_label(add):
+    assert add(f"address,tag,is_contract\n{A},x,True\n{B},y,False").addresses == 2
+
+
+def test_stops_come_with_their_names(add, read):
+    add(f"address,label\n{A},Harbor\xa01\n{B},\n", category="Exchange")
+    stops = read(load_stops)
+    assert stops[raw(1)] == (StopLabel("exchange", "Harbor 1", "Harbor"),)
+    assert stops[raw(2)] == (StopLabel("exchange", "", B),)
+    assert read(has_stop_lists)
+
+
+def test_a_category_column_is_followed_and_an_unknown_word_is_not_guessed(add, read):
+    rows = f"address,category,name\n{A},scam,\n{B},Mixer,Whirl\n"
+    add(rows)
+    assert list(read(consensus, 1)) == [raw(1)]
+    assert (read(load_stops)[raw(2)][0].kind, read(load_names)[raw(2)]) == ("mixer", "Whirl")
+    with pytest.raises(InputError, match="line 4: 'casino'"):
+        add(f"{rows}{C},casino,")
+    with pytest.raises(InputError, match="line 3: 'merchant'"):
+        add(f"address,category\n{A},scam\n{B},merchant")
+
+
+def test_unusable_lines_are_named_and_the_rest_is_kept(add):
+    result = add(f"{A}\n{B}0\n{C}")
+    assert result.addresses == 2 and "line 2" in result.unusable
+
+
+@pytest.mark.parametrize(("source", "category"), [("", None), ("a:b", None), ("ok", "casino")])
+def test_a_bad_source_or_category_is_refused(add, source, category):
+    with pytest.raises(InputError):
+        add(A, source, category)

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+
+from ingest.errors import InputError
+from scamgraph.detect.calibration import Calibration
+from scamgraph.detect.embedding.embed import PaymentGraph
+from scamgraph.detect.embedding.settings import EmbedSettings
+from scamgraph.detect.evaluation import evaluate, fold_scores, measure
+from scamgraph.detect.ledger import DAY
+from scamgraph.detect.models.aparecium import tables
+from scamgraph.detect.shortcuts import separating_shortcuts
+from scamgraph.detect.splits import random_folds, time_folds
+from tests.scamgraph.detect.made_up import labelled
+from tests.scamgraph.detect.marks import each_family
+
+
+def test_the_default_model_learns_behaviour_where_the_shortcuts_cannot():
+    result = evaluate(*labelled(each=30), folds=3)
+    assert result.figures.mean["f1"] > 0.95
+    assert max(each.mean["roc_auc"] for each in result.baselines.values()) < 0.7
+    assert result.shortcuts == {}
+
+
+@each_family
+def test_changing_test_labels_changes_no_score(kind):
+    accounts, labels = labelled(each=15)
+    fold = random_folds(labels, 3, 0)[0]
+    flipped = labels.copy()
+    flipped[fold[1]] ^= 1
+    (scores, threshold), again = (
+        fold_scores(kind, accounts, y, fold, 0) for y in (labels, flipped)
+    )
+    assert (scores.tolist(), threshold) == (again[0].tolist(), again[1])
+
+
+@each_family
+def test_shuffled_labels_give_chance(kind):
+    accounts, labels = labelled(each=100)
+    result = evaluate(accounts, np.random.default_rng(0).permutation(labels), kind, folds=2)
+    assert result.figures.mean["roc_auc"] == pytest.approx(0.5, abs=0.12)  # three deviations
+
+
+def test_no_account_that_the_forest_learns_from_gave_its_label_to_the_walk(monkeypatch):
+    accounts, labels = labelled(each=15)
+    train, test = random_folds(labels, 3, 0)[0]
+
+    def mark_the_labels_read(graph, settings, scams):
+        assert scams
+        return graph.addresses.is_in(scams).to_numpy()[:, None].astype(np.float32)
+
+    monkeypatch.setattr(PaymentGraph, "embed", mark_the_labels_read)
+    found = tables(accounts.take(train), labels[train], accounts.take(test), EmbedSettings())
+    for learned, learned_labels, tested in found:
+        assert learned_labels.any()
+        assert not learned[:, -1].any()
+        assert not tested[:, -1].any()
+
+
+def test_metrics_have_their_worked_values():
+    labels = np.array([1] * 4 + [0] * 199)
+    scores = np.array([0.9, 0.7, 0.55, 0.1, 0.8, 0.6, *[0.2] * 197])
+    found = measure(labels, scores, threshold=0.5, scam_share=0.1)
+    assert found["f1"] == pytest.approx(2 * 3 / (5 + 4))
+    assert (found["precision"], found["recall"]) == (3 / 5, 3 / 4)
+    assert found["recall_at_1pct_fpr"] == 2 / 4  # one false alarm is within 1%, and two are not
+    assert found["precision_at_share"] == pytest.approx(0.075 / (0.075 + 0.9 * 2.5 / 200))
+
+
+def test_calibration_undoes_overconfidence():
+    random = np.random.default_rng(0)
+    truth = random.uniform(0.02, 0.98, 5_000)
+    labels, boastful = (
+        (random.random(5_000) < truth).astype(int),
+        truth**3 / (truth**3 + (1 - truth) ** 3),
+    )
+    assert Calibration.fit(boastful, labels).probabilities(boastful) == pytest.approx(
+        truth, abs=0.03
+    )
+
+
+def test_a_split_by_time_tests_only_on_later_accounts():
+    accounts, labels = labelled()
+    for train, test in time_folds(labels, accounts.started, 4):
+        for label in (0, 1):
+            earlier, later = (
+                accounts.started[rows[labels[rows] == label]] for rows in (train, test)
+            )
+            assert earlier.max() < later.min()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"scam_delay": 300 * DAY}, "start date"), ({"scam_scale": 0.01}, "volume")],
+)
+def test_labels_that_a_shortcut_separates_are_found(options, cause):
+    assert list(separating_shortcuts(*labelled(**options))) == [cause]
+
+
+def test_a_class_in_a_narrow_band_of_dates_is_found():
+    accounts, labels = labelled(each=100)
+    accounts.started[labels == 0] = np.median(accounts.started) + np.arange(100)
+    assert list(separating_shortcuts(accounts, labels)) == ["start date"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"folds": 1}, "--folds"),
+        ({"folds": 6, "split": "time"}, "between 2 and 5"),
+        ({"split": "magic"}, "random, time"),
+        ({"scam_share": 1.5}, "--scam-share"),
+        ({"kind": "oracle"}, "choose from default, aparecium"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(*labelled(each=10), **options)

@@ -1,0 +1,77 @@
+"""Made-up cases, and readers of a report's file."""
+
+import json
+import re
+from decimal import Decimal
+
+from ingest.address import to_hex
+from ingest.tokens import KNOWN_TOKENS
+from ingest.transfer import Kind
+from tests.graphgen.test_definition import SERVICES, WALLETS, random_case
+from tests.support.world import pay
+
+ETHER = 10**18
+USDT = next(token.address for token in KNOWN_TOKENS.values() if token.symbol == "USDT")
+
+# 100 ETH leave the seed: 30 reach Acorn, 5 wait in its deposit address, 20 are mixed, 10 are
+# swapped, 1 comes back, 33.999 rest, and 0.001 go to a bystander.
+THEFT = [
+    pay(1, "victim", "seed", 100 * ETHER),
+    pay(2, "duster", "seed", 1_000),
+    pay(10, "seed", "mule", 66 * ETHER),
+    pay(11, "seed", "holder", 33_999 * ETHER // 1_000),
+    pay(12, "seed", "shop", ETHER // 1_000),
+    pay(20, "mule", "deposit", 30 * ETHER),
+    pay(21, "deposit", "hot", 30 * ETHER),
+    pay(22, "mule", "deposit", 5 * ETHER),
+    pay(23, "mule", "fog", 20 * ETHER),
+    pay(24, "mule", "seed", ETHER),
+    pay(25, "mule", "swap", 10 * ETHER, tx=1),
+    pay(25, "swap", "mule", 20_000 * 10**6, asset=USDT, tx=1),
+    pay(26, "mule", "cold", 20_000 * 10**6, asset=USDT),
+    pay(5, "mule", "earlier", ETHER, kind=Kind.INTERNAL),
+]
+
+
+def crawl_theft(world, **options):
+    world.label("exchange", hot="Acorn 1", cold="Birch 1")
+    world.label("mixer", fog="Fog")
+    world.label("dex", swap="Swift")
+    world.label("scam", source="watchers", seed="The thief")
+    world.set_chain(THEFT)
+    return world.workspace().graph(world.crawl(graph="theft", **options).name)
+
+
+def random_graphs(world, cases):
+    """Under all sorts of options, with cycles and same-block paths."""
+    for kind in SERVICES[1:]:
+        world.label(kind, **{kind: kind})
+    world.label("exchange", **WALLETS)
+    workspace = world.workspace()
+    for case in cases:
+        chain, seeds, options = random_case(case)
+        world.sql("TRUNCATE transfers, coverage")
+        world.set_chain(chain, head=30_000)
+        yield workspace.crawl(map(to_hex, seeds), graph=f"g{case}", **options.model_dump())
+
+
+def page_data(path):
+    return json.loads(re.search(r'id="data">(.*?)</script>', path.read_text("utf-8"))[1])
+
+
+def page_totals(path):
+    """By row and asset, as the table's cells state them."""
+    totals = {}
+    for name, row in re.findall(r'data-total="(\w+)">(.*?)</tr>', path.read_text("utf-8"), re.S):
+        for asset, exact in re.findall(r'data-asset="(\w+)"><data value="([\d.]+)"', row):
+            totals[name, asset] = Decimal(exact)
+    return {key: value for key, value in totals.items() if value}
+
+
+def page_path(data, link):
+    """The hashes from a link to its seed."""
+    hashes = []
+    while link >= 0:
+        edge, link = data["links"][link]
+        hashes.append(data["edges"]["tx_hash"][edge])
+    return hashes

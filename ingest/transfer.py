@@ -34,8 +34,10 @@ class Transfer(Struct, frozen=True, gc=False):
     value: int
     failed: bool = False
     tx_index: int | None = None  # normal and token rows only: explorers lack it for internal ones
-    gas_used: int | None = None  # normal rows only
+    gas_used: int | None = None  # this and the next three: normal rows only
     gas_price: int | None = None
+    nonce: int | None = None
+    has_calldata: bool | None = None
     repeat: int = 0  # set by the store, to tell equal transfers of one transaction apart
 
 

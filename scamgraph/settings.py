@@ -15,6 +15,7 @@ from ingest.providers.config import ProviderConfig
 
 ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
 ROUTESCAN_URL = "https://api.routescan.io/v2/network/mainnet/evm/1/etherscan/api"
+DEFILLAMA_URL = "https://coins.llama.fi"
 _COMMON_VARIABLES = {
     "rpc": "ETH_RPC_URL",
     "etherscan_api_key": "ETHERSCAN_API_KEY",
@@ -40,6 +41,7 @@ class Settings(BaseSettings):
     no_sync: bool = False
 
     label_mirror: str | None = Field(None, repr=False)
+    price_url: SecretStr = SecretStr(DEFILLAMA_URL)
     nametag_url: str | None = Field(None, repr=False)
     metadata_url: str | None = Field(None, repr=False)
     ethplorer_url: str | None = Field(None, repr=False)

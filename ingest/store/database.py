@@ -11,6 +11,7 @@ from psycopg.types.string import BytesBinaryDumper
 from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
 from sqlalchemy.dialects.postgresql import insert
 
+from ingest.chains import MAINNET, Chain
 from ingest.errors import InputError, StoreError
 from ingest.store import schema
 from ingest.store.migrate import upgrade
@@ -105,6 +106,11 @@ class Store:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def stored_chain(db: Connection) -> Chain:
+    """The chain that this database holds."""
+    return MAINNET
 
 
 def driver(db: Connection) -> psycopg.Connection[Any]:

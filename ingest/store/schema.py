@@ -25,7 +25,7 @@ Moment = DateTime(timezone=True)
 
 
 def transfer_columns() -> list[Column[object]]:
-    """The fields of `Transfer`, widest first so that rows carry no padding."""
+    """The fields of `Transfer`."""
     types = {
         "timestamp": BigInteger,
         "gas_used": BigInteger,
@@ -40,8 +40,10 @@ def transfer_columns() -> list[Column[object]]:
         "asset": LargeBinary,
         "value": Amount,
         "gas_price": Amount,
+        "nonce": BigInteger,
+        "has_calldata": Boolean,
     }
-    optional = {"tx_index", "gas_used", "gas_price"}
+    optional = {"tx_index", "gas_used", "gas_price", "nonce", "has_calldata"}
     return [Column(name, type_, nullable=name in optional) for name, type_ in types.items()]  # type: ignore[arg-type]
 
 

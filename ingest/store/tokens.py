@@ -37,3 +37,8 @@ def load_tokens(db: Connection, addresses: Collection[bytes]) -> dict[bytes, Tok
     rows = db.execute(select(schema.tokens).where(schema.tokens.c.address == any_(list(addresses))))  # type: ignore[arg-type]
     known = {row.address: Token(*row) for row in rows} | KNOWN_TOKENS
     return {address: known.get(address, Token(address)) for address in addresses}
+
+
+def listed_tokens(db: Connection) -> frozenset[bytes]:
+    """The tokens whose events are believed, since a list vouches for their contracts."""
+    return frozenset(KNOWN_TOKENS)

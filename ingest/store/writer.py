@@ -39,9 +39,8 @@ class Page:
 
 
 COLUMNS = ", ".join(Transfer.__struct_fields__)
-COPY_TYPES = (
-    "int4 int8 bytea int2 bytea bytea bytea numeric bool int4 int8 numeric int4".split()  # noqa: SIM905
-)
+_TYPES = "int4 int8 bytea int2 bytea bytea bytea numeric bool int4 int8 numeric int8 bool int4"
+COPY_TYPES = _TYPES.split()
 
 _IMPORT_BATCH = 25_000
 

@@ -46,7 +46,7 @@ class Workspace:
 
     def close(self) -> None:
         """Closes the connections. The embedded server keeps running, for others to use."""
-        if store := self.__dict__.pop("store", None):
+        if store := self.__dict__.get("store"):
             store.close()
 
     @cached_property

@@ -88,6 +88,9 @@ class DemoExplorer:
             "gasPrice": transfer.gas_price,
             "isError": int(transfer.failed),
         }
+        if transfer.kind == Kind.NORMAL:
+            calldata = {True: "0xa9059cbb", False: "0x", None: None}[transfer.has_calldata]
+            row |= {"nonce": transfer.nonce, "input": calldata}
         if transfer.kind == Kind.INTERNAL:
             row |= {"type": "call", "traceId": 0, "errCode": ""}
         if transfer.kind == Kind.TOKEN:

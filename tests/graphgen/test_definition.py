@@ -239,7 +239,7 @@ def test_dates_and_whole_units_bound_what_counts(world):
 
 def test_controls_join_as_stars_and_carry_no_traced_value(world):
     world.set_chain([pay(1, "seed", "mule"), pay(2, "plain", "shop"), pay(3, "shop", "far")])
-    graph = world.crawl().crawl(controls=[address("plain")])
+    graph = world.add_controls(world.crawl(), "plain")
     assert nodes_of(graph, "role", "hop", "label") == {
         "seed": ("seed", 0, None),
         "mule": ("relay", 1, None),

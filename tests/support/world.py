@@ -7,11 +7,13 @@ from itertools import count
 
 from sqlalchemy import text
 
+from graphgen.build.limits import CrawlLimits
 from ingest.address import to_hex
 from ingest.transfer import ETH, Kind, Transfer
 from scamgraph import Workspace
 from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, Chain
 from scamgraph.demo.explorer import DemoExplorer
+from scamgraph.jobs.crawl import Request, run_crawl
 
 _hashes = count(1)
 
@@ -63,6 +65,11 @@ class World:
     def crawl(self, *seeds, **options):
         with self.workspace() as workspace:
             return workspace.crawl([hexed(seed) for seed in seeds or ["seed"]], **options)
+
+    def add_controls(self, graph, *names):
+        workspace, controls = self.workspace(), [address(name) for name in names]
+        run_crawl(workspace.context, Request.again(graph.stored), CrawlLimits(), controls)
+        return workspace.graph(graph.name)
 
     def label(self, category, source="mine", **names):
         """`names` maps made-up addresses to what the list calls them."""

@@ -29,6 +29,8 @@ class Row(msgspec.Struct, rename="camel", gc=False):
     transaction_index: Number = None
     gas_used: Number = None
     gas_price: Number = None
+    nonce: Number = None
+    input: str | None = None
     type: str | None = None
     call_type: str | None = None
     index: Number = None
@@ -81,6 +83,8 @@ def to_transfer(row: Row, kind: Kind) -> Transfer | None:
         None if is_internal else _optional(row.transaction_index, 31),
         _optional(row.gas_used, 63) if is_normal else None,
         _optional(row.gas_price, 256) if is_normal else None,
+        _optional(row.nonce, 63) if is_normal else None,
+        row.input != "0x" if is_normal and row.input else None,
     )
 
 

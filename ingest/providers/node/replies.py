@@ -28,6 +28,8 @@ class Transaction(Shape):
     to: str | None = None
     gas_price: str | None = None
     block_number: str | None = None
+    nonce: str | None = None
+    input: str | None = None
 
 
 class Log(Shape):
@@ -131,6 +133,8 @@ def normal_transfer(tx: Transaction, receipt: Receipt, timestamp: int, failed: b
         quantity(receipt.transaction_index, MAX_BLOCK),
         quantity(receipt.gas_used),
         amount(receipt.effective_gas_price or tx.gas_price or "0x0"),
+        quantity(tx.nonce) if tx.nonce else None,
+        tx.input != "0x" if tx.input else None,
     )
 
 

@@ -40,10 +40,12 @@ class Script:
             receipt = self.anvil.call("eth_getTransactionReceipt", tx_hash)
             assert receipt["status"] == hex(not fails)
             gas = int(receipt["gasUsed"], 16), int(receipt["effectiveGasPrice"], 16)
+            tx = self.anvil.call("eth_getTransactionByHash", tx_hash)
+            signed = *gas, int(tx["nonce"], 16), tx["input"] != "0x"
             where = number, time, raw(tx_hash)
             parties = raw(sender), raw(to or receipt["contractAddress"] or "0x" + "00" * 20)
             self.transfers += [
-                Transfer(*where, Kind.NORMAL, *parties, ETH, value, fails, index, *gas),
+                Transfer(*where, Kind.NORMAL, *parties, ETH, value, fails, index, *signed),
                 *(Transfer(*where, Kind.INTERNAL, raw(a), raw(b), ETH, n) for a, b, n in pays),
                 *(
                     Transfer(*where, Kind.TOKEN, raw(a), raw(b), raw(token), n, tx_index=index)

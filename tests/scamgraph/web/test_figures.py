@@ -107,7 +107,7 @@ def test_controls_are_no_part_of_the_trail(world, tmp_path):
     graph = crawl_theft(world)
     before = page_totals(graph.report(tmp_path / "report.html"))
     world.set_chain([*world.explorer.chain.transfers, pay(30, "plain", "hot", 9 * ETHER)])
-    graph = graph.crawl(controls=[address("plain")])
+    graph = world.add_controls(graph, "plain")
     assert check_totals(graph, tmp_path) == before
     assert hexed("plain") not in (tmp_path / "report.html").read_text()
     assert world.workspace().show(hexed("plain")).place.standing == "Control"

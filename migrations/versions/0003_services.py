@@ -1,0 +1,8 @@
+"""Services, listed tokens, bridges and chains."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass

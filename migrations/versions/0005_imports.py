@@ -1,0 +1,8 @@
+"""The record of imports."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Events and alerts."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass

@@ -19,8 +19,8 @@ from ingest.files.lookups import Lookups
 from ingest.store import schema
 from ingest.store.coverage import EVERYONE, FILE_ORIGIN, Span, Tip, record_coverage
 from ingest.store.database import Store
+from ingest.store.import_writer import write_imported
 from ingest.store.tokens import MAX_DECIMALS, save_tokens
-from ingest.store.writer import write_imported
 from ingest.tokens import KNOWN_TOKENS
 from ingest.transfer import Transfer
 

@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import islice
 
 from msgspec.structs import astuple
 from sqlalchemy import Connection
@@ -42,9 +40,7 @@ COLUMNS = ", ".join(Transfer.__struct_fields__)
 _TYPES = "int4 int8 bytea int2 bytea bytea bytea numeric bool int4 int8 numeric int8 bool int4"
 COPY_TYPES = _TYPES.split()
 
-_IMPORT_BATCH = 25_000
-
-_STAGING = f"""
+STAGING = f"""
 CREATE TEMP TABLE IF NOT EXISTS staged ON COMMIT DELETE ROWS AS
 SELECT {COLUMNS}, 0 AS piece FROM transfers WITH NO DATA
 """
@@ -53,7 +49,7 @@ SELECT {COLUMNS}, 0 AS piece FROM transfers WITH NO DATA
 # is identified by its content, and by a count of equal rows within one piece: a whole reading of
 # its block. Two pieces that hold the same transfer thus give one row.
 _UNNUMBERED = COLUMNS.removesuffix(", repeat")
-_FRESH = f"""
+FRESH = f"""
 fresh AS MATERIALIZED (
     SELECT {_UNNUMBERED}, 0 AS repeat, substr(tx_hash, 17) AS fingerprint
     FROM staged WHERE kind = {Kind.NORMAL.value}
@@ -70,7 +66,7 @@ fresh AS MATERIALIZED (
 
 # Stores what was fetched, and returns the stored rows that the fetch did not confirm.
 _MERGE_FETCHED = f"""
-WITH {_FRESH},
+WITH {FRESH},
 merged AS (
     INSERT INTO transfers AS held ({COLUMNS}, fingerprint, origin)
     SELECT DISTINCT ON (sender, block, fingerprint) *, %(origin)s FROM fresh
@@ -107,27 +103,6 @@ WHERE party IN (SELECT unnest(%(watched)b::bytea[]))
 # A row that the merge gave another receiver is among those returned, as it was, and stays.
 _DELETE = "DELETE FROM transfers WHERE (sender, block, fingerprint, receiver) = (%s, %s, %s, %s)"
 
-# A file adds nothing where a provider has given the whole truth: its amounts may be rounded.
-# Between files, a transaction that comes with its gas was read with its receipt, and wins.
-_MERGE_IMPORTED = f"""
-WITH {_FRESH},
-merged AS (
-    INSERT INTO transfers AS held ({COLUMNS}, fingerprint, origin)
-    SELECT DISTINCT ON (sender, block, fingerprint) *, '{FILE_ORIGIN}' FROM fresh
-    WHERE NOT EXISTS (SELECT FROM coverage WHERE origin <> '{FILE_ORIGIN}')
-       OR NOT EXISTS (
-            SELECT FROM coverage
-            WHERE address IN (sender, receiver, '') AND coverage.kind = fresh.kind
-              AND origin <> '{FILE_ORIGIN}' AND final + provisional @> block)
-    ORDER BY sender, block, fingerprint, gas_used IS NULL
-    ON CONFLICT (sender, block, fingerprint) DO UPDATE
-    SET ({COLUMNS}) = ({", ".join(f"excluded.{c}" for c in Transfer.__struct_fields__)})
-    WHERE held.origin = '{FILE_ORIGIN}' AND held.gas_used IS NULL AND excluded.gas_used IS NOT NULL
-    RETURNING xmax = 0 AS is_new
-)
-SELECT count(*) FROM merged WHERE is_new
-"""
-
 
 def write_pages(
     store: Store, pages: Sequence[Page], tip: Tip, watched: Set[bytes] | None = None
@@ -143,7 +118,7 @@ def write_pages(
         spans = [Span(page.address, page.kind, page.first, page.last) for page in group]
         details = {"origin": origin, "watched": None if watched is None else list(watched)}
         with store.transaction() as db:
-            _stage(db, (page.transfers for page in group))
+            stage(db, (page.transfers for page in group))
             stale = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | details)
             if keys := stale.fetchall():
                 driver(db).cursor().executemany(_DELETE, keys)
@@ -151,46 +126,10 @@ def write_pages(
             save_tokens(db, [token for page in group for token in page.tokens])
 
 
-def write_imported(db: Connection, files: Iterable[Iterable[Transfer]]) -> int:
-    """Adds the transfers of files, streaming, and says how many were new.
-
-    Equal token or internal rows within one file are separate transfers. Call once a transaction.
-    """
-    cursor = driver(db).cursor()
-    cursor.execute(_STAGING)
-    cursor.execute("CREATE TEMP TABLE deferred (LIKE staged) ON COMMIT DROP")
-
-    def merge() -> int:
-        added: int = cursor.execute(_MERGE_IMPORTED).fetchall()[0][0]
-        cursor.execute("TRUNCATE staged")
-        return added
-
-    # Postgres merges one batch of transactions while Python reads the next. Other rows wait
-    # for the end, since their identity depends on the whole file.
-    rows = ((transfer, piece) for piece, file in enumerate(files) for transfer in file)
-    merges: list[Future[int]] = []
-    with ThreadPoolExecutor(1) as postgres:
-        while batch := list(islice(rows, _IMPORT_BATCH)):
-            if merges:
-                merges[-1].result()
-            with cursor.copy("COPY deferred FROM STDIN (FORMAT binary)") as copy:
-                copy.set_types([*COPY_TYPES, "int4"])
-                for transfer, piece in batch:
-                    if transfer.kind != Kind.NORMAL:
-                        copy.write_row((*astuple(transfer), piece))
-            if normal := [transfer for transfer, _ in batch if transfer.kind == Kind.NORMAL]:
-                _stage(db, [normal])
-                merges.append(postgres.submit(merge))
-    merged = sum(future.result() for future in merges)
-    cursor.execute("INSERT INTO staged TABLE deferred")
-    _stage(db, [])  # for the turn to merge
-    return merged + merge()
-
-
-def _stage(db: Connection, pieces: Iterable[Iterable[Transfer]]) -> None:
+def stage(db: Connection, pieces: Iterable[Iterable[Transfer]]) -> None:
     """Copies the pieces in, then waits for the turn to merge."""
     cursor = driver(db).cursor()
-    cursor.execute(_STAGING)
+    cursor.execute(STAGING)
     with cursor.copy(f"COPY staged ({COLUMNS}, piece) FROM STDIN (FORMAT binary)") as copy:
         copy.set_types([*COPY_TYPES, "int4"])
         write = copy.write_row

@@ -11,7 +11,7 @@ from ingest.files.amounts import Amounts
 from ingest.files.importer import import_files
 from ingest.files.job import Remarks
 from ingest.files.layouts import Head, layout_of
-from ingest.store import writer
+from ingest.store import import_writer
 from ingest.store.coverage import Span, Tip, find_gaps
 from ingest.store.writer import Page, write_pages
 from ingest.transfer import Kind, Transfer
@@ -66,7 +66,7 @@ def test_a_transaction_with_its_gas_wins_in_either_order(load, stored, order):
 
 
 def test_batches_split_no_equal_rows_and_a_late_error_undoes_them(load, stored, monkeypatch):
-    monkeypatch.setattr(writer, "_IMPORT_BATCH", 2)
+    monkeypatch.setattr(import_writer, "_IMPORT_BATCH", 2)
     rows = [row for n in range(5) for row in (api_row(n % 4, isError=0), token_row())]
     with pytest.raises(InputError, match="entry 11"):
         load(reply(*rows, api_row(to="0x", isError=0)))

@@ -9,7 +9,7 @@ from ingest.labels.consensus import consensus
 from ingest.labels.label import Label
 from ingest.labels.stops import load_stops
 from ingest.labels.writer import replace_labels
-from ingest.store.writer import write_imported
+from ingest.store.import_writer import write_imported
 from ingest.transfer import ETH, Kind, Transfer
 from scamgraph import Workspace
 from tests.ingest.labels.services import LabelServices, address, raw, serve, service_settings

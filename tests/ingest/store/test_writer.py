@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 
 from ingest.store.coverage import EVERYONE, Span, Tip, find_gaps
+from ingest.store.import_writer import write_imported
 from ingest.store.tokens import load_tokens
-from ingest.store.writer import Page, write_imported, write_pages
+from ingest.store.writer import Page, write_pages
 from ingest.tokens import Token
 from ingest.transfer import ETH, Kind, Transfer
 

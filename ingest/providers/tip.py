@@ -34,13 +34,14 @@ async def find_tip(pool: Pool, providers: Sequence[Provider]) -> Tip:
     head = min(head for head in heads if head.number >= newest - _IN_STEP_BLOCKS)
     final = await _finalized(pool, providers)
     final = head.number - FINALITY_BLOCKS if final is None else final
-    return Tip(head.number, head.hash, min(final, head.number - _UNSETTLED_BLOCKS))
+    final = min(final, head.number - _UNSETTLED_BLOCKS)
+    return Tip(head.number, head.hash, final, timestamp=head.timestamp)
 
 
 async def confirm_tip(pool: Pool, providers: Sequence[Provider], tip: Tip) -> Tip:
     """The same height, with another hash if a reorg has replaced the block."""
     header = await pool.ask(providers, lambda provider: provider.header(tip.number))
-    return replace(tip, hash=header.hash) if header else tip
+    return replace(tip, hash=header.hash, timestamp=header.timestamp) if header else tip
 
 
 async def _head(provider: Provider) -> Header:

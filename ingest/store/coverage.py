@@ -23,6 +23,7 @@ class Tip:
     hash: bytes
     final: int
     seen_at: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
+    timestamp: int | None = field(default=None, compare=False)  # the block's own, where known
 
 
 class Span(NamedTuple):

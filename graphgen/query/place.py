@@ -1,47 +1,27 @@
 """One address's place in one graph."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from decimal import Decimal
-
 from msgspec import Struct
 from sqlalchemy import Connection, select
 
-from graphgen.query.roles import Moved, standing
-from graphgen.query.routes import Route, Routes
-from graphgen.query.stored_steps import ENDS, Leg, StoredSteps
-from graphgen.store.assets import Asset, load_assets
+from graphgen.query.legs import Leg
+from graphgen.query.parties import AssetFlow, party_of, read_moved
+from graphgen.query.routes import Routes
+from graphgen.query.steps import Route
+from graphgen.query.stored_steps import StoredSteps
+from graphgen.store.assets import load_assets
 from graphgen.store.records import Node, StoredGraph
 from graphgen.store.schema import graph_nodes
-from ingest.store.database import driver
 
 EXITS_SHOWN = 5
 # A seed's paths can span the whole graph, and the answer should not take long.
 _EDGES_TO_READ_AT_ONCE, _QUERIES_FOR_EXITS = 25_000, 600
 _TO_CALL = ("exchange", "deposit", "mixer")  # or that hide the money: these come first
-_SUMS = """
-SELECT asset, count(*), sum(value), sum(traced) FROM graph_edges
-WHERE graph_id = %(graph)s AND {near} = %(address)s AND (%(all)s OR EXISTS (
-    SELECT FROM graph_nodes WHERE graph_id = %(graph)s AND address = {far} AND hop IS NOT NULL))
-GROUP BY asset
-"""
 
 
 class ExitPath(Struct, frozen=True):
     stop: str
     owner: str
     legs: list[Leg]
-
-
-class AssetFlow(Struct, frozen=True):
-    """The address's edges in one asset. Amounts are exact, in whole units."""
-
-    asset: str
-    symbol: str
-    received: str
-    traced_in: str
-    sent: str
-    traced_out: str
 
 
 class Place(Struct, frozen=True):
@@ -73,9 +53,10 @@ def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
     keys = graph.spec.options.assets
     assets = load_assets(db, keys)
     steps = StoredSteps(db, graph.id, assets)
-    routes, moved = Routes(graph.spec.options, steps), _moved(db, graph, node, assets)
-    received = [keys.index(key) for key, sums in moved.items() if sums.transfers_in]
-    sent = [keys.index(key) for key, sums in moved.items() if sums.transfers_out]
+    routes, moved = Routes(graph.spec.options, steps), read_moved(db, graph, [node])[node.address]
+    party, index = party_of(node, moved), {assets[key]: n for n, key in enumerate(keys)}
+    received = [index[asset] for asset, sums in moved.items() if sums.transfers_in]
+    sent = [index[asset] for asset, sums in moved.items() if sums.transfers_out]
     back = (routes.from_seed(node.address, node.role, asset) for asset in received)
     onward = (routes.to_seed(node.address, node.role, asset) for asset in sent)
     return Place(
@@ -87,31 +68,13 @@ def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
         node.name,
         node.owner,
         node.complete,
-        *standing(node, {assets[key].id: sums for key, sums in moved.items()}),
-        [AssetFlow(*assets[key][:2], *sums.amounts()) for key, sums in moved.items()],
+        party.standing,
+        party.basis,
+        party.flows,
         [steps.legs(route[::-1]) for route in back if route],
         [steps.legs(route) for route in onward if route],
         *_exits(graph, node, sent, steps),
     )
-
-
-def _moved(
-    db: Connection, graph: StoredGraph, node: Node, assets: Mapping[bytes, Asset]
-) -> dict[bytes, Moved]:
-    """Edges with those off the trail count only for one that is off it too."""
-    takes_all = node.hop is None or not graph.spec.controls
-    wanted = {"graph": graph.id, "address": node.address, "all": takes_all}
-    moved: defaultdict[bytes, Moved] = defaultdict(Moved)
-    for is_sent in (False, True):
-        query = _SUMS.format(**ENDS[is_sent])
-        for key, count, *sums in driver(db).execute(query, wanted, prepare=False):
-            amount, traced = (Decimal(assets[key].amount(int(total))) for total in sums)
-            own = moved[key]
-            if is_sent:
-                own.transfers_out, own.sent, own.traced_out = count, amount, traced
-            else:
-                own.transfers_in, own.received, own.traced_in = count, amount, traced
-    return dict(sorted(moved.items()))
 
 
 def _exits(

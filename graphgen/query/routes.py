@@ -1,44 +1,31 @@
 """Finds paths through a stored graph, by the rules that built it, largest transfers first."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Container, Hashable, Iterator
 
+from graphgen.query.funding import Funding, Move
+from graphgen.query.steps import Lookup, Route, Step
 from graphgen.rules.options import GraphOptions
-
-
-class Step(NamedTuple):
-    """An edge, and the node at its far end."""
-
-    position: int
-    block: int
-    asset: int  # its place among the graph's assets
-    traced: float  # comparable within one asset
-    node: Hashable
-    hop: int
-    stop: str | None
-
-
-Route = list[Step]
-# Takes a node, whether to go with the money, and the asset in hand. Gives the node's edges on the
-# trail: traced ones first, then those of that asset, then by asset, by larger traced value, by
-# larger value and by position.
-Lookup = Callable[[Hashable, bool, int], Iterable[Step]]
-
-
-def in_search_order(steps: Iterable[Step], asset: int) -> list[Step]:
-    """Takes steps that are ordered by all but the first two of a lookup's rules."""
-    return sorted(steps, key=lambda step: (not step.traced, step.asset != asset))
 
 
 class Routes:
     def __init__(self, options: GraphOptions, lookup: Lookup) -> None:
         self._options, self._lookup = options, lookup
         self._timed = options.strategy == "flow"
+        self.funding = Funding(lookup)
 
-    def from_seed(self, node: Hashable, role: str | None, asset: int) -> Route | None:
-        """Back from the largest transfer of that asset that the node received, to a seed."""
+    def from_seed(
+        self, node: Hashable, role: str | None, asset: int, known: Container[int] = ()
+    ) -> Route | None:
+        """Back from the largest transfer of that asset that the node received, to a seed.
+
+        That is the path of its traced value or, if it has none, one that put the node in the graph.
+        The first sort ends early at a position in `known`.
+        """
         if role not in ("relay", "exit"):
             return None
+        largest = next((s for s in self._lookup(node, False, asset) if s.asset == asset), None)
+        if largest and (route := self.funding.path(Move.into(node, largest), known)):
+            return route
         most = 1 if self._options.direction == "in" else self._options.max_hops
         return self._to_any_seed(node, False, asset, most)
 

@@ -2,45 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from datetime import UTC, datetime
 from typing import Any
 
-from msgspec import Struct
 from psycopg.rows import namedtuple_row
 from sqlalchemy import Connection
 
-from graphgen.query.routes import Lookup, Route, Step, in_search_order
+from graphgen.query.legs import LEG_COLUMNS, Leg, leg_of
+from graphgen.query.steps import Lookup, Route, Step, in_search_order
 from graphgen.store.assets import Asset
 from ingest.address import to_hex
 from ingest.store.database import driver
 
 ENDS = {True: {"near": "sender", "far": "receiver"}, False: {"near": "receiver", "far": "sender"}}
 _FIRST_PAGE = 100  # nearly every search is content with a node's largest few edges
-_STEPS = """
+_STEPS = f"""
 SELECT * FROM (
-    SELECT position, sender, receiver, asset, value, traced, block, timestamp, tx_hash
-    FROM graph_edges WHERE graph_id = %(graph)s AND {wanted}
+    SELECT {LEG_COLUMNS} FROM graph_edges WHERE graph_id = %(graph)s AND {{wanted}}
     ORDER BY traced = 0, asset <> %(asset)s, asset, traced DESC, value DESC, position
     OFFSET %(skip)s LIMIT %(limit)s
 ) AS edges, LATERAL (
-    SELECT address, hop, stop, coalesce(owner, name) AS owner FROM graph_nodes
-    WHERE graph_id = %(graph)s AND address = {far} OFFSET 0
+    SELECT address, hop, stop, expanded, coalesce(owner, name) AS owner FROM graph_nodes
+    WHERE graph_id = %(graph)s AND address = {{far}} OFFSET 0
 ) AS nodes
 """
-
-
-class Leg(Struct, frozen=True):
-    """One transfer of a path. Amounts are exact, in whole units."""
-
-    source: str
-    target: str
-    asset: str
-    symbol: str
-    amount: str
-    traced: str
-    block: int
-    time: datetime
-    tx_hash: str
 
 
 class StoredSteps:
@@ -51,51 +35,41 @@ class StoredSteps:
         self.owners: dict[Hashable, str] = {}  # of the stops met so far
 
     def __call__(self, address: Hashable, forward: bool, asset: int) -> Iterator[Step]:
-        wanted = {"graph": self._graph_id, "address": address, "asset": self._keys[asset]}
         near, far = ENDS[forward].values()
-        query = _STEPS.format(wanted=f"{near} = %(address)s", far=far)
+        wanted = {"address": address, "asset": self._keys[asset]}
         skip, limit = 0, _FIRST_PAGE
         while True:
-            page = wanted | {"skip": skip, "limit": limit}
-            rows: list[Any] = self._cursor.execute(query, page).fetchall()
+            rows = self._read(f"{near} = %(address)s", far, **wanted, skip=skip, limit=limit)
             yield from (self._step(row) for row in rows if row.hop is not None)
             if len(rows) < limit:
                 return
             skip, limit = skip + limit, limit * 50
 
+    def into(self, address: bytes, position: int) -> Step | None:
+        """One edge that the address received."""
+        wanted = "receiver = %(address)s AND position = %(position)s"
+        rows = self._read(wanted, "sender", address=address, position=position)
+        return self._step(rows[0]) if rows and rows[0].hop is not None else None
+
     def all_traced(self) -> Lookup:
         """Every step forward that carries traced value, read at once."""
-        query = _STEPS.format(wanted="traced > 0", far="receiver")
-        wanted = {"graph": self._graph_id, "asset": b"", "skip": 0, "limit": None}
-        rows: list[Any] = self._cursor.execute(query, wanted).fetchall()
         sent = defaultdict(list)
-        for row in rows:
+        for row in self._read("traced > 0", "receiver"):
             if row.hop is not None:
                 sent[row.sender].append(self._step(row))
         return lambda address, _, asset: in_search_order(sent[address], asset)
 
     def legs(self, route: Route) -> list[Leg]:
-        return [self._leg(self._edges[step.position]) for step in route]
+        return [leg_of(self._edges[step.position], self._assets) for step in route]
+
+    def _read(self, wanted: str, far: str, **values: object) -> list[Any]:
+        usual = {"graph": self._graph_id, "asset": b"", "skip": 0, "limit": None}
+        query = _STEPS.format(wanted=wanted, far=far)
+        return self._cursor.execute(query, usual | values).fetchall()
 
     def _step(self, row: Any) -> Step:
         self._edges[row.position] = row
         if row.stop:
             self.owners[row.address] = row.owner or to_hex(row.address)
-        asset = self._keys.index(row.asset)
-        return Step(
-            row.position, row.block, asset, float(row.traced), row.address, row.hop, row.stop
-        )
-
-    def _leg(self, row: Any) -> Leg:
-        asset = self._assets[row.asset]
-        return Leg(
-            to_hex(row.sender),
-            to_hex(row.receiver),
-            asset.id,
-            asset.symbol,
-            asset.amount(int(row.value)),
-            asset.amount(int(row.traced)),
-            row.block,
-            datetime.fromtimestamp(row.timestamp, UTC),
-            to_hex(row.tx_hash),
-        )
+        edge = row.position, row.block, self._keys.index(row.asset), float(row.traced), row.tx_hash
+        return Step(*edge, row.address, row.hop, row.stop, row.expanded)

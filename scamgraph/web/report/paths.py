@@ -7,7 +7,8 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from graphgen.query.routes import Route, Routes, Step, in_search_order
+from graphgen.query.routes import Routes
+from graphgen.query.steps import Route, Step, in_search_order
 from graphgen.query.trail import Trail
 
 MAX_STEPS = 2_000_000  # in all paths; only a graph of hundreds of hops comes near it
@@ -59,12 +60,12 @@ class _Steps:
             for text in (pl.col("exact_traced"), pl.col("exact_amount"))
             for key in (text.str.find(".", literal=True).fill_null(text.str.len_bytes()), text)
         ]
-        ordered = trail.edges.drop("tx_hash", "kind").sort(
+        ordered = trail.edges.with_columns(pl.col("tx_hash").rank("dense")).sort(
             "asset", *sizes, "position", descending=[False, True, True, True, True, False]
         )
         self._sides = {}
         for forward, near, far in ((True, "source", "target"), (False, "target", "source")):
-            side = ordered.select(near, "position", "block", "asset", "traced", far)
+            side = ordered.select(near, "position", "block", "asset", "traced", "tx_hash", far)
             table = side.sort(near, maintain_order=True).to_numpy(structured=True)
             starts = np.searchsorted(table[near], np.arange(len(trail.nodes) + 1))
             self._sides[forward] = table, starts
@@ -75,10 +76,9 @@ class _Steps:
 
     def _read(self, node: int, forward: bool, asset: int) -> list[Step]:
         (table, starts), nodes = self._sides[forward], self._nodes
+        rows = table[starts[node] : starts[node + 1]].tolist()
         steps = (
-            Step(position, block, own_asset, traced, far, nodes[far].hop or 0, nodes[far].stop)
-            for _, position, block, own_asset, traced, far in table[
-                starts[node] : starts[node + 1]
-            ].tolist()
+            Step._make((*edge, far, nodes[far].hop or 0, nodes[far].stop, nodes[far].expanded))
+            for _, *edge, far in rows
         )
         return in_search_order(steps, asset)

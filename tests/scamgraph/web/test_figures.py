@@ -162,6 +162,27 @@ def test_a_path_follows_the_money_and_not_the_gas(world):
     assert [named(leg.source) for leg in legs] == ["seed", "near", "far"]
 
 
+def test_a_path_is_that_of_the_money_in_hand_and_not_of_a_larger_sum_that_has_gone(world):
+    world.set_chain(
+        [
+            pay(1, "rich", "mule", 100),
+            pay(2, "mule", "first", 99),
+            pay(3, "poor", "mule", 5),
+            pay(4, "mule", "second", 5),
+        ]
+    )
+    world.crawl("rich", "poor")
+    for end, seed in (("first", "rich"), ("second", "poor")):
+        (legs,) = world.workspace().show(hexed(end)).place.paths_from_seeds
+        assert [named(leg.source) for leg in legs] == [seed, "mule"]
+
+
+def test_a_path_goes_through_a_swap(world):
+    crawl_theft(world)
+    (legs,) = world.workspace().show(hexed("cold")).place.paths_from_seeds
+    assert [named(leg.source) for leg in legs] == ["seed", "mule", "swap", "mule"]
+
+
 def test_a_page_that_cannot_hold_everything_keeps_its_totals_and_says_so(
     world, tmp_path, monkeypatch
 ):

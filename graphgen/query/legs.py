@@ -1,0 +1,102 @@
+"""A graph's transfers as people read them: one at a time, or a page at a time."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+from psycopg.rows import namedtuple_row
+from sqlalchemy import Connection
+
+from graphgen.store.assets import Asset, load_assets
+from graphgen.store.records import StoredGraph
+from ingest.address import to_hex
+from ingest.store.database import driver
+from ingest.transfer import Kind
+
+T = TypeVar("T")
+
+LEG_COLUMNS = "position, sender, receiver, asset, value, traced, block, timestamp, tx_hash, kind"
+LARGEST_FIRST = "traced = 0, asset, traced DESC, value DESC, position"
+# The edges of controls are no part of the trail.
+ON_TRAIL = """(%(no_controls)s OR NOT EXISTS (SELECT FROM graph_nodes
+    WHERE graph_id = %(graph)s AND address IN (sender, receiver) AND hop IS NULL))"""
+# A sweep is the same money again, so it is left out.
+_ENTERS = """receiver IN (
+    SELECT address FROM graph_nodes WHERE graph_id = %(graph)s AND role = 'exit'
+    AND replace(stop, 'deposit', 'exchange') = %(stop)s
+    AND coalesce(owner, name, '0x' || encode(address, 'hex')) = %(owner)s
+) AND NOT EXISTS (
+    SELECT FROM graph_nodes WHERE graph_id = %(graph)s AND address = sender AND stop = 'deposit')"""
+
+
+class Leg(Struct, frozen=True):
+    """One transfer. Amounts are exact, in whole units."""
+
+    source: str
+    target: str
+    asset: str
+    symbol: str
+    amount: str
+    traced: str
+    block: int
+    time: datetime
+    tx_hash: str
+    kind: str
+    position: int  # in the graph's order of edges
+
+
+class Page(Struct, Generic[T], frozen=True):
+    items: list[T]
+    total: int
+
+
+def leg_of(row: Any, assets: Mapping[bytes, Asset]) -> Leg:
+    """Takes a row of `LEG_COLUMNS`."""
+    asset = assets[row.asset]
+    return Leg(
+        to_hex(row.sender),
+        to_hex(row.receiver),
+        asset.id,
+        asset.symbol,
+        asset.amount(int(row.value)),
+        asset.amount(int(row.traced)),
+        row.block,
+        datetime.fromtimestamp(row.timestamp, UTC),
+        to_hex(row.tx_hash),
+        str(Kind(row.kind)),
+        row.position,
+    )
+
+
+def legs_of_address(db: Connection, graph: StoredGraph, address: bytes, rows: range) -> Page[Leg]:
+    wanted = "(sender = %(address)s OR receiver = %(address)s)"
+    return _page(db, graph, wanted, LARGEST_FIRST, rows, address=address)
+
+
+def legs_of_transaction(
+    db: Connection, graph: StoredGraph, tx_hash: bytes, rows: range
+) -> Page[Leg]:
+    return _page(db, graph, "tx_hash = %(tx_hash)s", "position", rows, tx_hash=tx_hash)
+
+
+def legs_into_service(
+    db: Connection, graph: StoredGraph, stop: str, owner: str, rows: range
+) -> Page[Leg]:
+    """Those by which the trail enters its wallets and its deposit addresses."""
+    return _page(db, graph, _ENTERS, LARGEST_FIRST, rows, stop=stop, owner=owner)
+
+
+def _page(
+    db: Connection, graph: StoredGraph, wanted: str, order: str, rows: range, **values: object
+) -> Page[Leg]:
+    values |= {"graph": graph.id, "no_controls": not graph.spec.controls}
+    edges = f"FROM graph_edges WHERE graph_id = %(graph)s AND {wanted} AND {ON_TRAIL}"
+    query = f"SELECT {LEG_COLUMNS} {edges} ORDER BY {order} OFFSET {rows.start} LIMIT {len(rows)}"
+    cursor = driver(db).cursor(row_factory=namedtuple_row, binary=True)
+    found: list[Any] = cursor.execute(query, values, prepare=False).fetchall()
+    total = len(found)
+    if rows.start or total == len(rows):
+        (total,) = cursor.execute(f"SELECT count(*) {edges}", values, prepare=False).fetchall()[0]
+    assets = load_assets(db, {row.asset for row in found})
+    return Page([leg_of(row, assets) for row in found], total)

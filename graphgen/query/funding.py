@@ -86,8 +86,8 @@ class Funding:
         account = self._account(owner)
         if at_once := sent(s for s in account.sent if _is_beside(s, own)):
             return iter(at_once)
-        if at_once := [s for s in self._account(move.sender).received if _is_beside(s, own)]:
-            return (Move.into(move.sender, step) for step in at_once)
+        if paid_in := [s for s in self._account(move.sender).received if _is_beside(s, own)]:
+            return (Move.into(move.sender, step) for step in paid_in)
         given = [s for s in account.sent if s.position < own.position and not _is_holder(s)]
         given.sort(key=lambda step: (step.node != move.sender, -step.position))
         held = [s for s in account.received if s.position < own.position and s.asset != own.asset]

@@ -180,7 +180,7 @@ def test_a_path_is_that_of_the_money_in_hand_and_not_of_a_larger_sum_that_has_go
 def test_a_path_goes_through_a_swap(world):
     crawl_theft(world)
     (legs,) = world.workspace().show(hexed("cold")).place.paths_from_seeds
-    assert [named(leg.source) for leg in legs] == ["seed", "mule", "swap", "mule"]
+    assert [named(leg.target) for leg in legs] == ["mule", "swap", "cold"]
 
 
 def test_a_page_that_cannot_hold_everything_keeps_its_totals_and_says_so(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ingest.errors import InputError
-from ingest.http.transport import MAX_NESTING, nesting_limit
+from ingest.http.nesting import SAFE_NESTING, nesting_of
 
 STDIN = Path("-")
 MAX_LINE = 16 * 2**20
@@ -81,14 +81,13 @@ def read_json_values(text: TextIO, name: str) -> Iterator[tuple[int, Any]]:
         line += gap.count("\n")
         position += len(gap)
         try:
-            with nesting_limit():
-                value, end = decode(buffer, position)
-        except RecursionError:
-            raise InputError(f"{name}, line {line}: nested past {MAX_NESTING:,} levels.") from None
+            value, end = decode(buffer, position)
         except json.JSONDecodeError as error:
             rest = buffer[position:]
             if len(rest) < MAX_JSON_VALUE and (more := text.read(max(_CHUNK, len(rest)))):
                 buffer, position = rest + more, 0
+                if nesting_of(buffer.encode(errors="replace")) > SAFE_NESTING:
+                    raise InputError(f"{name} is nested past {SAFE_NESTING} levels.") from None
                 continue
             if not rest and not open_arrays:
                 return

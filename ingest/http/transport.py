@@ -1,9 +1,7 @@
 """HTTP with bounds on a reply's size, time and nesting."""
 
 import asyncio
-import sys
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack
 from functools import cache
 from ssl import SSLContext
 from typing import NamedTuple, TypeVar
@@ -12,6 +10,7 @@ import httpx
 import msgspec
 
 from ingest.errors import ProviderError, TooLargeError, TransientError
+from ingest.http.nesting import SAFE_NESTING, fold, nesting_of
 from ingest.http.secrets import redact
 
 MAX_REPLY_BYTES = 64 * 2**20
@@ -77,30 +76,17 @@ class Transport:
 
 
 def decode_json(body: bytes | msgspec.Raw, shape: type[T]) -> T:
+    """A `Raw` is part of a reply that has been through here, so its depth is safe."""
+    if isinstance(body, bytes) and (nesting := nesting_of(body)) > SAFE_NESTING:
+        if nesting > MAX_NESTING:
+            raise ProviderError(f"a reply is nested past the limit of {MAX_NESTING:,} levels")
+        body = fold(body)
     try:
-        with nesting_limit():
-            return msgspec.json.decode(body, type=shape)
-    except RecursionError:
-        raise ProviderError(f"a reply is nested past the limit of {MAX_NESTING:,} levels") from None
+        return msgspec.json.decode(body, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         if bytes(memoryview(body)[:100]).lstrip()[:1] not in (b"{", b"["):
             raise UnreachableError("the reply is not JSON") from None
         raise TransientError(redact(f"a reply is malformed ({error})")) from None
-
-
-@contextmanager
-def nesting_limit() -> Iterator[None]:
-    """The decoder stops at Python's recursion limit.
-
-    The default is too low for real call traces, and importing web3 raises it so far that a deep
-    reply would overflow the stack.
-    """
-    usual = sys.getrecursionlimit()
-    sys.setrecursionlimit(MAX_NESTING)
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(usual)
 
 
 @cache

@@ -11,6 +11,7 @@ import yaml
 from dateutil import parser as dates
 from msgspec import Struct
 
+from ingest.http.nesting import require_shallow
 from ingest.labels.label import NAME_ONLY, SCAM
 from ingest.labels.nametags import categories_of, owner_of
 
@@ -72,7 +73,7 @@ def csv_list(body: bytes, address: str, name: str, category: str = SCAM) -> Iter
 
 
 def json_list(body: bytes, category: str = SCAM) -> Iterator[Entry]:
-    for row in msgspec.json.decode(body, type=list[_Listed | str]):
+    for row in msgspec.json.decode(require_shallow(body), type=list[_Listed | str]):
         if isinstance(row, str):
             yield Entry(row, category)
         else:
@@ -80,7 +81,8 @@ def json_list(body: bytes, category: str = SCAM) -> Iterator[Entry]:
 
 
 def etherscan_accounts(body: bytes) -> Iterator[Entry]:
-    for address, account in msgspec.json.decode(body, type=dict[str, _Account]).items():
+    accounts = msgspec.json.decode(require_shallow(body), type=dict[str, _Account])
+    for address, account in accounts.items():
         name = account.name or ""
         kinds = [kind for kind in categories_of(name, account.labels) if kind != SCAM]
         for category in kinds or ([NAME_ONLY] if name else []):

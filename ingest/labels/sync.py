@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import os
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +17,7 @@ from ingest.errors import InputError, ProviderError
 from ingest.http.endpoint import Endpoint, raise_for_status
 from ingest.http.limits import CallBudget
 from ingest.http.secrets import parse_url
-from ingest.http.transport import MAX_REPLY_BYTES, Reply, nesting_limit
+from ingest.http.transport import MAX_REPLY_BYTES, Reply
 from ingest.labels.catalog import LISTS, PUBLIC_MIRROR, PublicList
 from ingest.labels.label import Label
 from ingest.labels.schema import label_lists, labels
@@ -75,8 +76,9 @@ def _parse_mirror(mirror: str) -> httpx.URL | Path:
     if "://" in mirror:
         return parse_url(mirror)
     folder = Path(mirror).expanduser()
-    if not folder.is_dir():
-        raise InputError(f"The label mirror {mirror!r} is neither a folder nor an http(s) URL.")
+    if not os.path.isdir(folder):  # noqa: PTH112 (is_dir raises on a long name, and shows it)
+        # It is not repeated, since a URL that lacks its scheme may still hold a key.
+        raise InputError("The label mirror is neither a folder nor a URL like https://host/path.")
     return folder
 
 
@@ -104,8 +106,7 @@ def _save(
     store: Store, listed: PublicList, body: bytes, accept_shrunken: bool, result: SyncResult
 ) -> None:
     try:
-        with nesting_limit():
-            entries = list(listed.parse(body))
+        entries = list(listed.parse(body))
     except _UNPARSABLE as error:
         raise ProviderError(f"It does not parse: {clean_text(str(error), 120)}.") from None
     found = [

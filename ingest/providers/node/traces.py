@@ -8,6 +8,7 @@ from msgspec import Meta, field
 
 from ingest.address import from_hex
 from ingest.errors import ProviderError
+from ingest.http.transport import decode_json
 from ingest.providers.node.replies import Shape, amount
 from ingest.transfer import ETH, Kind, Transfer
 
@@ -45,7 +46,12 @@ class Frame(Shape):
     to: str | None = None
     value: str | None = None
     error: str | None = None
-    calls: "list[Frame] | None" = None
+    calls: "list[Frame] | bytes | None" = None  # bytes: folded, being too deep to decode at once
+
+    @property
+    def children(self) -> "list[Frame]":
+        calls = self.calls or []
+        return decode_json(calls, list[Frame]) if isinstance(calls, bytes) else calls
 
 
 class TracedTransaction(Shape):
@@ -98,7 +104,7 @@ class FlatFrame(Shape):
 
 def nested_trace(root: Frame) -> Trace:
     moves = []
-    waiting = [] if root.error else list(reversed(root.calls or ()))
+    waiting = [] if root.error else list(reversed(root.children))
     while waiting:
         frame = waiting.pop()
         if frame.error:  # its children were undone too, though they show no error
@@ -107,7 +113,7 @@ def nested_trace(root: Frame) -> Trace:
             raise ProviderError("its tracer hides what a self-destruct pays; update the node")
         if frame.type in _MOVING_FRAMES and (move := _move(frame.sender, frame.to, frame.value)):
             moves.append(move)
-        waiting.extend(reversed(frame.calls or ()))
+        waiting.extend(reversed(frame.children))
     return Trace(bool(root.error), moves)
 
 

@@ -164,3 +164,9 @@ def test_the_real_lists(workspace, read):
     }
     for text, kinds in expected.items():
         assert [(s.kind, s.owner) for s in stops.get(parse_address(text), ())] == kinds
+
+
+def test_a_mirror_that_lacks_its_scheme_is_not_repeated(workspace):
+    with pytest.raises(InputError, match="neither a folder") as refusal:
+        workspace.labels.sync("host/raw?token=SECRET")
+    assert "SECRET" not in str(refusal.value)

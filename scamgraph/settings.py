@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     no_sync: bool = False
 
     label_mirror: str | None = Field(None, repr=False)
+    leave_out: Annotated[tuple[str, ...], NoDecode] = ()  # sources of labels
     price_url: SecretStr = SecretStr(DEFILLAMA_URL)
     nametag_url: str | None = Field(None, repr=False)
     metadata_url: str | None = Field(None, repr=False)
@@ -90,6 +91,14 @@ class Settings(BaseSettings):
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("leave_out", mode="before")
+    @classmethod
+    def _sources(cls, value: object) -> object:
+        names = value.split(",") if isinstance(value, str) else value
+        if not isinstance(names, list | tuple | set):
+            return value
+        return [name for given in names if (name := str(given).strip().lower())]
 
     @field_validator("label_mirror", mode="before")
     @classmethod

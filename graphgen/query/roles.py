@@ -55,6 +55,7 @@ STOPS = {
     "mixer": RoleText("Mixer", "A list names it as a mixer."),
     "bridge": RoleText("Bridge", "A list names it as a bridge to another chain."),
     "dex": RoleText("DEX", "A list names it as a decentralised exchange."),
+    "protocol": RoleText("Protocol", "A list names it as a lending, staking or market contract."),
     "token": RoleText("Token contract", "A list names it as a token's contract."),
     "burn": RoleText("Burn address", "A list names it as an address that nobody controls."),
     "deposit": RoleText(

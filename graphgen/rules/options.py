@@ -14,7 +14,9 @@ from ingest.errors import InputError
 from ingest.tokens import KNOWN_TOKENS
 from ingest.transfer import ETH, MAX_BLOCK, Kind
 
-StopKind = Literal["exchange", "mixer", "bridge", "dex", "token", "burn", "deposit", "hub"]
+StopKind = Literal[
+    "exchange", "mixer", "bridge", "dex", "protocol", "token", "burn", "deposit", "hub"
+]
 KindName = Literal["normal", "internal", "token"]
 STOP_KINDS: tuple[StopKind, ...] = get_args(StopKind)
 KIND_NAMES: tuple[KindName, ...] = get_args(KindName)

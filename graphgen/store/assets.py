@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from ingest.address import to_hex
-from ingest.store.tokens import load_tokens
-from ingest.tokens import KNOWN_TOKENS
+from ingest.store.database import stored_chain
+from ingest.store.tokens import load_tokens, plainly_named_tokens
 from ingest.transfer import ETH
 
 
@@ -29,10 +29,11 @@ def exact(amount: Decimal) -> str:
 
 
 def load_assets(db: Connection, addresses: Collection[bytes]) -> dict[bytes, Asset]:
-    assets = {ETH: Asset("ETH", "ETH", 18)}
+    assets = {ETH: Asset("ETH", stored_chain(db).coin, 18)}
+    plain = plainly_named_tokens(db)
     for address, token in load_tokens(db, set(addresses) - {ETH}).items():
         symbol = token.symbol or "token"
-        if address not in KNOWN_TOKENS:  # anyone can call a token USDT
+        if address not in plain:  # anyone can call a token USDT
             symbol = f"{symbol[:20]} ({to_hex(address)[:10]})"
         assets[address] = Asset(to_hex(address), symbol, token.decimals or 0)
     return assets

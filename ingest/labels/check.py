@@ -9,10 +9,11 @@ from sqlalchemy import func
 from sqlalchemy.dialects.postgresql import insert
 
 from ingest.address import to_hex
+from ingest.chains import MAINNET
 from ingest.errors import InputError, ProviderDownError, ProviderError, QuotaSpentError
 from ingest.http.limits import CallBudget
 from ingest.labels.consensus import consensus
-from ingest.labels.label import STOP_KINDS, VOTES, Label
+from ingest.labels.label import STOP_CATEGORIES, VOTES, Label
 from ingest.labels.schema import label_checks
 from ingest.labels.services import SERVICES, Ethplorer, Service
 from ingest.labels.writer import replace_labels
@@ -25,10 +26,10 @@ _REFUSALS_IN_A_ROW = 20
 # `votes` leaves out the service's own earlier answers, so that a withdrawn tag is noticed.
 _DUE = """
 WITH listed AS (
-    SELECT address, count(DISTINCT source) FILTER (WHERE category = ANY(%(votes)s)) AS votes,
-           bool_or(category = ANY(%(votes)s) AND source = %(source)s) AS has_voted,
+    SELECT address, count(DISTINCT voter) FILTER (WHERE category = ANY(%(votes)s)) AS votes,
+           bool_or(category = ANY(%(votes)s) AND voter = %(source)s) AS has_voted,
            bool_or(category = ANY(%(stops)s)) AS is_stop
-    FROM labels JOIN label_lists USING (list) WHERE list <> %(list)s GROUP BY address
+    FROM labels_in_use WHERE list <> %(list)s GROUP BY address
 ), active AS (
     SELECT address, count(*) AS transfers
     FROM transfers, LATERAL (VALUES (sender), (receiver)) AS party (address) GROUP BY address
@@ -77,7 +78,7 @@ async def check_labels(
     on_progress: Callable[[list[ServiceReport]], None] = lambda reports: None,
 ) -> CheckResult:
     """`urls` and `keys` are by service name. Answers are stored as they come, so runs resume."""
-    if store.chain_id() not in (None, 1):
+    if store.chain_id() not in (None, MAINNET.id):
         raise InputError("Label services are asked about Ethereum mainnet only.")
     budget = CallBudget(max_calls)
     services = [
@@ -119,7 +120,7 @@ def _choose(
 def _due(store: Store, service: Service, min_sources: int) -> list[bytes]:
     rule = {
         "votes": list(VOTES),
-        "stops": list(STOP_KINDS),
+        "stops": list(STOP_CATEGORIES),
         "source": service.source,
         "service": service.name,
         "list": _list_key(service),
@@ -158,7 +159,7 @@ async def _ask_all(
             report.checked += len(batch)
             report.remaining -= len(batch)
             report.votes += sum(label.category in VOTES for label in labels)
-            report.stops += sum(label.category in STOP_KINDS for label in labels)
+            report.stops += sum(label.category in STOP_CATEGORIES for label in labels)
             on_progress()
 
     await work(1)  # a wrong key is tried once: Etherscan locks out after five

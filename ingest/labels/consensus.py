@@ -6,34 +6,37 @@ from datetime import date, datetime
 from sqlalchemy import Connection
 
 from ingest.errors import InputError
-from ingest.labels.catalog import AGE_NOTES, COMMENTING_SOURCES, precedence
-from ingest.labels.label import STOP_KINDS, VOTES
-from ingest.labels.stops import BUILT_IN
+from ingest.labels.catalog import COMMENTING_SOURCES, COPIES, SOURCES, Provenance, precedence
+from ingest.labels.label import STOP_CATEGORIES, VOTES
+from ingest.labels.stops import built_in_labels
 from ingest.store.database import driver
 
-# One source is one vote, however many of its lists hold the address. A stop beats votes.
+USUAL_MIN_SOURCES = 3
+_NOT_PUBLIC = Provenance("your own list, or a service that you asked", "")
+
+# One source is one vote, however many lists and copies hold the address. A stop beats votes.
 _CONSENSUS = """
-SELECT address, array_agg(DISTINCT source) FILTER (WHERE category = ANY(%(votes)s))
-FROM labels JOIN label_lists USING (list)
-WHERE category = ANY(%(votes)s) OR category = ANY(%(stops)s)
+SELECT address, array_agg(DISTINCT source)
+FROM labels_in_use
+WHERE category = ANY(%(votes)s) AND address <> ALL(%(built_in)s)
+  AND address NOT IN (SELECT address FROM labels_in_use WHERE category = ANY(%(stops)s))
 GROUP BY address
-HAVING NOT bool_or(category = ANY(%(stops)s)) AND address <> ALL(%(built_in)s)
-   AND count(DISTINCT source) >= %(min_sources)s
+HAVING count(DISTINCT voter) >= %(min_sources)s
+   AND (%(source)s::text IS NULL OR bool_or(source = %(source)s))
 ORDER BY address
 """
 
 _LISTINGS = """
-SELECT list, source, category, name, listed_on, first_seen
-FROM labels JOIN label_lists USING (list) WHERE address = %s
+SELECT list, source, category, name, listed_on, first_seen FROM labels_in_use WHERE address = %s
 """
 
 _SOURCES = """
 SELECT source, coalesce(addresses, 0), coalesce(flagged, 0), synced_at, newest_entry, error
-FROM (SELECT source, min(synced_at) AS synced_at, min(error) AS error
-      FROM label_lists GROUP BY source) AS lists
+FROM (SELECT source, min(synced_at) AS synced_at, min(error) AS error FROM label_lists
+      WHERE source NOT IN (SELECT source FROM left_out_sources) GROUP BY source) AS lists
 LEFT JOIN (SELECT source, count(DISTINCT address) AS addresses, max(listed_on) AS newest_entry,
                   count(DISTINCT address) FILTER (WHERE category = ANY(%s)) AS flagged
-           FROM labels JOIN label_lists USING (list) GROUP BY source) AS entries USING (source)
+           FROM labels_in_use GROUP BY source) AS entries USING (source)
 ORDER BY source
 """
 
@@ -56,30 +59,54 @@ class SourceStatus:
     newest_entry: date | None
     error: str | None
     age: str  # how old its knowledge is, in words
+    origin: str  # the repositories that it comes from
+    licence: str
 
 
-def consensus(db: Connection, min_sources: int) -> dict[bytes, list[str]]:
-    """The addresses that enough sources flag, each with those sources."""
+def usual_min_sources(source: str | None) -> int:
+    return 1 if source else USUAL_MIN_SOURCES
+
+
+def consensus(
+    db: Connection, min_sources: int, source: str | None = None
+) -> dict[bytes, list[str]]:
+    """The addresses that enough sources flag, each with one source for each of its votes.
+
+    Given `source`, only those that it flags.
+    """
     rule = {
         "votes": list(VOTES),
-        "stops": list(STOP_KINDS),
-        "built_in": [label.address for label in BUILT_IN],
+        "stops": list(STOP_CATEGORIES),
+        "built_in": [label.address for label in built_in_labels(db)],
         "min_sources": min_sources,
+        "source": source,
     }
     rows = driver(db).execute(_CONSENSUS, rule, binary=True)
-    return {address: sorted(sources) for address, sources in rows}
+    return {address: _without_copies(sources) for address, sources in rows}
 
 
-def count_by_threshold(db: Connection) -> dict[int, int]:
+def _without_copies(sources: list[str]) -> list[str]:
+    originals_last = sorted(sources, key=lambda source: (source not in COPIES, source))
+    return sorted({COPIES.get(source, source): source for source in originals_last}.values())
+
+
+def count_by_threshold(db: Connection, source: str | None = None) -> dict[int, int]:
     """How many seeds each value of `min_sources` gives, up to the last that gives any."""
-    votes = [len(sources) for sources in consensus(db, 1).values()]
+    votes = [len(sources) for sources in consensus(db, 1, source).values()]
     return {n: sum(count >= n for count in votes) for n in range(1, max(votes, default=0) + 1)}
 
 
-def require_seeds(db: Connection, min_sources: int) -> dict[bytes, list[str]]:
-    if seeds := consensus(db, min_sources):
+def require_seeds(
+    db: Connection, min_sources: int, source: str | None = None
+) -> dict[bytes, list[str]]:
+    if seeds := consensus(db, min_sources, source):
         return seeds
-    lower = [f"{n} gives {count:,}" for n, count in reversed(count_by_threshold(db).items())]
+    voters = [status.source for status in source_status(db) if status.flagged]
+    if source and voters and source not in voters:
+        raise InputError(f"--source: {source[:40]!r} lists no scam. These do: {', '.join(voters)}.")
+    lower = [
+        f"{n} gives {count:,}" for n, count in reversed(count_by_threshold(db, source).items())
+    ]
     if not lower:
         raise InputError(
             "No source lists any scam yet. Run `scamgraph labels sync`, or name your own seeds."
@@ -92,14 +119,14 @@ def require_seeds(db: Connection, min_sources: int) -> dict[bytes, list[str]]:
 
 def load_names(db: Connection) -> dict[bytes, str]:
     rows = driver(db).execute(
-        """SELECT list, category, address, name FROM labels JOIN label_lists USING (list)
+        """SELECT list, category, address, name FROM labels_in_use
            WHERE name <> '' AND source <> ALL(%s)""",
         [list(COMMENTING_SOURCES)],
         binary=True,
     )
     best_last = sorted(rows, key=lambda row: (precedence(row[0]), row[1]), reverse=True)
     names = {address: name for _, _, address, name in best_last}
-    return names | {label.address: label.name for label in BUILT_IN}
+    return names | {label.address: label.name for label in reversed(built_in_labels(db))}
 
 
 def listings(db: Connection, address: bytes) -> list[Listing]:
@@ -125,6 +152,9 @@ def source_status(db: Connection) -> list[SourceStatus]:
     for source, addresses, flagged, at, newest, error in driver(db).execute(
         _SOURCES, [list(VOTES)]
     ):
-        age = f"newest entry {newest}" if newest else AGE_NOTES.get(source, "entries are undated")
-        statuses.append(SourceStatus(source, addresses, flagged, at, newest, error, age))
+        origin, licence, age = SOURCES.get(source, _NOT_PUBLIC)
+        age = f"newest entry {newest}" if newest else age
+        statuses.append(
+            SourceStatus(source, addresses, flagged, at, newest, error, age, origin, licence)
+        )
     return statuses

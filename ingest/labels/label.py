@@ -5,9 +5,13 @@ from typing import NamedTuple
 
 SCAM = "scam"
 VOTES = (SCAM, "sanctioned")
-STOP_KINDS = ("burn", "mixer", "exchange", "bridge", "dex", "token")  # the most telling first
+# The most telling first.
+STOP_KINDS = ("burn", "mixer", "exchange", "bridge", "dex", "protocol", "token")
+# Firms that keep their customers' money, and so can be asked about them. All stop as exchanges.
+BUSINESSES = ("exchange", "instant swapper", "casino", "payment firm")
+STOP_CATEGORIES = (*STOP_KINDS, *BUSINESSES[1:])
 NAME_ONLY = "name"
-CATEGORIES = (*VOTES, *STOP_KINDS, NAME_ONLY)
+CATEGORIES = (*VOTES, *STOP_CATEGORIES, NAME_ONLY)
 
 
 class Label(NamedTuple):
@@ -21,3 +25,4 @@ class StopLabel(NamedTuple):
     kind: str
     name: str
     owner: str  # the same for all wallets of one service; the address itself if unknown
+    business: str = ""  # one of BUSINESSES, if the kind is exchange

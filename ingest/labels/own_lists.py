@@ -34,7 +34,7 @@ def import_list(
 ) -> ListImport:
     """Without `category`, the file's own label column decides; without that, all are scams."""
     source = _parse_source(source)
-    if category is not None and (category := category.lower()) not in CATEGORIES:
+    if category is not None and (category := _spelled(category)) not in CATEGORIES:
         raise InputError(f"The category must be one of {', '.join(CATEGORIES)}.")
     file = read_address_file(item)
     name = file.name_column()
@@ -82,10 +82,14 @@ def _parse_source(name: str) -> str:
     return name.strip().lower()
 
 
+def _spelled(category: str) -> str:
+    return re.sub("[-_]", " ", category.lower())
+
+
 def _meaning(cell: str) -> str | None:
     """The category that a cell names, `_OTHER` for an ordinary account, or None."""
-    if cell.lower() in CATEGORIES:
-        return cell.lower()
+    if _spelled(cell) in CATEGORIES:
+        return _spelled(cell)
     return {1: SCAM, 0: _OTHER, None: None}[parse_class(cell)]
 
 

@@ -2,9 +2,10 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import yaml
@@ -13,7 +14,9 @@ from msgspec import Struct
 
 from ingest.http.nesting import require_shallow
 from ingest.labels.label import NAME_ONLY, SCAM
-from ingest.labels.nametags import categories_of, owner_of
+from ingest.labels.nametags import categories_of
+from ingest.labels.owners import owner_of
+from ingest.store.tokens import MAX_DECIMALS
 
 MAX_DEPTH = 20
 _ETHEREUM_CURRENCIES = {"ETH", "USDC", "USDT", "KCS"}  # as the reserve packs name this chain
@@ -33,6 +36,20 @@ class Entry(NamedTuple):
     category: str
     name: str = ""
     listed_on: date | None = None
+    symbol: str = ""  # this and the decimals, in a list of tokens
+    decimals: int = 0
+
+
+class _Token(Struct, rename="camel"):
+    chain_id: int
+    address: str
+    name: str
+    symbol: Annotated[str, msgspec.Meta(min_length=1)]
+    decimals: Annotated[int, msgspec.Meta(ge=0, le=MAX_DECIMALS)]
+
+
+class _TokenList(Struct):
+    tokens: list[_Token]
 
 
 class _Listed(Struct):
@@ -65,11 +82,35 @@ class _Pack(_Tag):
 
 
 def csv_list(body: bytes, address: str, name: str, category: str = SCAM) -> Iterator[Entry]:
-    rows = csv.DictReader(io.StringIO(body.decode("utf-8-sig"), newline=""), restval="")
-    if address not in (rows.fieldnames or ()):
-        raise ValueError(f"there is no column {address!r}")
-    for row in rows:
+    for row in _csv_rows(body, address):
         yield Entry(row[address], category, row.get(name, ""))
+
+
+def plain_list(body: bytes, name: str) -> Iterator[Entry]:
+    for line in body.decode("utf-8-sig").splitlines():
+        if line.strip():
+            yield Entry(line, SCAM, name)
+
+
+def etherscan_table(body: bytes, chain_id: int) -> Iterator[Entry]:
+    """Has a row for each slug and name of an address, on each chain."""
+    slugs, names = defaultdict(set), defaultdict(list)
+    for row in _csv_rows(body, "address", "chainId", "label", "nameTag"):
+        if row["chainId"] == str(chain_id):
+            slugs[row["address"].lower()].add(row["label"])
+            if row["nameTag"] not in ("", "null"):
+                names[row["address"].lower()].append(row["nameTag"])
+    for address, own in slugs.items():
+        tags = names.get(address, [""])
+        found = [Entry(address, kind, tag) for tag in tags for kind in categories_of(tag, own)]
+        yield from found or [Entry(address, NAME_ONLY, tag) for tag in tags[:1] if tag]
+
+
+def token_list(body: bytes, chain_id: int) -> Iterator[Entry]:
+    """In the format of tokenlists.org."""
+    for token in msgspec.json.decode(body, type=_TokenList).tokens:
+        if token.chain_id == chain_id:
+            yield Entry(token.address, "token", token.name, None, token.symbol, token.decimals)
 
 
 def json_list(body: bytes, category: str = SCAM) -> Iterator[Entry]:
@@ -77,7 +118,9 @@ def json_list(body: bytes, category: str = SCAM) -> Iterator[Entry]:
         if isinstance(row, str):
             yield Entry(row, category)
         else:
-            yield Entry(row.address, category, row.name_tag or row.comment or "", _date(row.date))
+            yield Entry(
+                row.address, category, row.name_tag or row.comment or "", parse_date(row.date)
+            )
 
 
 def etherscan_accounts(body: bytes) -> Iterator[Entry]:
@@ -103,20 +146,27 @@ def scam_sites(body: bytes) -> Iterator[Entry]:
 def reserve_pack(body: bytes) -> Iterator[Entry]:
     for tag in _tags(body):
         name = f"{owner_of(tag.actor)} reserve wallet" if tag.actor else ""
-        yield Entry(tag.address, "exchange", name, _date(tag.lastmod))
+        yield Entry(tag.address, "exchange", name, parse_date(tag.lastmod))
 
 
 def tornado_pack(body: bytes) -> Iterator[Entry]:
     for tag in _tags(body):
         is_side = tag.address.strip().lower() in _TORNADO_SIDE_ADDRESSES
         category = NAME_ONLY if is_side else "mixer"
-        yield Entry(tag.address, category, "Tornado Cash", _date(tag.lastmod))
+        yield Entry(tag.address, category, "Tornado Cash", parse_date(tag.lastmod))
 
 
 def etherscan_pack(body: bytes, slug: str) -> Iterator[Entry]:
     for tag in _tags(body):
         for category in categories_of(tag.label, [slug]) or [NAME_ONLY]:
-            yield Entry(tag.address, category, tag.label, _date(tag.lastmod))
+            yield Entry(tag.address, category, tag.label, parse_date(tag.lastmod))
+
+
+def _csv_rows(body: bytes, *columns: str) -> Iterator[dict[str, str]]:
+    rows = csv.DictReader(io.StringIO(body.decode("utf-8-sig"), newline=""), restval="")
+    if missing := set(columns).difference(rows.fieldnames or ()):
+        raise ValueError(f"there is no column {min(missing)!r}")
+    return rows
 
 
 def _tags(body: bytes) -> Iterator[_Tag]:
@@ -128,7 +178,7 @@ def _tags(body: bytes) -> Iterator[_Tag]:
             yield whole
 
 
-def _date(text: str | None) -> date | None:
+def parse_date(text: str | None) -> date | None:
     try:
         return dates.parse(text).date() if text else None
     except (ValueError, OverflowError):

@@ -8,9 +8,11 @@ label_lists = Table(
     "label_lists",
     metadata,
     Column("list", Text, primary_key=True),  # a public file, a user's file, or a service
-    Column("source", Text, nullable=False),  # who maintains it: one source is one vote
+    Column("source", Text, nullable=False),  # who maintains it
+    Column("copy_of", Text),  # the source whose vote it is, if not its own
     Column("synced_at", Moment),  # the last success
     Column("error", Text),  # why the last try failed, if it did
+    Column("absent_at", Moment),  # when the mirror was last found to lack it
 )
 
 labels = Table(

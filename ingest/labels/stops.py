@@ -4,39 +4,56 @@ from collections import defaultdict
 
 from sqlalchemy import Connection
 
-from ingest.address import ZERO_ADDRESS, parse_address, to_hex
-from ingest.labels.catalog import precedence
-from ingest.labels.label import STOP_KINDS, Label, StopLabel
-from ingest.labels.nametags import owner_of
-from ingest.store.database import driver
-from ingest.tokens import KNOWN_TOKENS
+from ingest.address import to_hex
+from ingest.contracts import known_contracts
+from ingest.labels.catalog import BUILT_IN, precedence
+from ingest.labels.label import BUSINESSES, STOP_CATEGORIES, STOP_KINDS, Label, StopLabel
+from ingest.labels.left_out import left_out
+from ingest.labels.owners import business_of, owner_key, owner_of
+from ingest.store.database import driver, stored_chain
 
-# These hold with no sync.
-BUILT_IN = (
-    Label(ZERO_ADDRESS, "burn", "Zero address"),
-    Label(parse_address("0x000000000000000000000000000000000000dead"), "burn", "Burn address"),
-    Label(parse_address("0xfa7093cdd9ee6932b4eb2c9e1cde7ce00b1fa4b9"), "mixer", "Railgun"),
-    Label(parse_address("0xac9f360ae85469b27aeddeafc579ef2d052ad405"), "mixer", "Railgun"),
-    *(Label(token.address, "token", token.name or "") for token in KNOWN_TOKENS.values()),
-)
+
+def built_in_labels(db: Connection) -> list[Label]:
+    """The stops that hold with no sync."""
+    if BUILT_IN in left_out(db):
+        return []
+    chain = stored_chain(db)
+    return [
+        *(Label(address, *known) for address, known in known_contracts(chain.listed_as).items()),
+        *(Label(address, "token", token.name or "") for address, token in chain.tokens.items()),
+    ]
 
 
 def load_stops(db: Connection) -> dict[bytes, tuple[StopLabel, ...]]:
     """One label for each kind of stop that an address is, the most telling first."""
     rows = driver(db).execute(
-        "SELECT list, address, category, name FROM labels WHERE category = ANY(%s)",
-        [list(STOP_KINDS)],
+        "SELECT list, address, category, name FROM labels_in_use WHERE category = ANY(%s)",
+        [list(STOP_CATEGORIES)],
         binary=True,
     )
-    stored = [row[1:] for row in sorted(rows, key=lambda row: precedence(row[0]))]
-    names: dict[bytes, dict[str, str]] = defaultdict(dict)
-    for address, kind, name, *_ in (*BUILT_IN, *stored):
-        names[address][kind] = names[address].get(kind) or name
-    return {
-        address: tuple(
-            StopLabel(kind, named[kind], owner_of(named[kind]) or to_hex(address))
-            for kind in STOP_KINDS
-            if kind in named
-        )
-        for address, named in sorted(names.items())
-    }
+    stored = [row[1:] for row in sorted(rows, key=lambda row: (precedence(row[0]), row[1:]))]
+    names: dict[str, dict[bytes, str]] = {kind: {} for kind in STOP_KINDS}
+    stated: dict[bytes, str] = {}
+    for address, category, name, *_ in (*built_in_labels(db), *stored):
+        named = names["exchange" if category in BUSINESSES else category]
+        named[address] = named.get(address) or name
+        if category in BUSINESSES[1:]:
+            stated.setdefault(address, category)
+    owners = _owners(names)
+    businesses = {owners["exchange", address]: stated[address] for address in reversed(stated)}
+    stops: defaultdict[bytes, tuple[StopLabel, ...]] = defaultdict(tuple)
+    for (kind, address), owner in owners.items():
+        business = businesses.get(owner, business_of(owner)) if kind == "exchange" else ""
+        stops[address] += (StopLabel(kind, names[kind][address], owner, business),)
+    return dict(sorted(stops.items()))
+
+
+def _owners(names: dict[str, dict[bytes, str]]) -> dict[tuple[str, bytes], str]:
+    """By kind and address. Of the lists' spellings of one owner, the first is used for all."""
+    spellings: dict[str, str] = {}
+    owners = {}
+    for kind, named in names.items():
+        for address, name in named.items():
+            owner = owner_of(name) or to_hex(address)
+            owners[kind, address] = spellings.setdefault(owner_key(owner) or owner, owner)
+    return owners

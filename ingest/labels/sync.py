@@ -2,29 +2,35 @@
 
 import asyncio
 import csv
-import os
 from dataclasses import dataclass, field
-from datetime import datetime
-from pathlib import Path
+from datetime import timedelta
 
-import httpx
 import msgspec
 import yaml
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, delete, func, select, text
 
-from ingest.address import ADDRESS_PATTERN, parse_address
-from ingest.errors import InputError, ProviderError
-from ingest.http.endpoint import Endpoint, raise_for_status
-from ingest.http.limits import CallBudget
-from ingest.http.secrets import parse_url
-from ingest.http.transport import MAX_REPLY_BYTES, Reply
-from ingest.labels.catalog import LISTS, PUBLIC_MIRROR, PublicList
-from ingest.labels.label import Label
-from ingest.labels.schema import label_lists, labels
-from ingest.labels.writer import count_addresses, record_failure, replace_labels
-from ingest.store.database import Store
+from ingest.address import ADDRESS_PATTERN, parse_address, to_hex
+from ingest.errors import ProviderError
+from ingest.labels.catalog import PUBLIC_MIRROR, PUBLIC_PATHS, PublicList, lists_of
+from ingest.labels.consensus import USUAL_MIN_SOURCES, consensus
+from ingest.labels.label import BUSINESSES, NAME_ONLY, Label
+from ingest.labels.left_out import left_out
+from ingest.labels.mirror import AbsentError, fetch_list, parse_mirror
+from ingest.labels.parsers import Entry
+from ingest.labels.schema import label_lists
+from ingest.labels.writer import (
+    count_votes_and_stops,
+    record_absence,
+    record_failure,
+    replace_labels,
+)
+from ingest.store.database import Store, stored_chain
+from ingest.store.tokens import add_listed_tokens
 from ingest.text import clean_text
+from ingest.tokens import Token
 
+# A list may lose this share of its addresses at once, or this few if they are not most of them.
+TOLERATED_SHARE, TOLERATED_COUNT = 0.1, 5
 _UNPARSABLE = (ValueError, RecursionError, csv.Error, yaml.YAMLError, msgspec.MsgspecError)
 
 
@@ -35,71 +41,83 @@ class SyncResult:
     removed: int = 0
     skipped: dict[str, int] = field(default_factory=dict)  # entries that are no address, by list
     failures: list[str] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)  # optional lists that the mirror lacks
+    dropped_seeds: list[str] = field(default_factory=list)  # consensus seeds no longer
 
 
 async def sync_labels(
-    store: Store, mirror: str | None, *, accept_shrunken: bool = False
+    store: Store,
+    mirror: str | None,
+    only: list[PublicList] | None = None,
+    *,
+    accept_shrunken: bool = False,
 ) -> SyncResult:
     """`mirror` is a URL or a folder that holds each list under its path."""
-    root = _parse_mirror(mirror or PUBLIC_MIRROR)
+    root = parse_mirror(mirror or PUBLIC_MIRROR)
     result = SyncResult()
     turn = asyncio.Lock()  # parsing holds the GIL, so more threads would only add memory
+    with store.transaction() as db:
+        # Earlier releases gave every chain mainnet's lists.
+        foreign = PUBLIC_PATHS - lists_of(stored_chain(db)).keys()
+        db.execute(delete(label_lists).where(label_lists.c.list.in_(foreign)))
+        wanted = wanted_lists(db) if only is None else only
+        seeds = consensus(db, USUAL_MIN_SOURCES)
 
     async def sync(listed: PublicList) -> None:
         try:
-            body = await _fetch(store, root, listed.path)
+            body = await fetch_list(store, root, listed.path)
             async with turn:
                 await asyncio.to_thread(_save, store, listed, body, accept_shrunken, result)
         except ProviderError as error:
-            result.failures.append(await asyncio.to_thread(_keep_copy, store, listed, error))
+            if isinstance(error, AbsentError) and listed.is_optional and mirror:
+                await asyncio.to_thread(_do_without, store, listed)
+                result.absent.append(listed.path)
+            else:
+                result.failures.append(await asyncio.to_thread(_keep_copy, store, listed, error))
 
-    await asyncio.gather(*map(sync, LISTS))
+    await asyncio.gather(*map(sync, wanted))
+    if seeds and (result.added or result.removed):
+        with store.transaction() as db:
+            dropped = seeds.keys() - consensus(db, USUAL_MIN_SOURCES).keys()
+        result.dropped_seeds = sorted(map(to_hex, dropped))
     result.failures.sort()
+    result.absent.sort()
     return result
 
 
-def last_sync(db: Connection) -> datetime | None:
-    """When the stalest public list was downloaded; None while one never was."""
-    public = label_lists.c.list.in_([listed.path for listed in LISTS])
-    times: list[datetime] = [
-        t for t in db.scalars(select(label_lists.c.synced_at).where(public)) if t
+def wanted_lists(db: Connection) -> list[PublicList]:
+    """Those of the database's chain that are not left out."""
+    unwanted = left_out(db)
+    return [one for one in lists_of(stored_chain(db)).values() if one.source not in unwanted]
+
+
+def due_lists(db: Connection, max_age: timedelta) -> list[PublicList]:
+    """Those that were not downloaded within that time, nor found absent from the mirror."""
+    seen_at = func.greatest(label_lists.c.synced_at, label_lists.c.absent_at)
+    fresh = set(db.scalars(select(label_lists.c.list).where(seen_at > func.now() - max_age)))
+    return [listed for listed in wanted_lists(db) if listed.path not in fresh]
+
+
+def failed_stop_lists(db: Connection) -> list[tuple[PublicList, str]]:
+    """The lists of stops that were asked for and never stored, each with the reason.
+
+    A mirror may lack the optional ones, unless that leaves none.
+    """
+    state = label_lists.c
+    never = select(state.list, state.error).where(state.synced_at.is_(None))
+    errors = {row.list: row.error for row in db.execute(never)}
+    wanted = [listed for listed in wanted_lists(db) if listed.holds == "stops"]
+    unstored = [listed for listed in wanted if listed.path in errors]
+    return [
+        (listed, errors[listed.path] or "The mirror lacks it.")
+        for listed in unstored
+        if errors[listed.path] or unstored == wanted
     ]
-    return min(times) if len(times) == len(LISTS) else None
 
 
-def has_stop_lists(db: Connection) -> bool:
-    """Without exchange labels, a crawl would run through exchanges."""
-    return bool(db.scalar(select(exists().where(labels.c.category == "exchange"))))
-
-
-def _parse_mirror(mirror: str) -> httpx.URL | Path:
-    if "://" in mirror:
-        return parse_url(mirror)
-    folder = Path(mirror).expanduser()
-    if not os.path.isdir(folder):  # noqa: PTH112 (is_dir raises on a long name, and shows it)
-        # It is not repeated, since a URL that lacks its scheme may still hold a key.
-        raise InputError("The label mirror is neither a folder nor a URL like https://host/path.")
-    return folder
-
-
-async def _fetch(store: Store, root: httpx.URL | Path, path: str) -> bytes:
-    if isinstance(root, Path):
-        try:
-            if (root / path).stat().st_size > MAX_REPLY_BYTES:
-                raise ProviderError(f"It is over the limit of {MAX_REPLY_BYTES >> 20} MB.")
-            return (root / path).read_bytes()
-        except OSError as error:
-            raise ProviderError(f"Cannot read it in {root}: {error.strerror}.") from None
-    endpoint = Endpoint(store, root.copy_with(path=f"{root.path.rstrip('/')}/{path}"), CallBudget())
-    try:
-        return await endpoint.call(_body)
-    finally:
-        await endpoint.close()
-
-
-def _body(reply: Reply) -> bytes:
-    raise_for_status(reply)
-    return reply.body
+def knows_exchanges(db: Connection) -> bool:
+    found = text("SELECT EXISTS (SELECT FROM labels_in_use WHERE category = ANY(:businesses))")
+    return bool(db.scalar(found, {"businesses": list(BUSINESSES)}))
 
 
 def _save(
@@ -109,26 +127,50 @@ def _save(
         entries = list(listed.parse(body))
     except _UNPARSABLE as error:
         raise ProviderError(f"It does not parse: {clean_text(str(error), 120)}.") from None
-    found = [
-        Label(parse_address(entry.address), *entry[1:])
-        for entry in entries
-        if ADDRESS_PATTERN.fullmatch(entry.address.strip())
-    ]
-    if entries and not found:
+    valid = [entry for entry in entries if ADDRESS_PATTERN.fullmatch(entry.address.strip())]
+    if entries and not valid:
         raise ProviderError("None of its entries is an address.")
     with store.transaction() as db:
-        before, now = count_addresses(db, listed.path), len({label.address for label in found})
-        if now < before / 2 and not accept_shrunken:
-            raise ProviderError(
-                f"It shrank from {before:,} to {now:,} addresses; "
-                "if that is right, run `labels sync --accept-shrunken`."
-            )
+        if listed.holds == "tokens":
+            found = _save_tokens(db, listed, valid)
+        else:
+            found = [Label(parse_address(entry.address), *entry[1:4]) for entry in valid]
+        if not accept_shrunken:
+            _refuse_shrunken(count_votes_and_stops(db, listed.path), found)
         added, removed = replace_labels(db, listed.path, listed.source, found)
     result.lists += 1
     result.added += added
     result.removed += removed
-    if len(found) < len(entries):
-        result.skipped[listed.path] = len(entries) - len(found)
+    if len(valid) < len(entries):
+        result.skipped[listed.path] = len(entries) - len(valid)
+
+
+def _save_tokens(db: Connection, listed: PublicList, entries: list[Entry]) -> list[Label]:
+    tokens = [
+        Token(
+            parse_address(one.address),
+            clean_text(one.symbol, 20),
+            clean_text(one.name),
+            one.decimals,
+        )
+        for one in entries
+    ]
+    ever_listed = add_listed_tokens(db, listed.source, tokens)
+    return [Label(token.address, "token", token.name or "") for token in ever_listed]
+
+
+def _refuse_shrunken(before: int, found: list[Label]) -> None:
+    now = len({label.address for label in found if label.category != NAME_ONLY})
+    if before - now > min(max(before * TOLERATED_SHARE, TOLERATED_COUNT), before / 2):
+        raise ProviderError(
+            f"It shrank from {before:,} to {now:,} addresses; "
+            "if that is right, run `labels sync --accept-shrunken`."
+        )
+
+
+def _do_without(store: Store, listed: PublicList) -> None:
+    with store.transaction() as db:
+        record_absence(db, listed.path, listed.source)
 
 
 def _keep_copy(store: Store, listed: PublicList, error: ProviderError) -> str:
@@ -137,9 +179,3 @@ def _keep_copy(store: Store, listed: PublicList, error: ProviderError) -> str:
         synced_at = db.scalar(select(label_lists.c.synced_at).filter_by(list=listed.path))
     kept = f"The copy of {synced_at:%Y-%m-%d} is kept." if synced_at else "No copy is stored."
     return f"{listed.path}: {error} {kept}"
-
-
-def has_public_stops(db: Connection) -> bool:
-    """A user's own few exchange labels do not stand in for the public lists."""
-    public = labels.c.list.in_([listed.path for listed in LISTS])
-    return bool(db.scalar(select(exists().where(public, labels.c.category == "exchange"))))

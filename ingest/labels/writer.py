@@ -6,7 +6,8 @@ from datetime import date
 from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects.postgresql import insert
 
-from ingest.labels.label import Label
+from ingest.labels.catalog import COPIES
+from ingest.labels.label import NAME_ONLY, Label
 from ingest.labels.schema import label_lists, labels
 from ingest.store.database import driver
 from ingest.text import clean_text
@@ -22,7 +23,8 @@ def replace_labels(
     only: Collection[bytes] | None = None,
 ) -> tuple[int, int]:
     """Makes `new` the list's labels (for the addresses `only`). Counts those added and removed."""
-    _set_state(db, list_key, source, synced_at=func.now(), error=None)  # also locks the list
+    # This also locks the list.
+    _set_state(db, list_key, source, synced_at=func.now(), error=None, absent_at=None)
     cursor = driver(db).cursor(binary=True)
     scope = "" if only is None else "AND address = ANY(%(only)s)"
     cursor.execute(
@@ -51,15 +53,21 @@ def replace_labels(
 
 
 def record_failure(db: Connection, list_key: str, source: str, error: str) -> None:
-    _set_state(db, list_key, source, error=error)
+    _set_state(db, list_key, source, error=error, absent_at=None)
 
 
-def count_addresses(db: Connection, list_key: str) -> int:
+def record_absence(db: Connection, list_key: str, source: str) -> None:
+    _set_state(db, list_key, source, error=None, absent_at=func.now())
+
+
+def count_votes_and_stops(db: Connection, list_key: str) -> int:
+    """How many addresses the list gives more than a name."""
     counted = select(func.count(labels.c.address.distinct())).where(labels.c.list == list_key)
-    return db.scalar(counted) or 0
+    return db.scalar(counted.where(labels.c.category != NAME_ONLY)) or 0
 
 
 def _set_state(db: Connection, list_key: str, source: str, **state: object) -> None:
+    state["copy_of"] = COPIES.get(source)
     row = insert(label_lists).values(list=list_key, source=source, **state)
     db.execute(row.on_conflict_do_update(index_elements=["list"], set_=state))
 

@@ -11,7 +11,7 @@ from psycopg.types.string import BytesBinaryDumper
 from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
 from sqlalchemy.dialects.postgresql import insert
 
-from ingest.chains import MAINNET, Chain
+from ingest.chains import MAINNET, Chain, chain_with_id
 from ingest.errors import InputError, StoreError
 from ingest.store import schema
 from ingest.store.migrate import upgrade
@@ -109,8 +109,8 @@ class Store:
 
 
 def stored_chain(db: Connection) -> Chain:
-    """The chain that this database holds."""
-    return MAINNET
+    """The chain that this database holds; mainnet until it is given another."""
+    return chain_with_id(db.scalar(select(schema.chain.c.chain_id)) or MAINNET.id)
 
 
 def driver(db: Connection) -> psycopg.Connection[Any]:

@@ -87,6 +87,23 @@ tokens = Table(
     Column("decimals", SmallInteger),
 )
 
+listed_tokens = Table(
+    "listed_tokens",  # every token that a synced list has ever held, as the list describes it
+    metadata,
+    Column("address", LargeBinary, primary_key=True),
+    Column("symbol", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("decimals", SmallInteger, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("shares_symbol", Boolean, nullable=False),  # with the coin or another listed token
+)
+
+left_out_sources = Table(
+    "left_out_sources",  # the setting `leave_out`, as the last command that used labels had it
+    metadata,
+    Column("source", Text, primary_key=True),
+)
+
 allowances = Table(
     "allowances",
     metadata,

@@ -1,15 +1,21 @@
 """Stored token metadata."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import Connection, any_, func, select
+from msgspec.structs import asdict
+from sqlalchemy import ARRAY, Connection, LargeBinary, any_, delete, func, literal, select, true
 from sqlalchemy.dialects.postgresql import insert
 
 from ingest.store import schema
+from ingest.store.database import stored_chain
 from ingest.text import clean_text
-from ingest.tokens import KNOWN_TOKENS, Token
+from ingest.tokens import Token
 
 MAX_DECIMALS = 77  # an amount has 78 digits at most
+
+_LISTED = schema.listed_tokens.c
+_IN_USE = _LISTED.source.not_in(select(schema.left_out_sources.c.source))
 
 
 def save_tokens(db: Connection, tokens: Iterable[Token]) -> None:
@@ -33,12 +39,41 @@ def save_tokens(db: Connection, tokens: Iterable[Token]) -> None:
 
 
 def load_tokens(db: Connection, addresses: Collection[bytes]) -> dict[bytes, Token]:
-    """Every address gets an entry, if only an empty one."""
-    rows = db.execute(select(schema.tokens).where(schema.tokens.c.address == any_(list(addresses))))  # type: ignore[arg-type]
-    known = {row.address: Token(*row) for row in rows} | KNOWN_TOKENS
+    """Every address gets an entry, if only an empty one. A list is believed before a provider."""
+    known: dict[bytes, Token] = {}
+    wanted = any_(literal(list(addresses), ARRAY(LargeBinary)))
+    for table, usable in ((schema.tokens, true()), (schema.listed_tokens, _IN_USE)):
+        described = select(*table.c[Token.__struct_fields__]).where(table.c.address == wanted)
+        known |= {row.address: Token(*row) for row in db.execute(described.where(usable))}
+    known |= stored_chain(db).tokens
     return {address: known.get(address, Token(address)) for address in addresses}
 
 
 def listed_tokens(db: Connection) -> frozenset[bytes]:
     """The tokens whose events are believed, since a list vouches for their contracts."""
-    return frozenset(KNOWN_TOKENS)
+    synced = db.scalars(select(_LISTED.address).where(_IN_USE))
+    return frozenset((*stored_chain(db).tokens, *synced))
+
+
+def plainly_named_tokens(db: Connection) -> frozenset[bytes]:
+    """The listed tokens that their symbol alone identifies."""
+    synced = db.scalars(select(_LISTED.address).where(_IN_USE, ~_LISTED.shares_symbol))
+    return frozenset((*stored_chain(db).tokens, *synced))
+
+
+def add_listed_tokens(db: Connection, source: str, tokens: Iterable[Token]) -> list[Token]:
+    """A token that a list drops stays listed, as old transfers of it stay real. Gives them all."""
+    chain, table = stored_chain(db), schema.listed_tokens
+    held = (Token(*row) for row in db.execute(select(*table.c[Token.__struct_fields__])))
+    listed = {token.address: token for token in (*held, *tokens)}
+    symbols = Counter((token.symbol or "").upper() for token in (listed | chain.tokens).values())
+    symbols[chain.coin.upper()] += 1
+    rows = [
+        asdict(token)
+        | {"source": source, "shares_symbol": symbols[(token.symbol or "").upper()] > 1}
+        for token in listed.values()
+    ]
+    if rows:
+        db.execute(delete(table))
+        db.execute(insert(table), rows)
+    return list(listed.values())

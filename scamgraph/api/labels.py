@@ -9,6 +9,9 @@ from graphgen.build.progress import Progress
 from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.labels import consensus
+from ingest.labels.catalog import BUILT_IN, SOURCES
+from ingest.labels.left_out import leave_out
+from ingest.labels.stops import built_in_labels
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.running import run_to_end
 
@@ -27,6 +30,8 @@ class Seed:
 class Labels:
     def __init__(self, context: JobContext) -> None:
         self._context = context
+        with context.store.transaction() as db:
+            leave_out(db, context.settings.leave_out)
 
     def sync(
         self, mirror: str | Path | None = None, *, accept_shrunken: bool = False
@@ -95,17 +100,27 @@ class Labels:
             )
         )
 
-    def seeds(self, min_sources: int = 3) -> list[Seed]:
-        """The addresses that enough sources list. If there is none, raises an InputError."""
+    def seeds(self, min_sources: int | None = None, source: str | None = None) -> list[Seed]:
+        """The addresses that enough sources list. If there is none, raises an InputError.
+
+        Three sources are enough by default. Given `source`, it must be one, and is enough alone.
+        """
         _require_positive("--min-sources", min_sources)
+        least = min_sources or consensus.usual_min_sources(source)
         with self._context.store.transaction() as db:
-            found = consensus.require_seeds(db, min_sources)
+            found = consensus.require_seeds(db, least, source and source.strip().lower())
         return [Seed(to_hex(address), sources) for address, sources in found.items()]
 
     def sources(self) -> list[consensus.SourceStatus]:
-        """Each source's size and age."""
+        """Each source's size, age, origin and licence."""
         with self._context.store.transaction() as db:
-            return consensus.source_status(db)
+            sources, built_in = consensus.source_status(db), built_in_labels(db)
+        if built_in:
+            origin, licence, age = SOURCES[BUILT_IN]
+            size = len({label.address for label in built_in})
+            own = consensus.SourceStatus(BUILT_IN, size, 0, None, None, None, age, origin, licence)
+            sources.insert(0, own)
+        return sources
 
     def _require_network(self) -> None:
         if self._context.settings.offline:

@@ -22,27 +22,63 @@ MinSources = Annotated[
 ]
 
 
-def seeds(min_sources: MinSources = 3, json: common.Json = False) -> None:
-    """List the consensus seeds, with who lists them."""
+def seeds(
+    min_sources: Annotated[
+        int | None,
+        option(
+            "How many sources must list a seed (default: 3, or 1 with --source).",
+            "--min-sources",
+            metavar="N",
+        ),
+    ] = None,
+    source: Annotated[
+        str | None, option("List what this one source flags, such as blocksec.", metavar="NAME")
+    ] = None,
+    json: common.Json = False,
+) -> None:
+    """List the consensus seeds, or those of one source, with who lists them."""
+    from ingest.labels.consensus import usual_min_sources
+
     with open_workspace() as workspace:
-        found, sources = workspace.labels.seeds(min_sources), workspace.labels.sources()
+        found, known = workspace.labels.seeds(min_sources, source), workspace.labels.sources()
     if json:
         print_json(found)
     else:
         print("\n".join(f"{seed.address}  {' '.join(seed.sources)}" for seed in found), flush=True)
-    note(f"{count(len(found), 'address')} listed by {min_sources} or more of these sources:")
-    _print_sources([source for source in sources if source.flagged], stderr=True)
+    least = min_sources or usual_min_sources(source)
+    among = f", {source} among them" if source else ""
+    note(f"{count(len(found), 'address')} listed by {least} or more of these sources{among}:")
+    _print_sources([one for one in known if one.flagged], stderr=True)
+
+
+@app.command("sources")
+def list_sources(json: common.Json = False) -> None:
+    """Show each source's size, age and licence, and where it comes from."""
+    with open_workspace() as workspace:
+        sources, left_out = workspace.labels.sources(), workspace.settings.leave_out
+    if json:
+        print_json(sources)
+    else:
+        _print_sources(sources)
+        origins = table("Source", "Comes from")
+        for source in sources:
+            origins.add_row(source.source, source.origin)
+        console().print("", origins)
+    if left_out:
+        note(f"Left out by the setting leave_out: {', '.join(left_out)}.")
 
 
 @app.command()
 def sync(
     mirror: common.Mirror = None,
     accept_shrunken: Annotated[
-        bool, option("Take a list even if it lost most of its addresses.", "--accept-shrunken")
+        bool, option("Take a list even if it lost many of its addresses.", "--accept-shrunken")
     ] = False,
     json: common.Json = False,
 ) -> None:
     """Download the public lists. One that fails keeps its last good copy."""
+    from scamgraph.jobs.labels import describe_dropped
+
     with open_workspace(label_mirror=mirror) as workspace:
         result = workspace.labels.sync(accept_shrunken=accept_shrunken)
         sources = workspace.labels.sources()
@@ -54,12 +90,16 @@ def sync(
         say(f"\nSynced {count(result.lists, 'list')}: {changes}.")
     for path, skipped in result.skipped.items():
         note(f"Skipped {skipped:,} malformed in {path}.", "dim")
+    if result.dropped_seeds:
+        note(describe_dropped(result.dropped_seeds), "yellow")
     if result.failures and not result.lists:
         note(
             f"Error: none of the {len(result.failures)} lists was synced. {result.failures[0]}",
             "red",
         )
         raise typer.Exit(1)
+    for path in result.absent:
+        note(f"The mirror lacks {path}, which is optional.")
     for failure in result.failures:
         note(failure, "yellow")
     if result.failures:
@@ -73,8 +113,9 @@ def import_list(
     category: Annotated[
         str | None,
         option(
-            "scam, sanctioned, exchange, mixer, bridge, dex, token, burn, or name for names "
-            "alone (default: as the file's label column says, or else scam).",
+            "scam, sanctioned, exchange, instant-swapper, casino, payment-firm, mixer, bridge, "
+            "dex, protocol, token, burn, or name for names alone (default: as the file's label "
+            "column says, or else scam).",
             metavar="KIND",
         ),
     ] = None,
@@ -162,8 +203,9 @@ def check(
 
 
 def _print_sources(sources: Sequence["SourceStatus"], *, stderr: bool = False) -> None:
-    rows = table("Source", ">Addresses", ">Flagged", "Synced", "Age")
+    rows = table("Source", ">Addresses", ">Flagged", "Synced", "Age", "Licence")
     for source in sources:
         figures = (f"{source.addresses:,}", f"{source.flagged:,}")
-        rows.add_row(source.source, *figures, ago(source.synced_at), source.age)
+        synced = ago(source.synced_at) if source.synced_at else ""
+        rows.add_row(source.source, *figures, synced, source.age, source.licence)
     console(stderr=stderr).print(rows)

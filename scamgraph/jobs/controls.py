@@ -19,7 +19,7 @@ from ingest.errors import InputError, ProviderError
 from ingest.fetch.histories import fetch_histories
 from ingest.fetch.source import Source
 from ingest.labels.schema import labels
-from ingest.labels.stops import BUILT_IN
+from ingest.labels.stops import built_in_labels
 from ingest.transfer import Kind
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.ledger import Ledger, is_payment
@@ -121,7 +121,8 @@ class _Draw:
         # Whoever is listed or touched the scams' money is not presumed ordinary.
         passed = {parse_address(each) for each in nodes.drop_nulls("hop")["address"]}
         with self.store.transaction() as db:
-            passed |= {*db.scalars(select(labels.c.address)), *(one.address for one in BUILT_IN)}
+            passed.update(db.scalars(select(labels.c.address)))
+            passed.update(label.address for label in built_in_labels(db))
         tries = MOST_HISTORIES * len(owners)
         for round_ in range(MOST_BLOCKS):
             wanting = owners[~self.closely_matched()]

@@ -8,7 +8,7 @@ from graphgen.query.place import Place, find_node, read_place
 from graphgen.store.graphs import list_graphs, require_graph
 from ingest.address import to_hex
 from ingest.labels.consensus import Listing, listings
-from ingest.labels.stops import BUILT_IN
+from ingest.labels.stops import built_in_labels
 from ingest.transfer import Kind
 from scamgraph.detect.risk import risk_profile
 from scamgraph.detect.stored import whole_histories
@@ -48,7 +48,7 @@ def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Prof
     listed = listings(db, address)
     names = [
         chosen and chosen[1].name,
-        *(label.name for label in BUILT_IN if label.address == address),
+        *(label.name for label in built_in_labels(db) if label.address == address),
     ]
     return Profile(
         to_hex(address),

@@ -14,7 +14,7 @@ from graphgen.store.assets import Asset, exact
 
 _LEAST_MAIN_SHARE = 0.01
 _FEES = Decimal("0.001")
-_KINDS = ("exchange", "mixer", "bridge", "hub", "dex", "token", "burn")
+_KINDS = ("exchange", "mixer", "bridge", "hub", "dex", "protocol", "token", "burn")
 
 
 @dataclass(frozen=True)

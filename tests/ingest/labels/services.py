@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from ingest.labels.catalog import LISTS
+from ingest.chains import MAINNET
+from ingest.labels.catalog import lists_of
+
+LISTS = list(lists_of(MAINNET).values())
 
 
 def address(number):
@@ -99,11 +102,23 @@ def list_path(part):
     return path
 
 
+def dune_wallets(*wallets):
+    """A file in the shape of Dune's, from addresses, owners and names."""
+    rows = "\n    , ".join(
+        f"({address}, '{owner}', '{name}', 'someone', date '2024-05-06') -- it's made up"
+        for address, owner, name in wallets
+    )
+    columns = "address, cex_name, distinct_name, added_by, added_date"
+    return f"{{{{config(alias = 'a')}}}}\nSELECT {columns} FROM (VALUES\n{rows}\n) AS x ({columns})"
+
+
 def write_mirror(folder, lists=()):
-    """Every public list, empty but for `lists`: contents by a part of the path."""
+    """The lists that a mirror needs, empty, and `lists`: contents by a part of the path."""
     for listed in LISTS:
         file = folder / listed.path
         file.parent.mkdir(parents=True, exist_ok=True)
+        if listed.is_optional:
+            continue
         empty = {"csv": "address,banned_address\n", "yaml": "[]", "json": "[]"}[file.suffix[1:]]
         file.write_text("tags: []" if "packs" in file.parts else empty)
     (folder / list_path("combinedAccount")).write_text("{}")

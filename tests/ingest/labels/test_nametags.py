@@ -1,6 +1,7 @@
 import pytest
 
-from ingest.labels.nametags import categories_of, owner_of
+from ingest.labels.nametags import categories_of
+from ingest.labels.owners import owner_of
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from ingest.errors import InputError
 from ingest.labels.consensus import consensus, load_names
 from ingest.labels.stops import StopLabel, load_stops
-from ingest.labels.sync import has_stop_lists
+from ingest.labels.sync import knows_exchanges
 from tests.ingest.labels.services import address, raw
 
 A, B, C = map(address, (1, 2, 3))
@@ -57,9 +57,9 @@ def test_a_column_of_other_facts_is_no_label(add):
 def test_stops_come_with_their_names(add, read):
     add(f"address,label\n{A},Harbor\xa01\n{B},\n", category="Exchange")
     stops = read(load_stops)
-    assert stops[raw(1)] == (StopLabel("exchange", "Harbor 1", "Harbor"),)
+    assert stops[raw(1)] == (StopLabel("exchange", "Harbor 1", "Harbor", "exchange"),)
     assert stops[raw(2)] == (StopLabel("exchange", "", B),)
-    assert read(has_stop_lists)
+    assert read(knows_exchanges)
 
 
 def test_a_category_column_is_followed_and_an_unknown_word_is_not_guessed(add, read):
@@ -67,8 +67,8 @@ def test_a_category_column_is_followed_and_an_unknown_word_is_not_guessed(add, r
     add(rows)
     assert list(read(consensus, 1)) == [raw(1)]
     assert (read(load_stops)[raw(2)][0].kind, read(load_names)[raw(2)]) == ("mixer", "Whirl")
-    with pytest.raises(InputError, match="line 4: 'casino'"):
-        add(f"{rows}{C},casino,")
+    with pytest.raises(InputError, match="line 4: 'bakery'"):
+        add(f"{rows}{C},bakery,")
     with pytest.raises(InputError, match="line 3: 'merchant'"):
         add(f"address,category\n{A},scam\n{B},merchant")
 
@@ -78,7 +78,7 @@ def test_unusable_lines_are_named_and_the_rest_is_kept(add):
     assert result.addresses == 2 and "line 2" in result.unusable
 
 
-@pytest.mark.parametrize(("source", "category"), [("", None), ("a:b", None), ("ok", "casino")])
+@pytest.mark.parametrize(("source", "category"), [("", None), ("a:b", None), ("ok", "bakery")])
 def test_a_bad_source_or_category_is_refused(add, source, category):
     with pytest.raises(InputError):
         add(A, source, category)

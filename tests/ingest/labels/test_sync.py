@@ -1,19 +1,19 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
 from ingest.address import ZERO_ADDRESS, parse_address
 from ingest.errors import InputError
-from ingest.labels import sync
-from ingest.labels.catalog import LISTS
+from ingest.labels import mirror as mirrors
 from ingest.labels.consensus import count_by_threshold, listings, load_names
 from ingest.labels.stops import StopLabel, load_stops
-from ingest.labels.sync import has_stop_lists, last_sync
+from ingest.labels.sync import due_lists, knows_exchanges
 from ingest.tokens import WETH
 from scamgraph.api.labels import Seed
-from tests.ingest.labels.services import address, list_path, raw, serve, write_mirror
+from tests.ingest.labels.services import LISTS, address, list_path, raw, serve, write_mirror
 from tests.support.shared_data import SHARED, needs_shared
 
+DAY = timedelta(days=1)
 A, B, C = map(address, (1, 2, 3))
 LISTED = {
     "phishing_scams": f"address,etherscan_tag\n{A},Fake_Phishing1\n{B},\n{B.upper()},\n{C},\n",
@@ -38,7 +38,7 @@ def test_copies_are_one_vote_and_a_stop_beats_votes(workspace, mirror, read):
     assert (result.failures, result.skipped) == ([], {list_path("darklist"): 1})
     assert workspace.labels.seeds() == [Seed(A, ["cryptoscamdb", "etherscan", "mew"])]
     assert read(count_by_threshold) == {1: 2, 2: 1, 3: 1}
-    assert read(load_stops)[raw(3)] == (StopLabel("exchange", "Binance 14", "Binance"),)
+    assert read(load_stops)[raw(3)] == (StopLabel("exchange", "Binance 14", "Binance", "exchange"),)
     assert read(load_names)[raw(1)] == "Fake_Phishing1"
     assert [(one.source, one.name, one.listed_on) for one in read(listings, raw(1))] == [
         ("cryptoscamdb", "a.example", None),
@@ -58,7 +58,7 @@ def test_no_seeds_says_what_lower_thresholds_give(workspace, mirror):
 def test_built_in_stops_hold_with_no_sync(read):
     stops = read(load_stops)
     assert (stops[ZERO_ADDRESS][0].kind, stops[WETH][0].kind) == ("burn", "token")
-    assert (read(last_sync), read(has_stop_lists)) == (None, False)
+    assert (read(due_lists, DAY), read(knows_exchanges)) == (LISTS, False)
 
 
 def test_a_removal_takes_effect_and_the_rest_keeps_its_first_sighting(workspace, mirror, read):
@@ -88,14 +88,13 @@ def test_a_removal_takes_effect_and_the_rest_keeps_its_first_sighting(workspace,
 )
 def test_a_bad_download_keeps_the_last_good_copy(workspace, mirror, read, content, reason):
     workspace.labels.sync(mirror)
-    file, synced_at = mirror / list_path("urls.yaml"), read(last_sync)
+    file = mirror / list_path("urls.yaml")
     file.unlink() if content is None else file.write_text(content)
     (failure,) = workspace.labels.sync(mirror).failures
     assert reason in failure and "is kept" in failure
     assert [seed.address for seed in workspace.labels.seeds()] == [A]
     (source,) = (source for source in workspace.labels.sources() if source.error)
     assert source.source == "cryptoscamdb"
-    assert synced_at <= read(last_sync) == source.synced_at
 
 
 def test_a_shrunken_list_can_be_accepted(workspace, mirror):
@@ -105,7 +104,7 @@ def test_a_shrunken_list_can_be_accepted(workspace, mirror):
 
 
 def test_an_oversized_list_is_refused(workspace, mirror, monkeypatch):
-    monkeypatch.setattr(sync, "MAX_REPLY_BYTES", 1000)
+    monkeypatch.setattr(mirrors, "MAX_REPLY_BYTES", 1000)
     (mirror / list_path("urls.yaml")).write_text("#" * 1001)
     (failure,) = workspace.labels.sync(mirror).failures
     assert "over the limit" in failure
@@ -119,15 +118,18 @@ def test_downloads_are_retried_and_a_missing_list_leaves_the_sync_open(workspace
         if path not in tried:
             tried.add(path)
             return 503, b""
-        return (404, b"") if path in missing else (200, (mirror / path).read_bytes())
+        is_there = path not in missing and (mirror / path).exists()
+        return (404, b"") if not is_there else (200, (mirror / path).read_bytes())
 
     with serve(answer) as url:
         result = workspace.labels.sync(f"{url}/raw/")
-        assert result.lists == len(LISTS) - 1 and "HTTP 404" in result.failures[0]
-        assert (read(last_sync), read(has_stop_lists)) == (None, True)
+        assert (
+            result.lists == len(LISTS) - len(result.absent) - 1 and "HTTP 404" in result.failures[0]
+        )
+        assert [listed.path for listed in read(due_lists, DAY)] == list(missing)
         missing.clear()
         assert not workspace.labels.sync(f"{url}/raw").failures
-    assert read(last_sync) is not None
+    assert read(due_lists, DAY) == []
 
 
 def test_a_pack_s_header_applies_to_its_tags(workspace, tmp_path, read):
@@ -139,20 +141,22 @@ def test_a_pack_s_header_applies_to_its_tags(workspace, tmp_path, read):
     """
     workspace.labels.sync(write_mirror(tmp_path, {"okx": pack}))
     stops = read(load_stops)
-    assert stops[raw(1)] == (StopLabel("exchange", "OKX reserve wallet", "OKX"),)
+    assert stops[raw(1)] == (StopLabel("exchange", "OKX reserve wallet", "OKX", "exchange"),)
     assert raw(2) not in stops
 
 
 @needs_shared
 def test_the_real_lists(workspace, read):
     assert not workspace.labels.sync(SHARED / "data/labels").failures
-    assert [len(workspace.labels.seeds(n)) for n in (3, 2)] == [383, 3072]
+    assert [len(workspace.labels.seeds(n)) for n in (3, 2)] == [383, 3080]
     assert {s.source: s.flagged for s in workspace.labels.sources() if s.flagged} == {
         "etherscan": 7275,
         "cryptoscamdb": 2980,
         "mew": 629,
         "scamsniffer": 2530,
         "ofac": 97,
+        "blocksec": 8051,
+        "poison-hunter": 5890,
     }
     stops = read(load_stops)
     expected = {

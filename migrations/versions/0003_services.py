@@ -41,6 +41,12 @@ SELECT DISTINCT ON (address) CASE address WHEN '' THEN 'ETH' ELSE hex(address) E
 FROM described ORDER BY address, rank
 """
 
+# A graph that stopped at every kind of service goes on doing so.
+_STOP_AT_PROTOCOLS = """
+UPDATE graphs SET options = jsonb_insert(options, '{stop_at, -1}', '"protocol"')
+WHERE options -> 'stop_at' @> '["exchange", "mixer", "bridge", "dex", "token", "burn"]'
+"""
+
 
 def upgrade() -> None:
     op.add_column("label_lists", sa.Column("copy_of", sa.Text()))
@@ -56,6 +62,7 @@ def upgrade() -> None:
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("shares_symbol", sa.Boolean(), nullable=False),
     )
+    op.execute(_STOP_AT_PROTOCOLS)
     op.execute(_LABELS_IN_USE)
     op.execute(_ASSETS.format(built_in=_built_in_assets(), unknown_coin=UNKNOWN_COIN))
 

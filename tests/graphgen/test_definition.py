@@ -16,7 +16,7 @@ from tests.support.world import address, edges_of, nodes_of, pay
 
 USDT, CHOSEN, FORGED = list(KNOWN_TOKENS)[1], address("chosen"), address("forged")
 PLAIN = [f"p{n}" for n in range(9)]
-SERVICES = ["exchange", "mixer", "bridge", "dex", "token", "burn"]
+SERVICES = ["exchange", "mixer", "bridge", "dex", "protocol", "token", "burn"]
 WALLETS = {"acorn1": "Acorn", "acorn2": "Acorn", "exchange": "Birch"}
 LABELS = {address(k): k for k in SERVICES} | {address(w): "exchange" for w in WALLETS}
 EXCHANGES = {address(wallet): owner for wallet, owner in WALLETS.items()}

@@ -58,7 +58,7 @@ def test_stops_come_with_their_names(add, read):
     add(f"address,label\n{A},Harbor\xa01\n{B},\n", category="Exchange")
     stops = read(load_stops)
     assert stops[raw(1)] == (StopLabel("exchange", "Harbor 1", "Harbor", "exchange"),)
-    assert stops[raw(2)] == (StopLabel("exchange", "", B),)
+    assert stops[raw(2)] == (StopLabel("exchange", "", B, "exchange"),)
     assert read(knows_exchanges)
 
 

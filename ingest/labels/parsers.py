@@ -108,7 +108,7 @@ def etherscan_table(body: bytes, chain_id: int) -> Iterator[Entry]:
 
 def token_list(body: bytes, chain_id: int) -> Iterator[Entry]:
     """In the format of tokenlists.org."""
-    for token in msgspec.json.decode(body, type=_TokenList).tokens:
+    for token in msgspec.json.decode(require_shallow(body), type=_TokenList).tokens:
         if token.chain_id == chain_id:
             yield Entry(token.address, "token", token.name, None, token.symbol, token.decimals)
 

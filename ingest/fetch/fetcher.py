@@ -25,6 +25,7 @@ from ingest.providers.node import RpcNode
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Provider
 from ingest.providers.tip import confirm_tip, find_tip
+from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
 from ingest.store.page_queue import PageQueue
@@ -180,6 +181,9 @@ class Fetcher:
 
     async def block_entries(self, block: int) -> list[BlockEntry]:
         return await self._pool.ask(self.providers, lambda one: one.block_entries(block))
+
+    async def receipt(self, tx_hash: bytes) -> ReceiptLogs | None:
+        return await self._pool.ask(self.providers, lambda one: one.receipt(tx_hash))
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         return await self._pool.ask(self.providers, lambda one: one.transaction(tx_hash))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from ingest.block_entries import BlockEntry
+from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.transfer import Kind, Transfer
 
@@ -72,5 +73,7 @@ class Source(Protocol):
         """Stores the metadata of those tokens, where a provider can give it."""
 
     async def block_entries(self, block: int) -> list[BlockEntry]: ...
+
+    async def receipt(self, tx_hash: bytes) -> ReceiptLogs | None: ...
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None: ...

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ingest.block_entries import BlockEntry
 from ingest.http.endpoint import Endpoint
+from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
 from ingest.transfer import Kind, Transfer
@@ -41,6 +42,10 @@ class Provider(ABC):
 
     @abstractmethod
     async def block_entries(self, block: int) -> list[BlockEntry]: ...
+
+    @abstractmethod
+    async def receipt(self, tx_hash: bytes) -> ReceiptLogs | None:
+        """None where the provider does not know the transaction."""
 
     @abstractmethod
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:

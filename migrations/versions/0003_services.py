@@ -62,6 +62,23 @@ def upgrade() -> None:
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("shares_symbol", sa.Boolean(), nullable=False),
     )
+    op.create_table("bridge_receipts", sa.Column("tx_hash", sa.LargeBinary(), primary_key=True))
+    receipt = sa.ForeignKey("bridge_receipts.tx_hash", ondelete="CASCADE")
+    op.create_table(
+        "departures",
+        sa.Column("tx_hash", sa.LargeBinary(), receipt, primary_key=True),
+        sa.Column("position", sa.Integer(), primary_key=True),
+        sa.Column("bridge", sa.Text(), nullable=False),
+        sa.Column("chain", sa.Text(), nullable=False),
+        sa.Column("chain_id", sa.BigInteger()),
+        sa.Column("recipient", sa.Text()),
+        sa.Column("with_call", sa.Boolean(), nullable=False),
+        sa.Column("reference", sa.Text()),
+        sa.Column("memo", sa.Text()),
+        sa.Column("sender", sa.LargeBinary()),
+        sa.Column("amount", sa.Numeric(78, 0)),
+        sa.Column("checked", sa.Boolean(), nullable=False),
+    )
     op.execute(_STOP_AT_PROTOCOLS)
     op.execute(_LABELS_IN_USE)
     op.execute(_ASSETS.format(built_in=_built_in_assets(), unknown_coin=UNKNOWN_COIN))

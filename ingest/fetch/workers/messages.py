@@ -7,6 +7,7 @@ import msgspec
 
 from ingest.block_entries import BlockEntry
 from ingest.fetch.source import Capabilities, Reading, Scan
+from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.transfer import Transfer
 
@@ -20,6 +21,7 @@ SIGNATURES: dict[str, tuple[Any, Any]] = {
     "block_entries": (tuple[int], list[BlockEntry]),
     "balances": (tuple[Sequence[bytes]], list[int | None]),
     "learn_tokens": (tuple[Sequence[bytes]], None),
+    "receipt": (tuple[bytes], ReceiptLogs | None),
     "transaction": (tuple[bytes], list[Transfer] | None),
 }
 

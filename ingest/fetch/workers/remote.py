@@ -12,6 +12,7 @@ from ingest.fetch.source import Capabilities, Reading, Scan
 from ingest.fetch.workers.dispatcher import Dispatcher
 from ingest.fetch.workers.queue import open_queue
 from ingest.http.limits import CallBudget
+from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
 from ingest.transfer import Transfer
@@ -103,6 +104,10 @@ class Remote:
     async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
         if addresses:
             await self._ask("learn_tokens", addresses)
+
+    async def receipt(self, tx_hash: bytes) -> ReceiptLogs | None:
+        receipt: ReceiptLogs | None = await self._ask("receipt", tx_hash)
+        return receipt
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         transfers: list[Transfer] | None = await self._ask("transaction", tx_hash)

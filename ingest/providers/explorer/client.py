@@ -26,6 +26,7 @@ from ingest.providers.node.replies import (
     token_transfers,
 )
 from ingest.providers.provider import Header, Provider
+from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
 from ingest.text import clean_text
@@ -101,6 +102,9 @@ class Explorer(Provider):
     async def block_entries(self, block: int) -> list[BlockEntry]:
         found = await self._proxy(FullBlock, "eth_getBlockByNumber", tag=hex(block), boolean=True)
         return entries_of(found, block, self.name)
+
+    async def receipt(self, tx_hash: bytes) -> ReceiptLogs | None:
+        return await self._proxy(ReceiptLogs, "eth_getTransactionReceipt", txhash=to_hex(tx_hash))
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         name = to_hex(tx_hash)

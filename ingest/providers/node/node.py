@@ -23,6 +23,7 @@ from ingest.providers.node.replies import (
 from ingest.providers.node.rpc import Call, Rpc
 from ingest.providers.node.tracer import TraceReader
 from ingest.providers.provider import Header, Provider
+from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
 from ingest.tokens import Token
@@ -86,6 +87,11 @@ class RpcNode(Provider):
     async def block_entries(self, block: int) -> list[BlockEntry]:
         call = Call("eth_getBlockByNumber", [hex(block), True], FullBlock | None, lambda b: b)
         return entries_of(await self._rpc.one(call), block, self.name)
+
+    async def receipt(self, tx_hash: bytes) -> ReceiptLogs | None:
+        call = Call("eth_getTransactionReceipt", [to_hex(tx_hash)], ReceiptLogs | None, lambda r: r)
+        receipt: ReceiptLogs | None = await self._rpc.one(call)
+        return receipt
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         tx: Transaction | None = await self._rpc.one(

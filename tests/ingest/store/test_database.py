@@ -14,6 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, text
 
 import graphgen.store.schema
+import ingest.bridges.schema
 import ingest.labels.schema
 from ingest.errors import StoreError
 from ingest.store.database import Store, libpq_url
@@ -23,7 +24,7 @@ from ingest.store.migrate import REVISION, VERSION_TABLE, migrations_folder
 
 def test_the_migrations_give_the_declared_schema(store):
     metadata = graphgen.store.schema.metadata
-    assert ingest.labels.schema.metadata is metadata
+    assert ingest.labels.schema.metadata is ingest.bridges.schema.metadata is metadata
     with store.transaction() as db:
         context = MigrationContext.configure(db, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []

@@ -1,0 +1,1 @@
+"""Where money that entered a bridge went, as the receipt of its transaction says."""

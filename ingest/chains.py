@@ -21,6 +21,14 @@ class Chain:
     main_tokens: tuple[Token, ...] = ()  # those that `flow` and `bfs` follow
     other_tokens: tuple[Token, ...] = ()
     copy_of: int | None = None  # the chain whose contracts a development chain is taken to hold
+    block_seconds: float = 12  # at their quickest
+
+    @property
+    def title(self) -> str:
+        return f"chain {self.name}" if self.name.isdecimal() else self.name
+
+    def blocks_as_long_as(self, mainnet_blocks: int) -> int:
+        return round(mainnet_blocks * MAINNET.block_seconds / self.block_seconds)
 
     @property
     def tokens(self) -> dict[bytes, Token]:
@@ -47,10 +55,13 @@ def _tokens(table: str) -> tuple[Token, ...]:
     )
 
 
-def _chain(id: int, name: str, coin: str, price_id: str, since: date, tokens: str) -> Chain:
-    """The first of `tokens` is the wrapped coin."""
+def _chain(
+    id: int, name: str, coin: tuple[str, str], since: date, block_seconds: float, tokens: str
+) -> Chain:
+    """`coin` is a symbol and CoinGecko's name for it. The first of `tokens` wraps it."""
     known = _tokens(tokens)
-    return Chain(id, name, coin, known[0].address, f"coingecko:{price_id}", name, since, known)
+    chain = Chain(id, name, coin[0], known[0].address, f"coingecko:{coin[1]}", name, since, known)
+    return replace(chain, block_seconds=block_seconds)
 
 
 MAINNET = Chain(
@@ -73,12 +84,13 @@ MAINNET = Chain(
         0x6c3ea9036406852006290770bedfcaba0e23a0e8 6 PYUSD PayPal USD
     """),
 )
+MAINNET_GENESIS = "0xd4e56740f876aef8c010b86a40d5f56745a118d0906a34e69aec8c0db1cb8fa3"
 ARBITRUM = _chain(
     42161,
     "arbitrum",
-    "ETH",
-    "ethereum",
+    ("ETH", "ethereum"),
     date(2021, 5, 28),
+    0.25,
     """
     0x82af49447d8a07e3bd95bd0d56f35241523fbab1 18 WETH Wrapped Ether
     0xfd086bc7cd5c481dcc9c85ebe478a1c0b69fcbb9 6 USDT Tether
@@ -91,9 +103,9 @@ ARBITRUM = _chain(
 OPTIMISM = _chain(
     10,
     "optimism",
-    "ETH",
-    "ethereum",
+    ("ETH", "ethereum"),
     date(2021, 1, 14),
+    2,
     """
     0x4200000000000000000000000000000000000006 18 WETH Wrapped Ether
     0x94b008aa00579c1307b0ef2c499ad98a8ce58e58 6 USDT Tether
@@ -107,9 +119,9 @@ OPTIMISM = _chain(
 BASE = _chain(
     8453,
     "base",
-    "ETH",
-    "ethereum",
+    ("ETH", "ethereum"),
     date(2023, 6, 15),
+    2,
     """
     0x4200000000000000000000000000000000000006 18 WETH Wrapped Ether
     0xfde4c96c8593536e31f229ea8f37b2ada2699bb2 6 USDT Tether
@@ -122,9 +134,9 @@ BASE = _chain(
 POLYGON = _chain(
     137,
     "polygon",
-    "POL",
-    "matic-network",
+    ("POL", "matic-network"),
     date(2020, 5, 30),
+    2,
     """
     0x0d500b1d8e8ef31e21c99d1db9a6444d3adf1270 18 WPOL Wrapped POL
     0x7ceb23fd6bc0add59e62ac25578270cff1b9f619 18 WETH Wrapped Ether
@@ -138,9 +150,9 @@ POLYGON = _chain(
 BSC = _chain(
     56,
     "bsc",
-    "BNB",
-    "binancecoin",
+    ("BNB", "binancecoin"),
     date(2020, 8, 29),
+    0.45,
     """
     0xbb4cdb9cbd36b01bd1cbaebf2de08d9173bc095c 18 WBNB Wrapped BNB
     0x2170ed0880ac9a755fd29b2688956bd959f933f8 18 WETH Binance-Peg Ether
@@ -171,7 +183,7 @@ def chain_with_id(id: int) -> Chain:
     """Of a chain that is not in the table, no token and no price is known."""
     unpriced = f"chain-{id}"
     return CHAINS.get(id) or Chain(
-        id, str(id), UNKNOWN_COIN, _NO_CONTRACT, f"{unpriced}:coin", unpriced
+        id, str(id), UNKNOWN_COIN, _NO_CONTRACT, f"{unpriced}:coin", unpriced, block_seconds=1
     )
 
 

@@ -10,11 +10,12 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from graphgen.rules.options import describe_invalid
+from ingest.chains import MAINNET, parse_chain
 from ingest.errors import InputError
-from ingest.providers.config import ProviderConfig
+from ingest.providers.config import ROUTESCAN_CHAINS, ProviderConfig, routescan_url
 
 ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
-ROUTESCAN_URL = "https://api.routescan.io/v2/network/mainnet/evm/1/etherscan/api"
+ROUTESCAN_URL = routescan_url(MAINNET.id)
 DEFILLAMA_URL = "https://coins.llama.fi"
 _COMMON_VARIABLES = {
     "rpc": "ETH_RPC_URL",
@@ -31,6 +32,7 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: user_data_path("scamgraph"))
     database_url: SecretStr | None = None
+    chain: int | None = None  # given by name or ID; None: whichever the first database holds
 
     explorer: Urls = None
     rpc: Urls = None
@@ -75,6 +77,8 @@ class Settings(BaseSettings):
             explorers = (SecretStr(ETHERSCAN_URL),)
         if not explorers and not nodes:
             explorers = (self.default_explorer,)
+            if explorers == (SecretStr(ROUTESCAN_URL),) and self.chain in ROUTESCAN_CHAINS:
+                explorers = (SecretStr(routescan_url(self.chain)),)
         keys = {
             "api.etherscan.io": self.etherscan_api_key,
             "api.blockscout.com": self.blockscout_api_key,
@@ -91,6 +95,11 @@ class Settings(BaseSettings):
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("chain", mode="before")
+    @classmethod
+    def _chain_id(cls, value: str | int | None) -> int | None:
+        return None if value is None else parse_chain(value).id
 
     @field_validator("leave_out", mode="before")
     @classmethod

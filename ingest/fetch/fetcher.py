@@ -24,6 +24,7 @@ from ingest.providers.explorer.client import BALANCES_PER_CALL, Explorer
 from ingest.providers.node import RpcNode
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Provider
+from ingest.providers.serving import keep_to_one_chain, with_other_providers
 from ingest.providers.tip import confirm_tip, find_tip
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
@@ -100,7 +101,7 @@ class Fetcher:
         await self._meet_providers()
         if tip:
             return await confirm_tip(self._pool, self.providers, tip)
-        return await find_tip(self._pool, self.providers)
+        return await find_tip(self._pool, self.providers, self._store.chain())
 
     async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
         return await self._pool.ask(self.providers, lambda one: one.block_near(timestamp, side))
@@ -193,22 +194,30 @@ class Fetcher:
         async with self._meeting:
             if self._searchable:
                 return
-            errors = []
+            errors, served = [], {}
             for provider in self.providers:
                 try:
-                    await self._pool.ask([provider], self._meet)
+                    served[provider] = await self._pool.ask([provider], self._meet)
                 except BudgetSpentError:
                     raise
                 except ProviderError as error:
                     provider.endpoint.down = provider.endpoint.down or ProviderDownError(str(error))
                     errors.append(error)
-            if not self._searchable:
-                raise errors[0]
+            if errors and not self._searchable:
+                raise with_other_providers(errors[0], self._store.chain())
+            for foreign in keep_to_one_chain(self._store, served):
+                self.providers = [one for one in self.providers if one is not foreign]
+                self._searchable.pop(foreign, None)
+            self._scannable = {n: k for n, k in self._scannable.items() if n in self.providers}
             for failure in errors:
                 log.warning("%s Going on without it.", failure)
 
-    async def _meet(self, provider: Provider) -> None:
-        self._store.claim_chain(await provider.chain_id(), provider.name)
+    async def _meet(self, provider: Provider) -> int:
+        """Gives the chain that it serves."""
+        served = await provider.chain_id()
+        if self._store.chain_id() not in (None, served):
+            return served
         if isinstance(provider, RpcNode):
             self._scannable[provider] = frozenset(await provider.scannable_kinds())
         self._searchable[provider] = await provider.searchable_kinds()
+        return served

@@ -3,6 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+ROUTESCAN_CHAINS = (1, 10, 43114)  # it has others, but not fully indexed
+
+
+def routescan_url(chain_id: int) -> str:
+    return f"https://api.routescan.io/v2/network/mainnet/evm/{chain_id}/etherscan/api"
+
 
 @dataclass(frozen=True)
 class ProviderConfig:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ingest.chains import Chain
 from ingest.errors import ProviderError
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Header, Provider
@@ -12,13 +13,14 @@ from ingest.store.coverage import Tip
 
 log = logging.getLogger(__name__)
 
+# In blocks of mainnet; a quicker chain gets as many as take that long.
 FINALITY_BLOCKS = 96  # where no provider names a finalized block
 _IN_STEP_BLOCKS = 32
 # An explorer's index can trail the head that it reports, so these are always read again.
 _UNSETTLED_BLOCKS = 32
 
 
-async def find_tip(pool: Pool, providers: Sequence[Provider]) -> Tip:
+async def find_tip(pool: Pool, providers: Sequence[Provider], chain: Chain) -> Tip:
     """The newest block that all have, leaving out those that lag far behind."""
     asked = await asyncio.gather(*map(_head_or_error, providers))
     heads = [head for head in asked if isinstance(head, Header)]
@@ -31,10 +33,12 @@ async def find_tip(pool: Pool, providers: Sequence[Provider]) -> Tip:
             if isinstance(error, ProviderError):
                 log.warning("%s Going on with the others.", error)
     newest = max(head.number for head in heads)
-    head = min(head for head in heads if head.number >= newest - _IN_STEP_BLOCKS)
+    head = min(
+        head for head in heads if head.number >= newest - chain.blocks_as_long_as(_IN_STEP_BLOCKS)
+    )
     final = await _finalized(pool, providers)
-    final = head.number - FINALITY_BLOCKS if final is None else final
-    final = min(final, head.number - _UNSETTLED_BLOCKS)
+    final = head.number - chain.blocks_as_long_as(FINALITY_BLOCKS) if final is None else final
+    final = min(final, head.number - chain.blocks_as_long_as(_UNSETTLED_BLOCKS))
     return Tip(head.number, head.hash, final, timestamp=head.timestamp)
 
 

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, cast
 
 import psycopg
+from psycopg import sql
 from psycopg.types.string import BytesBinaryDumper
 from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
 from sqlalchemy.dialects.postgresql import insert
@@ -93,16 +94,38 @@ class Store:
             held: int | None = db.scalar(select(schema.chain.c.chain_id))
         return held
 
+    def chain(self) -> Chain:
+        with self.transaction() as db:
+            return stored_chain(db)
+
     def claim_chain(self, chain_id: int, provider: str) -> None:
         """One database holds one chain: the first that it is given."""
-        with self.transaction() as db:
-            claim = insert(schema.chain).values(singleton=True, chain_id=chain_id)
-            db.execute(claim.on_conflict_do_nothing())
+        if self.chain_id() is None:
+            with self.transaction() as db:
+                claim = insert(schema.chain).values(singleton=True, chain_id=chain_id)
+                db.execute(claim.on_conflict_do_nothing())
         if (held := self.chain_id()) != chain_id:
             raise InputError(
                 f"{provider} serves chain {chain_id}, but this database holds chain {held}. "
-                "Give each chain its own SCAMGRAPH_HOME or SCAMGRAPH_DATABASE_URL."
+                f"Pass --chain {chain_with_id(chain_id).name} to use that chain's own database."
             )
+
+    def database_beside(self, name: str) -> URL:
+        """Another database on this server, made unless it is there."""
+        with self._connection() as db:
+            db.execution_options(isolation_level="AUTOCOMMIT")
+            server = driver(db)
+            if not server.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
+                try:
+                    server.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+                except (psycopg.errors.DuplicateDatabase, psycopg.errors.UniqueViolation):
+                    pass  # another command was quicker
+                except psycopg.errors.InsufficientPrivilege:
+                    raise StoreError(
+                        f"This chain needs a database {name!r} beside {self.location}, and this "
+                        "role may not create one. Have it created, or give the role CREATEDB."
+                    ) from None
+        return self.url.set(database=name)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 from graphgen.build.limits import MAX_HISTORY, CrawlLimits
 from graphgen.build.progress import Watcher, ignore_progress
 from graphgen.store.graphs import list_graphs, require_graph
+from ingest.chains import chain_with_id
 from ingest.errors import InputError
+from ingest.store.chain_store import open_store
 from ingest.store.database import Store
 from ingest.store.embedded import EmbeddedServer
 from scamgraph.api.graph import Graph
@@ -51,8 +53,9 @@ class Workspace:
 
     @cached_property
     def store(self) -> Store:
-        url = self.settings.database_url
-        return Store(url.get_secret_value() if url else EmbeddedServer(self.settings.home).start())
+        url, chain = self.settings.database_url, self.settings.chain
+        first = url.get_secret_value() if url else EmbeddedServer(self.settings.home).start()
+        return open_store(first, chain_with_id(chain) if chain else None)
 
     @property
     def context(self) -> JobContext:

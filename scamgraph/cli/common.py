@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from scamgraph.cli.chain_option import chosen_chain
 from scamgraph.cli.console import note
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ def open_workspace(**settings: Any) -> Iterator["Workspace"]:
     from scamgraph.cli.progress import show_progress
 
     given = {name: value for name, value in settings.items() if value is not False and value != []}
+    given["chain"] = chosen_chain.get()
     with show_progress() as progress, Workspace(progress=progress, **given) as workspace:
         yield workspace
 

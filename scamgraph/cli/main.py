@@ -26,13 +26,14 @@ from scamgraph.cli import (
     status,
     worker,
 )
+from scamgraph.cli.chain_option import CommandsWithChain
 from scamgraph.cli.collector import seldom_collecting
 from scamgraph.cli.console import note
 
 INTERRUPTED = 130
 _SECONDS_TO_STOP = 1.5
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=CommandsWithChain, no_args_is_help=True, pretty_exceptions_enable=False)
 
 _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "Build graphs": {

@@ -32,6 +32,8 @@ def demo_workspace(chain: Chain, progress: Watcher) -> Iterator[Workspace]:
                     home=home,
                     database_url=server.start().render_as_string(),
                     explorer=f"{url}#rate=2000&daily=1000000",
+                    chain="mainnet",
+                    leave_out=(),
                     no_sync=True,
                     offline=False,
                 ) as workspace,

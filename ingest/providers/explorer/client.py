@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from ingest.address import from_hex, to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
+from ingest.chains import MAINNET, MAINNET_GENESIS, chain_with_id
 from ingest.errors import BlockSetAsideError, ProviderDownError, ProviderError
 from ingest.http.endpoint import Endpoint
 from ingest.providers.explorer.paging import Pager, Query, WholeBlocks, read_unranged
@@ -67,6 +68,16 @@ class Explorer(Provider):
         self._head, self._head_asked_at = -1, -float("inf")
 
     async def chain_id(self) -> int:
+        """An explorer of mainnet alone ignores the chain that it is sent, but its block 0 tells."""
+        if chain_with_id(self._chain).listed_as != MAINNET.id:
+            try:
+                first = await self.header(0)
+            except ProviderError as error:
+                if isinstance(error, ProviderDownError):
+                    raise
+            else:
+                if first and to_hex(first.hash) == MAINNET_GENESIS:
+                    return MAINNET.id
         return self._chain
 
     async def header(self, block: int | Literal["latest", "finalized"]) -> Header | None:

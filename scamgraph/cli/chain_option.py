@@ -1,0 +1,43 @@
+"""Gives every command the option `--chain`."""
+
+from contextvars import ContextVar
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+from typer.main import get_command
+
+chosen_chain: ContextVar[str | None] = ContextVar("chosen_chain", default=None)
+_HELP = (
+    "mainnet, arbitrum, optimism, base, polygon, bsc or a chain ID. Each chain has its own "
+    "database (env: SCAMGRAPH_CHAIN)."
+)
+_template = typer.Typer(add_completion=False)
+
+
+def _choose(context: typer.Context, given: str | None) -> None:
+    if given is not None or context.parent is None:
+        chosen_chain.set(given)
+
+
+@_template.command()
+def _declare(
+    chain: Annotated[
+        str | None,
+        typer.Option(help=_HELP, metavar="NAME|ID", callback=_choose, expose_value=False),
+    ] = None,
+) -> None: ...
+
+
+class CommandsWithChain(TyperGroup):
+    """The option may stand before a command's name too. The demo has a chain of its own."""
+
+    def __init__(self, **details: Any) -> None:
+        super().__init__(**details)
+        (option,) = get_command(_template).params
+        commands: list[Any] = [self]
+        for command in commands:
+            command.params.append(option)
+            commands += [
+                one for one in getattr(command, "commands", {}).values() if one.name != "demo"
+            ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-import eth_abi
+from eth_abi.abi import decode
 from eth_abi.exceptions import DecodingError
 from eth_utils.crypto import keccak
 
@@ -58,8 +58,8 @@ def decode_departures(chain: Chain, logs: Iterable[EventLog]) -> list[Departure]
 def _fields(layout: _Layout, log: EventLog) -> Fields:
     topics = b"".join(from_hex(topic, 32) for topic in log.topics[1:])
     values = (
-        *eth_abi.decode(list(layout.indexed.values()), topics),
-        *eth_abi.decode(list(layout.in_data.values()), bytes.fromhex(log.data[2:])),
+        *decode(list(layout.indexed.values()), topics),
+        *decode(list(layout.in_data.values()), bytes.fromhex(log.data[2:])),
     )
     names = (*layout.indexed, *layout.in_data)
     return Fields(event=layout.name, **dict(zip(names, values, strict=True)))

@@ -1,15 +1,18 @@
 """Seed and label lists as people keep them."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
+from shlex import quote
 from typing import NamedTuple
 
 from ingest.address import to_hex
+from ingest.chains import MAINNET, chain_with_id
 from ingest.errors import InputError
-from ingest.files.sheet import Row, Sheet, parse_target, read_sheet
+from ingest.files.chain_names import chain_named, name_chain
+from ingest.files.list_words import accuses, clears, parse_class, speaks_of_victims
+from ingest.files.sheet import Row, Sheet, parse_target, read_sheet, split_chain
 from ingest.files.text import STDIN, column_key
 from ingest.text import clean_text
 
@@ -18,16 +21,9 @@ _CLASS_COLUMNS = (
     *("scam", "isscam", "fraud", "isfraud", "phishing", "isphishing"),
 )
 _NAME_COLUMNS = ("name", "nametag", "tag", "entity", "owner", "label", "comment", "note", "notes")
-_CLASSES = {
-    **dict.fromkeys(("attacker", "hacker", "hack", "exploit", "heist", "scamming"), 1),
-    "victim": 0,
-    **dict.fromkeys(("true", "yes", "y", "scam", "scammer", "fraud", "fraudulent"), 1),
-    **dict.fromkeys(("phish", "phishing", "phish-hack", "illicit", "malicious", "bad"), 1),
-    **dict.fromkeys(("false", "no", "n", "normal", "ordinary", "benign", "control"), 0),
-    **dict.fromkeys(("legit", "legitimate", "licit", "clean", "good", "not scam", "non-scam"), 0),
-}
+_CHAIN_COLUMNS = ("chain", "chainid", "chainname", "blockchain", "network")
 _TOTAL = re.compile(r"\W*(grand )?(total|sum|count)\b", re.IGNORECASE)
-_LINES_NAMED = 3
+_LINES_NAMED, _MAX_CHOICES = 3, 10
 
 
 @dataclass
@@ -48,6 +44,21 @@ class AddressFile:
     column: int
     entries: list[Entry]
     unusable: list[Row]
+    item: str = ""  # as the user gave it, with its choices
+    is_column_chosen: bool = False
+    selected: Set[int] = frozenset()  # the columns by whose values rows were chosen
+    unselected: int = 0
+
+    def column_name(self, column: int) -> str:
+        return self.sheet.header[column] if column < len(self.sheet.header) else ""
+
+    def describe_column(self, column: int) -> str:
+        return f"the column {clean_text(self.column_name(column), 40) or column + 1!r}"
+
+    def selecting(self, column: int, values: str) -> str:
+        """The argument that takes only the rows with these values."""
+        name = column_key(self.column_name(column)[:40]) and self.column_name(column)
+        return quote(f"{self.item}:{clean_text(name.replace(':', ''), 40) or column + 1}={values}")
 
     def describe_unusable(self) -> str:
         named = [
@@ -80,32 +91,31 @@ class AddressFile:
         holding = [
             column
             for column in named or [1 - self.column] * is_pair
-            if all(parse_class(entry.row.cell(column)) is not None for entry in self.entries)
+            if not clears(self.column_name(column))
+            and all(parse_class(entry.row.cell(column)) is not None for entry in self.entries)
         ]
         return holding or named[:1]
 
 
-def read_seeds(items: Sequence[str | Path]) -> SeedList:
+def read_seeds(items: Sequence[str | Path], chain_id: int | None = None) -> SeedList:
     """Each item is an address, a transaction hash, an explorer link, a file, or "-" for stdin.
 
-    `FILE:COLUMN` chooses among several address columns.
+    `FILE:COLUMN` chooses among several address columns, and `FILE:COLUMN=VALUE` chooses rows.
     """
-    targets = dict.fromkeys(target for item in items for target in _read_item(item))
-    if not targets:
-        raise InputError("The list is empty. Give at least one address.")
+    targets = _read_items(items, chain_id, as_suspects=True)
     return SeedList([t for t in targets if len(t) == 20], [t for t in targets if len(t) == 32])
 
 
-def read_addresses(items: Sequence[str | Path]) -> list[bytes]:
-    seeds = read_seeds(items)
-    if seeds.tx_hashes:
-        raise InputError(f"{to_hex(seeds.tx_hashes[0])} is a transaction. Give addresses here.")
-    return seeds.addresses
+def read_addresses(items: Sequence[str | Path], chain_id: int | None = None) -> list[bytes]:
+    targets = _read_items(items, chain_id, as_suspects=False)
+    if tx_hash := next((target for target in targets if len(target) == 32), None):
+        raise InputError(f"{to_hex(tx_hash)} is a transaction. Give addresses here.")
+    return targets
 
 
-def read_classes(path: str | Path) -> dict[bytes, int]:
+def read_classes(path: str | Path, chain_id: int | None = None) -> dict[bytes, int]:
     """1 for a scam and 0 for an ordinary account. Rows with an empty label are left out."""
-    file = read_address_file(path)
+    file = read_address_file(path, chain_id=chain_id)
     file.require_clean()
     columns, name = file.class_columns(), file.sheet.name
     if len(columns) != 1:
@@ -130,18 +140,19 @@ def read_classes(path: str | Path) -> dict[bytes, int]:
     return {address: label for address, (label, _) in classes.items()}
 
 
-def parse_class(text: str) -> int | None:
-    with suppress(ValueError):
-        return {0.0: 0, 1.0: 1}.get(float(text.replace(",", ".")))
-    return _CLASSES.get(text.strip().casefold())
-
-
-def read_address_file(item: str | Path, *, hashes: bool = False) -> AddressFile:
+def read_address_file(
+    item: str | Path, *, hashes: bool = False, chain_id: int | None = None
+) -> AddressFile:
     """Raises only if no line is usable. Transaction hashes are usable with `hashes`."""
-    path, choice = _split_choice(str(item))
+    path, choices = _split_choices(str(item))
     sheet = read_sheet(path)
-    column = _named_column(sheet, choice) if choice else _only_column(sheet, path)
-    file = AddressFile(path, sheet, column, [], [])
+    tests = [choice.partition("=")[::2] for choice in choices if "=" in choice]
+    selected, before = {_select(sheet, *test) for test in tests}, len(sheet.rows)
+    sheet.rows = [row for row in sheet.rows if all(test(row) for _, test in selected)]
+    choice = next((choice for choice in choices if "=" not in choice), "")
+    column = _named_column(sheet, choice) if choice else _only_column(sheet, str(item))
+    file = AddressFile(path, sheet, column, [], [], str(item), bool(choice))
+    file.selected, file.unselected = {n for n, _ in selected}, before - len(sheet.rows)
     for row in sheet.rows:
         target = parse_target(row.cell(column))
         if target and (hashes or len(target) == 20):
@@ -151,7 +162,51 @@ def read_address_file(item: str | Path, *, hashes: bool = False) -> AddressFile:
     if not file.entries:
         file.require_clean()
         raise InputError(f"{sheet.name} holds no address. Give one a line, or a column of them.")
+    _require_one_chain(file, _listed_as(chain_id))
     return file
+
+
+def _select(sheet: Sheet, name: str, values: str) -> tuple[int, Callable[[Row], bool]]:
+    """A column, and whether a row has one of the values in it. * stands for any."""
+    column = _named_column(sheet, name)
+    present = dict.fromkeys(row.cell(column).casefold() for row in sheet.rows)
+    whole = values.strip().casefold()
+    wanted = {whole} if whole in present else {value.strip() for value in whole.split(",")}
+    if missing := sorted(wanted - {*present, "*"}):
+        some = clean_text(", ".join(map(repr, list(present)[:10])), 400)
+        raise InputError(f"{sheet.name} has no {missing[0]!r} in {name!r}. It has {some}.")
+    return column, lambda row: "*" in wanted or row.cell(column).casefold() in wanted
+
+
+def _listed_as(chain_id: int | None) -> int:
+    return chain_with_id(chain_id or MAINNET.id).listed_as
+
+
+def _require_one_chain(file: AddressFile, chain_id: int) -> None:
+    """The same address may have another owner, or another story, on another chain."""
+    columns = [n for n in file.columns_named(_CHAIN_COLUMNS) if n not in file.selected]
+    for _, row in file.entries:
+        _require_prefix(row.cell(file.column), chain_id, f"{file.sheet.name}, line {row.line}")
+        for column in columns:
+            names = re.split("[,;/|]", row.cell(column).lower())
+            if {"", "evm", "all", "erc20"}.isdisjoint(names) and chain_id not in map(
+                chain_named, names
+            ):
+                cells = (entry.row.cell(column) for entry in file.entries)
+                own = next((cell for cell in cells if chain_named(cell) == chain_id), "VALUE")
+                raise InputError(
+                    f"{file.sheet.name}, line {row.line}: {file.describe_column(column)} says "
+                    f"{clean_text(row.cell(column), 40)!r}, and not {name_chain(chain_id)}. "
+                    f"Choose the rows that you mean, as in {file.selecting(column, own)}."
+                )
+
+
+def _require_prefix(text: str, chain_id: int, where: str) -> None:
+    if (named := split_chain(text)[0]) not in (None, chain_id):
+        raise InputError(
+            f"{where}: {clean_text(text, 90)} is an address on {name_chain(named or 0)}, and not "
+            f"on {name_chain(chain_id)}. Leave it out, or pass --chain {named} for that chain's."
+        )
 
 
 def _is_idle(row: Row, column: int, chosen: bool) -> bool:
@@ -161,25 +216,47 @@ def _is_idle(row: Row, column: int, chosen: bool) -> bool:
     return bool(_TOTAL.match(" ".join(row.cells)))
 
 
-def _read_item(item: str | Path) -> list[bytes]:
-    if isinstance(item, str) and item != "-" and not _exists(_split_choice(item)[0]):
+def _read_items(
+    items: Sequence[str | Path], chain_id: int | None, as_suspects: bool
+) -> list[bytes]:
+    found = (target for item in items for target in _read_item(item, chain_id, as_suspects))
+    if not (targets := list(dict.fromkeys(found))):
+        raise InputError("The list is empty. Give at least one address.")
+    return targets
+
+
+def _read_item(item: str | Path, chain_id: int | None, as_suspects: bool) -> list[bytes]:
+    if isinstance(item, str) and item != "-" and not _exists(_split_choices(item)[0]):
         words = item.replace(",", " ").split()
         if all(targets := [parse_target(word) or b"" for word in words]):
+            for word in words:
+                _require_prefix(word, _listed_as(chain_id), "The list")
             return targets
         raise InputError(
             f"{clean_text(item, 120)!r} is not a file, an address (0x and 40 hex digits), "
             "a transaction hash or a link to one."
         )
-    file = read_address_file(item, hashes=True)
+    file = read_address_file(item, hashes=True, chain_id=chain_id)
     file.require_clean()
+    if (
+        as_suspects
+        and not file.is_column_chosen
+        and speaks_of_victims(file.column_name(file.column))
+    ):
+        raise InputError(
+            f"{file.sheet.name}: {file.describe_column(file.column)} holds victims, and a graph "
+            f"starts from suspects. To start from these anyway, give '{item}:{file.column + 1}'."
+        )
     return [entry.target for entry in file.entries]
 
 
-def _split_choice(item: str) -> tuple[Path, str]:
-    before, _, choice = item.rpartition(":")
-    if before and not _exists(Path(item)) and _exists(Path(before)):
-        return Path(before).expanduser(), choice
-    return Path(item).expanduser() if _exists(Path(item)) else Path(item), ""
+def _split_choices(item: str) -> tuple[Path, list[str]]:
+    """The longest start of the text that is a file, and what follows it between colons."""
+    parts = item.split(":")
+    for end in range(len(parts), max(len(parts) - _MAX_CHOICES, 0), -1):
+        if _exists(path := Path(":".join(parts[:end]))):
+            return path.expanduser(), parts[end:]
+    return Path(item), []
 
 
 def _exists(path: Path) -> bool:
@@ -199,7 +276,7 @@ def _named_column(sheet: Sheet, choice: str) -> int:
     raise InputError(f"{sheet.name} has no column {choice!r}. Its columns are {names}.")
 
 
-def _only_column(sheet: Sheet, path: Path) -> int:
+def _only_column(sheet: Sheet, item: str) -> int:
     """Hashes beside addresses are evidence, and a link to the same address is no second column."""
     columns: dict[int, dict[int, bytes]] = {}
     for number, row in enumerate(sheet.rows):
@@ -217,7 +294,8 @@ def _only_column(sheet: Sheet, path: Path) -> int:
         clean_text(sheet.header[c], 40) if c < len(sheet.header) and sheet.header[c] else str(c + 1)
         for c in sorted([fullest, *rivals])[:10]
     ]
+    likeliest = min(names, key=lambda name: (clears(name), not accuses(name)))
     raise InputError(
         f"{sheet.name} has addresses in columns {' and '.join(map(repr, names))}. "
-        f"Which one is meant? Name it after the file, as in '{path}:{names[0]}'."
+        f"Which one is meant? Name it after the file, as in '{item}:{likeliest}'."
     )

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from ingest.files.formats import WHOLE
 from ingest.files.job import Remarks
-from ingest.files.layouts import Format, Layout
+from ingest.files.layouts import Layout
 from ingest.files.values import (
     EXACT,
     decimal_mark_of,
@@ -11,7 +12,6 @@ from ingest.files.values import (
     is_rounded,
     parse_decimal,
     quoted,
-    without_ether,
 )
 
 _SPREADSHEET_DIGITS = range(9, 16)  # where a spreadsheet or a float cuts a long amount off
@@ -27,9 +27,8 @@ class Amounts:
     def parse(self, text: str, decimals: int, layout: Layout) -> int:
         if text.isdecimal() and len(text) < 80:
             return int(text) * int(10**decimals)
-        if text.startswith("0x") and not decimals:
+        if text[:2].lower() == "0x" and not decimals:
             return int(text[2:] or "0", 16)
-        text = without_ether(text) if decimals == 18 else text
         mark = self._mark or decimal_mark_of(text) or self._settle(text, layout)
         number = parse_decimal(text, mark)
         if decimals > _SPREADSHEET_DIGITS[0]:
@@ -43,10 +42,13 @@ class Amounts:
             )
         if scaled != (whole := round(scaled)):
             if not decimals:
-                raise ValueError(f"{quoted(text)} is no whole number of the smallest unit (wei)")
+                raise ValueError(
+                    f"{quoted(text)} is no whole number of the smallest unit (wei). If the "
+                    "amounts are whole coins or tokens, pass --column NAME=value_eth"
+                )
             self._remarks.assume(
                 f"the amount {quoted(text)} has more than {decimals} decimals",
-                "Check the unit",
+                "Check the unit and the token's decimals",
                 "amounts are rounded to the smallest unit",
             )
         return whole
@@ -67,7 +69,7 @@ class Amounts:
         if mark := self._mark_elsewhere():
             return mark
         separator = layout.separator
-        if separator != ";" and ("." in text or (layout.format is Format.WEB and separator == ",")):
+        if separator != ";" and ("." in text or (layout.format.unit == WHOLE and separator == ",")):
             return "."
         raise ValueError(
             f"the amount {quoted(text)} could have decimals or thousands. "

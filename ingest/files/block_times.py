@@ -1,9 +1,23 @@
-"""Estimates between mainnet block numbers and times, for files that give only one of them."""
+"""Which blocks go with which times on a chain: to refuse another chain's rows, and to estimate."""
 
+import time
 from bisect import bisect_right
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
-_BLOCKS, _TIMES = zip(
+from sqlalchemy import Connection
+
+from ingest.chains import Chain
+from ingest.store.coverage import FILE_ORIGIN
+from ingest.store.database import driver
+
+Point = tuple[int, int]  # a block and its time
+_DAY = 86_400
+_TEST_BLOCKS = 2_000_000  # a local test chain starts at block 0 today, under any chain's id
+_MOST_BLOCKS_A_SECOND = 5
+_MERGE = 15_537_394
+
+_MAINNET = (
     (0, 1438269973),
     (1_000_000, 1455404053),
     (2_000_000, 1470173578),
@@ -25,16 +39,91 @@ _BLOCKS, _TIMES = zip(
     (17_000_000, 1680911891),
     (18_000_000, 1693066895),
     (22_431_084, 1746612311),
-    strict=True,
 )
+# By chain id. Optimism (since Bedrock) and Base make a block every two seconds exactly.
+_POINTS: dict[int, Sequence[Point]] = {
+    1: _MAINNET,
+    10: ((105_235_063, 1686068903), (105_235_064, 1686068905)),
+    8453: ((0, 1686789347), (1, 1686789349)),
+}
+_NEWEST = "SELECT block, timestamp FROM transfers WHERE {} ORDER BY block DESC LIMIT 1"
+_FETCHED = f"""origin <> '{FILE_ORIGIN}'
+    AND EXISTS (SELECT FROM coverage WHERE origin <> '{FILE_ORIGIN}')"""
 
 
-def estimate_time(block: int) -> int:
-    return _interpolate(block, _BLOCKS, _TIMES)
+class Clock:
+    """`fetched` is the newest row from a provider, and `newest` that from anywhere."""
+
+    def __init__(self, chain: Chain, fetched: Point | None = None, newest: Point | None = None):
+        self._chain, self._fetched = chain, fetched
+        points = _POINTS.get(chain.listed_as, ())
+        self._blocks, self._times = [b for b, _ in points], [t for _, t in points]
+        self._is_charted = chain.id in _POINTS and (fetched is None or self._fits(*fetched))
+        self._is_real = newest is not None and newest[0] >= _TEST_BLOCKS and self._fits(*newest)
+        self._tomorrow = int(time.time()) + _DAY
+
+    @classmethod
+    def of(cls, db: Connection, chain: Chain) -> "Clock":
+        found = (driver(db).execute(_NEWEST.format(rows)).fetchone() for rows in (_FETCHED, "true"))
+        return cls(chain, *found)
+
+    def estimate_time(self, block: int) -> int:
+        return _interpolate(block, self._charted(self._blocks), self._times)
+
+    def estimate_block(self, timestamp: int) -> int:
+        return max(_interpolate(timestamp, self._charted(self._times), self._blocks), 0)
+
+    def check(self, block: int, timestamp: int | None) -> str | None:
+        """Raises ValueError if the chain cannot have this block, or not at this time.
+
+        Returns a remark if the block can only be a test chain's.
+        """
+        name, hint = self._chain.name, ""
+        if (timestamp or 0) > self._tomorrow:
+            raise ValueError(f"its time, {_day(timestamp or 0)}, lies in the future")
+        if not self._is_charted:
+            if self._follows_fetched(block, timestamp):
+                return None
+        elif timestamp is None:
+            if self.estimate_time(block) <= self._tomorrow:
+                return None
+        elif self._fits(block, timestamp):
+            return None
+        elif block < _TEST_BLOCKS and not self._is_real:
+            return f"blocks and times do not fit {name}, and are taken for a test chain's"
+        if self._is_charted:
+            moment = timestamp or self._tomorrow - _DAY
+            hint = f", which was near block {self.estimate_block(moment):,} on {_day(moment)}"
+        raise ValueError(
+            f"block {block:,}{f' on {_day(timestamp)}' if timestamp else ''} cannot be of this "
+            f"database's chain, {name}{hint}. If the file is of another, pass --chain"
+        )
+
+    def _fits(self, block: int, timestamp: int) -> bool:
+        if not self._blocks or block < self._blocks[0]:
+            return not self._blocks or timestamp <= self._times[0]
+        # Mining was irregular. Since then, only missed slots add up.
+        slack = 14 * _DAY if self._chain.id == 1 and block < _MERGE else 2 * _DAY
+        estimate = self.estimate_time(block)
+        drift = max(estimate - self._times[-1], 0) // 100 if self._chain.id == 1 else 0
+        return -slack - drift <= timestamp - estimate <= slack + 3 * drift
+
+    def _follows_fetched(self, block: int, timestamp: int | None) -> bool:
+        if self._fetched is None:
+            return True
+        blocks, seconds = block - self._fetched[0], (timestamp or self._tomorrow) - self._fetched[1]
+        if blocks <= 0:
+            return timestamp is None or seconds <= _DAY
+        return blocks <= (seconds + _DAY) * _MOST_BLOCKS_A_SECOND
+
+    def _charted(self, points: list[int]) -> list[int]:
+        if not points:
+            raise ValueError(f"on {self._chain.name}, a row needs both its block and its time")
+        return points
 
 
-def estimate_block(timestamp: int) -> int:
-    return max(_interpolate(timestamp, _TIMES, _BLOCKS), 0)
+def _day(timestamp: int) -> str:
+    return f"{datetime.fromtimestamp(min(timestamp, 2**37), UTC):%Y-%m-%d}"
 
 
 def _interpolate(x: int, xs: Sequence[int], ys: Sequence[int]) -> int:

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Callable
-from contextlib import closing
-from functools import cache, partial
-from pathlib import Path
+from contextlib import closing, suppress
+from functools import cache
 from typing import TypeVar
 
 from ingest.address import ADDRESS_PATTERN, HASH_PATTERN, from_hex
 from ingest.files.amounts import Amounts
-from ingest.files.block_times import estimate_block, estimate_time
-from ingest.files.job import UNIT_DECIMALS, Job, Remarks
-from ingest.files.layouts import Fields, Format, Layout, layout_of
+from ingest.files.columns import Fields
+from ingest.files.formats import EDGES, WHOLE
+from ingest.files.job import UNIT_DECIMALS, Job, LeftOutError, Remarks
+from ingest.files.layouts import Layout, layout_of
 from ingest.files.records import read_records
+from ingest.files.text import column_key
+from ingest.files.unpack import File
 from ingest.files.values import (
     NOTHING,
     AmbiguousDateError,
@@ -21,9 +23,10 @@ from ingest.files.values import (
     parse_time,
     parse_whole,
     quoted,
-    without_ether,
+    split_unit,
 )
-from ingest.providers.explorer.rows import Row, to_transfer
+from ingest.providers.explorer.rows import FRAME_TYPES, Row, to_transfer
+from ingest.store.tokens import MAX_DECIMALS
 from ingest.tokens import Token
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
@@ -32,30 +35,23 @@ _TRANSFER_METHOD = "a9059cbb"
 T = TypeVar("T")
 
 
-class LeftOutError(Exception):
-    """The row is a transfer, but the files do not say enough to store it."""
-
-    def __init__(self, kind: Kind, reason: str, example: str = "") -> None:
-        self.kind, self.reason, self.example = kind, reason, example
-
-
 class Converter:
-    def __init__(self, job: Job, path: Path, remarks: Remarks) -> None:
-        self._job, self._remarks = job, remarks
-        self._is_day_first = cache(partial(_first_sign, path, lambda row: is_day_first(row.time)))
-        self.amounts = Amounts(job.decimal_mark, cache(partial(_first_sign, path, _mark)), remarks)
+    def __init__(self, job: Job, file: File, remarks: Remarks) -> None:
+        self._job, self._file, self._remarks = job, file, remarks
+        self._is_day_first = cache(lambda: self._first_sign(lambda row: is_day_first(row.time)))
+        self.amounts = Amounts(job.decimal_mark, cache(lambda: self._first_sign(_mark)), remarks)
+        self._last_written, self._last_moment = ("", "", "no row"), (0, 0)
 
     def convert(
         self, row: Fields, layout: Layout, kind: Kind, failed: bool, asset: str = ""
     ) -> Transfer | None:
         """None for a row that moved nothing, such as a delegate call."""
         receiver, created = row.receiver, ""
-        if len(receiver) < 5 and receiver.lower() in NOTHING:
+        if len(receiver) < 6 and receiver.lower() in NOTHING:
             receiver, created = "", self._created(row, layout, kind, failed)
-        decimals = (
-            self._token_decimals(row, layout, asset) if asset else self._decimals(row, layout)
-        )
-        block, timestamp = self._moment(row)
+        written = row.block, row.time, row.time_of_day
+        block, timestamp = self._last_moment if written == self._last_written else self._moment(row)
+        calldata = row.input or row.method
         cleaned = Row(
             block,
             timestamp,
@@ -63,17 +59,20 @@ class Converter:
             sender=row.sender,
             to=receiver,
             contract_address=asset or created,
-            value=self._value(row, layout, decimals),
+            value=self._value(row, layout, asset),
             is_error=failed,
             transaction_index=_optional(row.position),
             gas_used=_optional(row.gas_used),
             gas_price=_optional(row.gas_price),
-            type=row.frame,
-            call_type=row.call_type,
-            index=row.frame_index if "call_type" in layout.present else None,
-            # Only explorers invent rows.
-            method_id=row.method if layout.is_api else _TRANSFER_METHOD,
+            nonce=_optional(row.nonce) if row.nonce else None,
+            input=calldata.lower()[:3] if calldata[:2] in ("0x", "0X") else None,
+            method_id=row.method if "invents" in layout.traits else _TRANSFER_METHOD,
         )
+        if kind is Kind.INTERNAL:
+            # A call that moves nothing may be named in any of these columns.
+            types = map(column_key, (row.call_type, row.frame, row.kind))
+            cleaned.type = next((t for t in types if t in FRAME_TYPES and t != "call"), "call")
+            cleaned.index = row.frame_index or None
         try:
             return to_transfer(cleaned, kind)
         except ValueError as error:
@@ -81,16 +80,17 @@ class Converter:
 
     def _created(self, row: Fields, layout: Layout, kind: Kind, failed: bool) -> str:
         if kind is not Kind.TOKEN:
-            if row.created.lower() not in NOTHING:
-                return row.created
-            if failed or (layout.is_api and "receiver" in layout.present):
+            for named in (row.heir, row.created, row.contract):
+                if named.lower() not in NOTHING:
+                    return named
+            if failed or ("invents" in layout.traits and "contract" in layout.columns):
                 return ""
-            if layout.format is Format.CHAIN:
+            if layout.format is not EDGES and "receiver" in layout.columns:
                 raise LeftOutError(kind, "only its receipt names the contract that it created")
         raise ValueError("the receiver is missing")
 
     def _moment(self, row: Fields) -> tuple[int, int]:
-        block = parse_whole(row.block)
+        block, clock = parse_whole(row.block), self._job.clock
         text = f"{row.time} {row.time_of_day}" if row.time_of_day else row.time
         try:
             timestamp = parse_time(text)
@@ -102,70 +102,92 @@ class Converter:
                 "Add a column 'block'",
                 "the block is estimated from the time" if timestamp else "the block is 0",
             )
-            block = estimate_block(timestamp or 0)
-        elif block > MAX_BLOCK:
+            block = clock.estimate_block(timestamp) if timestamp else 0
+            clock.check(block, timestamp or None)
+            return block, timestamp or clock.estimate_time(block)
+        if block > MAX_BLOCK:
             raise ValueError(f"{quoted(row.block)} is not a block number")
-        elif timestamp is None and (timestamp := self._job.lookups.time_of(block)) is None:
+        timestamp = self._job.lookups.time_of(block) if timestamp is None else timestamp
+        if remark := clock.check(block, timestamp or None):
+            self._remarks.note(remark)
+        if timestamp is None:
             self._remarks.assume(
                 f"no file gives the time of block {block}",
                 "Add a column 'timestamp' or the file of blocks",
                 "the time is estimated from the block",
             )
-        return block, timestamp or estimate_time(block)
+        elif timestamp and not remark:  # the next row is often of the same block
+            self._last_written = row.block, row.time, row.time_of_day
+            self._last_moment = block, timestamp
+        return block, timestamp or clock.estimate_time(block)
 
-    def _decimals(self, row: Fields, layout: Layout) -> int:
-        """How far an amount of ETH has its decimal point from wei."""
-        if layout.decimals is not None or "value" not in layout.present:
-            return layout.decimals or 0
-        if unit := "eth" if without_ether(row.value) != row.value else self._job.unit:
-            return UNIT_DECIMALS[unit]
-        raise ValueError(
-            f"the file does not give the unit of the amount {quoted(row.value)}. "
-            "Pass --unit eth (whole coins) or --unit wei (the smallest unit)"
-        )
-
-    def _token_decimals(self, row: Fields, layout: Layout, asset: str) -> int:
-        if not ADDRESS_PATTERN.fullmatch(asset):
-            raise ValueError(f"the token {quoted(asset)} is not an address")
-        address, tokens = from_hex(asset, 20), self._job.tokens
-        if address not in tokens or (row.decimals and tokens[address].decimals is None):
-            stated = int(row.decimals) if re.fullmatch(r"\d\d?", row.decimals) else None
-            known = self._job.decimals.get(address, stated)
-            tokens[address] = Token(address, row.symbol, row.token_name, known)
-        if not (of_ether := self._decimals(row, layout)):
-            return 0
-        if of_ether != UNIT_DECIMALS["eth"]:
-            raise ValueError("a token's amount cannot be in gwei")
-        if (decimals := tokens[address].decimals) is None:
-            reason = "the token's decimals are unknown; give them with --decimals ADDRESS=N"
-            raise LeftOutError(Kind.TOKEN, reason, f", {asset}")
-        return decimals
-
-    def _value(self, row: Fields, layout: Layout, decimals: int) -> int:
-        if "value" not in layout.present:
+    def _value(self, row: Fields, layout: Layout, asset: str) -> int:
+        token = self._token(row, asset) if asset else None
+        if layout.decimals == 0 and not row.whole_tokens and row.value.isdecimal():
+            return int(row.value[:100])
+        if "value" not in layout.columns:
             self._remarks.assume(
                 "there is no amount", "Add a column 'value'", "the amount is 1 wei"
             )
             return 1
-        if not row.value_out and "value_out" not in layout.present:
-            return self.amounts.parse(row.value, decimals, layout)
-        sides = [self.amounts.parse(t, decimals, layout) for t in (row.value, row.value_out) if t]
+        text, unit = split_unit(row.whole_tokens or row.value)
+        decimals = WHOLE if row.whole_tokens else self._decimals(text, unit.lower(), layout)
+        if token and decimals:
+            decimals = self._token_decimals(token, decimals, asset)
+        if "value_out" not in layout.columns:
+            return self.amounts.parse(text, decimals, layout)
+        sides = [self.amounts.parse(t, decimals, layout) for t in (text, row.value_out) if t]
         if len(sides) < 2 and not any(sides):
             raise ValueError("the amount is missing")
         return max(sides)
 
+    def _decimals(self, text: str, unit: str, layout: Layout) -> int:
+        """How far an amount of ETH has its decimal point from wei."""
+        if unit:
+            return UNIT_DECIMALS.get(unit, WHOLE)
+        if layout.decimals is not None:
+            return layout.decimals
+        if self._job.unit:
+            return UNIT_DECIMALS[self._job.unit]
+        raise ValueError(
+            f"the file does not give the unit of the amount {quoted(text)}. "
+            "Pass --unit eth (whole coins or tokens) or --unit wei (the smallest unit)"
+        )
 
-def _first_sign(path: Path, sign: Callable[[Fields], T | None]) -> T | None:
-    """Settles an ambiguous spelling by the first row of the file that is clear."""
-    with closing(read_records(path)) as records:
-        for head, _, cells in records:
-            if cells and (found := sign(layout_of(head).fields(cells))) is not None:
-                return found
-    return None
+    def _token(self, row: Fields, asset: str) -> Token:
+        address, job = from_hex(asset, 20), self._job
+        token = job.tokens.get(address)
+        if token is None or (row.decimals and token.decimals is None):
+            stated = None
+            with suppress(ValueError):
+                stated = parse_whole(row.decimals)
+            stated = stated if (stated or 0) <= MAX_DECIMALS else None
+            symbol = re.sub(r"_0x\w{40}$", "", row.symbol)  # as BlockchainSpider writes it
+            token = Token(address, symbol, row.token_name, job.decimals.get(address, stated))
+            job.tokens[address] = token
+        return token
+
+    def _token_decimals(self, token: Token, of_ether: int, asset: str) -> int:
+        if of_ether != WHOLE:
+            raise ValueError("a token's amount cannot be in gwei")
+        if (decimals := self._job.decimals_of(token.address)) is None:
+            reason = "the token's decimals are unknown; give them with --decimals ADDRESS=N"
+            raise LeftOutError(Kind.TOKEN, reason, asset)
+        return decimals
+
+    def _first_sign(self, sign: Callable[[Fields], T | None]) -> T | None:
+        """Settles an ambiguous spelling by the first row of the file that is clear."""
+        with closing(read_records(self._file, self._job.roles)) as records:
+            for head, _, cells in records:
+                layout = layout_of(head.columns, head.separator, self._job.roles)
+                if cells and (found := sign(layout.fields(cells))) is not None:
+                    return found
+        return None
 
 
 def _mark(row: Fields) -> str | None:
-    return decimal_mark_of(without_ether(row.value)) or decimal_mark_of(row.value_out)
+    amounts = (row.value, row.value_out, row.whole_tokens)
+    return next(filter(None, (decimal_mark_of(split_unit(text)[0]) for text in amounts)), None)
 
 
 def _optional(text: str) -> int | None:
@@ -175,7 +197,7 @@ def _optional(text: str) -> int | None:
     try:
         return parse_whole(text)
     except ValueError:
-        if re.fullmatch(r"[\d.,]+[eE]\+?\d+", text):
+        if re.fullmatch(r"[\d.,]+[eE]\+?\d+|-1", text):
             return None
         raise
 

@@ -4,47 +4,60 @@ import hashlib
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from shlex import quote
 
 from msgspec.structs import replace
 
 from ingest.errors import InputError
-from ingest.files.converter import Converter, LeftOutError
-from ingest.files.job import FileReport, Job, Remarks
-from ingest.files.layouts import Fields, Format, Head, Layout, layout_of
+from ingest.files.assets import Assets
+from ingest.files.chain_names import chain_named, name_chain
+from ingest.files.columns import Fields
+from ingest.files.converter import Converter
+from ingest.files.formats import COMPANIONS, EDGES
+from ingest.files.job import UNIT_DECIMALS, FileReport, Job, LeftOutError, Remarks
+from ingest.files.layouts import Head, Layout, layout_of, role_of
 from ingest.files.lookups import Outcome
 from ingest.files.records import read_records
-from ingest.files.values import NOTHING, parse_truth, parse_whole, quoted
+from ingest.files.text import column_key
+from ingest.files.unknown_columns import require_harmless
+from ingest.files.unpack import File
+from ingest.files.values import NOTHING, parse_path, parse_truth, parse_whole, quoted
+from ingest.files.vocabulary import COIN, NFT, Said, has_failed, is_coin_word, kind_said
 from ingest.providers.explorer.rows import FRAME_TYPES
 from ingest.transfer import Kind, Transfer
 
-_WITHOUT_TRANSFERS = (Format.BLOCKS, Format.RECEIPTS, Format.OTHER)
-_KINDS = {str(kind): kind for kind in Kind} | {"external": Kind.NORMAL, "erc20": Kind.TOKEN}
 _INTERLEAVED = 1_024  # transactions whose traces an exporter's threads may mix
 _PROGRESS_ROWS = 10_000
+_FIRST_ROWS = 5
 _NO_HASH = "0x" + "00" * 32
+_FRAME_ID = re.compile(r"(0x[0-9a-fA-F]{64}_)?\d+(_|\.0$|$)")
+_UNSET = NOTHING | {"-1"}
+_BLIND = "This format does not mark failed transactions, so every row counts as paid."
+_ROUNDED = "Etherscan's pages round amounts. An exact file or a crawl with --refetch replaces them."
 
 
 class Decoder:
-    def __init__(self, job: Job, report: FileReport) -> None:
-        self._job, self._report = job, report
+    def __init__(self, job: Job, file: File, report: FileReport) -> None:
+        self._job, self._file, self._report = job, file, report
         self._remarks = Remarks(job.approximate)
-        self._converter = Converter(job, report.path, self._remarks)
-        self._name = self._place = str(report.path)
-        self._head = Head(("",))
+        self._converter = Converter(job, file, self._remarks)
+        self._assets = Assets(job, file.name)
+        self._head, self._place, self._nfts = Head(("",)), file.name, 0
         self._layout: Layout
+        self._layouts: dict[Layout, None] = {}
         # For each recent transaction, whether each of its calls so far was undone.
         self._undone = lru_cache(_INTERLEAVED)(lambda *transaction: dict[tuple[str, ...], bool]())
 
     def transfers(self) -> Iterator[tuple[int, Transfer]]:
         """Each with the number of the piece of the file that holds it."""
         job, report, remarks = self._job, self._report, self._remarks
-        for head, remarks.line, cells in read_records(report.path):
+        for head, remarks.line, cells in read_records(self._file, job.roles):
             try:
                 if head is not self._head:
                     self._begin(head)
-                if not cells or self._layout.format in _WITHOUT_TRANSFERS:
+                if not cells or self._layout.format in COMPANIONS:
                     continue
-                transfer = self._decode(self._layout.fields(cells))
+                transfer = self._decode(cells)
             except LeftOutError as gap:
                 job.left_out[gap.kind] += 1
                 report.left_out += 1
@@ -56,67 +69,134 @@ class Decoder:
             if transfer:
                 report.transfers += 1
                 job.transfers += 1
+                if report.transfers <= _FIRST_ROWS:
+                    job.first_rows.append((report.path, transfer))
                 if not job.transfers % _PROGRESS_ROWS:
                     job.on_progress(job.transfers)
                 job.kinds.add(transfer.kind)
-                if job.last_block is None or transfer.block > job.last_block:
+                if transfer.block > job.last_block:
                     job.last_block = transfer.block
+                if not transfer.failed:
+                    job.counts[transfer.asset] += 1
+                    job.sums[transfer.asset] += transfer.value
                 yield head.piece, transfer
-        report.notes += filter(None, (*remarks.lines(), self._converter.amounts.doubt()))
+        self._end()
 
     def _begin(self, head: Head) -> None:
-        self._head, self._layout = head, layout_of(head)
-        self._remarks.counting, self._place = head.counting, f"{self._name}, {head.counting}"
-        layout = self._layout
-        kinds = () if layout.is_joined or layout.states_kinds else layout.kinds
-        self._job.kinds.update(kinds)
-        kind = f" ({kinds[0]})" if len(kinds) == 1 else ""
-        if layout.format.value + kind not in self._report.formats:
-            self._report.formats.append(layout.format.value + kind)
+        job, report = self._job, self._report
+        layout = self._layout = layout_of(head.columns, head.separator, job.roles)
+        self._head, self._place = head, f"{report.path}, {head.counting}"
+        self._remarks.counting = head.counting
+        if layout in self._layouts:
+            return
+        self._layouts[layout] = None
+        if layout.coin and not is_coin_word(layout.coin.replace("matic", "pol"), job.chain.coin):
+            raise ValueError(_another_chain(f"its amounts are in {layout.coin.upper()}", job))
+        if layout.format.kind is Kind.TOKEN and "approval" in report.path.name.lower():
+            raise ValueError("by its name it holds approvals, which move nothing")
+        job.used_roles.update(name for name, _ in role_of(head.columns, job.roles).values())
+        report.formats = list(dict.fromkeys([*report.formats, layout.format.name]))
+        report.columns |= layout.meanings()
+        report.ignored = list(dict.fromkeys([*report.ignored, *layout.ignored]))
 
-    def _decode(self, row: Fields) -> Transfer | None:
-        layout = self._layout
-        if row.chain:
-            self._job.chain_ids.add(parse_whole(row.chain))
-        if layout.format is Format.TRACES:
-            return self._trace(row)
+    def _end(self) -> None:
+        job, report, layouts = self._job, self._report, self._layouts
+        if self._nfts and not report.transfers + report.left_out:
+            raise InputError(
+                f"{report.path} holds only NFT transfers, which scamgraph does not read. "
+                "Nothing was imported."
+            )
+        for layout in layouts:
+            # A file with no row of its kind still says that there is none.
+            kind = layout.format.kind
+            if kind is not None and (not report.transfers or "frame_path" in layout.columns):
+                job.kinds.add(kind)
+        units = {layout.decimals for layout in layouts if layout.format not in COMPANIONS}
+        if job.unit and units - {None, UNIT_DECIMALS[job.unit]}:
+            report.notes.append(
+                "--unit does not apply, as this format has its own unit. If the amounts were "
+                "converted, pass --column NAME=value_eth or --column NAME=value_wei."
+            )
+        traits = {trait for layout in layouts for trait in layout.traits}
+        doubt = _ROUNDED if "rounds" in traits else self._converter.amounts.doubt()
+        report.notes += filter(None, (*self._remarks.lines(), doubt, _BLIND * ("blind" in traits)))
+
+    def _decode(self, cells: list[str]) -> Transfer | None:
+        layout, row = self._layout, self._layout.fields(cells)
         if not (row.sender and row.receiver) and "0x" not in "".join(row).lower():
             self._remarks.note("skipped, as there is no address in it")
             return None
-        if not layout.kinds:
-            return self._edge(row)
-        kind = self._kind(row)
-        if kind is Kind.TOKEN:
-            return self._converter.convert(row, self._layout, kind, False, row.asset or row.created)
-        failed = self._failed(row, kind)
-        if (failed is None or not (row.receiver or row.created)) and layout.format is Format.CHAIN:
+        if row.chain:
+            self._require_chain(row.chain)
+        for column in layout.unknown:
+            require_harmless(column, cells[column.place], self._job.chain.id)
+        said = self._kind_said(row) if row.kind or row.frame or row.call_type else None
+        if said is NFT or (row.token_id and row.token_id.lower() not in _UNSET):
+            self._nfts += 1
+            self._remarks.note("skipped, as NFTs are not read")
+            return None
+        usual = layout.format.kind
+        if asset := self._assets.of(row, layout, usual if said is None else said):
+            if "invents" in layout.traits and usual is Kind.TOKEN:
+                return self._payment(row, Kind.TOKEN, False, asset)
+            return self._payment(row, Kind.TOKEN, bool(has_failed(row, False)), asset)
+        if ("frame_path" in layout.columns and usual is Kind.INTERNAL) or (
+            layout.format is EDGES and row.frame_path
+        ):
+            return self._trace(row)
+        kind = self._coin_kind(row, said)
+        failed = has_failed(row, kind is Kind.INTERNAL, "zero" in layout.traits)
+        if "asks" in layout.traits and (failed is None or not (row.receiver or row.created)):
             row, failed = self._with_outcome(row, failed)
-        transfer = self._converter.convert(row, self._layout, kind, bool(failed))
-        if transfer and layout.is_api:
-            scope = self._name, transfer.block
-            self._job.conflicts.note(transfer, scope, self._place, self._remarks.line)
-        return transfer
+        if failed and "nested" in layout.traits:
+            return None
+        return self._payment(row, kind, bool(failed), "")
 
-    def _kind(self, row: Fields) -> Kind:
-        layout = self._layout
-        if layout.states_kinds and row.kind.lower() in _KINDS:
-            return _KINDS[row.kind.lower()]
-        if not layout.is_joined:
-            return layout.kinds[0]
-        has_only_a_frame = row.nonce.lower() in NOTHING and row.frame_id.lower() not in NOTHING
-        is_internal = has_only_a_frame or row.frame.lower() in FRAME_TYPES
-        return Kind.INTERNAL if is_internal else Kind.NORMAL
+    def _require_chain(self, text: str) -> None:
+        job = self._job
+        if (named := chain_named(text)) == job.chain.id:
+            job.names_its_chain = True
+        elif text.lower() not in NOTHING and named != 0:
+            column = f"its column {quoted(self._layout.columns['chain'])}"
+            said = name_chain(named) if named else quoted(text)
+            raise ValueError(_another_chain(f"{column} says {said}", job))
 
-    def _failed(self, row: Fields, kind: Kind) -> bool | None:
-        if row.is_error:
-            return parse_truth(row.is_error)
-        if self._layout.format is Format.WEB and kind is Kind.INTERNAL and row.status[:1].isdigit():
-            return bool(row.error or parse_truth(row.status))  # here 0 is success
-        # Etherscan's Error(1) is a transaction that succeeded, though one of its calls failed.
-        if (status := row.status.lower()) in ("error(0)", "error(1)"):
-            return status == "error(0)"
-        succeeded = parse_truth(status)
-        return (row.error.lower() not in NOTHING or None) if succeeded is None else not succeeded
+    def _kind_said(self, row: Fields) -> Said:
+        found = []
+        for field, word in (("kind", row.kind), ("frame", row.frame), ("call_type", row.call_type)):
+            try:
+                said = kind_said(word)
+            except KeyError:
+                if "frame_path" in self._layout.columns and word in ("daofork", "genesis"):
+                    continue
+                column = self._layout.columns[field]
+                raise ValueError(
+                    f"{quoted(word)} in the column {quoted(column)} is no known kind of transfer. "
+                    "Write normal, internal or token. If every row is a payment whatever that "
+                    f"column says, pass --column {quote(f'{column}=ignore')}"
+                ) from None
+            # A transaction is a call too, but never one that moves nothing.
+            if said is Kind.INTERNAL and column_key(word) in FRAME_TYPES - {"call", "create"}:
+                return said
+            found.append(said)
+        return next(
+            (said for said in found if said not in (None, COIN)), COIN if COIN in found else None
+        )
+
+    def _coin_kind(self, row: Fields, said: Said) -> Kind:
+        if said is Kind.NORMAL or said is Kind.INTERNAL:
+            return said
+        is_internal = (
+            (row.is_internal and parse_truth(row.is_internal))
+            or (row.frame_path and parse_path(row.frame_path))
+            or (row.frame_id and row.nonce.lower() in NOTHING and _FRAME_ID.match(row.frame_id))
+            or ("outer" in self._layout.columns and row.outer.lower() in _UNSET)
+        )
+        return (
+            Kind.INTERNAL
+            if is_internal or self._layout.format.kind is Kind.INTERNAL
+            else Kind.NORMAL
+        )
 
     def _with_outcome(self, row: Fields, failed: bool | None) -> tuple[Fields, bool]:
         outcome = self._outcome(row)
@@ -135,24 +215,31 @@ class Decoder:
     def _trace(self, row: Fields) -> Transfer | None:
         if row.frame in ("reward", "daofork", "genesis"):
             return None  # no transaction moved these
-        path = tuple(re.findall(r"\d+", row.frame_path))
+        layout, path = self._layout, parse_path(row.frame_path)
         undone = self._undone(row.block, row.position, row.hash)
-        # A failed call's children show no error of their own, though a status counts it in.
-        succeeded, above = parse_truth(row.status), undone.get(path[:-1]) if path else False
-        failed = bool(row.error or above or succeeded is False)
-        is_known = failed or succeeded is not None or above is not None
-        if is_known:
+        # A failed call's children show no error of their own.
+        own, above = has_failed(row, True), undone.get(path[:-1]) if path else False
+        is_nested = "nested" in layout.traits or layout.format is EDGES
+        is_told = row.tx_status if is_nested else own is not None
+        if above is None and not own and (is_nested or not is_told):
+            above = self._job.lookups.has_failed_above(row.hash, path) or None
+        failed = bool(own or above)
+        if is_known := failed or above is not None or is_told:
             undone[path] = failed
         if path and failed:
             return None
         kind = Kind.INTERNAL if path else Kind.NORMAL
+        if row.heir.lower() not in NOTHING and row.sender.lower() in NOTHING:
+            row = row._replace(sender=row.created)
         if not row.sender:
             raise LeftOutError(kind, "the trace does not say who paid")
         if not (tx_hash := row.hash or self._outcome(row).hash):
             raise ValueError("these traces hold no hashes. Import them with their transactions")
+        if path and row.value.lower() in NOTHING and kind_said(row.call_type):
+            return None  # a static call has no amount
         # A trace's gas leaves out the transaction's base cost.
-        row = row._replace(hash=tx_hash, call_type=row.call_type.replace("_", ""), gas_used="")
-        transfer = self._converter.convert(row, self._layout, kind, failed)
+        row = row._replace(hash=tx_hash, gas_used="")
+        transfer = self._converter.convert(row, layout, kind, failed)
         if not transfer or (path and not transfer.value):
             return None
         if not is_known:
@@ -166,34 +253,38 @@ class Decoder:
     def _outcome(self, row: Fields) -> Outcome:
         return self._job.lookups.outcome_of(parse_whole(row.block), parse_whole(row.position))
 
-    def _edge(self, row: Fields) -> Transfer | None:
-        asset = row.asset
-        if not asset.lower().startswith("0x") and (asset or row.symbol).upper() not in ("", "ETH"):
-            if not (asset := row.created):
-                raise ValueError(
-                    f"anyone can call a token {quoted(row.asset or row.symbol)}. "
-                    "Give its contract's address in a column 'token_address'"
-                )
-        elif not asset and row.receiver and row.created.lower() != row.receiver.lower():
-            asset = row.created
-        asset = "" if asset.upper() == "ETH" else asset
-        kind = Kind.TOKEN if asset else _KINDS.get(row.kind.lower(), Kind.NORMAL)
-        if kind is Kind.TOKEN and not asset:
-            raise ValueError("a token transfer needs its contract's address, in a column 'asset'")
-        failed = bool(self._failed(row, kind))
-        transfer = self._converter.convert(
-            row._replace(hash=row.hash or _NO_HASH, frame=""), self._layout, kind, failed, asset
-        )
-        if transfer is None or (self._layout.format is Format.EXPORT and row.hash):
+    def _payment(self, row: Fields, kind: Kind, failed: bool, asset: str) -> Transfer | None:
+        layout, job = self._layout, self._job
+        if row.hash or layout.format is not EDGES:
+            transfer = self._converter.convert(row, layout, kind, failed, asset)
+            if transfer and kind is Kind.NORMAL and "trusted" not in layout.traits:
+                place, line, piece = self._place, self._remarks.line, self._head.piece
+                if layout.format is not EDGES:
+                    job.conflicts.note(transfer, (place, piece, transfer.block), place, line)
+                else:
+                    job.conflicts.note(transfer, (place, piece), place, line)
+                    # Another file may round its amount, but must name the same receiver.
+                    job.conflicts.note(replace(transfer, value=0, failed=False), None, place, line)
             return transfer
-        if row.hash:
-            # Where kinds are stated, another file may well hold the same transaction, rounded.
-            scope = self._name if row.kind else None
-            self._job.conflicts.note(transfer, scope, self._place, self._remarks.line)
-            return transfer
-        content = hashlib.sha256(repr(replace(transfer, tx_index=None)).encode()).digest()[:20]
+        transfer = self._converter.convert(row._replace(hash=_NO_HASH), layout, kind, failed, asset)
+        if transfer is None:
+            return None
+        content = hashlib.sha256(_content(transfer).encode()).digest()[:20]
         self._remarks.note("no transaction hash, so one is made up that starts with 24 zeros")
-        piece = f"{self._report.path} {self._head.piece}".encode(errors="replace")
-        repeat = self._job.lookups.times_seen(hashlib.sha256(piece + content).digest()[:16])
+        source = f"{self._report.path} {self._head.piece}".encode(errors="replace")
+        repeat = job.lookups.times_seen(hashlib.sha256(source + content).digest()[:16])
         digest = hashlib.sha256(content + repeat.to_bytes(4)).digest()
         return replace(transfer, tx_hash=bytes(12) + digest[:20])
+
+
+def _content(transfer: Transfer) -> str:
+    """Stored hashes were made from this text, so it must not change with the fields."""
+    plain = repr(replace(transfer, tx_index=None, nonce=None, has_calldata=None))
+    return plain.replace(", nonce=None, has_calldata=None", "")
+
+
+def _another_chain(sign: str, job: Job) -> str:
+    return (
+        f"{sign}, but this database's chain is {job.chain.name}. "
+        "Pass --chain with the chain that the file is of"
+    )

@@ -1,30 +1,35 @@
 """Stores the transfers of users' files: all of them, or none."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import hashlib
+import shlex
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, select
 
-from ingest.address import parse_address
+from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.files.addresses import read_addresses
+from ingest.files.block_times import Clock
+from ingest.files.columns import ROLES
 from ingest.files.decoder import Decoder
 from ingest.files.hash_conflicts import HashConflicts
 from ingest.files.job import UNIT_DECIMALS, DecimalMark, FileReport, Job, Unit
+from ingest.files.layouts import Roles
 from ingest.files.lookups import Lookups
+from ingest.files.text import column_key
+from ingest.files.totals import SampleRow, Total, first_rows, totals
+from ingest.files.unpack import File, find_files, unpack
 from ingest.store import schema
-from ingest.store.coverage import EVERYONE, FILE_ORIGIN, Span, Tip, record_coverage
-from ingest.store.database import Store
-from ingest.store.import_writer import write_imported
-from ingest.store.tokens import MAX_DECIMALS, save_tokens
-from ingest.tokens import KNOWN_TOKENS
-from ingest.transfer import Transfer
+from ingest.store.database import Store, stored_chain
+from ingest.store.imports import NewImport
+from ingest.store.tokens import MAX_DECIMALS, listed_tokens, load_tokens, save_tokens
+from ingest.text import clean_text
 
-_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet"}
 _EXPLORER_CAPS = (1_000, 5_000, 10_000)
 
 
@@ -37,6 +42,10 @@ class ImportResult:
     last_block: int | None
     covered_addresses: int  # whose histories now count as whole, up to `last_block`
     covered_kinds: list[str]
+    id: int | None  # for `imports undo`; None after a dry run
+    corrected: int  # rows of earlier imports that gave way
+    totals: list[Total]
+    first_rows: list[SampleRow]
 
 
 def import_files(
@@ -47,7 +56,10 @@ def import_files(
     unit: Unit | None = None,
     decimals: Mapping[str, int] | None = None,
     decimal_mark: DecimalMark | None = None,
+    columns: Mapping[str, str] | None = None,
+    token: str | Mapping[str, str] | None = None,
     approximate: bool = False,
+    dry_run: bool = False,
     on_progress: Callable[[int], None] = lambda transfers: None,
 ) -> ImportResult:
     """Imports files, or folders of them, telling each one's format by its columns.
@@ -55,87 +67,133 @@ def import_files(
     complete_for: addresses, or files of them, whose whole histories the files hold.
     unit: of an edge list's amounts, where its header does not say.
     decimals: by token address, for files that give amounts in whole tokens.
+    columns: the role of a column, by its name or number.
+    token: the address of the one token in a file that names none, or addresses by token name.
     approximate: accept rounded amounts, and estimate what a file leaves out.
+    dry_run: read the files, and store nothing.
     """
     if unit not in (None, *UNIT_DECIMALS) or decimal_mark not in (None, ".", ","):
         raise InputError("The unit must be wei, gwei or eth, and the decimal mark . or ,")
-    files = _expand(paths)
+    roles, named = _roles(columns or {}), _named_tokens(token or {})
+    given = {parse_address(address): count for address, count in (decimals or {}).items()}
     listed = [complete_for] if isinstance(complete_for, str | Path) else complete_for
-    whole = [] if listed is None else read_addresses(listed)
-    reports = [FileReport(path) for path in files]
-    with (
-        closing(Lookups(store, files)) as lookups,
-        closing(HashConflicts()) as conflicts,
-        store.transaction() as db,
-    ):
-        job = Job(
-            lookups,
-            conflicts,
-            _decimals(db, decimals or {}),
-            unit,
-            decimal_mark,
-            approximate,
-            on_progress,
-        )
-        added = write_imported(db, _pieces(job, reports))
-        conflicts.refuse()
-        save_tokens(db, job.tokens.values())
-        _claim_chain(store, job)
-        last = job.last_block
-        kinds = sorted(job.kinds - job.left_out.keys()) if whole and last is not None else []
-        if kinds and last is not None:
-            spans = [Span(EVERYONE, kind, 0, last) for kind in kinds]
-            record_coverage(db, spans, FILE_ORIGIN, Tip(last, b"", last), set(whole))
+    with TemporaryDirectory() as scratch, store.transaction() as db:
+        chain = stored_chain(db)
+        whole = set() if listed is None else set(read_addresses(listed, chain.id))
+        files = _unpacked(paths, Path(scratch))
+        if "" in named and len(files) > 1:
+            raise InputError("--token ADDRESS is for one file at a time. Import that file alone.")
+        reports = [FileReport(Path(file.name)) for file in files]
+        with (
+            closing(Lookups(store, files, roles)) as lookups,
+            closing(HashConflicts()) as conflicts,
+        ):
+            known, earlier = _decimals(db, given)
+            job = Job(
+                *(chain, Clock.of(db, chain), lookups, conflicts, roles, known, earlier, named),
+                *(unit, decimal_mark, approximate, on_progress),
+            )
+            new = None if dry_run else NewImport(db, _reading(job, given))
+            for file, report in zip(files, reports, strict=True):
+                _read(job, file, report, new)
+            conflicts.refuse()
+        if unused := [name for name in columns or () if column_key(name) not in job.used_roles]:
+            raise InputError(f"No file has the column {unused[0]!r}. Nothing was imported.")
+        intact = job.kinds - job.left_out.keys()
+        kinds = sorted(intact) if whole and job.transfers else []
+        added, corrected = new.finish(intact) if new else (0, 0)
+        if new:
+            save_tokens(db, job.tokens.values(), new.id)
+            if kinds:
+                new.cover(whole, kinds, job.last_block)
+            if job.names_its_chain:
+                store.claim_chain(chain.id, "A file")
     for report in reports:
         if kinds and report.transfers + report.left_out in _EXPLORER_CAPS:
             report.notes.append("It is as long as an explorer's longest export. Was it cut off?")
+    reports[0].notes += [
+        f"--decimals does not apply to {to_hex(address)}, which is known to have {known[address]}."
+        for address, count in given.items()
+        if known[address] != count
+    ]
     return ImportResult(
         reports,
         job.transfers,
         added,
         job.left_out.total(),
-        last,
+        job.last_block if job.transfers else None,
         len(whole) if kinds else 0,
         [str(kind) for kind in kinds],
+        new.id if new else None,
+        corrected,
+        totals(job),
+        first_rows(job),
     )
 
 
-def _expand(paths: Sequence[str | Path]) -> list[Path]:
-    files: list[Path] = []
-    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
-        if path.is_dir():
-            inside = (each for each in path.rglob("*") if each.suffix.lower() in _SUFFIXES)
-            files += sorted(filter(Path.is_file, inside))
-        elif path.is_file():
-            files.append(path)
-        else:
-            raise InputError(f"There is no file {path}. Nothing was imported.")
-    if not files:
-        raise InputError("There is no CSV, JSON or Parquet file to import.")
-    return list(dict.fromkeys(files))
+def _unpacked(paths: Sequence[str | Path], scratch: Path) -> list[File]:
+    files = []
+    for path in find_files(paths):
+        if not (inside := unpack(path, scratch)):
+            raise InputError(f"{path} holds no file or sheet of transfers. Nothing was imported.")
+        files += inside
+    return files
 
 
-def _decimals(db: Connection, given: Mapping[str, int]) -> dict[bytes, int]:
+def _read(job: Job, file: File, report: FileReport, new: NewImport | None) -> None:
+    rows = Decoder(job, file, report).transfers()
+    if new is None:
+        deque(rows, maxlen=0)
+        return
+    with file.path.open("rb") as raw:
+        digest = hashlib.file_digest(raw, "sha256").digest()
+    new.add_file(clean_text(file.name, 1_000), digest, rows)
+
+
+def _roles(columns: Mapping[str, str]) -> Roles:
+    known = set(map(column_key, ROLES))
+    roles = {column_key(name): column_key(role) for name, role in columns.items()}
+    for name, role in columns.items():
+        if column_key(role) not in known:
+            raise InputError(
+                f"The column {name!r} cannot be {role!r}. Write --column NAME=ROLE, where NAME is "
+                f"the file's own name for it, and ROLE one of {', '.join(ROLES)}."
+            )
+    taken = [role for role in roles.values() if role != ROLES[-1]]
+    if len(set(taken)) < len(taken):
+        raise InputError("--column gives two columns the same role. Import such files apart.")
+    return tuple(sorted(roles.items()))
+
+
+def _named_tokens(token: str | Mapping[str, str]) -> dict[str, str]:
+    named = {"": token} if isinstance(token, str) else token
+    return {name.strip().casefold(): to_hex(parse_address(a)) for name, a in named.items()}
+
+
+def _decimals(
+    db: Connection, given: Mapping[bytes, int]
+) -> tuple[dict[bytes, int], dict[bytes, int]]:
+    """Those that are settled, and those that earlier files gave. A provider's word is the last."""
     if not all(0 <= count <= MAX_DECIMALS for count in given.values()):
         raise InputError(f"A token's decimals must be from 0 to {MAX_DECIMALS}.")
     tokens = schema.tokens.c
-    stored = db.execute(select(tokens.address, tokens.decimals).where(tokens.decimals.is_not(None)))
-    return {
-        **{address: count for address, count in stored},  # noqa: C416
-        **{parse_address(address): count for address, count in given.items()},
-        **{address: token.decimals or 0 for address, token in KNOWN_TOKENS.items()},
-    }
+    is_unconfirmed = tokens.address.in_(select(schema.import_decimals.c.address))
+    stored = select(tokens.address, tokens.decimals, is_unconfirmed)
+    settled, earlier = dict(given), dict[bytes, int]()
+    for address, count, from_a_file in db.execute(stored.where(tokens.decimals.is_not(None))):
+        (earlier if from_a_file else settled)[address] = count
+    listed = load_tokens(db, listed_tokens(db)).values()
+    return settled | {t.address: t.decimals for t in listed if t.decimals is not None}, earlier
 
 
-def _pieces(job: Job, reports: list[FileReport]) -> Iterator[Iterator[Transfer]]:
-    for report in reports:
-        for _, piece in groupby(Decoder(job, report).transfers(), itemgetter(0)):
-            yield map(itemgetter(1), piece)
-
-
-def _claim_chain(store: Store, job: Job) -> None:
-    chain_ids = [chain_id for chain_id in job.chain_ids if chain_id]
-    if len(chain_ids) > 1 or any(chain_id >> 63 for chain_id in chain_ids):
-        raise InputError("The files are not all of one chain. Nothing was imported.")
-    for chain_id in chain_ids:
-        store.claim_chain(chain_id, "A file")
+def _reading(job: Job, decimals: Mapping[bytes, int]) -> str:
+    """The options that change what a row is taken for, as the command line takes them."""
+    options = [
+        *(("--unit", job.unit), ("--decimal-mark", job.decimal_mark)),
+        *(("--decimals", f"{to_hex(address)}={n}") for address, n in sorted(decimals.items())),
+        *(("--column", f"{name}={role}") for name, role in job.roles),
+        *(("--token", f"{n}={a}".lstrip("=")) for n, a in sorted(job.named_tokens.items())),
+    ]
+    return shlex.join(
+        word for name, value in options if value for word in (name, clean_text(value))
+    )

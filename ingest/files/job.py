@@ -6,14 +6,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from ingest.chains import Chain
+from ingest.files.block_times import Clock
 from ingest.files.hash_conflicts import HashConflicts
+from ingest.files.layouts import Roles
 from ingest.files.lookups import Lookups
+from ingest.text import clean_text
 from ingest.tokens import Token
-from ingest.transfer import Kind
+from ingest.transfer import Kind, Transfer
 
 Unit = Literal["wei", "gwei", "eth"]
 DecimalMark = Literal[".", ","]
 UNIT_DECIMALS = {"wei": 0, "gwei": 9, "eth": 18}
+
+
+class LeftOutError(Exception):
+    """The row is a transfer, but the files do not say enough to store it."""
+
+    def __init__(self, kind: Kind, reason: str, example: str = "") -> None:
+        self.kind, self.reason, self.example = kind, reason, example
 
 
 @dataclass
@@ -23,23 +34,38 @@ class FileReport:
     transfers: int = 0
     left_out: int = 0  # transfers that could not be stored
     notes: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)  # what each was taken for
+    ignored: list[str] = field(default_factory=list)  # the other columns
 
 
 @dataclass
 class Job:
+    chain: Chain
+    clock: Clock
     lookups: Lookups
     conflicts: HashConflicts
-    decimals: dict[bytes, int]
+    roles: Roles
+    decimals: dict[bytes, int]  # that a file's own column cannot overrule
+    earlier_decimals: dict[bytes, int]  # that it can, as they came from files
+    named_tokens: dict[str, str]  # the address for a name in lower case; "" is for no name
     unit: Unit | None
     decimal_mark: DecimalMark | None
     approximate: bool
     on_progress: Callable[[int], None]
     transfers: int = 0
     tokens: dict[bytes, Token] = field(default_factory=dict)
-    chain_ids: set[int | None] = field(default_factory=set)
+    names_its_chain: bool = False
+    used_roles: set[str] = field(default_factory=set)
     kinds: set[Kind] = field(default_factory=set)  # that the files hold
     left_out: Counter[Kind] = field(default_factory=Counter)
-    last_block: int | None = None
+    last_block: int = -1
+    first_rows: list[tuple[Path, Transfer]] = field(default_factory=list)
+    counts: Counter[bytes] = field(default_factory=Counter)  # of successful transfers, by asset
+    sums: Counter[bytes] = field(default_factory=Counter)
+
+    def decimals_of(self, token: bytes) -> int | None:
+        stated = self.tokens[token].decimals
+        return self.earlier_decimals.get(token) if stated is None else stated
 
 
 class Remarks:
@@ -58,7 +84,7 @@ class Remarks:
     def note(self, what: str, example: str = "") -> None:
         self._counts[what] += 1
         if what not in self._first:
-            self._first[what] = self.place + example
+            self._first[what] = self.place + f", {clean_text(example, 60)}" * bool(example)
 
     def assume(self, gap: str, cure: str, assumption: str) -> None:
         """The file leaves something open. That is an error unless the user accepts a guess."""

@@ -1,14 +1,20 @@
 """Tells a file's format by its columns, and finds each field in it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
+from ingest.files.columns import FIELD_OF, IGNORE, NAMES, UNITS, WORDS, Fields
+from ingest.files.formats import COMPANIONS, EDGES, FORMATS, Format
 from ingest.files.text import column_key
-from ingest.transfer import Kind
+from ingest.files.unknown_columns import Unknown, require_unmissed, unknown_columns
+from ingest.files.values import quoted
+
+Roles = tuple[tuple[str, str], ...]  # the key or number of a column, and the key of its role
+_IN_OR_OUT = re.compile(r"(value(?:in|out))(eth|bnb|matic|pol|avax|ftm|xdai|celo|mnt|cro|s)")
 
 
 class Head(NamedTuple):
@@ -20,170 +26,129 @@ class Head(NamedTuple):
     counting: str = "line"  # what a row's number counts
 
 
-class Fields(NamedTuple):
-    """One row's cells by meaning. As a table of column names, the first one present is used."""
-
-    block: str = "blocknumber blockno block blockheight number"
-    time: str = "unixtimestamp timestamp blocktimestamp datetimeutc datetime blocktime date time"
-    time_of_day: str = "time"
-    hash: str = "txhash transactionhash hash txnhash txid tx transaction"
-    position: str = "transactionindex transactionposition txindex"
-    sender: str = "from fromaddress actionfrom source sender src sourceaddress"
-    receiver: str = (
-        "to txto toaddress actionto target receiver recipient dst destination targetaddress"
-    )
-    created: str = "contractaddress receiptcontractaddress resultaddress"
-    value: str = (
-        "valuestring actionvaluestring actionvalue valuebinary actionvaluebinary tokenvalue "
-        "valueineth valuewei amountwei wei value valueeth amounteth amount quantity weight"
-    )
-    value_out: str = "valueouteth"
-    asset: str = "tokenaddress erc20 asset token tokencontract currency"
-    symbol: str = "tokensymbol symbol"
-    token_name: str = "tokenname"
-    decimals: str = "tokendecimal tokendecimals decimals"
-    kind: str = "kind"
-    is_error: str = "iserror failed"
-    status: str = "receiptstatus success status txreceiptstatus"
-    error: str = "error errcode"
-    gas_used: str = "receiptgasused gasused"
-    gas_price: str = "receipteffectivegasprice effectivegasprice gasprice"
-    frame: str = "tracetype actiontype type"
-    call_type: str = "calltype actioncalltype"
-    frame_path: str = "traceaddress"
-    frame_index: str = "index"
-    frame_id: str = "traceid"
-    nonce: str = "nonce"
-    method: str = "methodid"
-    chain: str = "chainid"
-
-
-class Format(Enum):
-    API = "Etherscan API rows"
-    WEB = "Etherscan web export"
-    CHAIN = "ethereum-etl or cryo rows"
-    TRACES = "ethereum-etl or cryo traces"
-    BLOCKS = "blocks"
-    RECEIPTS = "receipts"
-    OTHER = "other ethereum-etl items"
-    EXPORT = "scamgraph edges"
-    EDGES = "edge list"
-
-
-_NAMES = {field: names.split() for field, names in Fields._field_defaults.items()}
-_TELLING = """
-    tokenid tokenids transferindex parenttxfrom logindex cumulativegasused
-    parenthash miner author traced itemid
-"""
-KNOWN_COLUMNS = {name for names in _NAMES.values() for name in names} | set(_TELLING.split())
-_UNITS = {"valuewei": 0, "amountwei": 0, "wei": 0, "valueeth": 18, "amounteth": 18}
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     format: Format
-    kinds: tuple[Kind, ...]  # that such a file holds; empty if its rows must tell
-    decimals: int | None  # of its ETH amounts; None if it does not say
-    present: frozenset[str]  # names of `Fields`
+    traits: frozenset[str]
+    decimals: int | None  # of its amounts of ETH; None if it does not say
+    coin: str  # that the header names
+    columns: Mapping[str, str]  # the column of each field that is present
+    ignored: tuple[str, ...]
+    unknown: tuple[Unknown, ...]  # those of the ignored whose cells may show that they matter
     separator: str
     pick: "itemgetter[tuple[int, ...]]"
 
-    @cached_property
-    def is_api(self) -> bool:
-        return self.format is Format.API
-
-    @cached_property
-    def is_joined(self) -> bool:
-        """Whether API rows have the columns of transactions and of internal transfers too."""
-        of_both = "nonce" in self.present and not self.present.isdisjoint({"frame", "frame_id"})
-        return self.is_api and of_both and Kind.TOKEN not in self.kinds
-
-    @cached_property
-    def states_kinds(self) -> bool:
-        return self.is_api and "kind" in self.present
-
     def fields(self, cells: list[str]) -> Fields:
-        return Fields._make(self.pick([*map(str.strip, cells), ""]))
+        return tuple.__new__(Fields, self.pick([*map(str.strip, cells), ""]))
+
+    def meanings(self) -> dict[str, str]:
+        return {
+            column: WORDS.get(field, field.replace("_", " "))
+            for field, column in self.columns.items()
+        }
 
 
-def is_header(cells: Sequence[str]) -> bool:
-    keys = set(map(column_key, cells))
-    return _has(keys, "sender", "receiver") or _companion(keys) is not None
+def is_header(cells: Sequence[str], roles: Roles = ()) -> bool:
+    keys = set(_keys(cells, roles))
+    has_parties = all(not keys.isdisjoint(NAMES[field]) for field in ("sender", "receiver"))
+    return has_parties or any(companion.fits(keys) for companion in COMPANIONS)
+
+
+def role_of(columns: Sequence[str], roles: Roles) -> dict[int, tuple[str, str]]:
+    """The roles that are for these columns, by position."""
+    places = {column_key(column): n for n, column in enumerate(columns)}
+    places |= {str(n + 1): n for n in range(len(columns))}
+    return {places[name]: (name, role) for name, role in roles if name in places}
 
 
 @lru_cache(maxsize=256)
-def layout_of(head: Head) -> Layout:
+def layout_of(columns: tuple[str, ...], separator: str = "", roles: Roles = ()) -> Layout:
     """Raises ValueError for columns that cannot be imported."""
-    keys = [column_key(column) for column in head.columns]
-    format_, kinds = _detect(set(keys))
-    used = {field: next((n for n in names if n in keys), "") for field, names in _NAMES.items()}
-    if used["time"] != "date":
-        used["time_of_day"] = ""
-    if format_ is Format.WEB and kinds == (Kind.TOKEN,) and used["value"] == "":
-        raise ValueError("it has no column of amounts")
-    if format_ is Format.EDGES and used["value"] == "value" and "amount" in keys:
-        raise ValueError("both 'value' and 'amount' could be the amount; remove one")
-    for name in used.values():
-        if name and keys.count(name) > 1:
-            raise ValueError(
-                f"two columns are called {head.columns[keys.index(name)]!r}; remove one"
-            )
-    decimals = {Format.WEB: 18, Format.EDGES: _UNITS.get(used["value"])}.get(format_, 0)
-    if format_ is not Format.EDGES and used["value"] in _UNITS:
-        decimals = _UNITS[used["value"]]
-    pick = itemgetter(*(keys.index(name) if name else len(keys) for name in used.values()))
-    present = frozenset(field for field, name in used.items() if name)
-    return Layout(format_, kinds, decimals, present, head.separator, pick)
+    keys, given = _keys(columns, roles), role_of(columns, roles)
+    # Naming a column must not make the file pass for another format, with another unit.
+    own_keys = set(_keys(columns, ()))
+    candidates = (f for f in FORMATS if f not in COMPANIONS or f.fits(set(keys)))
+    format_ = next(each for each in candidates if each.fits(own_keys))
+    if format_.refusal:
+        raise ValueError(format_.refusal)
+    places = _places(keys, format_) | {
+        FIELD_OF[role]: n for n, (_, role) in given.items() if role != IGNORE
+    }
+    for place in places.values():
+        if keys.count(keys[place]) > 1 and place not in given:
+            raise ValueError(f"two columns are called {quoted(columns[place])}; remove one")
+    spare = [n for n in range(len(keys)) if n not in places.values()]
+    # A column that the user passed over, by its name or by naming another, is not looked at.
+    chosen = {FIELD_OF.get(role) for _, role in given.values()} & {"value", "asset", "kind"}
+    open_ = {
+        n: columns[n]
+        for n in spare
+        if n not in given
+        and keys[n] not in format_.ignores.split()
+        and FIELD_OF.get(keys[n]) not in chosen
+    }
+    amount = keys[places["value"]] if "value" in places else ""
+    if format_ not in COMPANIONS:
+        _require_clear(format_, places, amount, open_)
+    coins = (found[2] for column in columns if (found := _IN_OR_OUT.fullmatch(column_key(column))))
+    return Layout(
+        format_,
+        frozenset(format_.traits.split()),
+        UNITS.get(amount, format_.unit),
+        next(coins, ""),
+        {field: columns[place] for field, place in places.items()},
+        tuple(columns[n] for n in spare if columns[n]),
+        unknown_columns(open_, has_hash="hash" in places),
+        separator,
+        itemgetter(*(places.get(field, len(keys)) for field in Fields._fields)),
+    )
 
 
-def _detect(keys: set[str]) -> tuple[Format, tuple[Kind, ...]]:
-    if companion := _companion(keys):
-        return companion, ()
-    if keys & {"tokenid", "tokenids"}:
-        raise ValueError("it holds NFT transfers, which scamgraph does not read")
-    if "transferindex" in keys:
+def _keys(columns: Sequence[str], roles: Roles) -> list[str]:
+    keys = [column_key(column) for column in columns]
+    keys = [found[1] if (found := _IN_OR_OUT.fullmatch(key)) else key for key in keys]
+    for place, (_, role) in role_of(columns, roles).items() if roles else ():
+        keys[place] = role
+    return keys
+
+
+def _places(keys: list[str], format_: Format) -> dict[str, int]:
+    places = {}
+    for field, names in NAMES.items():
+        own = [name for name, meant in format_.means.items() if meant == field]
+        barred = {*format_.means, *format_.ignores.split()}
+        usual = [name for name in names if name not in barred]
+        if name := next((name for name in (*own, *usual) if name in keys), None):
+            places[field] = keys.index(name)
+
+    def name_of(field: str) -> str:
+        return keys[places[field]] if field in places else ""
+
+    if name_of("time") not in ("date", "dateutc"):
+        places.pop("time_of_day", None)
+    # Receipts had no status before 2017, and explorers then make one up.
+    if "is_error" in places and name_of("status") == "txreceiptstatus":
+        del places["status"]
+    # Beside `tx_from`, a `tx_to` is the transaction's receiver and not the transfer's.
+    if name_of("receiver") == "txto" and "toaddress" in keys:
+        places["receiver"] = keys.index("toaddress")
+    return places
+
+
+def _require_clear(
+    format_: Format, places: dict[str, int], amount: str, unused: dict[int, str]
+) -> None:
+    if "sender" not in places and "frame_path" not in places:
         raise ValueError(
-            "cryo's native transfers include calls that moved nothing; import its traces"
+            "it is in no format that scamgraph knows, and has no column 'from'. "
+            "Name the parties' columns with --column NAME=from --column NAME=to"
         )
-    if not _has(keys, "sender") and "traceaddress" not in keys:
-        raise ValueError("it has no column 'from', and is in no format that scamgraph knows")
-    if "traceaddress" in keys and keys & {"tracetype", "actiontype"}:
-        return Format.TRACES, (Kind.NORMAL, Kind.INTERNAL)
-    if keys >= {"blockno", "unixtimestamp"}:
-        if keys >= {"valueineth", "valueouteth"}:
-            return Format.WEB, (Kind.INTERNAL if keys & {"parenttxfrom", "txto"} else Kind.NORMAL,)
-        if any(key.startswith("valuein") for key in keys):
-            raise ValueError("it needs the columns Value_IN(ETH) and Value_OUT(ETH)")
-        if keys >= {"contractaddress", "tokensymbol"}:
-            return Format.WEB, (Kind.TOKEN,)
-    if keys >= {"blocknumber", "timestamp", "from", "value"}:
-        if "tokendecimal" in keys:
-            return Format.API, (Kind.TOKEN,)
-        is_frame = "type" in keys and not keys & {"nonce", "gasprice"}
-        if is_frame or keys & {"traceid", "calltype", "errcode"}:
-            return Format.API, (Kind.INTERNAL,)
-        if keys & {"iserror", "txreceiptstatus"}:
-            return Format.API, (Kind.NORMAL,)
-    if keys >= {"blocknumber", "fromaddress"} and _has(keys, "value"):
-        if "logindex" in keys and keys & {"tokenaddress", "erc20"}:
-            return Format.CHAIN, (Kind.TOKEN,)
-        if keys >= {"nonce", "transactionindex"}:
-            return Format.CHAIN, (Kind.NORMAL,)
-    if keys >= {"source", "target", "value", "asset", "traced", "kind"}:
-        return Format.EXPORT, ()
-    return Format.EDGES, ()
-
-
-def _companion(keys: set[str]) -> Format | None:
-    """Files without transfers, which tell the time or the outcome of those in other files."""
-    if _has(keys, "sender"):
-        return None
-    if keys >= {"cumulativegasused", "transactionindex", "blocknumber"}:
-        return Format.RECEIPTS
-    if "timestamp" in keys and keys & {"parenthash", "miner", "author"}:
-        return Format.BLOCKS
-    return Format.OTHER if "itemid" in keys and not _has(keys, "value") else None
-
-
-def _has(keys: set[str], *fields: str) -> bool:
-    return all(not keys.isdisjoint(_NAMES[field]) for field in fields)
+    if format_ is EDGES and amount == "value" and "amount" in map(column_key, unused.values()):
+        raise ValueError(
+            "both 'value' and 'amount' could be the amount. "
+            "Say which with --column amount=value or --column value=value"
+        )
+    if (amount == "valuein") != ("value_out" in places):
+        raise ValueError("it needs both of the columns Value_IN and Value_OUT")
+    if "token_id" not in places:
+        require_unmissed(places.keys(), list(unused.values()))

@@ -4,14 +4,17 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import select
 
-from ingest.files.layouts import Fields, Format, layout_of
+from ingest.files.columns import Fields
+from ingest.files.formats import EDGES, RECEIPTS
+from ingest.files.layouts import Layout, Roles, layout_of
 from ingest.files.records import read_records
-from ingest.files.values import parse_time, parse_truth, parse_whole
+from ingest.files.unpack import File
+from ingest.files.values import parse_path, parse_time, parse_whole
+from ingest.files.vocabulary import has_failed
 from ingest.store.coverage import FILE_ORIGIN
 from ingest.store.database import Store
 from ingest.store.schema import transfers
@@ -21,6 +24,7 @@ _TABLES = """
 CREATE TABLE times (block INTEGER PRIMARY KEY, timestamp INTEGER);
 CREATE TABLE outcomes (block, position, hash, succeeded, gas_used, gas_price, created,
                        PRIMARY KEY (block, position)) WITHOUT ROWID;
+CREATE TABLE failed_calls (hash, path, PRIMARY KEY (hash, path)) WITHOUT ROWID;
 CREATE TABLE seen (key BLOB PRIMARY KEY, times INTEGER) WITHOUT ROWID;
 """
 _LEARN_OUTCOME = """
@@ -41,10 +45,11 @@ class Outcome(NamedTuple):
 
 
 class Lookups:
-    def __init__(self, store: Store, paths: Sequence[Path]) -> None:
-        self._store, self._paths = store, paths
+    def __init__(self, store: Store, files: Sequence[File], roles: Roles) -> None:
+        self._store, self._files, self._roles = store, files, roles
         self._scratch = sqlite3.connect("")  # a temporary file, gone when closed
         self._scratch.executescript(_TABLES)
+        self._last_block: int | None = None
         self.time_of = lru_cache(maxsize=1024)(self._time_of)
 
     def outcome_of(self, block: int | None, position: int | None) -> Outcome:
@@ -54,6 +59,11 @@ class Lookups:
         except OverflowError:
             raise ValueError("its block number or its index is out of range") from None
         return Outcome(*found[2:]) if found else Outcome()
+
+    def has_failed_above(self, tx_hash: str, path: tuple[str, ...]) -> bool:
+        """Whether any file lists a failed call above this one."""
+        query = "SELECT 1 FROM failed_calls WHERE hash = ? AND path = substr(?, 1, length(path))"
+        return bool(self._learned.execute(query, (tx_hash.lower(), _prefix(path))).fetchone())
 
     def times_seen(self, key: bytes) -> int:
         """How often it was asked about before."""
@@ -77,36 +87,43 @@ class Lookups:
     @cached_property
     def _learned(self) -> sqlite3.Connection:
         """Reads all files once more, the first time that a row lacks something."""
-        for path in self._paths:
-            last_block = None
-            for head, _, cells in read_records(path):
+        for file in self._files:
+            for head, _, cells in read_records(file, self._roles):
                 # The import itself names what is wrong with a row.
                 with suppress(ValueError, OverflowError):
-                    layout = layout_of(head)
-                    if layout.format in (Format.API, Format.WEB, Format.EDGES, Format.EXPORT):
+                    layout = layout_of(head.columns, head.separator, self._roles)
+                    if layout.format is EDGES and "frame_path" not in layout.columns:
                         break
-                    if (
-                        cells
-                        and (block := parse_whole((row := layout.fields(cells)).block)) is not None
-                    ):
-                        if row.time and block != last_block:
-                            last_block = block
-                            moment = (block, parse_time(row.time))
-                            self._scratch.execute(
-                                "INSERT OR IGNORE INTO times VALUES (?, ?)", moment
-                            )
-                        if outcome := _outcome(layout.format, layout.kinds, row):
-                            place = (block, parse_whole(row.position))
-                            self._scratch.execute(_LEARN_OUTCOME, place + outcome)
+                    if cells:
+                        self._learn(layout, layout.fields(cells))
         return self._scratch
 
+    def _learn(self, layout: Layout, row: Fields) -> None:
+        learn, path = self._scratch.execute, parse_path(row.frame_path)
+        is_trace = "frame_path" in layout.columns
+        failed = has_failed(row, is_trace)
+        if is_trace and failed and row.hash:
+            call = (row.hash.lower(), _prefix(path))
+            learn("INSERT OR IGNORE INTO failed_calls VALUES (?, ?)", call)
+        if (block := parse_whole(row.block)) is None:
+            return
+        if row.time and block != self._last_block:
+            self._last_block = block
+            learn("INSERT OR IGNORE INTO times VALUES (?, ?)", (block, parse_time(row.time)))
+        if layout.format is RECEIPTS:
+            succeeded = None if failed is None else not failed
+            outcome = Outcome(row.hash, succeeded, row.gas_used, row.gas_price, row.created)
+        elif is_trace and not path:
+            created = (row.created or row.receiver) if row.frame.startswith("create") else ""
+            outcome = Outcome(row.hash, not failed, created=created)
+        elif layout.format.kind is Kind.NORMAL:
+            outcome = Outcome(row.hash)
+        else:
+            return
+        if (position := parse_whole(row.position)) is not None:
+            learn(_LEARN_OUTCOME, (block, position, *outcome))
 
-def _outcome(format_: Format, kinds: tuple[Kind, ...], row: Fields) -> Outcome | None:
-    if parse_whole(row.position) is None:
-        return None
-    if format_ is Format.RECEIPTS:
-        return Outcome(row.hash, parse_truth(row.status), row.gas_used, row.gas_price, row.created)
-    if format_ is Format.TRACES and not row.frame_path:
-        created = (row.created or row.receiver) if row.frame.startswith("create") else ""
-        return Outcome(row.hash, not row.error, created=created)
-    return Outcome(row.hash) if kinds == (Kind.NORMAL,) else None
+
+def _prefix(path: tuple[str, ...]) -> str:
+    """Text that starts the text of each path below this one."""
+    return "".join(f"{step}," for step in path)

@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ingest.errors import InputError
+from ingest.files.chain_names import chain_named
 from ingest.files.text import (
     column_key,
     is_comment,
@@ -18,17 +20,21 @@ from ingest.files.text import (
     read_json_values,
     read_lines,
 )
+from ingest.files.unpack import unpack
+from ingest.text import clean_text
 
 MAX_ROWS = 2_000_000
 _HEX = r"0x(?:[0-9a-f]{64}|[0-9a-f]{40})"
+_PREFIX = r"(?:(?:eip155:\d{1,19}|[a-z][a-z\d-]{1,19}):)"  # CAIP-10, or EIP-3770
 _LINK = rf"(?:https?://)?[\w.:-]+/(?:[\w#/-]{{0,60}}/)?(?:address|account|token|tx|transaction)/({_HEX})"
 _WRAPPING = " \t\n\r\xa0\u200b\u200e\u200f\ufeff\"'`=<>()[]"
 _TARGET = re.compile(rf"({_HEX})|{_LINK}(?:[/?#](?!\S*0x)\S*)?", re.IGNORECASE)
 _SEPARATOR = re.compile(
-    rf"""([,;\t|])[ "'=]*(?:0x|http)|{_HEX}[^\s,;|]* *([,;\t|])""", re.IGNORECASE
+    rf"""([,;\t|])[ "'=]*(?:{_PREFIX}?0x|http)|{_HEX}[^\s,;|]* *([,;\t|])""", re.IGNORECASE
 )
 _ATTEMPT = re.compile(
-    r"\W{0,9}(0x\w+|[0-9a-f]{38,}|\d[.,]\d+e\+\d\d|\S{1,99}\.eth|(?=[a-z]*\d)[a-z\d]{26,}$)",
+    rf"\W{{0,9}}{_PREFIX}?"
+    r"(0x\w+|[0-9a-f]{38,}|\d[.,]\d+e\+\d\d|\S{1,99}\.eth|(?=[a-z]*\d)[a-z\d]{26,}$)",
     re.IGNORECASE,
 )
 _ADDRESS_COLUMN = re.compile("(eth|ethereum|wallet|scam)?(address|addr|wallet|account)")
@@ -52,13 +58,29 @@ class Sheet:
 
 
 def parse_target(text: str) -> bytes | None:
-    """The address or transaction hash that the whole text is, or links to."""
-    found = _TARGET.fullmatch(text.strip(_WRAPPING)) if len(text) < 500 else None
+    """The address or transaction hash that the whole text is, or links to, on whatever chain."""
+    found = _TARGET.fullmatch(split_chain(text)[1]) if len(text) < 500 else None
     return bytes.fromhex((found[1] or found[2])[2:]) if found else None
 
 
+def split_chain(text: str) -> tuple[int | None, str]:
+    """The chain's id and the rest, of a text such as `eth:0x...` or `eip155:1:0x...`."""
+    text = text.strip(_WRAPPING)
+    prefix, _, rest = text.rpartition(":")
+    chain_id = chain_named(prefix) if prefix[:1].isalpha() else None
+    return chain_id, rest if chain_id else text
+
+
 def read_sheet(path: Path) -> Sheet:
-    name = name_of(path)
+    with TemporaryDirectory() as scratch:
+        files = unpack(path, Path(scratch))
+        if len(files) != 1:
+            found = clean_text(" and ".join(file.name for file in files[:3])) or "no addresses"
+            raise InputError(f"{path} holds {found}. Save the one list that you mean on its own.")
+        return _read_sheet(files[0].path, name_of(Path(files[0].name)))
+
+
+def _read_sheet(path: Path, name: str) -> Sheet:
     with open_text(path) as text:
         if is_json(text):
             values = _limited(read_json_values(text, name), name)

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -20,7 +21,8 @@ _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*["{\[\]])')
 # A spreadsheet's #REF! and a row numbered #1 are no comments.
 _COMMENT = re.compile(r"\s*(//|```|#(?![A-Z/0]+[!?]|N/A|[1-9]\d*[,;\t]))")
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+_PACKED = (b"PK\x03\x04", b"\x1f\x8b")
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
 def name_of(path: Path) -> str:
@@ -34,8 +36,10 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with _open_bytes(path) as raw:
             head = raw.read(4)
             raw.seek(0)
-            if head.startswith(_WORKBOOKS):
-                raise InputError(f"{path} is a workbook or an archive. Save or unpack it as CSV.")
+            if head.startswith(_PACKED):
+                raise InputError("A workbook or an archive cannot be piped. Name the file.")
+            if head == _OLD_WORKBOOK:
+                raise InputError(f"{path} is an old or locked workbook. Save it as .xlsx or CSV.")
             with io.TextIOWrapper(raw, json.detect_encoding(head), errors="replace") as text:
                 yield text
     except OSError as error:
@@ -103,9 +107,16 @@ def read_json_values(text: TextIO, name: str) -> Iterator[tuple[int, Any]]:
         position = end
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """The same for "Tx Hash", "tx_hash" and "txHash"."""
     return re.sub(r"[\W_]", "", name.casefold().replace("$", "usd").replace("€", "eur"))
+
+
+def words_of(name: str) -> str:
+    """Gives "tx hash" for "Tx Hash", "tx_hash" and "txHash"."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z]{3})(?=\d)", " ", name[:200])
+    return " ".join(re.findall(r"[^\W_]+", parted.replace("$", " usd ").casefold()))
 
 
 def is_comment(line: str) -> bool:

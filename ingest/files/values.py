@@ -19,14 +19,18 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
-_ETHER = re.compile(r"eth(er)?$", re.IGNORECASE)
+_UNIT = re.compile(r"(?!0[xX])(.*\d)\s*([A-Za-z][A-Za-z.]{0,11})")
+_SERIAL_DAY = re.compile(r"[4-6]\d{4}([.,]\d{1,20})?")
+_SERIAL_1970 = 25_569  # a spreadsheet counts days from 1899
 _FIRST_TIME, _LAST_TIME = 1_400_000_000, 4_000_000_000
 _UNLIKE_DAYS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 _TRUTHS = {
-    **dict.fromkeys(("1", "true", "yes", "success", "successful", "ok", "confirmed"), True),
+    **dict.fromkeys(
+        ("1", "true", "yes", "success", "succeeded", "successful", "ok", "confirmed"), True
+    ),
     **dict.fromkeys(("0", "false", "no", "fail", "failed", "failure", "error", "reverted"), False),
 }
-NOTHING = {"", "null", "none", "nan", "na", "n/a", "-", "#n/a"}
+NOTHING = {"", "null", "none", "nan", "na", "n/a", "-", "#n/a", "<nil>", "\\n"}
 
 
 def quoted(text: str) -> str:
@@ -49,9 +53,15 @@ def parse_whole(text: str) -> int | None:
     return int(number)
 
 
-def without_ether(text: str) -> str:
-    """The amount in "1.5 ETH" or "1.5 Ether"."""
-    return _ETHER.sub("", text).rstrip()
+def parse_path(text: str) -> tuple[str, ...]:
+    """A call's place in its transaction, as in "[0, 2]". That of the transaction is empty."""
+    return tuple(re.findall(r"\d+", text))
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """The number and the unit in "1.5 ETH". The unit is empty if there is none."""
+    found = _UNIT.fullmatch(text) if text[-1:].isalpha() and len(text) < 200 else None
+    return (found[1], found[2]) if found else (text, "")
 
 
 def is_rounded(number: Decimal) -> bool:
@@ -77,6 +87,7 @@ def parse_decimal(text: str, mark: str) -> Decimal:
     return Decimal(plain.replace("," if mark == "." else ".", "").replace(",", "."))
 
 
+@lru_cache(maxsize=256)
 def parse_truth(text: str) -> bool | None:
     if (truth := _TRUTHS.get(text.lower())) is not None:
         return truth
@@ -94,6 +105,8 @@ def parse_time(text: str, day_first: bool | None = None) -> int | None:
     """Unix seconds. A time without a zone is in UTC."""
     if len(text) == 10 and text.isdecimal() and _FIRST_TIME <= int(text) <= _LAST_TIME:
         return int(text)
+    if _SERIAL_DAY.fullmatch(text):
+        return round((float(text.replace(",", ".")) - _SERIAL_1970) * 86_400)
     try:
         seconds = parse_whole(text)
     except ValueError:
@@ -115,7 +128,7 @@ def is_day_first(text: str) -> bool | None:
 
 def _parse_date(text: str, day_first: bool | None) -> datetime:
     try:
-        moment = datetime.fromisoformat(text)
+        moment = datetime.fromisoformat(text.removesuffix(" UTC"))
     except ValueError:
         moment = _parse_written_date(text[:80], False if text[:4].isdigit() else day_first)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -8,15 +8,14 @@ from pathlib import Path
 from sqlalchemy import delete
 
 from ingest.errors import InputError
-from ingest.files.addresses import AddressFile, parse_class, read_address_file
+from ingest.files.addresses import read_address_file
 from ingest.labels.label import CATEGORIES, SCAM, Label
+from ingest.labels.list_categories import categories, meaning, spelled
 from ingest.labels.schema import label_lists
 from ingest.labels.writer import replace_labels
-from ingest.store.database import Store
-from ingest.text import clean_text
+from ingest.store.database import Store, stored_chain
 
 _KEY_PREFIX = "import:"
-_OTHER = ""  # the row is not to be labelled
 
 
 @dataclass
@@ -34,24 +33,27 @@ def import_list(
 ) -> ListImport:
     """Without `category`, the file's own label column decides; without that, all are scams."""
     source = _parse_source(source)
-    if category is not None and (category := _spelled(category)) not in CATEGORIES:
+    if category is not None and (category := spelled(category)) not in CATEGORIES:
         raise InputError(f"The category must be one of {', '.join(CATEGORIES)}.")
-    file = read_address_file(item)
+    with store.transaction() as db:
+        file = read_address_file(item, chain_id=stored_chain(db).id)
     name = file.name_column()
     labels = [
         Label(
             address,
             kind,
-            "" if name is None or _meaning(row.cell(name)) is not None else row.cell(name),
+            "" if name is None or meaning(row.cell(name)) is not None else row.cell(name),
         )
-        for (address, row), kind in zip(file.entries, _categories(file, category), strict=True)
+        for (address, row), kind in zip(file.entries, categories(file, category), strict=True)
         if kind
     ]
     if not labels:
         raise InputError(f"{file.sheet.name} labels none of its addresses {category or SCAM}.")
     # A file replaces its earlier self. Piped lists have no identity, so they add up.
     origin = file.path.resolve() if file.path.is_file() else sorted(labels)
-    key = hashlib.sha256(ascii((origin, file.column)).encode()).hexdigest()[:16]
+    # The stops that are chosen from a file stand beside its scams.
+    part = (category,) if file.selected and category not in (None, SCAM) else ()
+    key = hashlib.sha256(ascii((origin, file.column, *part)).encode()).hexdigest()[:16]
     with store.transaction() as db:
         added, removed = replace_labels(db, f"{_KEY_PREFIX}{source}:{key}", source, labels)
     return ListImport(
@@ -59,7 +61,7 @@ def import_list(
         len({label.address for label in labels}),
         added,
         removed,
-        len(file.entries) - len(labels),
+        len(file.entries) - len(labels) + file.unselected,
         file.describe_unusable() if file.unusable else None,
     )
 
@@ -80,39 +82,3 @@ def _parse_source(name: str) -> str:
     if not re.fullmatch(r"\w[\w .-]{0,39}", name.strip()):
         raise InputError("A source's name is up to 40 letters, digits, spaces, dots or hyphens.")
     return name.strip().lower()
-
-
-def _spelled(category: str) -> str:
-    return re.sub("[-_]", " ", category.lower())
-
-
-def _meaning(cell: str) -> str | None:
-    """The category that a cell names, `_OTHER` for an ordinary account, or None."""
-    if _spelled(cell) in CATEGORIES:
-        return _spelled(cell)
-    return {1: SCAM, 0: _OTHER, None: None}[parse_class(cell)]
-
-
-def _categories(file: AddressFile, chosen: str | None) -> list[str]:
-    """A file that tells scams from other accounts must never flag them all."""
-    for column in file.class_columns() or [file.column + 1] * (not file.sheet.header):
-        cells = [entry.row.cell(column) for entry in file.entries]
-        meanings = list(map(_meaning, cells))
-        if file.sheet.header and not chosen and not any(cells):
-            raise InputError(
-                f"{file.sheet.name} has a label column, but labels no row. "
-                "To label them all, pass --category."
-            )
-        if all(meaning is None for meaning in meanings):
-            continue
-        unknown = [n for n, cell in enumerate(cells) if cell and meanings[n] is None]
-        if unknown and not chosen:
-            raise InputError(
-                f"{file.sheet.name}, line {file.entries[unknown[0]].row.line}: "
-                f"{clean_text(cells[unknown[0]], 40)!r} is none of {', '.join(CATEGORIES)} or "
-                "normal. Correct it, or give such rows a --category."
-            )
-        default = (chosen or SCAM) if unknown else _OTHER
-        found = [default if meaning is None else meaning for meaning in meanings]
-        return [kind if chosen in (None, kind) else _OTHER for kind in found]
-    return [chosen or SCAM] * len(file.entries)

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Column,
     Date,
     DateTime,
+    ForeignKey,
     Index,
     Integer,
     LargeBinary,
@@ -60,6 +61,7 @@ transfers = Table(
     *transfer_columns(),
     Column("fingerprint", LargeBinary, nullable=False),
     Column("origin", Text, nullable=False),
+    Column("import_file", Integer),  # counts only while the origin is a file
     # The key doubles as the index by sender: indexes are most of the cost of a write.
     PrimaryKeyConstraint("sender", "block", "fingerprint"),
     Index("transfers_by_receiver", "receiver", "block"),
@@ -118,4 +120,56 @@ balances = Table(
     metadata,
     Column("address", LargeBinary, primary_key=True),
     Column("wei", Amount, nullable=False),  # as an explorer gave it before the last whole read
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("imported_at", Moment, nullable=False),
+    Column("reading", Text, nullable=False),  # the options that said how to read its files
+)
+
+
+def _of_import() -> Column[int]:
+    return Column("import_id", ForeignKey("imports.id", ondelete="CASCADE"), nullable=False)
+
+
+import_files = Table(
+    "import_files",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    _of_import(),
+    Column("name", Text, nullable=False),
+    Column("digest", LargeBinary, nullable=False),
+    Column("transfers", BigInteger, nullable=False),
+)
+
+# What a file says of a transfer whose stored row came from another file. An undo may need it.
+spare_transfers = Table(
+    "spare_transfers",
+    metadata,
+    *transfer_columns(),
+    Column("fingerprint", LargeBinary, nullable=False),
+    Column("import_file", Integer, nullable=False),
+    Index("spare_transfers_by_sender", "sender", "block"),
+)
+
+import_coverage = Table(
+    "import_coverage",
+    metadata,
+    _of_import(),
+    Column("address", LargeBinary),
+    Column("kind", SmallInteger),
+    Column("blocks", INT4MULTIRANGE, nullable=False),
+    PrimaryKeyConstraint("address", "kind", "import_id"),
+)
+
+# The tokens whose decimals no provider has confirmed.
+import_decimals = Table(
+    "import_decimals",
+    metadata,
+    Column("address", LargeBinary, primary_key=True),
+    Column("import_id", Integer, primary_key=True),
+    Column("decimals", SmallInteger, nullable=False),
 )

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from msgspec.structs import asdict
 from sqlalchemy import ARRAY, Connection, LargeBinary, any_, delete, func, literal, select, true
 from sqlalchemy.dialects.postgresql import insert
 
 from ingest.store import schema
-from ingest.store.database import stored_chain
+from ingest.store.database import driver, stored_chain
 from ingest.text import clean_text
 from ingest.tokens import Token
 
@@ -17,10 +18,24 @@ MAX_DECIMALS = 77  # an amount has 78 digits at most
 _LISTED = schema.listed_tokens.c
 _IN_USE = _LISTED.source.not_in(select(schema.left_out_sources.c.source))
 
+# Each returns the tokens whose stored description gives way.
+_CONFIRM = "DELETE FROM import_decimals WHERE address = ANY(%(addresses)b) RETURNING address"
+_PROPOSE = """
+INSERT INTO import_decimals (address, decimals, import_id)
+SELECT *, %(import)s
+FROM unnest(%(addresses)b::bytea[], %(decimals)b::smallint[]) AS stated (address, decimals)
+WHERE address IN (SELECT address FROM import_decimals)
+   OR NOT EXISTS (SELECT FROM tokens WHERE address = stated.address AND decimals IS NOT NULL)
+RETURNING address
+"""
 
-def save_tokens(db: Connection, tokens: Iterable[Token]) -> None:
-    """Fills in what is not yet known of each token."""
-    rows = [
+
+def save_tokens(db: Connection, tokens: Iterable[Token], import_id: int | None = None) -> None:
+    """Fills in what is not yet known of each token, and corrects what only a file has said.
+
+    `import_id` is given if the tokens come from files, and not from a provider.
+    """
+    rows: list[dict[str, Any]] = [
         {
             "address": address,
             "symbol": clean_text(token.symbol or "") or None,
@@ -29,13 +44,17 @@ def save_tokens(db: Connection, tokens: Iterable[Token]) -> None:
         }
         for address, token in {token.address: token for token in tokens}.items()
     ]
-    if rows:
-        new, held = insert(schema.tokens), schema.tokens.c
-        filled = {
-            name: func.coalesce(held[name], new.excluded[name])
-            for name in ("symbol", "name", "decimals")
-        }
-        db.execute(new.on_conflict_do_update(index_elements=["address"], set_=filled), rows)
+    if not rows:
+        return
+    stated = {row["address"]: row["decimals"] for row in rows if row["decimals"] is not None}
+    details = {"addresses": list(stated), "decimals": list(stated.values()), "import": import_id}
+    found = driver(db).execute(_CONFIRM if import_id is None else _PROPOSE, details)
+    corrected = {address for (address,) in found}
+    new, held = insert(schema.tokens), schema.tokens.c
+    for is_corrected, (first, second) in enumerate([(held, new.excluded), (new.excluded, held)]):
+        filled = {n: func.coalesce(first[n], second[n]) for n in ("symbol", "name", "decimals")}
+        if some := [row for row in rows if (row["address"] in corrected) == is_corrected]:
+            db.execute(new.on_conflict_do_update(index_elements=["address"], set_=filled), some)
 
 
 def load_tokens(db: Connection, addresses: Collection[bytes]) -> dict[bytes, Token]:

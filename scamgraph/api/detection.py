@@ -73,7 +73,8 @@ class Detection:
         from scamgraph.detect.embedding.settings import EmbedSettings
 
         chosen = EmbedSettings.checked(**{k: v for k, v in settings.items() if v is not None})
-        scams = [to_hex(a) for a, scam in read_classes(labels).items() if scam] if labels else []
+        classes = read_classes(labels, self._context.settings.chain) if labels else {}
+        scams = [to_hex(a) for a, scam in classes.items() if scam]
         with draft_of(_path(out), PARQUET) as draft:
             with self._context.store.transaction() as db:
                 has_graphs = bool(list_graphs(db))
@@ -167,7 +168,7 @@ class Detection:
         limits = CrawlLimits(max_calls, max_history, wait)
         if addresses is None:
             return score_graph(self._context, model, self._graph(graph).stored, limits, update)
-        wanted = read_addresses(listed(addresses))
+        wanted = read_addresses(listed(addresses), self._context.settings.chain)
         return score_addresses(self._context, model, wanted, limits, update)
 
     def _graph(self, name: str | None) -> Graph:

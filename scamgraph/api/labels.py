@@ -92,7 +92,7 @@ class Labels:
                 {name: url for name, (url, _) in access.items()},
                 {name: key.get_secret_value().strip() for name, (_, key) in access.items() if key},
                 only=services,
-                addresses=read_addresses(addresses) if addresses else None,
+                addresses=read_addresses(addresses, settings.chain) if addresses else None,
                 min_sources=min_sources,
                 max_calls=max_calls,
                 rate=settings.rate,

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from graphgen.query.status import Status
     from ingest.files.importer import ImportResult
     from scamgraph.api.detection import Detection
+    from scamgraph.api.imports import Imports
     from scamgraph.api.labels import Labels
     from scamgraph.jobs.backfill import BackfillResult
     from scamgraph.jobs.profile import Profile
@@ -68,6 +69,12 @@ class Workspace:
         return Labels(self.context)
 
     @property
+    def imports(self) -> "Imports":
+        from scamgraph.api.imports import Imports
+
+        return Imports(self.store)
+
+    @property
     def detection(self) -> "Detection":
         from scamgraph.api.detection import Detection
 
@@ -92,7 +99,8 @@ class Workspace:
         """
         from scamgraph.jobs.crawl import Request, run_crawl
 
-        request = Request.of(None if seeds is None else listed(seeds), graph, options)
+        named = None if seeds is None else listed(seeds)
+        request = Request.of(named, graph, options, self.settings.chain)
         limits = CrawlLimits(max_calls, max_history, wait, refetch, distributed)
         return Graph(self.context, *run_crawl(self.context, request, limits))
 

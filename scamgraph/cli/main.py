@@ -43,6 +43,7 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "seeds": labels.seeds,
         "labels": labels.app,
         "import": importing.import_files,
+        "imports": importing.app,
         "backfill": refresh.backfill,
     },
     "Use them": {"report": look.report, "show": look.show, "export": graphs.export},

@@ -32,7 +32,11 @@ class Request:
 
     @classmethod
     def of(
-        cls, seeds: Sequence[str | Path] | None, name: str | None, given: dict[str, Any]
+        cls,
+        seeds: Sequence[str | Path] | None,
+        name: str | None,
+        given: dict[str, Any],
+        chain_id: int | None = None,
     ) -> "Request":
         options = GraphOptions.parse(**given)
         if seeds is None:
@@ -40,7 +44,7 @@ class Request:
 
         from ingest.files.addresses import read_seeds
 
-        found = read_seeds(seeds)
+        found = read_seeds(seeds, chain_id)
         if found.tx_hashes and found.addresses and options.since is None:
             raise InputError(
                 "A transaction's graph starts at its block, and an address's at the first. "

@@ -37,7 +37,7 @@ class Labelled:
 def from_file(context: JobContext, path: str | Path, fetch: CrawlLimits | None) -> Labelled:
     """Reads the kinds of transfer that all the accounts have: one that only some had would tell
     how they were collected."""
-    classes, name = read_classes(path), Path(path).name
+    classes, name = read_classes(path, context.settings.chain), Path(path).name
     _require_both(list(classes.values()), f"{name} labels", "Add more of each.")
     if fetch:
         with context.store.transaction() as db:

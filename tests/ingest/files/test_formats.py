@@ -3,8 +3,9 @@ import json
 import polars as pl
 import pytest
 
+from ingest.chains import MAINNET
 from ingest.errors import InputError
-from ingest.files.block_times import estimate_block, estimate_time
+from ingest.files.block_times import Clock
 from ingest.files.importer import import_files
 from ingest.transfer import ETH, Kind, Transfer
 from tests.ingest.files.rows import (
@@ -94,7 +95,7 @@ def test_a_token_s_decimals_are_never_guessed(load, stored):
     export = table(web_token(1), web_token(2, "3", TOKEN))
     result = load(export, complete_for=[A])
     assert (result.added, result.left_out, result.covered_kinds) == (1, 1, [])
-    assert TOKEN in result.files[0].notes[0]
+    assert TOKEN in result.files[0].notes[-1]
     assert load(export, decimals={TOKEN: 2}).added == 1
     assert load(export).left_out == 0  # the store remembers
     assert stored()[1].value == 300
@@ -140,7 +141,7 @@ def test_token_transfers_take_their_time_from_the_blocks(load, stored):
 
 
 def test_a_folder_of_cryo_parquet(store, stored, tmp_path):
-    shared = {"block_number": 100, "chain_id": 5}
+    shared = {"block_number": 100, "chain_id": 1}
     moved = shared | {"transaction_index": 0, "transaction_hash": raw(tx(1))}
     moved |= {"from_address": raw(A), "to_address": raw(B), "value_f64": 1.0}
     datasets = {
@@ -155,7 +156,7 @@ def test_a_folder_of_cryo_parquet(store, stored, tmp_path):
         (2**70 + 1, True, TIME),
         (9, False, TIME),
     ]
-    assert store.chain_id() == 5
+    assert store.chain_id() == 1
 
 
 def test_an_export_of_ours_is_in_the_smallest_unit(load, stored):
@@ -187,7 +188,7 @@ def test_a_bare_edge_list_is_taken_only_as_an_approximation(load, stored):
         (reply(token_row(tokenID=1)), "NFT"),
         ({"status": "0", "message": "NOTOK", "result": "Max rate limit reached"}, "rate limit"),
         (reply(API_ROW) | {"status": "2"}, "incomplete"),
-        (table(web_row(To=B, **{"Value_IN(BNB)": 1})), r"Value_IN\(ETH\)"),
+        (table(web_row(To=B, **{"Value_IN(BNB)": 1, "Value_OUT(BNB)": 0})), "are in BNB"),
         (f"payee,payer\n{A},{B}\n", "no format"),
         (table(etl_transaction(2**64)), "out of range"),
         ("", "empty"),
@@ -217,10 +218,12 @@ def test_real_samples(store, stored):
 
 @needs_shared
 def test_estimates_lie_within_ten_days_of_real_blocks():
+    clock = Clock(MAINNET)
     real = pl.scan_parquet(SHARED / "data/chain/heists.parquet").select("blockNumber", "timeStamp")
     for block, time in real.gather_every(50).collect().iter_rows():
-        assert abs(estimate_time(block) - time) < 10 * 86_400
-        assert abs(estimate_block(estimate_time(block)) - block) <= 1
+        assert abs(clock.estimate_time(block) - time) < 10 * 86_400
+        assert abs(clock.estimate_block(clock.estimate_time(block)) - block) <= 1
+        assert clock.check(block, time) is None
 
 
 def test_internal_rows_cut_down_to_a_few_columns_are_not_taken_for_transactions(load, stored):
@@ -265,8 +268,8 @@ def test_the_traces_of_two_transactions_may_interleave(load, stored):
     assert [t.value for t in stored()] == [1, 1, 4, 4]
 
 
-@pytest.mark.parametrize("order", [[3, 2, 1, 0], [0, 3], [2, 3]])
-def test_sorted_or_filtered_traces_hide_a_failure_and_are_refused(load, stored, order):
+@pytest.mark.parametrize("order", [[0, 3], [2, 3]])
+def test_filtered_traces_hide_a_failure_and_are_refused(load, stored, order):
     frames = [trace("", 5), trace("0", 2, "Reverted"), trace("0,0", 0), trace("0,0,0", 3)]
     frames = [frames[n] for n in order]
     with pytest.raises(InputError, match="may have failed"):

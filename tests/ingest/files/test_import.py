@@ -10,7 +10,7 @@ from ingest.files import text
 from ingest.files.amounts import Amounts
 from ingest.files.importer import import_files
 from ingest.files.job import Remarks
-from ingest.files.layouts import Head, layout_of
+from ingest.files.layouts import layout_of
 from ingest.store import import_writer
 from ingest.store.coverage import Span, Tip, find_gaps
 from ingest.store.writer import Page, write_pages
@@ -66,7 +66,7 @@ def test_a_transaction_with_its_gas_wins_in_either_order(load, stored, order):
 
 
 def test_batches_split_no_equal_rows_and_a_late_error_undoes_them(load, stored, monkeypatch):
-    monkeypatch.setattr(import_writer, "_IMPORT_BATCH", 2)
+    monkeypatch.setattr(import_writer, "_BATCH", 2)
     rows = [row for n in range(5) for row in (api_row(n % 4, isError=0), token_row())]
     with pytest.raises(InputError, match="entry 11"):
         load(reply(*rows, api_row(to="0x", isError=0)))
@@ -166,10 +166,10 @@ def test_times(load, stored, date):
 
 
 def test_amounts_that_may_be_rounded_are_pointed_out(load):
-    assert "rounded" in load(table(web_normal(value="2.07969600492965"))).files[0].notes[0]
-    assert not load(table(web_normal(value="2.079696004929649789"))).files[0].notes
+    assert "rounded" in load(table(web_normal(value="2.07969600492965"))).files[0].notes[-1]
+    assert "rounded" not in str(load(table(web_normal(value="2.079696004929649789"))).files)
     rounded = load(table(api_row(value="1.5E+18", isError=0)), approximate=True)
-    assert "rounded" in rounded.files[0].notes[0]
+    assert "rounded" in rounded.files[0].notes[-1]
 
 
 def test_limits(load, monkeypatch):
@@ -197,4 +197,4 @@ def test_json_values_may_straddle_chunks(load, monkeypatch):
 def test_any_amount_is_read_exactly(wei, marks):
     written = f"{Decimal(wei).scaleb(-18):,f}".translate({46: marks[0], 44: marks[1]})
     amounts = Amounts(None, lambda: None, Remarks(approximate=False))
-    assert amounts.parse(written, 18, layout_of(Head(("from", "to")))) == wei
+    assert amounts.parse(written, 18, layout_of(("from", "to"))) == wei

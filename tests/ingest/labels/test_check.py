@@ -9,7 +9,7 @@ from ingest.labels.consensus import consensus
 from ingest.labels.label import Label
 from ingest.labels.stops import load_stops
 from ingest.labels.writer import replace_labels
-from ingest.store.import_writer import write_imported
+from ingest.store.imports import NewImport
 from ingest.transfer import ETH, Kind, Transfer
 from scamgraph import Workspace
 from tests.ingest.labels.services import LabelServices, address, raw, serve, service_settings
@@ -29,7 +29,8 @@ def check(workspace, database_url, services, monkeypatch):
     with workspace.store.transaction() as db:
         replace_labels(db, "a", "a", [Label(raw(SHORT), "scam"), Label(raw(FAR), "scam")])
         replace_labels(db, "b", "b", [Label(raw(SHORT), "scam")])
-        write_imported(db, [[Transfer(1, 1, bytes(32), Kind.NORMAL, raw(FAR), raw(BUSY), ETH, 1)]])
+        paid = Transfer(1, 1, bytes(32), Kind.NORMAL, raw(FAR), raw(BUSY), ETH, 1)
+        NewImport(db).add_file("paid", b"", [(0, paid)])
 
     with serve(services) as url:
         urls = service_settings(url)

@@ -82,3 +82,46 @@ def test_unusable_lines_are_named_and_the_rest_is_kept(add):
 def test_a_bad_source_or_category_is_refused(add, source, category):
     with pytest.raises(InputError):
         add(A, source, category)
+
+
+@pytest.mark.parametrize("category", [None, "scam"])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"victim_address,attack\n{A},phishing\n{B},phishing", "'victim_address' holds no scams"),
+        (f"Drained wallet\n{A}\n{B}", "holds no scams"),
+        (f"address,tag\n{A},Fake_Phishing1\n{B},EXCHANGE_ACME", "'EXCHANGE_ACME' in the column"),
+        (f"address,name\n{A},Bridge Exploiter\n{B},Binance 14", "line 3"),
+        (f"address,is_victim\n{A},0\n{B},1", "line 3: '1' in the column 'is_victim'"),
+        (f"address,label,remark\n{A},1,\n{B},1,victim", "line 3"),
+        (f"address,label\n{A},mule 1\n{B},victim of phishing", "line 3"),
+    ],
+)
+def test_victims_and_services_never_become_scams(add, read, text, cause, category):
+    with pytest.raises(InputError, match=cause):
+        add(text, category=category)
+    assert not read(consensus, 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"address,label\n{A},heist\n{B},some service\n{C},Rug pull",
+        f"address,tag_type,tag_value\n{A},FRAUD,HACKER\n{B},ENTITY,ACME\n{C},FRAUD,x",
+    ],
+)
+def test_the_advice_on_a_mixed_list_flags_only_its_scams(add, read, text):
+    with pytest.raises(InputError, match=r"line 3.*--category scam"):
+        add(text)
+    assert add(text, category="scam").passed_over == 1
+    assert list(read(consensus, 1)) == [raw(1), raw(3)]
+
+
+def test_rows_can_be_chosen_by_a_column_s_value(workspace, tmp_path, read):
+    (path := tmp_path / "list.csv").write_text(f"address,label\n{A},heist\n{B},shop\n{C},Ring 2")
+    assert workspace.labels.import_file(f"{path}:label=heist,ring 2", "mine").passed_over == 1
+    workspace.labels.import_file(f"{path}:label=shop", "mine", "exchange")
+    assert list(read(consensus, 1)) == [raw(1), raw(3)]
+    assert raw(2) in read(load_stops)
+    with pytest.raises(InputError, match=r"no 'hiest'.*'heist'"):
+        workspace.labels.import_file(f"{path}:label=hiest", "mine")

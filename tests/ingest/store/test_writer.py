@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 
 from ingest.store.coverage import EVERYONE, Span, Tip, find_gaps
-from ingest.store.import_writer import write_imported
+from ingest.store.imports import NewImport
 from ingest.store.tokens import load_tokens
 from ingest.store.writer import Page, write_pages
 from ingest.tokens import Token
@@ -20,6 +20,12 @@ def token_row(block=5, value=7, receiver=B):
 
 def page(address, rows, first=0, last=100, kind=Kind.TOKEN, origin="one", tokens=()):
     return Page(address, kind, first, last, rows, origin, tokens)
+
+
+def imported(db, *transfers):
+    new = NewImport(db)
+    new.add_file("file", b"", [(0, transfer) for transfer in transfers])
+    return new.finish(set())[0]
 
 
 def stored(store):
@@ -54,7 +60,7 @@ def test_case_17_a_reread_replaces_an_orphaned_block(store):
 def test_a_page_replaces_only_its_own_address_kind_and_range(store):
     other_kind = Transfer(5, 1, bytes(32), Kind.INTERNAL, A, B, ETH, 1)
     with store.transaction() as db:
-        write_imported(db, [[token_row(5, 6), token_row(60), token_row(7, receiver=C), other_kind]])
+        imported(db, token_row(5, 6), token_row(60), token_row(7, receiver=C), other_kind)
     write_pages(store, [page(B, [token_row(5, 7)], last=50)], TIP)
     assert stored(store) == [(5, 1, 0), (5, 7, 0), (7, 7, 0), (60, 7, 0)]
 
@@ -78,7 +84,7 @@ def test_a_transaction_that_is_corrected_to_another_receiver_stays(store):
 def test_a_rounded_import_adds_nothing_to_a_fetched_range(store):
     write_pages(store, [page(B, [token_row(5, 1234)], last=50)], TIP)
     with store.transaction() as db:
-        assert write_imported(db, [[token_row(5, 1200), token_row(60)]]) == 1
+        assert imported(db, token_row(5, 1200), token_row(60)) == 1
     assert stored(store) == [(5, 1234, 0), (60, 7, 0)]
 
 

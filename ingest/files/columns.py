@@ -1,0 +1,95 @@
+"""What a row of transfers can say, and the names under which files say it."""
+
+from typing import NamedTuple
+
+
+class Fields(NamedTuple):
+    """One row's cells by meaning. As a table of column names, the first one present is used."""
+
+    block: str = "blocknumber blockno block blockheight blocknum evtblocknumber"
+    time: str = (
+        "unixtimestamp timestamp blocktimestamp datetimeutc datetime blocktime evtblocktime "
+        "blocksignedat metadatablocktimestamp utctimestamp timeutc dateutc date time"
+    )
+    time_of_day: str = "time"
+    hash: str = (
+        "txhash transactionhash hash txnhash evttxhash parenttransactionhash parenttxnhash "
+        "txid tx transaction"
+    )
+    position: str = "transactionindex transactionposition txindex txoffset evttxindex"
+    sender: str = "from fromaddress addressfrom actionfrom source sender src sourceaddress"
+    receiver: str = (
+        "to txto toaddress addressto actionto target receiver recipient dst destination "
+        "targetaddress"
+    )
+    created: str = (
+        "receiptcontractaddress resultaddress createdcontractaddress createdcontract actionaddress"
+    )
+    heir: str = "refundaddress actionrefundaddress"  # of a contract that destroyed itself
+    contract: str = "contractaddress"  # the token, or else what the row created
+    value: str = (
+        "valuestring actionvaluestring actionvalue valuebinary actionvaluebinary valuelossless "
+        "amountraw rawamount valueraw rawvalue tokenvalue valuein valuewei amountwei wei "
+        "value valueeth amounteth amount quantity weight"
+    )
+    value_out: str = "valueout"
+    whole_tokens: str = ""  # where `value` is for the coin alone
+    asset: str = (
+        "tokenaddress tokencontractaddress tokencontractaddresshash erc20 tokencontract "
+        "asset token currency"
+    )
+    symbol: str = "tokensymbol symbol contracttickersymbol ticker"
+    token_name: str = "tokenname contractname"
+    decimals: str = "tokendecimal tokendecimals decimals contractdecimals"
+    token_id: str = "tokenid tokenids erc721tokenid"
+    kind: str = "kind tokenstandard transfertype txtype"
+    is_internal: str = "isinternal internal internaltransaction"
+    outer: str = ""  # only a transaction has it, so a payment without it is internal
+    is_error: str = "iserror failed reverted"
+    status: str = "receiptstatus success successful succeeded status txreceiptstatus"
+    tx_status: str = "txsuccess txstatus transactionstatus"
+    error: str = "error errcode"
+    gas_used: str = "receiptgasused gasused gasspent"
+    gas_price: str = "receipteffectivegasprice effectivegasprice gasprice"
+    frame: str = "tracetype actiontype type"
+    call_type: str = "calltype actioncalltype"
+    frame_path: str = "traceaddress"
+    frame_index: str = ""
+    frame_id: str = "traceid"
+    nonce: str = "nonce"
+    input: str = "input actioninput"
+    method: str = "methodid"
+    chain: str = "chainid chain blockchain network chainname"
+
+
+NAMES = {field: names.split() for field, names in Fields._field_defaults.items()}
+FIELD_OF = {name: field for field, names in reversed(NAMES.items()) for name in names}
+# How far an amount under this name has its decimal point from the smallest unit.
+UNITS = {
+    **dict.fromkeys(("valuewei", "amountwei", "wei"), 0),
+    **dict.fromkeys(("amountraw", "rawamount", "valueraw", "rawvalue"), 0),
+    **dict.fromkeys(("valueeth", "amounteth"), 18),
+}
+
+IGNORE = "ignore"
+# What `--column` may call a column. Each but the last is also a name that a file may give it.
+ROLES = (
+    *("from", "to", "value", "value_eth", "value_wei", "block", "time", "hash"),
+    *("token_address", "symbol", "decimals", "token_id", "kind", "is_internal"),
+    *("success", "failed", "tx_success", "error", "call_type", "trace_address", "chain"),
+    *("nonce", "input", "gas_used", "gas_price", IGNORE),
+)
+# A field in the user's words, where those differ.
+WORDS = {
+    "sender": "from",
+    "receiver": "to",
+    "position": "transaction's index",
+    "created": "created contract",
+    "contract": "token or created contract",
+    "asset": "token",
+    "outer": "sign of a transaction",
+    "is_error": "failed",
+    "status": "success",
+    "frame": "type",
+    "frame_path": "trace address",
+}

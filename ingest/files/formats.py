@@ -1,0 +1,138 @@
+"""The formats that are read with no options. The first whose columns a file has is its format."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+
+from ingest.transfer import Kind
+
+NORMAL, INTERNAL, TOKEN = Kind
+RAW, WHOLE = 0, 18  # amounts in the smallest unit, or in whole coins and tokens
+
+
+@dataclass(frozen=True, eq=False)
+class Format:
+    name: str
+    needs: str  # its columns: a|b is either of two, and -a is one that it lacks
+    kind: Kind | None = None  # of the rows that do not tell their own
+    unit: int | None = RAW  # None if the file does not say
+    means: Mapping[str, str] = field(default_factory=dict)  # the field of each of its own names
+    ignores: str = ""  # columns that look as if they mattered, and here do not
+    # Any of these words:
+    #   asks      a row with no outcome may have failed, which another file must tell
+    #   blind     failed transactions are not marked, and no other file goes with it
+    #   coinless  a row that names no asset need not be in ETH
+    #   invents   WETH's wrapping is listed among the transfers
+    #   names     tokens are given by name alone
+    #   nested    a call fails with the calls above it, which its own outcome does not show
+    #   rounds    amounts are cut short
+    #   trusted   rows of one hash need not be compared
+    #   zero      the status 0 is success
+    traits: str = ""
+    refusal: str = ""
+
+    def fits(self, keys: Set[str]) -> bool:
+        return all(
+            keys.isdisjoint(need.lstrip("-").split("|")) == need.startswith("-")
+            for need in self.needs.split()
+        )
+
+
+_NO_PARTY = "-from|fromaddress|addressfrom|actionfrom|source|sender"
+_API = "blocknumber timestamp from value"
+_PAGE = "fromnametag tonametag amount datetimeutc"
+_SCOUT = "txhash blocknumber unixtimestamp fromaddress toaddress"
+_ETL = "blocknumber fromaddress value|valuestring|valuebinary|valuelossless"
+
+# These hold no transfers, but tell the time or the outcome of those in other files.
+RECEIPTS = Format(
+    "receipts",
+    "cumulativegasused|createdcontract transactionindex blocknumber -value",
+    means={"contractaddress": "created"},
+)
+BLOCKS = Format(
+    "blocks",
+    f"timestamp|blocktimestamp parenthash|miner|author {_NO_PARTY}",
+    means={"number": "block"},
+)
+OTHER = Format("other ethereum-etl items", f"itemid -value {_NO_PARTY}")
+COMPANIONS = (RECEIPTS, BLOCKS, OTHER)
+EDGES = Format("edge list", "", unit=None)
+
+FORMATS = (
+    *COMPANIONS,
+    Format("scamgraph edges", "source target value asset traced kind",
+           ignores="amount symbol", traits="trusted"),
+    # What a reply lists inside a transaction; `replies` gives such rows this column.
+    Format("token transfers within a reply", "withintoken", TOKEN,
+           means={"address": "asset", "delta": "value"}, ignores="transfertype"),
+    Format("internal transfers within a reply", "withininternal", INTERNAL, traits="nested"),
+    Format("Etherscan internal transactions", "blockno valuein valueout parenttxfrom|txto",
+           INTERNAL, WHOLE, traits="zero"),
+    Format("Etherscan transactions", "blockno valuein valueout", NORMAL, WHOLE),
+    Format("Etherscan token transfers",
+           "unixtimestamp from contractaddress tokensymbol blockno|tokenname", TOKEN, WHOLE),
+    Format("Etherscan token page", "blockno unixtimestamp quantity",
+           unit=WHOLE, traits="coinless"),
+    Format("Etherscan Advanced Filter", "fromnametag amount asset type age",
+           unit=WHOLE, means={"age": "time"}, traits="coinless names rounds"),
+    Format("Etherscan page of internal transactions",
+           f"{_PAGE} parenttransactionhash|parenttxnhash", INTERNAL, WHOLE, traits="rounds"),
+    Format("Etherscan page of token transfers", f"{_PAGE} token", TOKEN, WHOLE,
+           traits="names rounds"),
+    Format("Etherscan page of transactions", f"{_PAGE} txnfee", NORMAL, WHOLE, traits="rounds"),
+    Format("Etherscan page of one token", _PAGE, unit=WHOLE, traits="coinless rounds"),
+    Format("Blockscout token transfers", f"{_SCOUT} tokenstransferred", TOKEN,
+           means={"tokenstransferred": "value"}, traits="invents"),
+    Format("Blockscout internal transactions", f"{_SCOUT} calltype index value", INTERNAL,
+           means={"index": "frame_index"}),
+    Format("Blockscout transactions", f"{_SCOUT} value fee status errcode", NORMAL),
+    Format("Blockscout advanced filter", "utctimestamp tokencontractaddresshash value fee",
+           means={"value": "value", "tokenvalue": "whole_tokens", "fee": "outer"},
+           traits="asks invents"),
+    Format("Dune transfers", "blocktime amountraw tokenstandard",
+           ignores="amount", traits="invents"),
+    Format("Dune events", "evttxhash|evtblocknumber|evtblocktime contractaddress "
+           "evtindex|evttxhash value|wad", TOKEN, means={"wad": "value"}),
+    Format("Dune traces", "blocktime traceaddress value gasused|subtraces|txsuccess", INTERNAL,
+           means={"address": "created"}, traits="nested"),
+    Format("Dune transactions", "blocktime hash nonce success value", NORMAL,
+           means={"index": "position", "data": "input"}),
+    Format("Alchemy transfers", "blocknum category rawcontractvalue",
+           means={"category": "kind", "rawcontractvalue": "value", "asset": "symbol",
+                  "rawcontractaddress": "asset", "rawcontractdecimal": "decimals"},
+           ignores="value"),
+    Format("Covalent transactions", "blocksignedat txhash successful value", NORMAL,
+           means={"inputdata": "input"}),
+    Format("Moralis token transfers", f"{_ETL} logindex address", TOKEN,
+           means={"address": "asset"}, ignores="valuedecimal"),
+    Format("Moralis transactions", f"{_ETL} nonce receiptstatus transactionfee|transferindex",
+           NORMAL, ignores="category"),
+    Format("BigQuery token transfers", "eventindex eventtype address quantity", TOKEN,
+           means={"address": "asset", "eventtype": "kind", "removed": "is_error"}),
+    Format("BlockchainSpider transfers", "addressfrom contractaddress symbol decimals value",
+           means={"gasprice": "outer"}, traits="blind"),
+    Format("BlockchainSpider subgraph", f"id hash {_API} symbol -iserror",
+           means={"id": "frame_id"}, traits="blind"),
+    Format("BlockchainSpider token transfers", "addressfrom logindex contractaddress value", TOKEN),
+    Format("BlockchainSpider traces", "addressfrom tracetype value", INTERNAL, traits="asks"),
+    Format("BlockchainSpider transactions", "addressfrom nonce transactionindex value", NORMAL,
+           traits="asks"),
+    Format("cryo native transfers", "transferindex -nonce",
+           refusal="cryo's native transfers include calls that moved nothing; import its traces"),
+    Format("ethereum-etl or BigQuery traces", "traceaddress tracetype", INTERNAL),
+    Format("cryo or node traces", "traceaddress actiontype|actionfrom", INTERNAL,
+           traits="nested"),
+    Format("Etherscan API token transfers", f"{_API} tokendecimal -iserror", TOKEN,
+           traits="invents"),
+    Format("Etherscan API internal transactions", f"{_API} traceid|calltype|errcode -nonce",
+           INTERNAL, means={"index": "frame_index"}, traits="invents"),
+    Format("Etherscan API internal transactions", f"{_API} type iserror -nonce|gasprice",
+           INTERNAL, traits="invents"),
+    Format("Etherscan API transactions", f"{_API} iserror|txreceiptstatus|traceid", NORMAL,
+           traits="invents"),
+    Format("ethereum-etl, BigQuery or cryo token transfers", f"{_ETL} logindex tokenaddress|erc20",
+           TOKEN),
+    Format("ethereum-etl, BigQuery or cryo transactions", f"{_ETL} nonce transactionindex",
+           NORMAL, traits="asks"),
+    EDGES,
+)  # fmt: skip

@@ -1,0 +1,108 @@
+"""Finds the rows in a JSON value: a row itself, or a service's reply that wraps them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ingest.errors import InputError
+from ingest.files.columns import NAMES
+from ingest.files.layouts import Roles, is_header
+from ingest.files.text import column_key
+from ingest.text import clean_text
+
+_DEPTH = 3
+_WRAPPERS = ("result", "data", "transfers", "items", "rows")
+_TRANSFER_EVENT = "0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
+# The lists of transfers that Moralis and Covalent put inside a transaction. Of each kind, the
+# first that is present holds them all.
+_WITHIN = {
+    "within_token": ("erc20_transfers", "transfers", "log_events"),
+    "within_internal": ("internal_transactions", "internal_transfers", "native_transfers"),
+}
+_LISTS = {"nft_transfers", "logs", *(name for names in _WITHIN.values() for name in names)}
+_INHERITED = {
+    name: field for field in ("hash", "block", "time", "chain") for name in NAMES[field]
+} | dict.fromkeys(NAMES["status"], "tx_success")
+
+Row = dict[str, Any]
+
+
+def unwrap(value: Any, where: str, roles: Roles) -> tuple[list[Any], Row] | None:
+    """A reply's entries, and what it says of them all. None if the value is a row itself."""
+    shared: Row = {}
+    for _ in range(_DEPTH):
+        if not isinstance(value, dict) or "from" in value or "block_number" in value:
+            break
+        if is_header(list(value), roles):
+            break
+        if value.get("status") == "2":
+            raise InputError(f"{where} is a reply that the explorer marked incomplete. Ask again.")
+        shared |= {"chain_id": value["chain_id"]} if value.get("chain_id") else {}
+        inner = [value[name] for name in _WRAPPERS if isinstance(value.get(name), list | dict)]
+        if not inner and ("result" in value or value.get("error")):
+            said = (value.get(name) for name in ("message", "result", "error_message", "error"))
+            reason = clean_text(" ".join(str(text) for text in said if text), 100)
+            raise InputError(
+                f"{where} is a reply that holds no rows ({reason}). Download it again."
+            )
+        inner = inner or [each for each in value.values() if isinstance(each, list)]
+        if len(inner) != 1:
+            break
+        value = inner[0]
+        if isinstance(value, list):
+            return value, shared
+        if is_header(list(value), roles):
+            return [value], shared
+    return None
+
+
+def rows_of(entry: Row) -> Iterator[Row]:
+    """The entry and the transfers listed inside it, each with flat columns."""
+    if not {list, dict} & set(map(type, entry.values())):
+        yield entry
+        return
+    own = _flat({name: cell for name, cell in entry.items() if name not in _LISTS}, _DEPTH)
+    # Covalent's list of token transfers shows only the transactions that made one.
+    if "transfers" not in entry:
+        yield own
+    for mark, names in _WITHIN.items():
+        name = next((name for name in names if isinstance(entry.get(name), list)), "")
+        for inner in filter(lambda inner: isinstance(inner, dict), entry.get(name, ())):
+            if name == "native_transfers" and not inner.get("internal_transaction"):
+                continue  # the transaction itself
+            if row := _token_event(inner) if name == "log_events" else _flat(inner, _DEPTH):
+                yield {mark: ""} | _inherited(own, row) | row
+
+
+def _inherited(outer: Row, inner: Row) -> Row:
+    said = {_INHERITED.get(column_key(name)) for name in inner}
+    return {
+        field: cell
+        for name, cell in outer.items()
+        if (field := _INHERITED.get(column_key(name))) and field not in said
+    }
+
+
+def _token_event(log: Row) -> Row | None:
+    """An ERC-20 transfer has three topics, and an NFT's has four."""
+    topics = log.get("raw_log_topics")
+    if not isinstance(topics, list) or len(topics) != 3 or topics[0] != _TRANSFER_EVENT:
+        return None
+    return {
+        "from": f"0x{str(topics[1])[-40:]}",
+        "to": f"0x{str(topics[2])[-40:]}",
+        "value": log.get("raw_log_data") or "0x",
+        "token_address": log.get("sender_address"),
+        "symbol": log.get("sender_contract_ticker_symbol"),
+        "token_name": log.get("sender_name"),
+        "decimals": log.get("sender_contract_decimals"),
+    }
+
+
+def _flat(row: Row, depth: int) -> Row:
+    flat: Row = {}
+    for name, cell in row.items():
+        if isinstance(cell, dict) and depth:
+            flat |= {f"{name}.{key}": inner for key, inner in _flat(cell, depth - 1).items()}
+        else:
+            flat[name] = cell
+    return flat

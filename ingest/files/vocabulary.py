@@ -1,0 +1,67 @@
+"""The words by which rows tell their kind, their outcome and the chain's own coin."""
+
+from functools import lru_cache
+from typing import Literal
+
+from ingest.files.columns import Fields
+from ingest.files.text import column_key
+from ingest.files.values import NOTHING, parse_truth
+from ingest.providers.explorer.rows import FRAME_TYPES
+from ingest.transfer import Kind
+
+COIN: Literal["coin"] = "coin"  # normal or internal
+NFT: Literal["nft"] = "nft"
+Said = Kind | Literal["coin", "nft"] | None
+
+_WORDS: dict[Said, str] = {
+    Kind.NORMAL: "normal external tx txn transaction transactions",
+    Kind.INTERNAL: "internal internaltx internaltxn internaltransaction " + " ".join(FRAME_TYPES),
+    Kind.TOKEN: "token tokens erc20 bep20 tokentransfer erc20transfer",
+    COIN: "native eth ether coin cointransfer ethtransfer nativetransfer",
+    NFT: "nft erc721 erc1155 erc404 specialnft bep721 bep1155",
+    None: (
+        "in out self inself incoming outgoing send sent receive received deposit withdrawal "
+        "transfer payment trace contractinteraction contractcreation contractcall "
+        "legacy accesslist dynamicfee blob setcode eip1559 eip2930 eip4844 eip7702"
+    ),
+}
+KIND_WORDS = {word: said for said, words in _WORDS.items() for word in words.split()}
+_COIN_WORDS = {"eth", "ether", "ethereum", "ethereumeth", "ethereth", "native", "nativeeth"}
+_COIN_ADDRESSES = {"0x" + "0" * 40, "0x" + "e" * 40}
+
+
+@lru_cache(maxsize=1024)
+def kind_said(word: str) -> Said:
+    """Raises KeyError for a word that is not known. A number is a transaction's envelope."""
+    key = column_key(word)
+    is_blank = word.lower() in NOTHING or key.removeprefix("0x").isdecimal() or key == "0x7e"
+    return None if is_blank else KIND_WORDS[key]
+
+
+def is_coin_word(text: str, coin: str = "ETH") -> bool:
+    """Whether a symbol or an address stands for the chain's own coin."""
+    key, own = column_key(text[:100]), coin.lower()
+    if key in _COIN_ADDRESSES or key in ("native", own):
+        return True
+    return key in _COIN_WORDS if own == "eth" else key == own * 2
+
+
+def has_failed(row: Fields, is_call: bool, zero_is_success: bool = False) -> bool | None:
+    """True if any of the row's columns says so, and None if none speaks of its outcome."""
+    signs = [parse_truth(row.is_error)] if row.is_error else []
+    has_error = row.error.lower() not in _NO_ERROR
+    for status in filter(None, (row.status.lower(), row.tx_status.lower())):
+        # Etherscan's words for a transaction that succeeded, though one of its calls failed.
+        if status == "error(1)" or status.startswith("error in internal"):
+            signs.append(is_call)
+            has_error = False
+        elif status.startswith(("error", "fail", "revert", "execution reverted", "out of gas")):
+            signs.append(True)
+        elif (truth := parse_truth(status)) is not None:
+            signs.append(truth == (zero_is_success and status.isdecimal()))
+    if has_error or True in signs:
+        return True
+    return False if False in signs else None
+
+
+_NO_ERROR = NOTHING | {"0", "false", "no", "0.0"}

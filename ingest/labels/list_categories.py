@@ -1,0 +1,118 @@
+"""Gives each row of a user's list its category. Where a file leaves doubt, nobody is accused."""
+
+import re
+
+from ingest.errors import InputError
+from ingest.files.addresses import AddressFile
+from ingest.files.list_words import accuses, clears, parse_class
+from ingest.files.text import words_of
+from ingest.files.values import quoted
+from ingest.labels.label import CATEGORIES, SCAM, VOTES
+
+OTHER = ""  # the row is not to be labelled
+_SORTING = re.compile(r"\b(type|category|class|role|kind|group|status|verdict|side|party)\b")
+_NAMING = re.compile(r"\b(tags?|nametag|labels?|name|entity|owner|service)\b")
+
+
+def spelled(category: str) -> str:
+    return re.sub("[-_]", " ", category.lower())
+
+
+def meaning(cell: str) -> str | None:
+    """The category that a cell names, `OTHER` for an ordinary account, or None."""
+    if spelled(cell) in CATEGORIES:
+        return spelled(cell)
+    return {1: SCAM, 0: OTHER, None: None}[parse_class(cell)]
+
+
+def categories(file: AddressFile, chosen: str | None) -> list[str]:
+    """One for each entry. `chosen` is the only category that the user wants."""
+    found, deciding = _stated(file, chosen)
+    if accused := [n for n, category in enumerate(found) if category in VOTES]:
+        _require_accusable(file, accused, deciding, chosen)
+    return found
+
+
+def _stated(file: AddressFile, chosen: str | None) -> tuple[list[str], int | None]:
+    """The categories, and the column that gave them."""
+    header = file.sheet.header
+    named = file.class_columns() or [file.column + 1] * (not header)
+    sorting = [n for n, name in enumerate(header) if _SORTING.search(words_of(name))]
+    flags = [n for n, name in enumerate(header) if accuses(name) and _is_flag(file, n)]
+    for column in dict.fromkeys(n for n in (*named, *flags, *sorting) if n != file.column):
+        cells = [entry.row.cell(column) for entry in file.entries]
+        meanings = list(map(meaning, cells))
+        if column not in (*named, *flags):  # where a 0 or a 1 may stand for anything
+            meanings = [
+                m if len(c) > 2 and c.isalpha() else None
+                for c, m in zip(cells, meanings, strict=True)
+            ]
+            meanings = [None] * len(cells) if _is_flag(file, column) else meanings
+        elif header and not chosen and not any(cells):
+            raise InputError(
+                f"{file.sheet.name} has a label column, but labels no row. "
+                "To label them all, pass --category."
+            )
+        if all(said is None for said in meanings):
+            continue
+        if column in file.selected and not any(said == OTHER for said in meanings):
+            meanings = [(chosen or SCAM) if said is None else said for said in meanings]
+        meanings = [
+            SCAM if said is None and accuses(cell) else said
+            for cell, said in zip(cells, meanings, strict=True)
+        ]
+        unknown = [n for n, cell in enumerate(cells) if cell and meanings[n] is None]
+        if unknown and not chosen:
+            raise InputError(
+                f"{file.sheet.name}, line {file.entries[unknown[0]].row.line}: "
+                f"{quoted(cells[unknown[0]])} in {file.describe_column(column)} is none of "
+                f"{', '.join(CATEGORIES)} or normal. Pass --category scam to take only the rows "
+                f"that say so, or choose rows as in {file.selecting(column, 'VALUE,VALUE')}."
+            )
+        # Beside words for categories, other words are the names of services, but never of scams.
+        default = chosen if unknown and chosen and chosen not in VOTES else OTHER
+        found = [default if said is None else said for said in meanings]
+        return [kind if chosen in (None, kind) else OTHER for kind in found], column
+    return [chosen or SCAM] * len(file.entries), None
+
+
+def _is_flag(file: AddressFile, column: int) -> bool:
+    cells = {entry.row.cell(column).lower() for entry in file.entries} - {""}
+    return bool(cells) and cells <= {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", "y", "n"}
+
+
+def _require_accusable(
+    file: AddressFile, accused: list[int], deciding: int | None, chosen: str | None
+) -> None:
+    name, header = file.sheet.name, file.sheet.header
+    if clears(file.column_name(file.column)):
+        raise InputError(
+            f"{name}: by its name, {file.describe_column(file.column)} holds no scams. Choose the "
+            f"scams' column as in '{file.path}:COLUMN', or pass --category with what these are."
+        )
+    if deciding is None and not chosen and clears(file.path.stem):
+        raise InputError(f"By its name, {name} lists no scams. Say what it lists with --category.")
+    width = max(len(header), *(len(file.entries[n].row.cells) for n in accused))
+    for column in sorted(set(range(width)) - {file.column, deciding, *file.selected}):
+        title = file.column_name(column)
+        is_tag = not title or _SORTING.search(words_of(title)) or _NAMING.search(words_of(title))
+        # A column such as `is_victim` clears a row; one such as `victim_name` is of someone else.
+        is_clearing_flag = clears(title) and _is_flag(file, column)
+        if clears(title) and not is_clearing_flag and deciding is not None:
+            continue
+        for row in (file.entries[n].row for n in accused):
+            cell = row.cell(column)
+            is_short = len(words_of(cell).split()) <= (3 if is_tag else 1)
+            if parse_class(cell) == 1 if is_clearing_flag else is_short and clears(cell):
+                if deciding is not None and not is_clearing_flag and not _is_role(cell):
+                    continue  # the label is plain, and this may be the name that a scam borrowed
+                raise InputError(
+                    f"{name}, line {row.line}: {quoted(cell)} in {file.describe_column(column)} "
+                    "says that this is no scam. Choose the rows that are, as in "
+                    f"{file.selecting(column, 'VALUE,VALUE')}, or pass --category with what the "
+                    "rows are."
+                )
+
+
+def _is_role(cell: str) -> bool:
+    return meaning(cell) not in (None, *VOTES)

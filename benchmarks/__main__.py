@@ -18,9 +18,10 @@ USUAL = [
     "scale",
     "embed",
     "detection",
+    "detection_alarms",
 ]
 ON_REQUEST = ["detection_papers"]  # takes half an hour
-NEED_SHARED = {"commands", "crawl", "detection", "detection_papers"}
+NEED_SHARED = {"commands", "crawl", "detection", "detection_alarms", "detection_papers"}
 
 
 def main() -> int:

@@ -2,7 +2,6 @@
 
 import json
 import time
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +9,25 @@ from benchmarks.detection_data import load_blind_wallets, load_named, named, scr
 from benchmarks.replay import CHAIN
 from scamgraph.detect.detector import Detector
 from scamgraph.detect.evaluation import Evaluation, evaluate
+from scamgraph.detect.splits import Trial
+
+
+class InOrder:
+    """Each class's later half, in periods: a fold learns from all that came before its own."""
+
+    how = "order"
+
+    def __init__(self, order):
+        self.order = order
+
+    def trials(self, accounts, labels, count, seed):
+        part = np.empty(len(labels), np.int64)
+        for label in (0, 1):
+            rows = np.flatnonzero(labels == label)
+            rows = rows[np.argsort(self.order[rows], kind="stable")]
+            part[rows] = np.arange(len(rows)) * 2 * count // len(rows)
+        periods = range(count, 2 * count)
+        return [Trial(np.flatnonzero(part < n), np.flatnonzero(part == n)) for n in periods]
 
 
 def _with_baselines(name: str, result: Evaluation) -> dict[str, float]:
@@ -41,7 +59,7 @@ def on_wallets() -> dict[str, float]:
     started = np.where(
         labels, [began[real_address[a]] for a in accounts.addresses], accounts.started
     )
-    later = evaluate(replace(accounts, started=started), labels, split="time")
+    later = evaluate(accounts, labels, split=InOrder(started))
     figures |= named("later_scams_default", later.figures)
 
     xblock = load_named("xblock")

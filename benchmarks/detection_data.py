@@ -12,7 +12,7 @@ from benchmarks.harness import scratch
 from benchmarks.replay import CHAIN, SHARED
 from scamgraph import Workspace
 from scamgraph.detect.evaluation import Figures
-from scamgraph.jobs.labelled import Labelled, from_file
+from scamgraph.jobs.labelled import Labelled, from_labels
 
 
 @contextmanager
@@ -27,7 +27,7 @@ def scratch_workspace(**settings: object) -> Iterator[Workspace]:
 def load(transfers: Path, labels: Path) -> Labelled:
     with scratch_workspace(offline=True) as workspace:
         workspace.import_files(transfers, complete_for=labels)
-        return from_file(workspace, labels, None)
+        return from_labels(workspace.context, labels, None)
 
 
 def load_named(name: str) -> Labelled:
@@ -36,7 +36,7 @@ def load_named(name: str) -> Labelled:
 
 def load_blind_wallets() -> tuple[Labelled, dict[str, str]]:
     """The blinded copy of `wallets`, and the real address of each of its accounts."""
-    spec = importlib.util.spec_from_file_location("blind", SHARED / "tools" / "blind.py")
+    spec = importlib.util.spec_from_labels_location("blind", SHARED / "tools" / "blind.py")
     tool = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(tool)
     real = pl.read_csv(CHAIN / "wallets-labels.csv")

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +18,29 @@ def publish(
     folder: Path, description: dict[str, object], write: Callable[[Path], None]
 ) -> list[Path]:
     """`write` fills a draft folder. Its files are moved in once all exist, the manifest last."""
-    try:
+    with _reporting(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as temporary:
             draft = Path(temporary)
             write(draft)
             fresh = {file.name: _digest(file) for file in sorted(draft.iterdir())}
             _move_in(draft, folder, fresh, _MARK | description)
+    return [folder / name for name in (*fresh, MANIFEST)]
+
+
+def require_writable(folder: Path) -> None:
+    """Fails as `publish` would on a folder that cannot be made, or that has another's manifest."""
+    with _reporting(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        _earlier_manifest(folder)
+
+
+@contextmanager
+def _reporting(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"Cannot export to {folder}: {error.strerror or error}.") from None
-    return [folder / name for name in (*fresh, MANIFEST)]
 
 
 def _move_in(draft: Path, folder: Path, fresh: dict[str, str], manifest: dict[str, object]) -> None:

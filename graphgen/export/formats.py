@@ -5,12 +5,14 @@ from pathlib import Path
 
 import msgspec
 import polars as pl
+import polars.selectors as cs
 
-from graphgen.query.frames import with_floats
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 
-Writer = Callable[[pl.DataFrame, pl.DataFrame, Path], None]  # nodes, exact edges, folder
+Writer = Callable[[pl.DataFrame, pl.DataFrame, Path], None]  # nodes, edges, folder
+# Strangers write these: on a list, or in a token's contract.
+_FREE_TEXT = cs.by_name("name", "owner", "symbol", require_all=False)
 
 
 def describe(graph: StoredGraph) -> dict[str, object]:
@@ -33,24 +35,25 @@ def describe(graph: StoredGraph) -> dict[str, object]:
 
 
 def write_csv(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:
-    # A spreadsheet would run a name that begins like a formula.
-    names = pl.col("name", "owner").str.replace(r"^[=+\-@]", "'$0")
-    # Where the list separator is a semicolon, it would also start a cell at each of those.
-    names = names.str.replace_all(r";(\s*[=+\-@])", ";'$1")
-    nodes.with_columns(names).write_csv(folder / "nodes.csv")
-    edges.write_csv(folder / "edges.csv")
+    _as_text(nodes).write_csv(folder / "nodes.csv")
+    _as_text(edges).write_csv(folder / "edges.csv")
+
+
+def write_collection(collection: pl.DataFrame, folder: Path) -> None:
+    _as_text(collection).write_csv(folder / "collection.csv")
 
 
 def write_parquet(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:
     nodes.write_parquet(folder / "nodes.parquet")
-    with_floats(edges).write_parquet(folder / "edges.parquet")
+    edges.write_parquet(folder / "edges.parquet")
 
 
 def write_edgelist(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:
-    pairs = edges.select("source", "target")
-    pairs.write_csv(folder / "edges.edgelist", separator=" ", include_header=False)
-    labels = nodes.select("address", "label").drop_nulls()
-    labels.write_csv(folder / "labels.txt", separator=" ", include_header=False)
+    tables = {"edges.edgelist": edges.select("source", "target")}
+    for column in {"label", "split"}.intersection(nodes.columns):
+        tables[f"{column}s.txt"] = nodes.select("address", column).drop_nulls()
+    for name, table in tables.items():
+        table.write_csv(folder / name, separator=" ", include_header=False)
 
 
 def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:
@@ -58,14 +61,19 @@ def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> Non
 
     from graphgen.export.networks import to_networkx
 
+    legal = _FREE_TEXT.str.replace_all("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "")  # in XML
     # Gephi shows `label` as a node's caption.
-    captioned = nodes.rename({"label": "class"}).with_columns(
-        pl.col("name", "owner").str.replace_all("[\ufffe\uffff]", ""),  # XML has no such characters
-    )
-    captioned = captioned.with_columns(label=pl.coalesce("name", pl.col("address").str.head(10)))
-    nx.write_graphml(
-        to_networkx(captioned, with_floats(edges)), folder / "graph.graphml", named_key_ids=True
-    )
+    caption = pl.coalesce(cs.by_name("name", require_all=False), pl.col("address").str.head(10))
+    captioned = nodes.rename({"label": "class"}).with_columns(legal).with_columns(label=caption)
+    network = to_networkx(captioned, edges.with_columns(legal))
+    nx.write_graphml(network, folder / "graph.graphml", named_key_ids=True)
+
+
+def _as_text(table: pl.DataFrame) -> pl.DataFrame:
+    # A spreadsheet would run a name that begins like a formula.
+    text = _FREE_TEXT.str.replace(r"^[=+\-@]", "'$0")
+    # Where the list separator is a semicolon, it would also start a cell at each of those.
+    return table.with_columns(text.str.replace_all(r";(\s*[=+\-@])", ";'$1"))
 
 
 WRITERS: dict[str, Writer] = {

@@ -18,12 +18,16 @@ async def fetch_histories(
     kinds: Collection[Kind],
     tip: Tip,
     max_rows: int,
+    blocks: tuple[int, int] | None = None,
 ) -> set[bytes]:
-    """Reads about `max_rows` of each address and kind at most. Returns those that are now whole."""
+    """Reads about `max_rows` of each address and kind at most. Returns those that are now whole.
+
+    `blocks` are the first and the last to read, where that is not the whole chain.
+    """
 
     def gaps() -> dict[bytes, list[Span]]:
         with store.transaction() as db:
-            return find_gaps(db, addresses, kinds, 0, tip.number, tip.hash)
+            return find_gaps(db, addresses, kinds, *(blocks or (0, tip.number)), tip.hash)
 
     async def read_on() -> None:
         for span in spans:

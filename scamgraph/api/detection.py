@@ -13,7 +13,7 @@ from graphgen.query.frames import store_frame
 from graphgen.store.graphs import list_graphs, require_graph
 from ingest.address import to_hex
 from ingest.errors import InputError
-from ingest.files.addresses import read_addresses, read_classes
+from ingest.files.addresses import read_addresses
 from scamgraph.api.graph import Graph
 from scamgraph.api.items import Items, listed
 from scamgraph.jobs.context import JobContext
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from scamgraph.detect.detector import Detector, Scoring
     from scamgraph.detect.evaluation import Evaluation
     from scamgraph.jobs.controls import Controls
-    from scamgraph.jobs.labelled import Labelled
+    from scamgraph.jobs.labelled import Day, Labelled
+    from scamgraph.jobs.own_labels import Table
 
 log = logging.getLogger(__name__)
 
@@ -32,35 +33,36 @@ class Detection:
     """Methods import what they need when called: the learning libraries are slow to load."""
 
     def __init__(self, context: JobContext) -> None:
-        self._context = context
+        self._context, self._chain = context, context.settings.chain
 
     def controls(
         self,
         graph: str | None = None,
         *,
-        per_seed: int = 1,
-        seed: int = 0,
+        per_seed: int | None = None,
+        recent: int | None = None,
+        like: Items | None = None,
+        seed: int | None = None,
         max_calls: int | None = None,
         wait: bool = False,
     ) -> "Controls":
-        """Attaches unlisted accounts that match the seeds on start date and activity."""
-        from scamgraph.jobs.controls import draw_controls
+        """Attaches unlisted accounts: some that match the seeds, or the addresses in `like`, on
+        start date and activity, and `recent` ones. Those that the graph has are kept."""
+        from scamgraph.jobs.controls import Order, draw_controls
 
-        _check_seed(seed)
-        return draw_controls(
-            self._context,
-            self._graph(graph).stored,
-            per_seed,
-            seed,
-            CrawlLimits(max_calls, wait=wait),
+        _check_seed(seed or 0)
+        order = Order(
+            per_seed, recent, read_addresses(listed(like), self._chain) if like else (), seed
         )
+        limits = CrawlLimits(max_calls, wait=wait)
+        return draw_controls(self._context, self._graph(graph).stored, order, limits)
 
     def embed(
         self,
         out: str | Path | None = None,
         *,
         graph: str | None = None,
-        labels: str | Path | None = None,
+        labels: "Table" = None,
         use_seeds: bool = False,
         **settings: Any,
     ) -> pl.DataFrame:
@@ -71,10 +73,11 @@ class Detection:
         """
         from scamgraph.detect.embedding.embed import PaymentGraph
         from scamgraph.detect.embedding.settings import EmbedSettings
+        from scamgraph.jobs.own_labels import read_labels
 
         chosen = EmbedSettings.checked(**{k: v for k, v in settings.items() if v is not None})
-        classes = read_classes(labels, self._context.settings.chain) if labels else {}
-        scams = [to_hex(a) for a, scam in classes.items() if scam]
+        classes = {} if labels is None else read_labels(labels, self._chain).classes
+        scams = [to_hex(address) for address, scam in classes.items() if scam]
         with draft_of(_path(out), PARQUET) as draft:
             with self._context.store.transaction() as db:
                 has_graphs = bool(list_graphs(db))
@@ -96,43 +99,84 @@ class Detection:
 
     def evaluate(
         self,
-        labels: str | Path | None = None,
+        labels: "Table" = None,
         *,
-        model: str = "default",
+        model: Any = "default",
         graph: str | None = None,
+        features: "Table" = None,
+        split: str | None = None,
+        cutoff: "Day | None" = None,
+        labels_as_of: "Day | None" = None,
+        out: str | Path | None = None,
         fetch: bool = False,
         seed: int = 0,
+        max_calls: int | None = None,
+        max_history: int = MAX_HISTORY,
+        wait: bool = False,
         **options: Any,
     ) -> "Evaluation":
-        """Cross-validates a kind of model. `options` are `split`, `folds` and `scam_share`."""
-        from scamgraph.detect.evaluation import evaluate
+        """Cross-validates a kind of model, or a scikit-learn estimator.
+
+        `labels` is a file, a frame or a dict, and `features` a file or frame of extra columns.
+        `options` are `folds`, `scam_share` and `false_alarms`. The folder `out` gets each
+        account's score, and two plots.
+        """
+        from scamgraph.detect.evaluation import evaluate, new_learner
+        from scamgraph.jobs.evaluation_files import evaluation_files
+        from scamgraph.jobs.own_labels import read_features
 
         def on_fold(done: int, total: int) -> None:
             self._context.progress(Progress(f"Evaluating: fold {done + 1} of {total}"))
 
-        found = self._labelled(labels, graph, fetch, model, seed)
-        result = evaluate(
-            found.accounts, found.labels, model, seed=seed, on_fold=on_fold, **options
-        )
-        return replace(result, left_out=found.left_out)
+        _check_seed(seed)
+        new_learner(model, seed)  # an unknown kind or a missing extra fails before any reading
+        with evaluation_files(_path(out)) as write:
+            limits = CrawlLimits(max_calls, max_history, wait)
+            found = self._labelled(labels, graph, fetch, limits, labels_as_of)
+            accounts = found.accounts
+            chosen = found.split(split or ("time" if cutoff else "random"), cutoff)
+            if features is not None:
+                extra = read_features(features, accounts.addresses, self._chain)
+                accounts = accounts.with_extra(extra)
+                if chosen.how == "time":
+                    log.warning("The extra features are not cut at the cutoff, as histories are.")
+            result = evaluate(
+                accounts, found.labels, model, split=chosen, seed=seed, on_fold=on_fold, **options
+            )
+            write(result)
+        return replace(result, left_out=found.left_out, unfetched=found.unfetched)
 
     def train(
         self,
-        labels: str | Path | None = None,
+        labels: "Table" = None,
         *,
         out: str | Path | None = None,
         model: str = "default",
         graph: str | None = None,
+        false_alarms: float | None = None,
+        labels_as_of: "Day | None" = None,
         fetch: bool = False,
         force: bool = False,
         seed: int = 0,
+        max_calls: int | None = None,
+        max_history: int = MAX_HISTORY,
+        wait: bool = False,
     ) -> "Detector":
-        """With no `labels`, it learns a graph's consensus seeds against its controls."""
+        """`labels` is a file, a frame or a dict. With none, it learns a graph's seeds against its
+        controls."""
         from scamgraph.detect.detector import Detector
         from scamgraph.detect.modelfile import model_bytes
+        from scamgraph.detect.models import new_model
+        from scamgraph.detect.yardstick import check_rate
 
+        _check_seed(seed)
+        check_rate(false_alarms)
+        if not isinstance(model, str):
+            raise InputError("An estimator can be evaluated, but a model file cannot hold one.")
+        new_model(model, seed)  # an unknown kind or a missing extra fails before any reading
         with draft_of(_path(out), ZIP) as draft:
-            found = self._labelled(labels, graph, fetch, model, seed)
+            limits = CrawlLimits(max_calls, max_history, wait)
+            found = self._labelled(labels, graph, fetch, limits, labels_as_of)
             self._context.progress(Progress("Training"))
             detector = Detector.train(
                 found.accounts,
@@ -142,6 +186,8 @@ class Detection:
                 origin=found.origin,
                 force=force,
                 seed=seed,
+                false_alarms=false_alarms,
+                unfetched=found.unfetched,
             )
             if draft:
                 draft.write_bytes(model_bytes(detector))
@@ -154,6 +200,7 @@ class Detection:
         *,
         graph: str | None = None,
         update: bool = False,
+        false_alarms: float | None = None,
         max_calls: int | None = None,
         max_history: int = MAX_HISTORY,
         wait: bool = False,
@@ -167,9 +214,10 @@ class Detection:
 
         limits = CrawlLimits(max_calls, max_history, wait)
         if addresses is None:
-            return score_graph(self._context, model, self._graph(graph).stored, limits, update)
-        wanted = read_addresses(listed(addresses), self._context.settings.chain)
-        return score_addresses(self._context, model, wanted, limits, update)
+            stored = self._graph(graph).stored
+            return score_graph(self._context, model, stored, limits, update, false_alarms)
+        wanted = read_addresses(listed(addresses), self._chain)
+        return score_addresses(self._context, model, wanted, limits, update, false_alarms)
 
     def _graph(self, name: str | None) -> Graph:
         with self._context.store.transaction() as db:
@@ -179,18 +227,20 @@ class Detection:
         return graph
 
     def _labelled(
-        self, labels: str | Path | None, graph: str | None, fetch: bool, model: str, seed: int
+        self,
+        labels: "Table",
+        graph: str | None,
+        fetch: bool,
+        limits: CrawlLimits,
+        as_of: "Day | None",
     ) -> "Labelled":
-        from scamgraph.detect.models import new_model
-        from scamgraph.jobs.labelled import from_file, from_graph
+        from scamgraph.jobs.labelled import from_graph, from_labels
 
-        _check_seed(seed)
-        new_model(model, seed)  # an unknown kind or a missing extra fails before any reading
         if labels is None:
-            return from_graph(self._context, self._graph(graph).stored)
+            return from_graph(self._context, self._graph(graph).stored, limits, as_of)
         if graph:
             raise InputError("--labels and --graph both say what to learn from. Give one.")
-        return from_file(self._context, labels, CrawlLimits() if fetch else None)
+        return from_labels(self._context, labels, limits if fetch else None, as_of)
 
 
 def _path(path: str | Path | None) -> Path | None:

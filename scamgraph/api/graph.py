@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     import polars as pl
     from torch_geometric.data import Data
 
+    from scamgraph.jobs.export import Exported
+
 
 class Graph:
     def __init__(self, context: JobContext, stored: StoredGraph, calls: int = 0) -> None:
@@ -57,11 +59,14 @@ class Graph:
             self.stored = require_graph(db, self.name)
             yield db
 
-    def nodes(self, *, features: bool = False) -> "pl.DataFrame":
-        from scamgraph.jobs.export import node_table
+    def nodes(self, *, features: bool = False, **limits: Any) -> "pl.DataFrame":
+        """For `features` it fetches what the store lacks, within `max_calls` and the like."""
+        from scamgraph.jobs.node_table import fetch_for_features, node_table
 
+        if features:
+            fetch_for_features(self._context, self._current(), CrawlLimits(**limits))
         with self.reading() as db:
-            return node_table(db, self.stored, features=features)
+            return node_table(db, self.stored, features=features)[0]
 
     def edges(self, *, exact: bool = False) -> "pl.DataFrame":
         """`amount` and `traced` are floats or, with `exact`, decimal text like `value`."""
@@ -79,19 +84,26 @@ class Graph:
         network.graph.update(name=self.name, complete=self.complete, end_block=self.end_block)
         return network
 
-    def to_pyg(self) -> "Data":
-        """Needs the `gnn` extra."""
-        from scamgraph.jobs.export import pyg_data
+    def to_pyg(self, **options: Any) -> "Data":
+        """Needs the `gnn` extra. Takes the options of `export`."""
+        from scamgraph.jobs.export import ExportOptions, pyg_data
 
-        with self.reading() as db:
-            return pyg_data(db, self.stored)
+        return pyg_data(self._context, self._current(), ExportOptions.of(**options))
 
-    def export(self, folder: str | Path, format: str = "csv") -> list[Path]:
-        """Writes csv, parquet, edgelist, graphml or pyg files and a manifest, and lists them."""
-        from scamgraph.jobs.export import export
+    def export(self, folder: str | Path, format: str = "csv", **options: Any) -> "Exported":
+        """Writes csv, parquet, edgelist, graphml or pyg files and a manifest, and lists them.
 
-        with self.reading() as db:
-            return export(db, self.stored, Path(folder).expanduser(), format.lower())
+        Takes `training`, `features`, `split`, `cutoff`, `labels_as_of` and `seed`; and for the
+        histories that features lack, `max_calls`, `max_history` and `wait`.
+        """
+        from scamgraph.jobs.export import ExportOptions, export
+
+        path, chosen = Path(folder).expanduser(), ExportOptions.of(**options)
+        return export(self._context, self._current(), path, format.lower(), chosen)
+
+    def _current(self) -> StoredGraph:
+        with self.reading():
+            return self.stored
 
     def report(self, path: str | Path, *, model: str | Path | None = None) -> Path:
         """Writes one HTML file that works offline, with the scores of a model if given one."""

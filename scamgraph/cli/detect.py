@@ -1,22 +1,17 @@
 """`scamgraph controls`, `evaluate`, `train` and `score`."""
 
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from graphgen.build.limits import MAX_HISTORY
-from ingest.text import clean_text
 from scamgraph.cli import common
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
-from scamgraph.cli.console import console, note, print_json, say, table
+from scamgraph.cli.console import note, print_json, say
 from scamgraph.cli.crawl import MaxHistory
+from scamgraph.cli.detect_text import describe_bound, describe_model, print_evaluation, print_scores
 from scamgraph.words import count
-
-if TYPE_CHECKING:
-    from scamgraph.detect.detector import ModelCard, Scoring
-    from scamgraph.detect.evaluation import Evaluation
 
 _RANKED_ROWS = 25
 
@@ -26,6 +21,13 @@ Labels = Annotated[
 ]
 Model = Annotated[str, option("default, aparecium, egat, gcn, gat or sage.", metavar="KIND")]
 Seed = Annotated[int, option("Another number gives another random draw.", metavar="N")]
+FalseAlarms = Annotated[
+    float | None,
+    option("The most ordinary accounts to call suspicious (default: 0.01).", metavar="SHARE"),
+]
+LabelsAsOf = Annotated[
+    str | None, option("Only scams that were listed by this day.", metavar="DATE")
+]
 Fetch = Annotated[
     bool, option("Fetch the labelled histories that the store lacks.", "--fetch", panel=common.FROM)
 ]
@@ -33,8 +35,20 @@ Fetch = Annotated[
 
 def controls(
     graph: common.GraphName = None,
-    per_seed: Annotated[int, option("How many for each seed (default: 1).", metavar="N")] = 1,
-    seed: Seed = 0,
+    per_seed: Annotated[
+        int | None,
+        option("How many for each seed (default: 1, or enough for 150 in all).", metavar="N"),
+    ] = None,
+    recent: Annotated[
+        int | None, option("How many from the time after the seeds (default: 200).", metavar="N")
+    ] = None,
+    like: Annotated[
+        list[str] | None,
+        option("Also draw some like these accounts; repeatable.", metavar="FILE|ADDRESS"),
+    ] = None,
+    seed: Annotated[
+        int | None, option("Another number draws all the controls anew.", metavar="N")
+    ] = None,
     max_calls: common.MaxCalls = None,
     wait: common.Wait = False,
     explorer: common.Explorers = None,
@@ -45,19 +59,26 @@ def controls(
     offline: common.Offline = False,
     json: common.Json = False,
 ) -> None:
-    """Add ordinary accounts to a graph, matched to its seeds on start date and activity."""
+    """Add ordinary accounts to a graph: some that match its seeds, and some recent ones."""
     providers = {"explorer": explorer, "rpc": rpc, "rate": rate, "daily_limit": daily_limit}
     with open_workspace(**providers, no_sync=no_sync, offline=offline) as workspace:
         drawn = workspace.detection.controls(
-            graph, per_seed=per_seed, seed=seed, max_calls=max_calls, wait=wait
+            graph,
+            per_seed=per_seed,
+            recent=recent,
+            like=like,
+            seed=seed,
+            max_calls=max_calls,
+            wait=wait,
         )
     if json:
         print_json(drawn)
     else:
         say(
             f"The graph {drawn.graph} has {count(drawn.controls, 'control')} for "
-            f"{count(drawn.seeds, 'seed')}. Of {count(drawn.candidates, 'candidate')}, "
-            f"{drawn.close:,} matched closely. Made {count(drawn.calls, 'call')}."
+            f"{count(drawn.seeds, 'seed')}: {drawn.close:,} match closely, {drawn.recent:,} are "
+            f"recent, and {drawn.kept:,} were kept from before. Tried "
+            f"{count(drawn.candidates, 'candidate')}, and made {count(drawn.calls, 'call')}."
         )
         say("Controls are unlisted, so they are presumed benign, not known to be.")
     if not drawn.complete:
@@ -70,14 +91,27 @@ def evaluate(
     model: Model = "default",
     graph: common.GraphName = None,
     split: Annotated[
-        str, option("random (default), or time: test on accounts that began later.", metavar="HOW")
-    ] = "random",
+        str | None,
+        option("random (default), time (test on later accounts) or crew.", metavar="HOW"),
+    ] = None,
+    cutoff: Annotated[str | None, option("Split by time on this one day.", metavar="DATE")] = None,
+    features: Annotated[
+        Path | None, option("Addresses with more columns of numbers to learn from.", metavar="FILE")
+    ] = None,
+    out: Annotated[
+        Path | None, option("A folder for each account's score, and two plots.", metavar="DIR")
+    ] = None,
     folds: Annotated[int, option("How many folds (default: 5).", metavar="N")] = 5,
     scam_share: Annotated[
         float, option("Give precision at this share of scams (default: 0.01).", metavar="SHARE")
     ] = 0.01,
     seed: Seed = 0,
+    false_alarms: FalseAlarms = None,
+    labels_as_of: LabelsAsOf = None,
     fetch: Fetch = False,
+    max_calls: common.MaxCalls = None,
+    max_history: MaxHistory = MAX_HISTORY,
+    wait: common.Wait = False,
     explorer: common.Explorers = None,
     rpc: common.Rpc = None,
     rate: common.Rate = None,
@@ -94,16 +128,25 @@ def evaluate(
             graph=graph,
             fetch=fetch,
             seed=seed,
-            split=split.lower(),
+            split=split and split.lower(),
+            cutoff=cutoff,
+            features=features,
+            out=out,
+            false_alarms=false_alarms,
+            labels_as_of=labels_as_of,
+            max_calls=max_calls,
+            max_history=max_history,
+            wait=wait,
             folds=folds,
             scam_share=scam_share,
         )
     if json:
         print_json(result.as_dict())
     else:
-        _print_evaluation(result)
+        print_evaluation(result)
     if result.shortcuts:
         note(f"{describe_shortcuts(result.shortcuts)}.", "yellow")
+    _exit_if_lacking(result.unfetched)
 
 
 def train(
@@ -115,7 +158,12 @@ def train(
         bool, option("Train even if start date or volume gives the labels away.", "--force")
     ] = False,
     seed: Seed = 0,
+    false_alarms: FalseAlarms = None,
+    labels_as_of: LabelsAsOf = None,
     fetch: Fetch = False,
+    max_calls: common.MaxCalls = None,
+    max_history: MaxHistory = MAX_HISTORY,
+    wait: common.Wait = False,
     explorer: common.Explorers = None,
     rpc: common.Rpc = None,
     rate: common.Rate = None,
@@ -125,17 +173,31 @@ def train(
     """Train a model on all the labelled accounts, and write it to a file."""
     with open_workspace(explorer=explorer, rpc=rpc, rate=rate, offline=offline) as workspace:
         card = workspace.detection.train(
-            labels, out=out, model=model.lower(), graph=graph, fetch=fetch, force=force, seed=seed
+            labels,
+            out=out,
+            model=model.lower(),
+            graph=graph,
+            fetch=fetch,
+            force=force,
+            seed=seed,
+            false_alarms=false_alarms,
+            labels_as_of=labels_as_of,
+            max_calls=max_calls,
+            max_history=max_history,
+            wait=wait,
         ).card
     if json:
         print_json({"out": out} | card.model_dump(mode="json", exclude={"typical"}))
     else:
-        say(f"Wrote {out}. {_describe(card)}")
+        say(f"Wrote {out}. {describe_model(card)}")
         figures = card.held_out
         say(
             f"On accounts held out in training: F1 {figures['f1']:.3f}, "
-            f"precision {figures['precision']:.3f}, recall {figures['recall']:.3f}."
+            f"precision {figures['precision']:.3f}, recall {figures['recall']:.3f}. "
+            f"It calls {figures['scams_flagged']:.0%} of those scams suspicious."
         )
+        say(describe_bound(card.false_alarms, asked=false_alarms is not None))
+    _exit_if_lacking(card.unfetched)
 
 
 def score(
@@ -155,6 +217,9 @@ def score(
     update: Annotated[
         bool, option("First bring stored histories up to date.", "--update", panel=common.FROM)
     ] = False,
+    false_alarms: Annotated[
+        float | None, option("Another false-alarm rate than the model's.", metavar="SHARE")
+    ] = None,
     max_calls: common.MaxCalls = None,
     max_history: MaxHistory = MAX_HISTORY,
     wait: common.Wait = False,
@@ -174,6 +239,7 @@ def score(
             addresses or None,
             graph=graph,
             update=update,
+            false_alarms=false_alarms,
             max_calls=max_calls,
             max_history=max_history,
             wait=wait,
@@ -181,62 +247,18 @@ def score(
     if json:
         print_json(scoring.scores[:top])
     else:
-        _print_scores(scoring, top or (None if addresses else _RANKED_ROWS))
+        print_scores(scoring, top or (None if addresses else _RANKED_ROWS))
     card = scoring.detector.card
-    note(_describe(card))
+    note(describe_model(card))
     note(
         f"A score is the chance of a scam where {card.scams / (card.scams + card.ordinary):.0%} of "
         "accounts are scams, as in training. It is a lead, not evidence."
     )
-    if scoring.unfetched:
-        note(f"INCOMPLETE: could not fetch {count(scoring.unfetched, 'address')} whole.", "yellow")
+    note(describe_bound(scoring.false_alarms, asked=false_alarms is not None))
+    _exit_if_lacking(scoring.unfetched)
+
+
+def _exit_if_lacking(histories: int) -> None:
+    if histories:
+        note(f"INCOMPLETE: could not fetch {count(histories, 'address')} whole.", "yellow")
         raise typer.Exit(INCOMPLETE)
-
-
-def _describe(card: "ModelCard") -> str:
-    forced = " and ".join(card.shortcuts)
-    return clean_text(
-        f"The {card.model} model learned from {count(card.scams, 'scam')} that began between "
-        f"{card.scams_began[0]} and {card.scams_began[1]}, and "
-        f"{count(card.ordinary, 'ordinary account')}, in {card.labels}."
-        + (f" It was FORCED: {forced} alone tells them apart, so doubt it." if forced else ""),
-        2_000,
-    )
-
-
-def _print_evaluation(result: "Evaluation") -> None:
-    columns = {
-        "f1": "F1",
-        "precision": "Precision",
-        "recall": "Recall",
-        "pr_auc": "PR AUC",
-        "recall_at_1pct_fpr": "Recall at 1% FP",
-        "precision_at_share": f"Precision at {result.scam_share * 100:g}% scams",
-    }
-    rows = {f"{result.model} model": result.figures}
-    rows |= {f"{name} alone": figures for name, figures in result.baselines.items()}
-    grid = table("", *(f">{name}" for name in rows))
-    for metric, header in columns.items():
-        grid.add_row(
-            header, *(f"{f.mean[metric]:.3f} ±{f.spread[metric]:.3f}" for f in rows.values())
-        )
-    say(
-        f"{count(result.scams, 'scam')} and {count(result.ordinary, 'ordinary account')}; "
-        f"mean and spread over {result.folds} {result.split} folds."
-    )
-    console().print(grid)
-
-
-def _print_scores(scoring: "Scoring", most: int | None) -> None:
-    for each in scoring.scores[:most]:
-        shown = "   -" if each.score is None else f"{each.score:.2f}"
-        say(f"{each.address}  {shown}  {each.verdict}", "bold")
-        for reason in each.reasons:
-            say(f"    {reason}")
-    verdicts = Counter(each.verdict for each in scoring.scores)
-    summary = ", ".join(f"{number:,} {verdict}" for verdict, number in verdicts.most_common())
-    if scoring.as_of_block is not None:
-        summary += f"; histories reach block {scoring.as_of_block:,} or later"
-    if most and len(scoring.scores) > most:
-        summary += f"; the first {most:,} are shown, and --json gives all"
-    say(f"{summary}." if summary else "The graph has read no unlabelled account to score.")

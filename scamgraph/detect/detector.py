@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from graphgen.rules.options import KIND_NAMES, KindName
+from ingest.errors import InputError
 from ingest.transfer import Kind
-from scamgraph.detect.accounts import Accounts
+from scamgraph.detect.accounts import LEAST_PAYMENTS, Accounts
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.calibration import Calibration
 from scamgraph.detect.evaluation import measure
@@ -19,8 +20,9 @@ from scamgraph.detect.models.base import Model
 from scamgraph.detect.novelty import Novelty
 from scamgraph.detect.reasons import Typical, describe, explain, resemblance, typical_values
 from scamgraph.detect.shortcuts import refuse_shortcuts, separating_shortcuts
+from scamgraph.detect.yardstick import Yardstick
 
-LEAST_PAYMENTS = 2
+_NEAR = "it has traits of a scam, but too many ordinary accounts score as high to single it out"
 
 Verdict = Literal["suspicious", "ordinary", "unknown"]
 
@@ -41,6 +43,12 @@ class ModelCard(BaseModel):
     held_out: dict[str, float]
     calibration: Calibration
     typical: Typical
+    false_alarms: float | None = None  # the bound; None for a model of format 1 or 2
+    unfetched: int = 0  # labelled accounts that it lacks because their histories could not be had
+
+    @property
+    def transfer_kinds(self) -> list[Kind]:
+        return [Kind[name.upper()] for name in self.kinds]
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,7 @@ class Detector:
     card: ModelCard
     model: Model
     novelty: Novelty
+    yardstick: Yardstick | None
 
     @classmethod
     def train(
@@ -68,6 +77,8 @@ class Detector:
         origin: str = "",
         force: bool = False,
         seed: int = 0,
+        false_alarms: float | None = None,
+        unfetched: int = 0,
     ) -> "Detector":
         model = new_model(kind, seed)
         shortcuts = separating_shortcuts(accounts, labels)
@@ -76,6 +87,11 @@ class Detector:
         held_out = model.fit(accounts, labels)
         calibration = Calibration.fit(held_out, labels)
         seen = ~np.isnan(held_out)
+        probabilities = calibration.probabilities(held_out)
+        yardstick = Yardstick.fit(accounts, labels, probabilities)
+        rate = yardstick.rate(false_alarms)
+        likely = probabilities >= calibration.threshold
+        flagged, _ = yardstick.judge(accounts, probabilities, likely, rate)
         began = accounts.started[labels == 1]
         card = ModelCard(
             model=kind,
@@ -86,41 +102,63 @@ class Detector:
             ordinary=int((labels == 0).sum()),
             scams_began=(_day(np.nanmin(began)), _day(np.nanmax(began))),
             shortcuts=shortcuts,
-            held_out=measure(
-                labels[seen], calibration.probabilities(held_out[seen]), calibration.threshold
-            ),
+            held_out=measure(labels[seen], probabilities[seen], calibration.threshold)
+            | {"scams_flagged": flagged[seen & (labels == 1)].mean()},
             calibration=calibration,
             typical=typical_values(accounts, labels),
+            false_alarms=rate,
+            unfetched=unfetched,
         )
-        return cls(card, model, Novelty.fit(accounts))
+        return cls(card, model, Novelty.fit(accounts), yardstick)
 
-    def score(self, accounts: Accounts) -> list[Score]:
+    def score(self, accounts: Accounts, false_alarms: float | None = None) -> list[Score]:
         """For accounts whose whole histories, of the card's kinds, are at hand."""
+        rate = self.rate(false_alarms)
         if not len(accounts):
             return []
         typical, calibration = self.card.typical, self.card.calibration
         probabilities = calibration.probabilities(self.model.predict(accounts))
-        flagged = probabilities >= calibration.threshold
+        flagged, doubts = probabilities >= calibration.threshold, dict[int, str]()
+        if self.yardstick and rate:
+            flagged, doubts = self.yardstick.judge(accounts, probabilities, flagged, rate)
+        doubts |= self._unfit(accounts)
         pushes = self.model.contributions(accounts) or resemblance(accounts, typical)
         remarks = self.model.remarks(accounts, flagged)
         explained = explain(accounts, pushes, remarks, flagged, typical)
-        strangest, payments = self.novelty.strangest(accounts), accounts.payments
-        scores = []
+        scores, payments = [], accounts.payments
         for row, address in enumerate(accounts.addresses):
-            verdict: Verdict = "unknown"
-            if payments[row] < LEAST_PAYMENTS:
-                reasons = [
-                    f"too thin a history to judge: {'one' if payments[row] else 'no'} payment"
-                ]
-            elif name := strangest[row]:
-                value = accounts.features[name][row]
-                shown = describe(name, np.nan if value is None else value, typical)
-                reasons = [f"unlike any account in training, above all in {shown}"]
-            else:
-                verdict, reasons = "suspicious" if flagged[row] else "ordinary", explained[row]
             probability = float(probabilities[row]) if payments[row] else None
-            scores.append(Score(address, probability, verdict, reasons))
+            if row in doubts:
+                scores.append(Score(address, probability, "unknown", [doubts[row]]))
+            elif flagged[row]:
+                scores.append(Score(address, probability, "suspicious", explained[row]))
+            else:
+                near = probabilities[row] >= calibration.threshold
+                scores.append(
+                    Score(address, probability, "ordinary", [_NEAR] if near else explained[row])
+                )
         return scores
+
+    def rate(self, false_alarms: float | None) -> float | None:
+        """The share of false alarms that verdicts will keep to; None for a model with no bound."""
+        if false_alarms is None:
+            return self.card.false_alarms
+        if not self.yardstick:
+            raise InputError("This model is too old to keep to --false-alarms. Train it again.")
+        return self.yardstick.rate(false_alarms)
+
+    def _unfit(self, accounts: Accounts) -> dict[int, str]:
+        """By position: why an account is too strange or too thin to judge."""
+        reasons = {}
+        for row, name in enumerate(self.novelty.strangest(accounts)):
+            if name:
+                value = accounts.features[name][row]
+                shown = describe(name, np.nan if value is None else value, self.card.typical)
+                reasons[row] = f"unlike any account in training, above all in {shown}"
+        for row, payments in enumerate(accounts.payments):
+            if payments < LEAST_PAYMENTS:
+                reasons[row] = f"too thin a history to judge: {'one' if payments else 'no'} payment"
+        return reasons
 
 
 def _day(timestamp: float) -> date:
@@ -133,3 +171,4 @@ class Scoring:
     detector: Detector
     unfetched: int  # histories that a provider was asked for and did not give whole
     as_of_block: int | None  # where the stalest history ends
+    false_alarms: float | None  # the bound that the verdicts keep to

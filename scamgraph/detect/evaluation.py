@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 from ingest.errors import InputError
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.calibration import Calibration
-from scamgraph.detect.models import new_model
+from scamgraph.detect.models import NETWORKS, new_model
+from scamgraph.detect.models.base import Model
+from scamgraph.detect.models.estimator import Estimator
 from scamgraph.detect.shortcuts import SHORTCUTS, separating_shortcuts, shortcut_scores
-from scamgraph.detect.splits import Fold, random_folds, time_folds
+from scamgraph.detect.splits import Split, Trial, day_of
+from scamgraph.detect.yardstick import Yardstick
 
-SPLITS = ("random", "time")
 FOLDS, SCAM_SHARE = 5, 0.01
 
 
@@ -32,7 +35,7 @@ class Figures:
         columns = {name: [fold[name] for fold in folds] for name in folds[0]}
         return cls(
             {name: float(np.mean(values)) for name, values in columns.items()},
-            {name: float(np.std(values, ddof=1)) for name, values in columns.items()},
+            {name: float(np.std(values, ddof=len(folds) > 1)) for name, values in columns.items()},
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -44,18 +47,26 @@ class Evaluation:
     model: str
     split: str
     folds: int
+    cutoffs: list[str]  # each fold's day, in a split by time
     scams: int
     ordinary: int
     scam_share: float  # at which `precision_at_share` holds
+    false_alarms: float  # the bound under which accounts were flagged as suspicious
     figures: Figures
     baselines: dict[str, Figures]
     shortcuts: dict[str, float]  # those for which `train` would refuse these labels
+    scores: pl.DataFrame  # address, label, fold, score and suspicious, for each tested account
     left_out: int = 0  # labelled addresses with no whole history, or no payment
+    unfetched: int = 0  # those of them whose history was wanted from a provider
 
     def as_dict(self) -> dict[str, Any]:
         plain = {name: value for name, value in vars(self).items() if name != "figures"}
         baselines = {name: figures.as_dict() for name, figures in self.baselines.items()}
-        return plain | self.figures.as_dict() | {"baselines": baselines}
+        return (
+            plain
+            | self.figures.as_dict()
+            | {"baselines": baselines, "scores": self.scores.to_dicts()}
+        )
 
 
 def measure(
@@ -79,64 +90,95 @@ def measure(
     }
 
 
-def fold_scores(
-    kind: str, accounts: Accounts, labels: Array, fold: Fold, seed: int
-) -> tuple[Array, float]:
-    """The test accounts' probabilities and the threshold, from the training labels alone."""
-    train, test = fold
-    model = new_model(kind, seed)
-    calibration = Calibration.fit(model.fit(accounts.take(train), labels[train]), labels[train])
-    return calibration.probabilities(model.predict(accounts.take(test))), calibration.threshold
+def new_learner(model: Any, seed: int) -> Model | Estimator:
+    """`model` is a kind's name, or a scikit-learn estimator."""
+    return new_model(model, seed) if isinstance(model, str) else Estimator(model, seed)
+
+
+class Tested(NamedTuple):
+    """What one trial made of its test accounts, from its training accounts alone."""
+
+    scores: Array
+    threshold: float  # for the best F1
+    flagged: Array  # as suspicious
+    false_alarms: float
+
+
+def run_trial(
+    model: Model | Estimator,
+    accounts: Accounts,
+    labels: Array,
+    trial: Trial,
+    false_alarms: float | None = None,
+) -> Tested:
+    learners, known, tested = (
+        trial.learners(accounts),
+        labels[trial.train],
+        accounts.take(trial.test),
+    )
+    held_out = model.fit(learners, known)
+    calibration = Calibration.fit(held_out, known)
+    yardstick = Yardstick.fit(learners, known, calibration.probabilities(held_out))
+    rate, scores = yardstick.rate(false_alarms), calibration.probabilities(model.predict(tested))
+    flagged, _ = yardstick.judge(tested, scores, scores >= calibration.threshold, rate)
+    return Tested(scores, calibration.threshold, flagged, rate)
 
 
 def evaluate(
     accounts: Accounts,
     labels: Array,
-    kind: str = "default",
+    model: Any = "default",
     *,
-    split: str = "random",
+    split: Split | None = None,
     folds: int = FOLDS,
     scam_share: float = SCAM_SHARE,
+    false_alarms: float | None = None,
     seed: int = 0,
     on_fold: Callable[[int, int], None] = lambda done, total: None,
 ) -> Evaluation:
     if not 0 < scam_share < 1:
         raise InputError("--scam-share must lie between 0 and 1, as in 0.01.")
-    chosen = _folds(accounts, labels, split, folds, seed)
-    measured: list[dict[str, float]] = []
-    for fold in chosen:
-        on_fold(len(measured), folds)
-        scores, threshold = fold_scores(kind, accounts, labels, fold, seed)
-        measured.append(measure(labels[fold[1]], scores, threshold, scam_share))
-    baselines = {
-        name: Figures.over(
-            measure(
-                labels[test], shortcut_scores(of(accounts), labels, train, test), 0.5, scam_share
-            )
-            for train, test in chosen
+    if accounts.extra and isinstance(model, str) and model in NETWORKS:
+        raise InputError(f"The {model} model reads no --features.")
+    kind, split = new_learner(model, seed).kind, split or Split()
+    trials = split.trials(accounts, labels, folds, seed)
+    measured, frames, rates = [], [], []
+    baselines: dict[str, list[dict[str, float]]] = {name: [] for name in SHORTCUTS}
+    for fold, trial in enumerate(trials):
+        on_fold(fold, len(trials))
+        found = run_trial(new_learner(model, seed), accounts, labels, trial, false_alarms)
+        learners, tested, truth = (
+            trial.learners(accounts),
+            accounts.take(trial.test),
+            labels[trial.test],
         )
-        for name, of in SHORTCUTS.items()
-    }
-    scams = int(labels.sum())
+        measured.append(
+            measure(truth, found.scores, found.threshold, scam_share)
+            | {"scams_flagged": found.flagged[truth == 1].mean()}
+            | {"ordinary_flagged": found.flagged[truth == 0].mean()}
+        )
+        rates.append(found.false_alarms)
+        columns = {
+            "label": truth,
+            "fold": fold + 1,
+            "score": found.scores,
+            "suspicious": found.flagged,
+        }
+        frames.append(pl.DataFrame({"address": tested.addresses, **columns}))
+        for name, of in SHORTCUTS.items():
+            scores = shortcut_scores(of(learners), labels[trial.train], of(tested))
+            baselines[name].append(measure(truth, scores, 0.5, scam_share))
     return Evaluation(
-        kind,
-        split,
-        folds,
-        scams,
-        len(labels) - scams,
-        scam_share,
-        Figures.over(measured),
-        baselines,
-        separating_shortcuts(accounts, labels),
+        model=kind,
+        split=split.how,
+        folds=len(trials),
+        cutoffs=[day_of(trial.cutoff) for trial in trials if trial.cutoff is not None],
+        scams=int(labels.sum()),
+        ordinary=int((labels == 0).sum()),
+        scam_share=scam_share,
+        false_alarms=max(rates),
+        figures=Figures.over(measured),
+        baselines={name: Figures.over(each) for name, each in baselines.items()},
+        shortcuts=separating_shortcuts(accounts, labels),
+        scores=pl.concat(frames).sort("address"),
     )
-
-
-def _folds(accounts: Accounts, labels: Array, split: str, count: int, seed: int) -> list[Fold]:
-    if split not in SPLITS:
-        raise InputError(f"There is no split {split[:40]!r}; choose from {', '.join(SPLITS)}.")
-    most = int(np.bincount(labels).min()) // (2 if split == "time" else 1)
-    if not 2 <= count <= most:
-        raise InputError(f"--folds must lie between 2 and {most:,} for these labels.")
-    if split == "time":
-        return time_folds(labels, accounts.started, count)
-    return random_folds(labels, count, seed)

@@ -16,6 +16,9 @@ LISTED = [to_hex(address) for address in KNOWN_TOKENS]
 
 # Poisoners send less than this to any active account, from ever new addresses.
 DUST, DOLLAR_DUST = 2e-5, 0.1
+# Models also pass over ether that costs a stranger little: any receipt up to the first amount,
+# and one up to the second that is under this share of the account's largest payment.
+TRIFLE, SMALL_RECEIPT, SMALL_SHARE = 1e-4, 1e-3, 0.1
 _DOLLARS = [to_hex(t.address) for t in KNOWN_TOKENS.values() if t.symbol in ("USDT", "USDC", "DAI")]
 # What detection reads of a transfer.
 COLUMNS = pl.Schema(
@@ -123,6 +126,15 @@ class Ledger(Groups):
     def genuine(self) -> "Ledger":
         """Without token and internal rows that pay nothing, which strangers forge in bulk."""
         return self.where(self["paid"] | ~(self["token"] | self["internal"]))
+
+    @cached_property
+    def without_spam(self) -> "Ledger":
+        """Without any row that a stranger can add to a history at next to no cost."""
+        real = self.genuine.undusted
+        ether = real["ether"]
+        is_small = (ether <= SMALL_RECEIPT) & (ether < SMALL_SHARE * real.max(ether)[real.owner])
+        is_cheap = (ether > 0) & ((ether <= TRIFLE) | is_small)
+        return real.where(real["outgoing"] | (real["paid"] & ~is_cheap))
 
     @cached_property
     def in_ether(self) -> "Ledger":

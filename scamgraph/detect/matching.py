@@ -7,12 +7,16 @@ from scamgraph.detect.ledger import DAY
 
 # One unit of distance is 60 days between start dates, or twice as many payments.
 CLOSE, TOLERABLE = 1.0, 3.0
-_START_UNIT = 60 * DAY
+START_UNIT = 60 * DAY
+# An account that sends before it is paid shows only part of its money, which sets it apart from
+# one that does not, for a reason that says nothing of scams.
+_OTHER_OPENING = 2.5
 UNMATCHED = -1
 
 
-def profile(started: Array, payments: Array) -> Array:
-    return np.column_stack([started / _START_UNIT, np.log2(np.maximum(payments, 1))])
+def profile(started: Array, payments: Array, sent_first: Array) -> Array:
+    size = np.log2(np.maximum(payments, 1))
+    return np.column_stack([started / START_UNIT, size, sent_first * _OTHER_OPENING])
 
 
 def match(scams: Array, candidates: Array) -> Array:
@@ -30,5 +34,5 @@ def match(scams: Array, candidates: Array) -> Array:
 
 def distance(profiles: Array, others: Array) -> Array:
     apart = np.abs(profiles - others)
-    result: Array = np.maximum(apart[:, 0], apart[:, 1])
+    result: Array = apart.max(axis=1)
     return result

@@ -4,15 +4,18 @@ import io
 import zipfile
 from pathlib import Path
 
+import polars as pl
+
 from ingest.errors import InputError
 from scamgraph.detect.detector import Detector, ModelCard
 from scamgraph.detect.models import new_model
 from scamgraph.detect.models.associates import Associates
-from scamgraph.detect.models.base import pack, unpack
+from scamgraph.detect.models.base import pack, parquet, unpack
 from scamgraph.detect.novelty import Novelty
+from scamgraph.detect.yardstick import Yardstick
 
 # Raise it with any change to the layout, or to the meaning or order of features, and migrate.
-FORMAT = b"scamgraph model 2"
+FORMAT = b"scamgraph model 3"
 MOST_BYTES = 2**30
 
 
@@ -21,6 +24,7 @@ def model_bytes(detector: Detector) -> bytes:
         "format": FORMAT,
         "card.json": detector.card.model_dump_json(indent=1).encode(),
         "novelty.npz": pack(detector.novelty.arrays()),
+        **({"yardstick.npz": pack(detector.yardstick.arrays())} if detector.yardstick else {}),
         **detector.model.dump(),
     }
     buffer = io.BytesIO()
@@ -43,7 +47,8 @@ def load_model(path: Path) -> Detector:
         card = ModelCard.model_validate_json(parts["card.json"])
         model = new_model(card.model, card.seed)
         model.load(parts)
-        return Detector(card, model, Novelty(**unpack(parts["novelty.npz"])))
+        yardstick = Yardstick(**unpack(parts["yardstick.npz"])) if card.false_alarms else None
+        return Detector(card, model, Novelty(**unpack(parts["novelty.npz"])), yardstick)
     except InputError:
         raise
     except PermissionError as error:
@@ -56,5 +61,10 @@ def load_model(path: Path) -> Detector:
 
 def _migrated(parts: dict[str, bytes]) -> dict[str, bytes]:
     if parts["format"] == b"scamgraph model 1":
-        parts |= Associates.none().dump() | {"format": b"scamgraph model 2"}
+        parts |= Associates.none().dump() | {"format": FORMAT}
+    if parts["format"] == b"scamgraph model 2":
+        if links := parts.get("associates.parquet"):  # it also held payers
+            payees = pl.read_parquet(links).filter("outgoing").drop("outgoing")
+            parts["associates.parquet"] = parquet(payees)
+        parts["format"] = FORMAT
     return parts

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from scamgraph.detect.arrays import squash
+from scamgraph.detect.arrays import Array, squash
+from scamgraph.detect.features import FEATURE_NAMES
 from scamgraph.detect.ledger import ETHER
-from scamgraph.detect.models import require_gnn_extra
 from scamgraph.detect.splits import random_folds
 
 if TYPE_CHECKING:
@@ -23,29 +23,25 @@ _EDGE_FEATURES = {
 }
 
 
-def to_data(nodes: pl.DataFrame, edges: pl.DataFrame, features: pl.DataFrame) -> "Data":
-    """`features` is `account_features`' frame; nodes that it lacks get zeros.
+def to_data(nodes: pl.DataFrame, edges: pl.DataFrame) -> "Data":
+    """Needs the `gnn` extra. `y` is -1 where unlabelled, and an empty feature becomes zero.
 
-    `x` and `edge_attr` are signed logarithms, and `x` is standardised. `y` is -1 where unlabelled.
-    The masks split each class 60/20/20. `star_mask` marks the edges that touch a labelled node:
-    on those alone, seeds and controls are seen to equal depth.
+    `x` and `edge_attr` are signed logarithms, and `x` is standardised by the training accounts.
+    The masks follow the nodes' `split`. `star_mask` marks the edges that touch a labelled node,
+    and `edge_train_mask` those that do not touch one to be tested.
     """
-    require_gnn_extra("--format pyg")
     import torch
     from torch_geometric.data import Data
 
-    table = nodes.select("address").join(features, on="address", how="left", maintain_order="left")
-    x = squash(table.drop("address").to_numpy(order="c").astype(np.float32))
-    x -= x.mean(axis=0)
-    x /= np.maximum(x.std(axis=0), 1e-3)
     y = nodes["label"].cast(pl.Int64).fill_null(UNLABELLED).to_numpy()
     ends = pl.col("source", "target").cast(pl.Enum(nodes["address"])).to_physical().cast(pl.Int64)
     edge_index = edges.select(ends).to_numpy().T
     attributes = edges.select(**_EDGE_FEATURES).cast(pl.Float64).to_numpy(order="c")
-    labelled = np.flatnonzero(y != UNLABELLED)
-    fifth = np.full(len(y), UNLABELLED)
-    for index, (_, rows) in enumerate(random_folds(y[labelled], 5, seed=0)):
-        fifth[labelled[rows]] = index
+    parts = nodes["split"].to_numpy() if "split" in nodes else _random_parts(y, edge_index)
+    x = squash(nodes.select(FEATURE_NAMES).to_numpy(order="c").astype(np.float32))
+    known = x[parts == "train"] if "split" in nodes else x
+    spread = known.std(axis=0)
+    x = (x - known.mean(axis=0)) / np.where(spread > 1e-3, spread, 1)
     return Data(
         x=torch.from_numpy(x),
         y=torch.tensor(y),
@@ -53,13 +49,26 @@ def to_data(nodes: pl.DataFrame, edges: pl.DataFrame, features: pl.DataFrame) ->
         edge_attr=torch.tensor(squash(attributes), dtype=torch.float32),
         edge_time=torch.tensor(edges["timestamp"].to_numpy()),
         star_mask=torch.tensor((y[edge_index] != UNLABELLED).any(axis=0)),
-        train_mask=torch.tensor(np.isin(fifth, [0, 1, 3])),
-        val_mask=torch.tensor(fifth == 4),
-        test_mask=torch.tensor(fifth == 2),
+        edge_train_mask=torch.tensor((parts != "test")[edge_index].all(axis=0)),
+        train_mask=torch.tensor(parts == "train"),
+        val_mask=torch.tensor(parts == "val"),
+        test_mask=torch.tensor(parts == "test"),
         address=nodes["address"].to_list(),
-        feature_names=table.columns[1:],
+        feature_names=list(FEATURE_NAMES),
         edge_feature_names=list(_EDGE_FEATURES),
     )
+
+
+def _random_parts(y: Array, edge_index: Array) -> Array:
+    """For a whole graph: its labelled nodes that have an edge, each class split 60/20/20."""
+    labelled, parts = (
+        np.intersect1d(np.flatnonzero(y != UNLABELLED), edge_index),
+        np.full(len(y), "", object),
+    )
+    names = ("train", "train", "test", "train", "val")
+    for name, (_, rows) in zip(names, random_folds(y[labelled], len(names), 0), strict=True):
+        parts[labelled[rows]] = name
+    return parts
 
 
 def save_data(data: "Data", path: Path) -> None:

@@ -23,30 +23,30 @@ _CURES = {
 }
 
 
-def shortcut_scores(values: Array, labels: Array, train: Array, test: Array) -> Array:
+def shortcut_scores(known: Array, labels: Array, new: Array) -> Array:
     """A few thresholds, not one, so that a class that sits in a narrow band is found too."""
     tree = DecisionTreeClassifier(max_leaf_nodes=8, min_samples_leaf=0.03, random_state=0)
-    tree.fit(values[train, None], labels[train])
-    scores: Array = tree.predict_proba(values[test, None])[:, 1]
+    scores: Array = tree.fit(known[:, None], labels).predict_proba(new[:, None])[:, 1]
     return scores
+
+
+def separation(values: Array, labels: Array) -> float:
+    """How well one value tells the classes apart, as an AUC: 0.5 is chance, and 1 is perfect."""
+    known = ~np.isnan(values)
+    plain = roc_auc_score(labels, np.where(known, values, np.median(values[known])))
+    banded = np.mean(
+        [
+            roc_auc_score(labels[test], shortcut_scores(values[train], labels[train], values[test]))
+            for train, test in random_folds(labels, 5, 0)
+        ]
+    )
+    return float(max(plain, 1 - plain, banded))
 
 
 def separating_shortcuts(accounts: Accounts, labels: Array) -> dict[str, float]:
     """Start date and volume, with their AUC, where either alone tells the classes apart."""
-    found = {}
-    for name in _CURES:
-        values = SHORTCUTS[name](accounts)
-        known = ~np.isnan(values)
-        plain = roc_auc_score(labels, np.where(known, values, np.median(values[known])))
-        banded = np.mean(
-            [
-                roc_auc_score(labels[test], shortcut_scores(values, labels, train, test))
-                for train, test in random_folds(labels, 5, 0)
-            ]
-        )
-        if (auc := float(max(plain, 1 - plain, banded))) >= REFUSED_AUC:
-            found[name] = auc
-    return found
+    found = {name: separation(SHORTCUTS[name](accounts), labels) for name in _CURES}
+    return {name: auc for name, auc in found.items() if auc >= REFUSED_AUC}
 
 
 def describe_shortcuts(found: dict[str, float]) -> str:

@@ -1,37 +1,53 @@
-"""Draws ordinary accounts for a graph's seeds from the blocks in which those were active."""
+"""`controls`: attaches ordinary accounts to a graph, and keeps those that it has."""
 
-import asyncio
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from sqlalchemy import select
 
-from graphgen.build.limits import CrawlLimits
+from graphgen.build.limits import MAX_HISTORY, CrawlLimits
 from graphgen.build.progress import Progress
-from graphgen.query.frames import histories_frame, nodes_frame
+from graphgen.query.frames import nodes_frame
+from graphgen.store.control_slots import NOBODY, RECENT, Filled, Slot, load_slots, save_slots
 from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run
 from ingest.address import parse_address, to_hex
-from ingest.block_entries import BlockEntry
-from ingest.errors import InputError, ProviderError
-from ingest.fetch.histories import fetch_histories
+from ingest.errors import InputError
 from ingest.fetch.source import Source
+from ingest.labels.consensus import consensus
 from ingest.labels.schema import labels
 from ingest.labels.stops import built_in_labels
-from ingest.transfer import Kind
-from scamgraph.detect.arrays import Array
-from scamgraph.detect.ledger import Ledger, is_payment
-from scamgraph.detect.matching import CLOSE, UNMATCHED, distance, match, profile
+from ingest.store.coverage import Tip
+from scamgraph.detect.eras import end_of_era
+from scamgraph.detect.matching import CLOSE, distance
+from scamgraph.jobs.candidates import Candidates
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.control_search import ControlSearch, profiles
 from scamgraph.jobs.crawl import Request, run_crawl
+from scamgraph.jobs.labelled import IS_SCAM, LEAST_EXAMPLES
 
-# The search ends at these numbers of blocks and of histories for each control.
-MOST_BLOCKS, MOST_HISTORIES = 40, 10
-DRAWN_FROM_A_BLOCK = 2
-MOST_PER_SEED = 100
-_LEAST_ROWS = 1_000
+MOST_PER_SEED, MOST_RECENT = 100, 100_000
+USUAL_RECENT = 200
+ENOUGH = 150  # slots for the seeds, or for one `--like`: a rate of 1% takes 99 that are filled
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the user asks for. What is None stays as it was in the graph's last draw."""
+
+    per_seed: int | None = None
+    recent: int | None = None
+    like: Sequence[bytes] = ()
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.per_seed is not None and not 1 <= self.per_seed <= MOST_PER_SEED:
+            raise InputError(f"--per-seed must lie between 1 and {MOST_PER_SEED}.")
+        if self.recent is not None and not 0 <= self.recent <= MOST_RECENT:
+            raise InputError(f"--recent must lie between 0 and {MOST_RECENT:,}.")
 
 
 @dataclass(frozen=True)
@@ -40,7 +56,9 @@ class Controls:
     seeds: int  # those with a payment, which can be matched
     wanted: int
     controls: int
-    close: int  # within 60 days of their seed's start, and a factor of two of its payments
+    close: int  # within 60 days of their peer's start, and a factor of two of its payments
+    recent: int  # from the time after the seeds
+    kept: int  # of those that the graph had
     candidates: int
     calls: int
     complete: bool  # if not, the same command goes on
@@ -48,155 +66,134 @@ class Controls:
 
 
 def draw_controls(
-    context: JobContext, graph: StoredGraph, per_seed: int, seed: int, limits: CrawlLimits
+    context: JobContext, graph: StoredGraph, order: Order, limits: CrawlLimits
 ) -> Controls:
-    if not 1 <= per_seed <= MOST_PER_SEED:
-        raise InputError(f"--per-seed must lie between 1 and {MOST_PER_SEED}.")
     if context.settings.offline:
         raise InputError("Controls are drawn from blocks, which needs a provider: drop --offline.")
 
     async def work(source: Source | None, run: Run) -> _Draw:
         assert source
-        draw = _Draw(context, graph, source, seed)
-        await draw.run(per_seed)
-        run.outcome, run.message = "incomplete" if draw.problem else "complete", draw.problem
+        tip = await source.pin(graph.tip if graph.tip.hash else None)
+        draw = _Draw(context, graph, order, source, tip)
+        await draw.run()
+        run.message = draw.candidates.problem
+        run.outcome = "incomplete" if run.message else "complete"
         return draw
 
     draw, calls = context.run(f"controls {graph.name}", limits, work)
-    chosen = [draw.candidates[row] for row in draw.chosen if row != UNMATCHED]
-    problem = draw.problem
+    chosen = {slot: control for slot, control in draw.slots.items() if control}
+    problem, had = draw.candidates.problem, set(graph.spec.controls)
     left = None if limits.max_calls is None else limits.max_calls - calls
     if not problem and left == 0:
         problem = "The budget of calls is spent."
     if not problem:  # a draw that was cut short would replace good controls with fewer
         rest = replace(limits, max_calls=left)
-        graph, more_calls = run_crawl(context, Request.again(graph), rest, chosen)
+        graph, more_calls = run_crawl(context, Request.again(graph), rest, [*chosen.values()])
         calls += more_calls
         problem = next((each.reason for each in graph.summary.problems), None)
     return Controls(
-        graph.name,
-        len(draw.seeds) // per_seed,
-        len(draw.seeds),
-        len(graph.spec.controls),
-        int(draw.closely_matched().sum()),
-        len(draw.candidates),
-        calls,
-        not problem,
-        problem,
+        graph=graph.name,
+        seeds=len(draw.scams),
+        wanted=len(draw.slots),
+        controls=len(graph.spec.controls),
+        close=draw.close,
+        recent=sum(slot.peer == RECENT for slot in chosen),
+        kept=len(had.intersection(graph.spec.controls)),
+        candidates=draw.candidates.count,
+        calls=calls,
+        complete=not problem,
+        problem=problem,
     )
 
 
 class _Draw:
-    """The same graph and seed give the same draw, so a second run finds its histories stored.
+    """Lays out the slots that are wanted, keeps the controls that still serve, fills the rest."""
 
-    Accounts are compared on normal transactions, which costs a third of the calls.
-    """
-
-    def __init__(self, context: JobContext, graph: StoredGraph, source: Source, seed: int) -> None:
-        self.graph, self.source, self.progress = graph, source, context.progress
-        self.store, self.tip = context.store, graph.tip
-        self.random = np.random.default_rng(seed)
-        self.problem: str | None = None
-        self.block_at: dict[int, int] = {}  # by timestamp
-        self.entries: dict[int, list[BlockEntry]] = {}
-        self.candidates: list[bytes] = []
-        self.seeds = self.profiles = np.empty((0, 2))
-        self.chosen: Array = np.empty(0, np.int64)
-
-    async def run(self, per_seed: int) -> None:
-        with self.store.transaction() as db:
-            nodes = nodes_frame(db, self.graph)
-        self.tip = await self.source.pin(self.tip if self.tip.hash else None)
-        scams = nodes.filter((pl.col("role") == "seed") | (pl.col("label") == 1))["address"]
-        addresses = [parse_address(each) for each in scams]
-        await self._fetch(
-            addresses, self.graph.spec.options.transfer_kinds, CrawlLimits().max_history
+    def __init__(
+        self, context: JobContext, graph: StoredGraph, order: Order, source: Source, tip: Tip
+    ) -> None:
+        self.store, self.graph, self.order = context.store, graph, order
+        with self.store.transaction(snapshot=True) as db:
+            nodes, (earlier, earlier_seed) = nodes_frame(db, graph), load_slots(db, graph.id)
+            listed = {
+                *db.scalars(select(labels.c.address)),
+                *(one.address for one in built_in_labels(db)),
+            }
+            flagged = consensus(db, 1).keys()
+        self.seed = earlier_seed if order.seed is None else order.seed
+        self.scams = _addresses(nodes.filter(IS_SCAM))
+        # Whoever is listed, touched the scams' money or is to be judged is not presumed ordinary.
+        barred = listed | _addresses(nodes.drop_nulls("hop")) | {*order.like}
+        if self.seed != earlier_seed:
+            usable = set[bytes]()
+        else:
+            usable = {*graph.spec.controls, *filter(None, earlier.values())} - barred | {NOBODY}
+        self.kept = {slot: control for slot, control in earlier.items() if control in usable}
+        # A graph from a bundle or from an earlier release has controls, but no slots.
+        self.unplaced = sorted(usable - {NOBODY, *self.kept.values()})
+        self.had = Counter(slot.peer for slot in earlier)
+        self.slots: Filled = {}
+        self.close = 0
+        random, scams = np.random.default_rng(self.seed), flagged | self.scams
+        self.candidates = Candidates(
+            self.store, source, tip, graph.last_block, barred | usable, scams, random
         )
-        addresses, ledger = self._ledger(addresses)
-        if not addresses and not self.problem:
+        self.search = ControlSearch(
+            self.candidates, random, lambda stage: context.progress(Progress(stage, source.calls))
+        )
+
+    async def run(self) -> None:
+        candidates, order = self.candidates, self.order
+        wanted = {*self.scams, *order.like, *self.had} - {RECENT}
+        peers = candidates.read(await candidates.fetch(wanted, MAX_HISTORY))
+        spare = candidates.read(await candidates.fetch(self.unplaced, MAX_HISTORY))
+        self.scams &= {*peers.addresses}
+        if candidates.problem:
+            return
+        if not self.scams:
             raise InputError(f"No seed of the graph {self.graph.name} has a payment to match.")
-        owners = np.repeat(np.arange(len(addresses)), per_seed)
-        self.seeds = _profiles(ledger)[owners]
-        self.chosen = np.full(len(owners), UNMATCHED)
-        # Whoever is listed or touched the scams' money is not presumed ordinary.
-        passed = {parse_address(each) for each in nodes.drop_nulls("hop")["address"]}
+        if idle := sorted({*order.like} - {*peers.addresses}):
+            raise InputError(f"--like: {to_hex(idle[0])} has no whole history with a payment.")
+        candidates.recall([*filter(None, self.kept.values())])
+
+        if open_slots := self._lay_out(self._counts(peers.addresses)):
+            self._fill(await self.search.like(peers, open_slots, spare))
+        pairs = [(slot.peer, control) for slot, control in self.slots.items() if control]
+        ends = (profiles(candidates.read([pair[end] for pair in pairs]).payments) for end in (0, 1))
+        self.close = int((distance(*ends) <= CLOSE).sum())
+
+        is_scam = [peer in self.scams for peer in peers.addresses]
+        since = end_of_era(peers.payments.median(peers.payments["time"])[is_scam])
+        # Many more recent controls than others would let the date give the label away.
+        usual = 0 if candidates.problem else min(USUAL_RECENT, len(pairs) * 3 // 2)
+        recent = (self.had[RECENT] or usual) if order.recent is None else order.recent
+        if since < candidates.end_time and (open_slots := self._lay_out({RECENT: recent})):
+            spare = candidates.read(sorted({*spare.addresses} - {*self.slots.values()}))
+            self._fill(await self.search.recent(since, open_slots, spare))
         with self.store.transaction() as db:
-            passed.update(db.scalars(select(labels.c.address)))
-            passed.update(label.address for label in built_in_labels(db))
-        tries = MOST_HISTORIES * len(owners)
-        for round_ in range(MOST_BLOCKS):
-            wanting = owners[~self.closely_matched()]
-            if self.problem or tries <= 0 or not len(wanting):
-                break
-            stage = f"Matching controls, round {round_ + 1}: {len(wanting):,} to find"
-            self.progress(Progress(stage, self.source.calls))
-            drawn = await self._draw(ledger, wanting, passed)
-            tries -= len(drawn)
-            most_rows = max(_LEAST_ROWS, 4 * int(ledger.count[wanting].max()))
-            found, histories = self._ledger(await self._fetch(drawn, [Kind.NORMAL], most_rows))
-            self.candidates += found
-            self.profiles = np.vstack([self.profiles, _profiles(histories)])
-            self.chosen = match(self.seeds, self.profiles)
+            save_slots(db, self.graph.id, self.slots, self.seed)
 
-    def closely_matched(self) -> Array:
-        close: Array = self.chosen != UNMATCHED
-        close[close] = distance(self.seeds[close], self.profiles[self.chosen[close]]) <= CLOSE
-        return close
+    def _counts(self, peers: list[bytes]) -> dict[bytes, int]:
+        """How many controls each account is to have."""
+        usual = -(-ENOUGH // len(self.scams)) if len(self.scams) >= LEAST_EXAMPLES else 1
+        per_seed = self.order.per_seed or min(
+            filter(None, map(self.had.get, self.scams)), default=usual
+        )
+        counts = {peer: per_seed if peer in self.scams else self.had[peer] for peer in peers}
+        for peer in self.order.like:
+            counts[peer] = max(counts[peer], -(-ENOUGH // len(self.order.like)))
+        return counts
 
-    async def _draw(self, seeds: Ledger, wanting: Array, passed: set[bytes]) -> list[bytes]:
-        """New accounts from a block in which each seed was active."""
-        # Squaring favours a seed's early blocks, where those who began with it are found.
-        rows = (self.random.random(len(wanting)) ** 2 * seeds.count[wanting]).astype(np.int64)
-        blocks = [self.block_at[time] for time in seeds["time"][seeds.start[wanting] + rows]]
-        sends = seeds.sent.count[wanting]
-        for place, most_sent in enumerate(sends):
-            # A block that has nobody left to give is followed by the next.
-            while blocks[place] < self.graph.last_block and (
-                blocks[place] in self.entries
-                and not self._parties(blocks[place], most_sent, passed)
-            ):
-                blocks[place] += 1
-        unread = iter(sorted(set(blocks) - self.entries.keys()))
+    def _lay_out(self, counts: dict[bytes, int]) -> list[Slot]:
+        """Gives the slots that are open."""
+        slots = [Slot(peer, place) for peer, count in counts.items() for place in range(count)]
+        self.slots |= {slot: self.kept.get(slot) for slot in slots}
+        return [slot for slot in slots if slot not in self.kept]
 
-        async def read_on() -> None:
-            try:
-                for block in unread:
-                    self.entries[block] = await self.source.block_entries(block)
-            except ProviderError as error:
-                self.problem = self.problem or str(error)
-
-        await asyncio.gather(*(read_on() for _ in range(self.source.capacity)))
-        drawn: list[bytes] = []
-        for block, most_sent in zip(blocks, sends, strict=True):
-            new = self._parties(block, most_sent, passed)
-            picked = [new[row] for row in self.random.permutation(len(new))[:DRAWN_FROM_A_BLOCK]]
-            passed.update(picked)
-            drawn += picked
-        return drawn
-
-    def _parties(self, block: int, most_sent: int, passed: set[bytes]) -> list[bytes]:
-        """A block is mostly busy accounts, which a nonce gives away at no cost. Those who are
-        paid are drawn too, since some scams never send."""
-        entries = self.entries.get(block, ())
-        young = {entry.sender for entry in entries if entry.nonce <= most_sent}
-        return sorted((young | {entry.payee for entry in entries if entry.payee}) - passed)
-
-    async def _fetch(self, addresses: list[bytes], kinds: list[Kind], rows: int) -> list[bytes]:
-        whole = await fetch_histories(self.store, self.source, addresses, kinds, self.tip, rows)
-        if len(whole) < len(addresses):
-            self.problem = self.problem or self.source.halted
-        return sorted(whole)
-
-    def _ledger(self, addresses: Collection[bytes]) -> tuple[list[bytes], Ledger]:
-        """Those of the addresses that have a payment, and their payments."""
-        with self.store.transaction() as db:
-            rows = histories_frame(db, addresses, [Kind.NORMAL], last=self.graph.last_block)
-        rows = rows.filter(is_payment(rows))
-        self.block_at.update(rows.select("timestamp", "block").rows())
-        paying = {*rows["source"], *rows["target"]}
-        active = [each for each in addresses if to_hex(each) in paying]
-        return active, Ledger.of(rows, map(to_hex, active))
+    def _fill(self, found: Filled) -> None:
+        """What a search that broke off did not find stays open."""
+        self.slots |= {s: one for s, one in found.items() if one or not self.candidates.problem}
 
 
-def _profiles(payments: Ledger) -> Array:
-    return profile(payments.first(payments["time"]), payments.count)
+def _addresses(nodes: pl.DataFrame) -> set[bytes]:
+    return {parse_address(each) for each in nodes["address"]}

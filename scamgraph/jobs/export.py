@@ -1,62 +1,174 @@
-"""Exports, with the features that detection computes."""
+"""Exports of a whole graph or of its training set, with the features that detection computes."""
 
+import logging
+from dataclasses import dataclass, field, fields
+from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
-from sqlalchemy import Connection
 
-from graphgen.export.folder import publish
-from graphgen.export.formats import WRITERS, describe
-from graphgen.query.frames import edges_frame, histories_frame, nodes_frame
+from graphgen.build.limits import CrawlLimits
+from graphgen.export.folder import publish, require_writable
+from graphgen.export.formats import WRITERS, describe, write_collection
+from graphgen.query.frames import edges_frame, histories_frame
+from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address
 from ingest.errors import InputError
-from scamgraph.detect.features import FEATURE_NAMES, account_features
+from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.node_table import fetch_for_features, node_table
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
+log = logging.getLogger(__name__)
+
 FORMATS = (*WRITERS, "pyg")
-_WITH_FEATURES = ("csv", "parquet")
-_ADDRESSES_AT_ONCE = 10_000
+_WITH_FEATURES = ("csv", "parquet", "pyg")
 
 
-def export(db: Connection, graph: StoredGraph, folder: Path, format: str) -> list[Path]:
+@dataclass(frozen=True)
+class ExportOptions:
+    """A split, a cutoff or a date for the labels asks for the training set."""
+
+    training: bool | None = None  # by default, in the pyg format if the graph has controls
+    features: bool = True
+    split: str | None = None
+    cutoff: str | date | None = None
+    labels_as_of: str | date | None = None
+    seed: int = 0
+    limits: CrawlLimits = field(default_factory=CrawlLimits)
+
+    @classmethod
+    def of(cls, **given: Any) -> "ExportOptions":
+        limits = {
+            each.name: given.pop(each.name) for each in fields(CrawlLimits) if each.name in given
+        }
+        return cls(**given, limits=CrawlLimits(**limits))
+
+    def is_training(self, graph: StoredGraph, format: str) -> bool:
+        implied = bool(self.split or self.cutoff or self.labels_as_of)
+        if implied and self.training is False:
+            raise InputError("--split, --cutoff and --labels-as-of do not go with --whole.")
+        if self.training is None:
+            return implied or (format == "pyg" and bool(graph.spec.controls))
+        return self.training
+
+
+@dataclass(frozen=True)
+class Tables:
+    nodes: pl.DataFrame
+    edges: pl.DataFrame
+    manifest: dict[str, Any]
+    collection: pl.DataFrame | None = None  # of a training set: how its nodes were found
+
+
+class Exported(list[Path]):
+    """The files that were written."""
+
+    manifest: dict[str, Any]
+
+
+def export(
+    context: JobContext, graph: StoredGraph, folder: Path, format: str, options: ExportOptions
+) -> Exported:
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}; choose from {', '.join(FORMATS)}.")
+    require_writable(folder)  # before any call is spent
+    tables = _tables(context, graph, format, options)
 
     def write(draft: Path) -> None:
         if format == "pyg":
-            from scamgraph.detect.pyg import save_data
+            from scamgraph.detect.pyg import save_data, to_data
 
-            save_data(pyg_data(db, graph), draft / "graph.pt")
+            save_data(to_data(tables.nodes, tables.edges), draft / "graph.pt")
         else:
-            nodes = node_table(db, graph, features=format in _WITH_FEATURES)
-            WRITERS[format](nodes, edges_frame(db, graph, exact=True), draft)
+            WRITERS[format](tables.nodes, tables.edges, draft)
+        if tables.collection is not None:
+            write_collection(tables.collection, draft)
 
-    return publish(folder, describe(graph), write)
-
-
-def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> pl.DataFrame:
-    """Only a node whose own history was read has features: others would show what was cached."""
-    nodes = nodes_frame(db, graph)
-    if not features:
-        return nodes
-    addresses = nodes.filter("history")["address"].sort().to_list()
-    kinds = graph.spec.options.transfer_kinds
-    parts = []
-    for start in range(0, len(addresses) or 1, _ADDRESSES_AT_ONCE):
-        some = addresses[start : start + _ADDRESSES_AT_ONCE]
-        raw = [parse_address(address) for address in some]
-        histories = histories_frame(db, raw, kinds, graph.first_block, graph.last_block)
-        parts.append(account_features(histories, some))
-    return nodes.join(pl.concat(parts), on="address", how="left", maintain_order="left")
+    files = Exported(publish(folder, tables.manifest, write))
+    files.manifest = tables.manifest
+    return files
 
 
-def pyg_data(db: Connection, graph: StoredGraph) -> "Data":
+def pyg_data(context: JobContext, graph: StoredGraph, options: ExportOptions) -> "Data":
     from scamgraph.detect.pyg import to_data
 
-    nodes = node_table(db, graph, features=True)
-    features = nodes.select("address", *FEATURE_NAMES)
-    return to_data(nodes, edges_frame(db, graph), features)
+    tables = _tables(context, graph, "pyg", options)
+    return to_data(tables.nodes, tables.edges)
+
+
+def _tables(context: JobContext, graph: StoredGraph, format: str, options: ExportOptions) -> Tables:
+    if format == "pyg":
+        from scamgraph.detect.models import require_gnn_extra
+
+        require_gnn_extra("--format pyg")
+        if not options.features:
+            raise InputError("The pyg format needs features: drop --no-features.")
+    features = options.features and format in _WITH_FEATURES
+    if options.is_training(graph, format):
+        return _training_tables(context, graph, options, features)
+    if features:
+        fetch_for_features(context, graph, options.limits)
+    with context.store.transaction(snapshot=True) as db:
+        graph = require_graph(db, graph.name)
+        nodes, lacking = node_table(db, graph, features=features)
+        edges = edges_frame(db, graph, exact=format == "csv")
+    return Tables(nodes, edges, describe(graph) | _shortfall(lacking))
+
+
+def _training_tables(
+    context: JobContext, graph: StoredGraph, options: ExportOptions, features: bool
+) -> Tables:
+    # These load the learning libraries, which a plain export does without.
+    from scamgraph.detect.shortcuts import REFUSED_AUC
+    from scamgraph.detect.splits import day_of
+    from scamgraph.detect.training_set import build_training_set
+    from scamgraph.jobs.labelled import from_graph
+
+    found = from_graph(context, graph, options.limits, options.labels_as_of)
+    split = found.split(options.split or ("time" if options.cutoff else "random"), options.cutoff)
+    addresses = [parse_address(each) for each in found.accounts.addresses]
+    with context.store.transaction(snapshot=True) as db:
+        transfers = histories_frame(db, addresses, found.kinds, last=graph.last_block)
+        collected, _ = node_table(db, graph, features=False)
+    made = build_training_set(found.accounts, found.labels, transfers, split, options.seed)
+    for name, auc in made.audit.items():
+        if auc >= REFUSED_AUC:
+            log.warning(
+                "In this training set, %s alone gives the label away (AUC %.2f).", name, auc
+            )
+    labelled = made.nodes.drop_nulls("label")
+    crews = pl.col("address").replace_strict(
+        found.given.crews, default=None, return_dtype=pl.String
+    )
+    collection = (
+        made.nodes.select("address")
+        .join(collected.drop("label"), on="address", how="left", maintain_order="left")
+        .with_columns(crew=crews)
+    )
+    manifest = describe(graph) | _shortfall(found.unfetched)
+    manifest["counts"] = {"nodes": len(made.nodes), "edges": len(made.edges)}
+    manifest["training"] = {
+        "labels": found.origin,
+        "split": split.how,
+        "cutoff": made.cutoff and day_of(made.cutoff),
+        "seed": options.seed,
+        "accounts": {
+            part: {
+                name: len(labelled.filter(split=part, label=label))
+                for name, label in (("scams", 1), ("ordinary", 0))
+            }
+            for part in ("train", "val", "test")
+        },
+        "left_out": len(found.given.classes) - len(labelled),
+        "shortcut_audit": made.audit,
+    }
+    nodes = made.nodes if features else made.nodes.select("address", "label", "split")
+    return Tables(nodes, made.edges, manifest, collection)
+
+
+def _shortfall(histories: int) -> dict[str, object]:
+    return {"lacking_histories": histories} if histories else {}

@@ -1,40 +1,97 @@
-"""Fetches the histories that scoring or training lacks."""
+"""Fetches the histories that features, training or scoring lack."""
 
+import asyncio
 import logging
 from collections.abc import Collection, Sequence
 
+from sqlalchemy import Connection
+
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.progress import Progress
+from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run
 from ingest.errors import ProviderError
 from ingest.fetch.histories import fetch_histories
 from ingest.fetch.source import Source
+from ingest.store.coverage import find_gaps
 from ingest.transfer import Kind
 from scamgraph.detect.stored import Ends
 from scamgraph.jobs.context import JobContext
 
 log = logging.getLogger(__name__)
 
+_SECONDS_BETWEEN_REPORTS = 0.25
+
 
 def fetch_to_head(
     context: JobContext, addresses: Sequence[bytes], kinds: Collection[Kind], limits: CrawlLimits
 ) -> Ends:
-    """Those that could be read whole. Says why, if a provider gave up."""
+    """Those that could be read whole."""
+    return _fetch(context, addresses, kinds, limits, len(addresses) * len(kinds))
+
+
+def fetch_for_graph(
+    context: JobContext,
+    graph: StoredGraph,
+    addresses: Collection[bytes],
+    kinds: Collection[Kind],
+    limits: CrawlLimits,
+    first: int = 0,
+) -> None:
+    """Fetches what the store lacks of these histories, from `first` to the graph's last block."""
+    with context.store.transaction() as db:
+        gaps = find_gaps(db, addresses, kinds, first, graph.last_block, None)
+    _fetch(context, sorted(gaps), kinds, limits, sum(map(len, gaps.values())), graph, first)
+
+
+def whole_for_graph(
+    db: Connection,
+    graph: StoredGraph,
+    addresses: Collection[bytes],
+    kinds: Collection[Kind],
+    first: int = 0,
+) -> Ends:
+    """Those of which nothing is lacking, from `first` to the graph's last block."""
+    gaps = find_gaps(db, addresses, kinds, first, graph.last_block, None)
+    return {address: graph.last_block for address in addresses if address not in gaps}
+
+
+def _fetch(
+    context: JobContext,
+    addresses: Sequence[bytes],
+    kinds: Collection[Kind],
+    limits: CrawlLimits,
+    least_calls: int,
+    graph: StoredGraph | None = None,
+    first: int = 0,
+) -> Ends:
+    """Says why, if a provider gave up."""
 
     async def work(source: Source | None, run: Run) -> Ends:
-        if not source:
-            return {}
-        context.progress(Progress(f"Fetching {len(addresses):,} histories"))
-        tip = await source.pin(None)
-        store, most = context.store, limits.max_history
-        whole = await fetch_histories(store, source, addresses, kinds, tip, most)
+        assert source
+        tip = await source.pin(graph.tip if graph and graph.tip.hash else None)
+        last = graph.last_block if graph else tip.number
+        fetching = asyncio.ensure_future(
+            fetch_histories(
+                context.store, source, addresses, kinds, tip, limits.max_history, (first, last)
+            )
+        )
+        try:
+            while not fetching.done():
+                to_go = max(least_calls - source.calls, 0)
+                context.progress(Progress(stage, source.calls, calls_to_go=to_go))
+                await asyncio.wait([fetching], timeout=_SECONDS_BETWEEN_REPORTS)
+        finally:
+            fetching.cancel()
+        whole = fetching.result()
         run.outcome = "complete" if len(whole) == len(addresses) else "incomplete"
         if run.outcome == "incomplete" and source.halted:
             log.warning("%s", source.halted)
-        return dict.fromkeys(whole, tip.number)
+        return dict.fromkeys(whole, last)
 
     if not addresses or context.settings.offline:
         return {}
+    stage = f"Fetching {len(addresses):,} histories"
     try:
         return context.run("fetch histories", limits, work)[0]
     except ProviderError as error:

@@ -1,28 +1,35 @@
-"""The accounts that a model learns from: those in a file of labels, or a graph's."""
+"""The accounts that a model learns from: those that the user labelled, or a graph's."""
 
 import logging
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
+import polars as pl
 
 from graphgen.build.limits import CrawlLimits
 from graphgen.query.frames import nodes_frame
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
-from ingest.files.addresses import read_classes
 from ingest.labels.consensus import source_status
 from ingest.transfer import Kind
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
+from scamgraph.detect.listed import end_of, label_dates, service_addresses, start_of
+from scamgraph.detect.splits import Split
 from scamgraph.detect.stored import Ends, read_accounts, whole_histories
 from scamgraph.jobs.context import JobContext
-from scamgraph.jobs.histories import fetch_to_head
+from scamgraph.jobs.histories import fetch_for_graph, fetch_to_head, whole_for_graph
+from scamgraph.jobs.own_labels import LabelSet, Table, parse_day, read_labels
 
 log = logging.getLogger(__name__)
 
 LEAST_EXAMPLES = 10
+# A graph's scams are its seeds, however they were chosen, and whoever else enough lists agree on.
+IS_SCAM = (pl.col("role") == "seed") | (pl.col("label") == 1)
+
+Day = str | date
 
 
 @dataclass(frozen=True)
@@ -31,60 +38,106 @@ class Labelled:
     labels: Array
     kinds: list[Kind]
     origin: str  # where the labels come from, in words
+    given: LabelSet
     left_out: int
+    unfetched: int = 0  # of those left out: their histories were wanted, and could not be had
+
+    def split(self, how: str, cutoff: Day | None) -> Split:
+        dates, crews = self.given.dates, self.given.crews
+        start = None if cutoff is None else start_of(parse_day(cutoff, "--cutoff"))
+        split = Split(how, start, {address: end_of(day) for address, day in dates.items()}, crews)
+        scams = self.accounts.take(self.labels == 1).addresses
+        if how == "crew" and not crews:
+            log.warning("No crew is known among these accounts, so the split is a random one.")
+        if how == "time" and (undated := len({*scams} - dates.keys())):
+            log.warning(
+                "%s of the scams have no label date. They count as known from their first payment.",
+                f"{undated:,}",
+            )
+        return split
 
 
-def from_file(context: JobContext, path: str | Path, fetch: CrawlLimits | None) -> Labelled:
+def from_labels(
+    context: JobContext, labels: Table, fetch: CrawlLimits | None, as_of: Day | None = None
+) -> Labelled:
     """Reads the kinds of transfer that all the accounts have: one that only some had would tell
     how they were collected."""
-    classes, name = read_classes(path, context.settings.chain), Path(path).name
-    _require_both(list(classes.values()), f"{name} labels", "Add more of each.")
+    given = read_labels(labels, context.settings.chain)
+    _require_both(list(given.classes.values()), f"In {given.name} there are", "Add more of each.")
+    given = _as_of(given, as_of)
+    classes = given.classes
     if fetch:
         with context.store.transaction() as db:
             lacking = classes.keys() - whole_histories(db, classes, [*Kind]).keys()
         fetch_to_head(context, sorted(lacking), [*Kind], fetch)
     with context.store.transaction(snapshot=True) as db:
         whole = {kind: whole_histories(db, classes, [kind]) for kind in Kind}
+        services = service_addresses(db)
     usable = max(whole.values(), key=len).keys()
     kinds = [kind for kind in Kind if usable <= whole[kind].keys()]
     ends = {address: min(whole[kind][address] for kind in kinds) for address in usable}
     cure = "Import them with `scamgraph import --complete-for`, or pass --fetch."
-    return _load(context, classes, ends, kinds, name, cure)
+    found = _load(context, given, ends, kinds, services, cure)
+    return replace(found, unfetched=len(classes) - len(ends) if fetch else 0)
 
 
-def from_graph(context: JobContext, graph: StoredGraph) -> Labelled:
-    with context.store.transaction() as db:
-        nodes = nodes_frame(db, graph).drop_nulls("label")
-    classes = {parse_address(a): label for a, label in nodes.select("address", "label").rows()}
+def from_graph(
+    context: JobContext, graph: StoredGraph, limits: CrawlLimits, as_of: Day | None = None
+) -> Labelled:
+    """Fetches what the store lacks of the labelled histories, up to the graph's last block."""
+    with context.store.transaction(snapshot=True) as db:
+        nodes = nodes_frame(db, graph).with_columns(
+            label=pl.when(IS_SCAM).then(1).otherwise("label")
+        )
+        labelled = dict(nodes.drop_nulls("label").select("address", "label").rows())
+        dates, services = label_dates(db, labelled), service_addresses(db, graph)
+        sources = "; ".join(f"{one.source}: {one.age}" for one in source_status(db) if one.flagged)
     cure = (
         "Draw ordinary accounts with `scamgraph controls`, or pass --labels."
-        if sum(classes.values()) >= LEAST_EXAMPLES
-        else "Its scams are the addresses that enough lists agree on; for others, pass --labels."
+        if sum(labelled.values()) >= LEAST_EXAMPLES
+        else "Its scams are its seeds. Crawl more of them, or pass --labels."
     )
-    _require_both(list(classes.values()), f"The graph {graph.name} has", cure)
-    kinds = graph.spec.options.transfer_kinds
-    with context.store.transaction(snapshot=True) as db:
-        whole = whole_histories(db, classes, kinds)
-        sources = "; ".join(f"{one.source}: {one.age}" for one in source_status(db) if one.flagged)
-    ends = {address: graph.last_block for address, end in whole.items() if end >= graph.last_block}
-    origin = (
-        f"the graph {graph.name}, whose scams are listed by {graph.spec.options.min_sources} "
-        f"or more sources ({sources})"
+    _require_both(list(labelled.values()), f"The graph {graph.name} has", cure)
+    name = f"the graph {graph.name}, whose scams are " + (
+        f"listed by {graph.spec.options.min_sources} or more sources ({sources})"
+        if graph.spec.named_seeds is None
+        else "the seeds that it was given"
     )
-    cure = "Finish the crawl, and run `scamgraph controls` again."
-    return _load(context, classes, ends, kinds, origin, cure)
+    classes = {parse_address(address): label for address, label in labelled.items()}
+    given, kinds = _as_of(LabelSet(name, classes, dates), as_of), graph.spec.options.transfer_kinds
+    fetch_for_graph(context, graph, given.classes, kinds, limits)
+    with context.store.transaction() as db:
+        ends = whole_for_graph(db, graph, given.classes, kinds)
+    cure = "Run this again with a provider, or with a higher --max-calls or --max-history."
+    found = _load(context, given, ends, kinds, services, cure)
+    return replace(found, unfetched=len(given.classes) - len(ends))
+
+
+def _as_of(given: LabelSet, as_of: Day | None) -> LabelSet:
+    """Without the scams that cannot be shown to have been listed by that day."""
+    if as_of is None:
+        return given
+    day = parse_day(as_of, "--labels-as-of")
+    known = {address for address, listed in given.dates.items() if listed <= day}
+    classes = {a: label for a, label in given.classes.items() if not label or to_hex(a) in known}
+    later = len(given.classes) - len(classes)
+    cure = f"The other {later:,} scams were listed later, or have no label date."
+    _require_both(list(classes.values()), f"As of {day} there are", cure)
+    log.info("Left out: %s scams that were listed after %s, or have no date.", f"{later:,}", day)
+    return replace(given, name=f"{given.name}, as of {day}", classes=classes)
 
 
 def _load(
     context: JobContext,
-    classes: dict[bytes, int],
+    given: LabelSet,
     ends: Ends,
     kinds: list[Kind],
-    origin: str,
+    services: frozenset[str],
     cure: str,
 ) -> Labelled:
+    classes = given.classes
     with context.store.transaction(snapshot=True) as db:
-        accounts = read_accounts(db, ends, kinds)
+        accounts = read_accounts(db, ends, kinds, services)
     labels = np.array([classes[address] for address in sorted(ends)], np.int64)
     active = accounts.payments > 0
     accounts, labels = accounts.take(active), labels[active]
@@ -98,7 +151,7 @@ def _load(
     if idle := int((~active).sum()):
         _require_both(labels.tolist(), "The accounts with any payment are", "Add more of each.")
         log.info("Left out for having no payments: %s of the labelled addresses.", f"{idle:,}")
-    return Labelled(accounts, labels, kinds, origin, len(classes) - len(labels))
+    return Labelled(accounts, labels, kinds, given.name, given, len(classes) - len(labels))
 
 
 def _require_both(labels: list[int], subject: str, cure: str) -> None:

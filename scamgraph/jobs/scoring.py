@@ -1,6 +1,8 @@
 """`score`: a model's verdicts on stored histories, fetching those that the store lacks."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,50 +12,102 @@ from graphgen.build.progress import Progress
 from graphgen.query.frames import nodes_frame
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
+from ingest.labels.consensus import load_names
+from ingest.text import clean_text
 from ingest.transfer import Kind
 from scamgraph.detect.detector import Detector, Score, Scoring
+from scamgraph.detect.listed import service_addresses
 from scamgraph.detect.modelfile import load_model
-from scamgraph.detect.stored import read_accounts, whole_histories
+from scamgraph.detect.stored import Ends, read_accounts, whole_histories
 from scamgraph.jobs.context import JobContext
-from scamgraph.jobs.histories import fetch_to_head
+from scamgraph.jobs.histories import fetch_for_graph, fetch_to_head, whole_for_graph
 
 _SCORED_AT_ONCE = 20_000
+_PAYEE = re.compile(r"(?<=^pays )0x[0-9a-f]{40}")
 Model = str | Path | Detector
 
 
 def score_graph(
-    context: JobContext, model: Model, graph: StoredGraph, limits: CrawlLimits, update: bool = False
+    context: JobContext,
+    model: Model,
+    graph: StoredGraph,
+    limits: CrawlLimits,
+    update: bool = False,
+    false_alarms: float | None = None,
 ) -> Scoring:
-    """The unlabelled accounts whose histories the graph read, the most suspicious first."""
+    """The unlabelled accounts whose histories the graph read, the most suspicious first.
+
+    Unless `update`, each is judged as of the graph's last block, whatever else is stored.
+    """
+    detector, kinds = _prepare(model, false_alarms)
     with context.store.transaction() as db:
         nodes = nodes_frame(db, graph)
     read = nodes.filter("history", pl.col("label").is_null(), pl.col("stop").is_null())
-    scoring = score_addresses(
-        context, model, [*map(parse_address, read["address"])], limits, update
+    wanted = [*map(parse_address, read["address"])]
+    if update and not context.settings.offline:
+        scoring = score_addresses(context, detector, wanted, limits, update, false_alarms)
+    else:
+        fetch_for_graph(context, graph, wanted, kinds, limits)
+        with context.store.transaction() as db:
+            ends = whole_for_graph(db, graph, wanted, kinds)
+        unfetched = 0 if context.settings.offline else len(wanted) - len(ends)
+        scoring = _score(context, detector, wanted, ends, unfetched, false_alarms)
+    scoring.scores.sort(
+        key=lambda each: (each.verdict == "unknown", each.verdict == "ordinary", -(each.score or 0))
     )
-    scoring.scores.sort(key=lambda each: (each.verdict == "unknown", -(each.score or 0)))
     return scoring
 
 
 def score_addresses(
-    context: JobContext, model: Model, wanted: Sequence[bytes], limits: CrawlLimits, update: bool
+    context: JobContext,
+    model: Model,
+    wanted: Sequence[bytes],
+    limits: CrawlLimits,
+    update: bool,
+    false_alarms: float | None = None,
 ) -> Scoring:
-    detector = load_model(Path(model).expanduser()) if isinstance(model, str | Path) else model
-    kinds = [Kind[name.upper()] for name in detector.card.kinds]
+    detector, kinds = _prepare(model, false_alarms)
     with context.store.transaction() as db:
         ends = whole_histories(db, wanted, kinds)
     lacking = [] if context.settings.offline else [a for a in wanted if update or a not in ends]
     fetched = fetch_to_head(context, lacking, kinds, limits)
-    ends |= fetched
+    unfetched = len(lacking) - len(fetched)
+    return _score(context, detector, wanted, ends | fetched, unfetched, false_alarms)
+
+
+def _prepare(model: Model, false_alarms: float | None) -> tuple[Detector, list[Kind]]:
+    detector = load_model(Path(model).expanduser()) if isinstance(model, str | Path) else model
+    detector.rate(false_alarms)  # one that it cannot keep to fails before any call is spent
+    return detector, detector.card.transfer_kinds
+
+
+def _score(
+    context: JobContext,
+    detector: Detector,
+    wanted: Sequence[bytes],
+    ends: Ends,
+    unfetched: int,
+    false_alarms: float | None,
+) -> Scoring:
     context.progress(Progress("Scoring"))
+    with context.store.transaction() as db:
+        services, names = service_addresses(db), load_names(db)
+
+    def with_name(payee: re.Match[str]) -> str:
+        name = names.get(parse_address(payee[0]))
+        return f"{clean_text(name, 80)} ({payee[0]})" if name else payee[0]
+
     scored: dict[bytes, Score] = {}
     whole = sorted(ends)
     for start in range(0, len(whole), _SCORED_AT_ONCE):
         some = {address: ends[address] for address in whole[start : start + _SCORED_AT_ONCE]}
         with context.store.transaction(snapshot=True) as db:
-            accounts = read_accounts(db, some, kinds)
-        scored |= dict(zip(some, detector.score(accounts), strict=True))
-    why = "could not be fetched whole" if lacking else "is not stored whole"
+            accounts = read_accounts(db, some, detector.card.transfer_kinds, services)
+        for address, score in zip(some, detector.score(accounts, false_alarms), strict=True):
+            reasons = [_PAYEE.sub(with_name, reason) for reason in score.reasons]
+            scored[address] = replace(score, reasons=reasons)
+    why = "could not be fetched whole" if unfetched else "is not stored whole"
     missing = f"its history ({', '.join(detector.card.kinds)} transfers) {why}"
     scores = [scored.get(a) or Score(to_hex(a), None, "unknown", [missing]) for a in wanted]
-    return Scoring(scores, detector, len(lacking) - len(fetched), min(ends.values(), default=None))
+    as_of_block = min(ends.values(), default=None)
+    return Scoring(scores, detector, unfetched, as_of_block, detector.rate(false_alarms))

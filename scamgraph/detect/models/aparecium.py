@@ -84,7 +84,7 @@ def describe(
     """For each set of accounts: their raw features, then their vectors."""
     vectors = graph.frame(graph.embed(settings, scams))
     return [
-        each.features.select("address", *RAW_FEATURES)
+        each.features.select("address", *RAW_FEATURES, *each.extra)
         .join(vectors, on="address", how="left", maintain_order="left")
         .drop("address")
         .fill_null(0)

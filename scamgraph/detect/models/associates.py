@@ -1,8 +1,8 @@
-"""Evidence from counterparties that an account has in common with labelled ones.
+"""Evidence from payees that an account has in common with labelled ones.
 
-A crew funds its accounts from one wallet and cashes out through one deposit address. Payers are
-compared with payers and payees with payees, and a payment to or from a labelled account counts for
-nothing. So no path of money is read: it would accuse victims, and tell the model an account's hop.
+A crew cashes out through one deposit address. Only whom an account chose to pay counts, since
+anyone can pay it. Paying a service or a labelled account counts for nothing. So no path of money
+is read: it would accuse victims, and tell the model an account's hop.
 """
 
 from dataclasses import dataclass, replace
@@ -22,21 +22,18 @@ LARGEST_PUSH = 4.0  # in log-odds: company settles a close case, and overturns n
 NOTABLE_PUSH = 0.5
 LEAST_TRUST = 0.25  # in the scores: where they say nothing, company still counts
 
-_SIDE = ["party", "outgoing"]
-_LINKS = pl.Schema(
-    {"party": pl.Int64(), "outgoing": pl.Boolean(), "member": pl.Int64(), "scam": pl.Boolean()}
-)
+LINKS = pl.Schema({"party": pl.Int64(), "member": pl.Int64(), "scam": pl.Boolean()})
 
 
 @dataclass(frozen=True)
 class Associates:
-    links: pl.DataFrame  # each training account's payers and payees, all as digests
+    links: pl.DataFrame  # each training account's payees, all as digests
     scam_share: float
     weight: float
 
     @classmethod
     def none(cls) -> "Associates":
-        return cls(pl.DataFrame(schema=_LINKS), scam_share=0.5, weight=0.0)
+        return cls(pl.DataFrame(schema=LINKS), scam_share=0.5, weight=0.0)
 
     @classmethod
     def fit(cls, accounts: Accounts, labels: Array, held_out: Array) -> "Associates":
@@ -44,9 +41,9 @@ class Associates:
         own = accounts.links
         links = (
             own.with_columns(scam=pl.Series(labels == 1).gather(own["account"]))
-            .filter(~pl.col("address").is_in(accounts.addresses))
-            .filter(pl.len().over(_SIDE) <= MOST_ACCOUNTS)
-            .select(_LINKS.names())
+            .filter(~pl.col("address").is_in(accounts.addresses), ~pl.col("service"))
+            .filter(pl.len().over("party") <= MOST_ACCOUNTS)
+            .select(LINKS.names())
         )
         unweighted = cls(links.sort(pl.all()), float(labels.mean()), weight=0.0)
         evidence = _total(unweighted._shared(own), len(accounts))
@@ -64,14 +61,14 @@ class Associates:
         notable = self._pushes(shared, len(accounts)) * towards >= NOTABLE_PUSH
         strength = pl.col("evidence") * towards[shared["account"]]
         best = (
-            shared.sort(-strength, "address", "outgoing")
+            shared.sort(-strength, "address")
             .unique("account", keep="first")
-            .select("account", "address", "outgoing", "scams", "ordinary")
+            .select("account", "address", "scams", "ordinary")
         )
         return {
-            account: f"{'pays' if outgoing else 'is paid by'} {address}, like {scams} of the scams "
+            account: f"pays {address}, like {scams} of the scams "
             f"and {ordinary} of the ordinary accounts in training"
-            for account, address, outgoing, scams, ordinary in best.iter_rows()
+            for account, address, scams, ordinary in best.iter_rows()
             if notable[account]
         }
 
@@ -82,24 +79,22 @@ class Associates:
     @classmethod
     def load(cls, parts: Parts) -> "Associates":
         numbers = {name: float(each) for name, each in unpack(parts["associates.npz"]).items()}
-        return cls(pl.read_parquet(parts["associates.parquet"], schema=_LINKS), **numbers)
+        return cls(pl.read_parquet(parts["associates.parquet"], schema=LINKS), **numbers)
 
     def _shared(self, own: pl.DataFrame) -> pl.DataFrame:
         """The links that other accounts in training have too, each with its evidence."""
         scams, ordinary = pl.col("scams"), pl.col("ordinary")
-        # Who paid one scam is most likely its victim, and pays friends and own wallets too.
-        is_victim = ~pl.col("outgoing") & (scams == 1) & (ordinary == 0)
         odds = (scams / (2 * self.scam_share) + PRIOR) / (
             ordinary / (2 - 2 * self.scam_share) + PRIOR
         )
         return (
             # The root keeps a busy account from gathering evidence by chance alone.
-            own.with_columns(scale=pl.len().over("account", "outgoing").sqrt())
-            .join(self.links, on=_SIDE, suffix="_other")
+            own.with_columns(scale=pl.len().over("account").sqrt())
+            .filter(~pl.col("service"))
+            .join(self.links, on="party", suffix="_other")
             .filter(pl.col("member") != pl.col("member_other"))
-            .group_by("account", "address", "outgoing", "scale")
+            .group_by("account", "address", "scale")
             .agg(scams=pl.col("scam").sum(), ordinary=(~pl.col("scam")).sum())
-            .filter(~is_victim)
             .with_columns(evidence=odds.log() / pl.col("scale"))
             .sort("account", "evidence")  # so that sums repeat to the last bit
         )

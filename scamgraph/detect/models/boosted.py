@@ -26,7 +26,7 @@ class BoostedTrees(Model):
 
     The first team also learns from every account as it looked when younger, since a scam is best
     caught before its history is over. The second also reads how its single transfers were judged.
-    What an account's payers and payees say of it is added to their mean.
+    What an account's payees say of it is added to their mean.
     """
 
     members: list[Booster]
@@ -45,7 +45,8 @@ class BoostedTrees(Model):
             versions = [inputs[team]]
             if team == 0:
                 young = feature_frame(_younger(ledger, seed), accounts.addresses)
-                versions.append(young.select(FEATURES).to_numpy())
+                extra = accounts.features.select(accounts.extra).get_columns()
+                versions.append(young.select(*FEATURES, *extra).to_numpy())
             rows = np.vstack([version[train] for version in versions])
             data = Dataset(rows, np.tile(labels[train], len(versions)))
             leaf = int(np.clip(len(train) // 20, 2, 10 * len(versions)))
@@ -88,7 +89,7 @@ class BoostedTrees(Model):
 
 def _inputs(accounts: Accounts, judged: Array) -> tuple[Array, Array]:
     """For each team."""
-    behaviour = accounts.matrix(FEATURES)
+    behaviour = accounts.matrix([*FEATURES, *accounts.extra])
     return behaviour, np.hstack([behaviour, judged])
 
 

@@ -50,7 +50,6 @@ def _summarize(moves: Ledger, scores: Array) -> Array:
 
 def _describe(ledger: Ledger) -> tuple[Ledger, Array]:
     """A sample of each account's rows, and their features. Every time in them is relative."""
-    ledger = ledger.genuine.undusted
     outgoing, paid, ether, time = (ledger[name] for name in ("outgoing", "paid", "ether", "time"))
     owner, count = ledger.owner, ledger.count[ledger.owner]
     _, party = ledger.split(ledger["party"])

@@ -13,6 +13,7 @@ from alembic.script import ScriptDirectory
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, text
 
+import graphgen.store.control_slots
 import graphgen.store.schema
 import ingest.bridges.schema
 import ingest.labels.schema

@@ -3,6 +3,7 @@ from threadpoolctl import threadpool_limits
 
 from scamgraph.api.workspace import Workspace
 from tests.scamgraph.detect.made_up import population, write_files
+from tests.scamgraph.detect.story import tell
 
 
 @pytest.fixture(autouse=True)
@@ -10,6 +11,14 @@ def one_thread():
     """On inputs this small, threads only wait for each other."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture
+def crawled(world):
+    tell(world)
+    workspace = world.workspace()
+    workspace.crawl(min_sources=2)
+    return workspace
 
 
 @pytest.fixture

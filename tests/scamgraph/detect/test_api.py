@@ -2,6 +2,8 @@ import json
 
 import polars as pl
 import pytest
+from matplotlib.image import imread
+from sklearn.naive_bayes import GaussianNB
 
 from ingest.errors import InputError
 from tests.scamgraph.detect.made_up import address, population, write_files
@@ -23,10 +25,14 @@ def test_the_commands_work_straight_after_an_import(imported, database_url, tmp_
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
-    figures = result("evaluate", "--labels", labels, "--folds", 2)
+    figures = result("evaluate", "--labels", labels, "--folds", 2, "--out", tmp_path / "out")
     for name in ("f1", "precision", "recall", "pr_auc", "recall_at_1pct_fpr"):
         assert figures[name] > 0.9
         assert name in figures["spread"]
+    assert pl.read_csv(tmp_path / "out/scores.csv").to_dicts() == figures["scores"]
+    assert len(figures["scores"]) == 80
+    for plot in ("precision-recall", "calibration"):
+        assert imread(tmp_path / "out" / f"{plot}.png").std() > 0
     assert list(figures["baselines"]) == ["start date", "volume", "transfer count"]
     assert result("train", "--labels", labels, "--out", model)["kinds"] == ["normal"]
     known, unknown = result("score", model, scam.upper(), stranger, "--offline")
@@ -60,6 +66,50 @@ def test_bad_labels_get_a_message_and_leave_no_file(imported, tmp_path, change, 
     with pytest.raises(InputError, match=message):
         workspace.detection.train(relabel(labels, change), out=tmp_path / "out" / "model")
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_labels_may_be_a_file_a_frame_or_a_dict(imported):
+    workspace, path = imported
+    frame = pl.read_csv(path)
+    as_typed = {f" {a.upper()}": ("normal", True)[label] for a, label in frame.rows()}
+    first, *others = (
+        workspace.detection.evaluate(labels, model=GaussianNB(), folds=2).scores
+        for labels in (path, frame, as_typed | {address(7): None})
+    )
+    assert all(first.equals(other) for other in others)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda rows: rows.head(70), "lack 10 of the labelled"),
+        (lambda rows: rows.with_columns(hop=1), "hop tells how an account was collected"),
+        (lambda rows: rows.with_columns(tip=pl.lit("much")), "tip holds 'much'"),
+        (lambda rows: rows.drop("tip"), "no column beside"),
+        (lambda rows: rows.drop("address"), "column called address"),
+    ],
+)
+def test_bad_extra_features_get_a_message_and_leave_no_file(imported, tmp_path, change, message):
+    workspace, labels = imported
+    extra = change(pl.read_csv(labels).with_columns(tip=1.5))
+    with pytest.raises(InputError, match=message):
+        workspace.detection.evaluate(labels, features=extra, out=tmp_path / "out")
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_labels_are_taken_as_of_a_date(imported):
+    workspace, path = imported
+    days = pl.Series(["2021-03-01", "2021-03-01", "2021-03-02", ""]).gather(
+        [n // 2 % 4 for n in range(80)]
+    )
+    relabel(path, lambda rows: rows.with_columns(label_date=days))
+    options = {"model": GaussianNB(), "folds": 2}
+    result = workspace.detection.evaluate(path, labels_as_of="2021-03-01", **options)
+    assert (result.scams, result.ordinary) == (20, 40)
+    with pytest.raises(InputError, match="As of 2021-02-28 there are 0 scams"):
+        workspace.detection.evaluate(path, labels_as_of="2021-02-28", **options)
+    with pytest.raises(InputError, match="ambiguous"):
+        workspace.detection.evaluate(path, labels_as_of="03/04/2021", **options)
 
 
 def test_a_few_unknown_addresses_are_left_out_and_counted(imported, caplog):

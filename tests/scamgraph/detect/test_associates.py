@@ -18,7 +18,8 @@ KNOWN = [
     *(("funder", scam) for scam in SCAMS[:3]),
     *((scam, "deposit") for scam in SCAMS[:2]),
     *((user, "shop") for user in USERS[:4]),
-    *(("exchange", account) for account in (SCAMS + USERS)[: MOST_ACCOUNTS + 1]),
+    *((scam, "luno") for scam in SCAMS[:6]),
+    *((account, "exchange") for account in (SCAMS + USERS)[: MOST_ACCOUNTS + 1]),
     (SCAMS[2], "shop"),
     (SCAMS[0], SCAMS[1]),
     (SCAMS[3], "its own"),
@@ -26,8 +27,8 @@ KNOWN = [
 ]
 
 
-def accounts(pairs, addresses, amount=1.0):
-    return Accounts.of(transfers(*((*pair, amount, 0) for pair in pairs)), addresses)
+def accounts(pairs, addresses, services=("luno",)):
+    return Accounts.of(transfers(*((*pair, 1.0, 0) for pair in pairs)), addresses, services)
 
 
 def fitted(pairs=KNOWN, users=20):
@@ -35,13 +36,13 @@ def fitted(pairs=KNOWN, users=20):
     return replace(Associates.fit(known, labels, np.zeros(len(labels))), weight=1.0)
 
 
-def push(*pairs, of="me", amount=1.0, associates=None):
-    return (associates or fitted()).pushes(accounts(pairs, [of], amount))[0]
+def push(*pairs, of="me", associates=None):
+    return (associates or fitted()).pushes(accounts(pairs, [of]))[0]
 
 
 def test_evidence_has_its_worked_value():
     pairs = [("funder", "me"), ("funder", "me"), ("me", "deposit"), ("me", "shop"), ("me", "new")]
-    expected = log(3.5 / 0.5) + (log(2.5 / 0.5) + log(1.5 / 4.5)) / sqrt(3)
+    expected = (log(2.5 / 0.5) + log(1.5 / 4.5)) / sqrt(3)
     assert push(*pairs) == pytest.approx(expected)
 
 
@@ -58,15 +59,18 @@ def test_a_party_to_equal_shares_of_unequal_classes_says_nothing():
         pytest.param(("deposit", "me"), id="the second hop"),
         pytest.param(("me", "funder"), id="a payer of a scam's payer"),
         pytest.param(("victim", "me"), id="a victim's other wallet"),
-        pytest.param(("exchange", "me"), id="a customer of a service"),
+        pytest.param(("funder", "me"), id="whoever a payer of scams chose to pay"),
+        pytest.param(("me", "exchange"), id="a customer of an inferred service"),
+        pytest.param(("me", "luno"), id="a customer of a listed service"),
     ],
 )
 def test_paths_of_money_and_services_say_nothing(pair):
     assert push(pair) == 0
 
 
-def test_dust_frames_nobody():
-    assert push(("funder", "me"), amount=1e-6) == 0 < push(("funder", "me"))
+def test_a_service_that_was_listed_after_training_says_nothing():
+    customer = accounts([("me", "deposit")], ["me"], services=["deposit"])
+    assert fitted().pushes(customer)[0] == 0 < push(("me", "deposit"))
 
 
 def test_an_account_in_training_is_no_evidence_for_itself():
@@ -75,7 +79,7 @@ def test_an_account_in_training_is_no_evidence_for_itself():
 
 def test_company_moves_a_score_only_so_far():
     heavy = replace(fitted(), weight=100.0)
-    assert push(("funder", "me"), associates=heavy) == LARGEST_PUSH
+    assert push(("me", "deposit"), associates=heavy) == LARGEST_PUSH
     assert push(("me", "shop"), associates=heavy) == -LARGEST_PUSH
 
 
@@ -91,7 +95,8 @@ def test_the_default_model_finds_a_crew_that_behaves_like_everyone_else(model_fi
     scores = load_model(model_file).score(later)
     reason = f"pays {CASH_OUT}, like 24 of the scams and 0 of the ordinary accounts in training"
     flagged = np.array([each.verdict == "suspicious" for each in scores])
-    assert (flagged == labels).mean() > 0.8
+    assert np.mean([each.score > 0.5 for each in scores] == labels) > 0.8
+    assert flagged[labels == 1].mean() > 0.5
     assert [each.reasons[0] == reason for each in scores] == list(flagged & labels)
 
 
@@ -100,5 +105,5 @@ def test_a_model_file_lists_no_address(model_file):
         parts = {name: archive.read(name) for name in archive.namelist()}
     links = pl.read_parquet(io.BytesIO(parts.pop("associates.parquet")))
     text = links.write_csv().encode() + b"".join(parts.values())
-    assert len(links) > 100
+    assert len(links) == 48
     assert not any(each[2:].encode() in text for each in [CASH_OUT, *crew()[0].addresses])

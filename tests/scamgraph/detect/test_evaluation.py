@@ -1,15 +1,22 @@
 import numpy as np
+import polars as pl
 import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 from ingest.errors import InputError
 from scamgraph.detect.calibration import Calibration
 from scamgraph.detect.embedding.embed import PaymentGraph
 from scamgraph.detect.embedding.settings import EmbedSettings
-from scamgraph.detect.evaluation import evaluate, fold_scores, measure
+from scamgraph.detect.evaluation import evaluate, measure, run_trial
 from scamgraph.detect.ledger import DAY
+from scamgraph.detect.models import new_model
 from scamgraph.detect.models.aparecium import tables
 from scamgraph.detect.shortcuts import separating_shortcuts
-from scamgraph.detect.splits import random_folds, time_folds
+from scamgraph.detect.splits import Split, Trial, random_folds
 from tests.scamgraph.detect.made_up import labelled
 from tests.scamgraph.detect.marks import each_family
 
@@ -27,10 +34,10 @@ def test_changing_test_labels_changes_no_score(kind):
     fold = random_folds(labels, 3, 0)[0]
     flipped = labels.copy()
     flipped[fold[1]] ^= 1
-    (scores, threshold), again = (
-        fold_scores(kind, accounts, y, fold, 0) for y in (labels, flipped)
+    found, again = (
+        run_trial(new_model(kind, 0), accounts, y, Trial(*fold)) for y in (labels, flipped)
     )
-    assert (scores.tolist(), threshold) == (again[0].tolist(), again[1])
+    np.testing.assert_equal(found, again)
 
 
 @each_family
@@ -78,14 +85,23 @@ def test_calibration_undoes_overconfidence():
     )
 
 
-def test_a_split_by_time_tests_only_on_later_accounts():
-    accounts, labels = labelled()
-    for train, test in time_folds(labels, accounts.started, 4):
-        for label in (0, 1):
-            earlier, later = (
-                accounts.started[rows[labels[rows] == label]] for rows in (train, test)
-            )
-            assert earlier.max() < later.min()
+def test_any_estimator_with_scores_is_evaluated_on_every_account_once():
+    accounts, labels = labelled(each=20)
+    for estimator in (RandomForestClassifier(10), make_pipeline(StandardScaler(), LinearSVC())):
+        result = evaluate(accounts, labels, estimator, folds=4)
+        assert result.figures.mean["roc_auc"] > 0.95
+        assert result.scores.select("address", "label").rows() == [
+            *zip(accounts.addresses, labels, strict=True)
+        ]
+        assert result.scores["fold"].value_counts()["count"].to_list() == [10] * 4
+
+
+@pytest.mark.parametrize("model", ["default", RandomForestClassifier(10, max_features=None)])
+def test_an_extra_column_reaches_the_model(model):
+    accounts, labels = labelled(each=20)
+    shuffled = np.random.default_rng(0).permutation(labels)
+    told = accounts.with_extra(pl.DataFrame({"tip": shuffled.astype(np.float32)}))
+    assert evaluate(told, shuffled, model, folds=2).figures.mean["roc_auc"] > 0.95
 
 
 @pytest.mark.parametrize(
@@ -106,10 +122,12 @@ def test_a_class_in_a_narrow_band_of_dates_is_found():
     ("options", "message"),
     [
         ({"folds": 1}, "--folds"),
-        ({"folds": 6, "split": "time"}, "between 2 and 5"),
-        ({"split": "magic"}, "random, time"),
+        ({"folds": 6, "split": Split("time")}, "between 2 and 5"),
+        ({"false_alarms": 0.01}, "takes 99 held-out ordinary accounts"),
+        ({"model": LinearRegression()}, "LinearRegression cannot give scores"),
+        ({"model": LinearSVC}, "scikit-learn estimator such as"),
         ({"scam_share": 1.5}, "--scam-share"),
-        ({"kind": "oracle"}, "choose from default, aparecium"),
+        ({"model": "oracle"}, "choose from default, aparecium"),
     ],
 )
 def test_bad_options_are_named(options, message):

@@ -1,0 +1,45 @@
+"""What the lists say that detection needs: who is a service, and when a scam was listed."""
+
+from collections.abc import Collection
+from datetime import UTC, date, datetime, time
+
+from sqlalchemy import Connection, select
+
+from graphgen.store.records import StoredGraph
+from graphgen.store.schema import graph_nodes
+from ingest.address import to_hex
+from ingest.labels.label import VOTES
+from ingest.labels.stops import load_stops
+from ingest.store.database import driver
+from scamgraph.detect.ledger import DAY
+
+_DATES = """
+SELECT address, min(listed_on) FROM labels_in_use
+WHERE category = ANY(%s) AND listed_on IS NOT NULL GROUP BY address
+"""
+
+
+def service_addresses(db: Connection, graph: StoredGraph | None = None) -> frozenset[str]:
+    """Those that are listed, and those that a crawl inferred: the graph's, or any.
+
+    A deposit address is none, since it has one customer.
+    """
+    node = graph_nodes.c
+    inferred = select(node.address).where(node.stop != "deposit")
+    if graph:
+        inferred = inferred.where(node.graph_id == graph.id)
+    return frozenset(map(to_hex, {*load_stops(db), *db.scalars(inferred)}))
+
+
+def label_dates(db: Connection, addresses: Collection[str]) -> dict[str, date]:
+    """The earliest day that any list gives for each, where one does."""
+    dated = ((to_hex(address), day) for address, day in driver(db).execute(_DATES, [list(VOTES)]))
+    return {address: day for address, day in dated if address in addresses}
+
+
+def start_of(day: date) -> float:
+    return datetime.combine(day, time(), UTC).timestamp()
+
+
+def end_of(day: date) -> float:
+    return start_of(day) + DAY

@@ -1,0 +1,54 @@
+"""Any scikit-learn classifier, on the behaviour features and those that the user brought."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import clone
+
+from ingest.errors import InputError
+from scamgraph.detect.accounts import Accounts
+from scamgraph.detect.arrays import Array, squash
+from scamgraph.detect.features import BEHAVIOUR
+from scamgraph.detect.splits import random_folds
+
+CALIBRATION_FOLDS = 3
+
+
+class Estimator:
+    """It can be evaluated but not saved, since a model file holds no code."""
+
+    def __init__(self, estimator: Any, seed: int) -> None:
+        self.kind, self.seed = type(estimator).__name__, seed
+        if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+            raise InputError("Give a model's name, or a scikit-learn estimator such as SVC().")
+        if not any(hasattr(estimator, name) for name in ("predict_proba", "decision_function")):
+            raise InputError(
+                f"{self.kind} cannot give scores: it has no predict_proba or decision_function."
+            )
+        self._unfitted = self._fitted = estimator
+
+    def fit(self, accounts: Accounts, labels: Array) -> Array:
+        rows, held_out = _rows(accounts), np.empty(len(labels))
+        for train, test in random_folds(labels, CALIBRATION_FOLDS, self.seed):
+            fitted = clone(self._unfitted).fit(rows[train], labels[train])
+            held_out[test] = _scores(fitted, rows[test])
+        self._fitted = clone(self._unfitted).fit(rows, labels)
+        return held_out
+
+    def predict(self, accounts: Accounts) -> Array:
+        return _scores(self._fitted, _rows(accounts))
+
+
+def _rows(accounts: Accounts) -> Array:
+    """Most estimators refuse NaN, so a feature that does not apply is 0."""
+    return np.nan_to_num(accounts.matrix([*BEHAVIOUR, *accounts.extra]))
+
+
+def _scores(fitted: Any, rows: Array) -> Array:
+    scores: Array
+    if hasattr(fitted, "predict_proba"):
+        scores = fitted.predict_proba(rows)[:, 1]
+    else:
+        scores = expit(squash(fitted.decision_function(rows)))
+    return scores.astype(np.float64)

@@ -1,0 +1,143 @@
+"""Bounds false alarms, by how ordinary accounts scored when the model had not seen them.
+
+An ordinary account that is like n of them outscores all but k - 1 with a chance of at most
+k / (n + 1). This is conformal prediction, within each era and each band of sizes.
+"""
+
+import math
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from ingest.errors import InputError
+from scamgraph.detect.accounts import LEAST_PAYMENTS, Accounts
+from scamgraph.detect.arrays import Array
+from scamgraph.detect.eras import end_of_era
+from scamgraph.detect.ledger import DAY
+
+FALSE_ALARMS, HIGHEST_RATE = 0.01, 0.5
+MOST_SIZE_BANDS = 3
+# An account is covered if this many controls were active this near to it, and as many are
+# neither far smaller nor far larger.
+LEAST_PEERS, NEAR, SIZE_FACTOR = 5, 180 * DAY, 4
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    scores: Array  # of each control; NaN where the model learned from it
+    active_at: Array
+    payments: Array
+    era_end: Array  # one time: the end of the scams' era
+
+    @classmethod
+    def fit(cls, accounts: Accounts, labels: Array, held_out: Array) -> "Yardstick":
+        rows = (labels == 0) & (accounts.payments >= LEAST_PAYMENTS)
+        # Whole days, so that the file does not point to a control's transaction.
+        days = accounts.active_at[rows] // DAY * DAY
+        era_end = np.array(end_of_era(accounts.active_at[labels == 1]))
+        return cls(held_out[rows], days, accounts.payments[rows], era_end)
+
+    def arrays(self) -> dict[str, Array]:
+        return dict(vars(self))
+
+    def rate(self, asked: float | None) -> float:
+        """By default 1% or, with too few controls for that, the lowest rate that they can show."""
+        eras = self._era(self.active_at)[~np.isnan(self.scores)]
+        most = int(np.bincount(eras, minlength=1).max())
+        if asked is None:
+            return max(FALSE_ALARMS, 1 / (most + 1))
+        check_rate(asked)
+        if most < _needed(asked):
+            raise InputError(
+                f"A false-alarm rate of {percent(asked)} takes {_needed(asked):,} held-out "
+                f"ordinary accounts of one era, and this model has {most:,}. Draw more with "
+                "`scamgraph controls --per-seed N` and train again, or raise --false-alarms."
+            )
+        return asked
+
+    def judge(
+        self, accounts: Accounts, scores: Array, likely: Array, rate: float
+    ) -> tuple[Array, dict[int, str]]:
+        """Which of the `likely` are suspicious; and by position, why some cannot be judged."""
+        seen = ~np.isnan(self.scores)
+        own, payments, eras = (
+            self.scores[seen],
+            self.payments[seen],
+            self._era(self.active_at[seen]),
+        )
+        cuts = _size_cuts(payments, _needed(rate))
+        bands, era = np.searchsorted(cuts, payments), self._era(accounts.active_at)
+        by_era = np.array([_limit(own[eras == each], rate) for each in (0, 1)])
+        by_size = np.array([_limit(own[bands == each], rate) for each in range(len(cuts) + 1)])
+        limit = np.maximum(by_era[era], by_size[np.searchsorted(cuts, accounts.payments)])
+        high = likely & (scores > limit)
+
+        addresses, doubts = accounts.addresses, {}
+        judged = accounts.payments >= LEAST_PAYMENTS
+        held = np.bincount(eras, minlength=2)[era]
+        for row in np.flatnonzero(high & (held < _needed(rate))):
+            doubts[row] = (
+                f"it scores high, but its era has {held[row]} controls, and a false-alarm rate of "
+                f"{percent(rate)} takes {_needed(rate)}"
+            )
+        for row in np.flatnonzero(judged & _far(self.payments, accounts.payments, SIZE_FACTOR)):
+            doubts[row] = f"too few controls have about its {accounts.payments[row]:,.0f} payments"
+        active_at = accounts.active_at
+        for row in np.flatnonzero(judged & (_near(self.active_at, active_at) < LEAST_PEERS)):
+            month = f"{datetime.fromtimestamp(active_at[row], UTC):%Y-%m}"
+            doubts[row] = f"too few controls were active around {month}, as it was"
+        high[list(doubts)] = False
+        return high & judged, {
+            int(row): f"{doubt}; run `scamgraph controls --like {addresses[row]}` and train again"
+            for row, doubt in doubts.items()
+        }
+
+    def _era(self, active_at: Array) -> Array:
+        return (active_at > self.era_end).astype(np.int64)
+
+
+def check_rate(rate: float | None) -> None:
+    if rate is not None and not 0 < rate <= HIGHEST_RATE:
+        raise InputError(
+            f"--false-alarms must lie between 0 and {HIGHEST_RATE}, as in 0.01 for 1%."
+        )
+
+
+def percent(rate: float) -> str:
+    return f"{rate * 100:.2g}%"
+
+
+def _needed(rate: float) -> int:
+    return math.ceil(1 / rate - 1e-9) - 1
+
+
+def _limit(scores: Array, rate: float) -> float:
+    """What a score must pass. Of too few scores for the rate, it is the highest."""
+    place = max(int(rate * (len(scores) + 1) + 1e-9), 1)
+    return float(np.sort(scores)[-place]) if len(scores) else 0.0
+
+
+def _size_cuts(payments: Array, least: int) -> Array:
+    """Numbers of payments that part the controls into bands of at least `least`."""
+    for count in range(min(MOST_SIZE_BANDS, len(payments)), 1, -1):
+        cuts: Array = np.quantile(payments, np.arange(1, count) / count)
+        if np.bincount(np.searchsorted(cuts, payments), minlength=count).min() >= least:
+            return cuts
+    return np.empty(0)
+
+
+def _near(known: Array, times: Array) -> Array:
+    """How many of the `known` times lie near each time."""
+    known = np.sort(known)
+    count: Array = np.searchsorted(known, times + NEAR) - np.searchsorted(known, times - NEAR)
+    return count
+
+
+def _far(known: Array, sizes: Array, factor: float) -> Array:
+    """Whether each size lies that far beyond all but a few of the `known`."""
+    known = np.sort(known)
+    larger = len(known) - np.searchsorted(known, sizes / factor)
+    smaller = np.searchsorted(known, sizes * factor, "right")
+    far: Array = np.minimum(larger, smaller) < LEAST_PEERS
+    return far

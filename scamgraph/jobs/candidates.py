@@ -1,0 +1,167 @@
+"""Finds unlisted accounts that were active at given times, and reads their histories."""
+
+import asyncio
+from collections.abc import Collection, Iterable, Sequence, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from graphgen.query.frames import histories_frame
+from ingest.address import parse_address, to_hex
+from ingest.errors import ProviderError
+from ingest.fetch.histories import fetch_histories
+from ingest.fetch.source import Source
+from ingest.store.coverage import Tip
+from ingest.store.database import Store
+from ingest.transfer import Kind
+from scamgraph.detect.arrays import Array
+from scamgraph.detect.ledger import Ledger, is_payment
+from scamgraph.detect.sightings import Sightings
+
+# Blocks that show fewer new accounts than this, on average, are those of a quiet chain.
+QUIET_BLOCK = 4
+
+
+class Wish(NamedTuple):
+    """What sort of account to look for."""
+
+    first: float  # it was active between these times
+    last: float
+    moment: float  # whose block is read, if no such account has been seen
+    most_sent: int
+    most_payments: int
+
+
+@dataclass(frozen=True)
+class Histories:
+    addresses: list[bytes]
+    payments: Ledger
+
+
+class Candidates:
+    """The same seed gives the same accounts. They are read by their normal transactions alone,
+    which costs a third of the calls."""
+
+    def __init__(
+        self,
+        store: Store,
+        source: Source,
+        tip: Tip,
+        last_block: int,
+        passed: set[bytes],
+        scams: Set[bytes],
+        random: np.random.Generator,
+    ) -> None:
+        """It never draws one of the `passed`, nor an account that one of the `scams` paid."""
+        self._store, self._source, self._tip, self._last_block = store, source, tip, last_block
+        self._passed, self._scams = passed, [to_hex(scam) for scam in scams]
+        self._in_blocks, self._in_histories = Sightings(passed, random), Sightings(passed, random)
+        self._block_at = {tip.timestamp or int(tip.seen_at.timestamp()): tip.number}
+        self._read_blocks: set[int] = set()
+        self._seen_in_blocks = 0
+        self._unnoted: list[pl.DataFrame] = []  # histories whose parties are not yet sightings
+        self.count = 0  # of those drawn
+        self.problem: str | None = None
+
+    @property
+    def end_time(self) -> float:
+        times, blocks = self._clock()
+        return float(np.interp(self._last_block, blocks, times))
+
+    async def fetch(self, addresses: Collection[bytes], most_rows: int) -> list[bytes]:
+        """Gives those whose histories are now whole."""
+        source, blocks = self._source, (0, self._last_block)
+        whole = await fetch_histories(
+            self._store, source, addresses, [Kind.NORMAL], self._tip, most_rows, blocks
+        )
+        if len(whole) < len(addresses):
+            self.problem = self.problem or source.halted
+        return sorted(whole)
+
+    def read(self, addresses: Sequence[bytes]) -> Histories:
+        return _histories(self._rows(addresses), addresses)
+
+    def recall(self, controls: Collection[bytes]) -> None:
+        """Takes up where the draw that found these ended."""
+        self._unnoted.append(self._rows(controls))
+
+    async def draw(self, wishes: Sequence[Wish], most_rows: int) -> Histories:
+        """An account for each wish, where there is one. A block that was read serves many wishes.
+
+        On a quiet chain a search by blocks alone would take dozens of calls for each account.
+        There, the counterparties of earlier candidates are drawn too.
+        """
+        while self._is_quiet and self._unnoted:
+            self._note_parties(self._unnoted.pop())
+        drawn = [self._take(wish) for wish in wishes]
+        unmet = [wish for wish, found in zip(wishes, drawn, strict=True) if not found]
+        await self._read_blocks_at({wish.moment for wish in unmet})
+        addresses = [each for each in (*drawn, *map(self._take, unmet)) if each]
+        self.count += len(addresses)
+        whole = await self.fetch(addresses, most_rows)
+        rows = self._rows(whole)
+        self._unnoted.append(rows.select("source", "target", "timestamp"))
+        paid_by_scams = rows.filter(is_payment(rows), pl.col("source").is_in(self._scams))
+        tainted = set(paid_by_scams["target"])
+        return _histories(rows, [each for each in whole if to_hex(each) not in tainted])
+
+    @property
+    def _is_quiet(self) -> bool:
+        return self._seen_in_blocks < QUIET_BLOCK * len(self._read_blocks)
+
+    def _take(self, wish: Wish) -> bytes | None:
+        found = self._in_blocks.take(wish.first, wish.last, wish.most_sent)
+        return found or self._in_histories.take(wish.first, wish.last, wish.most_payments)
+
+    async def _read_blocks_at(self, moments: Iterable[float]) -> None:
+        times, numbers = self._clock()
+        wanted = {}
+        for moment in sorted(moments):
+            block = round(np.interp(moment, times, numbers))
+            while block in self._read_blocks:
+                block += 1
+            if block <= self._last_block:
+                self._read_blocks.add(block)
+                wanted[block] = moment
+        unread, seen = iter(wanted), []
+
+        async def read_on() -> None:
+            try:
+                for block in unread:
+                    # A block is mostly busy accounts, which a nonce gives away at no cost.
+                    # Those who are paid are drawn too, since some scams never send.
+                    for entry in await self._source.block_entries(block):
+                        seen.append((entry.sender, wanted[block], entry.nonce))
+                        if entry.payee:
+                            seen.append((entry.payee, wanted[block], 0))
+            except ProviderError as error:
+                self.problem = self.problem or str(error)
+
+        await asyncio.gather(*(read_on() for _ in range(self._source.capacity)))
+        self._seen_in_blocks += len({each[0] for each in seen} - self._passed)
+        self._in_blocks.add(seen)
+
+    def _note_parties(self, rows: pl.DataFrame) -> None:
+        ends = rows.unpivot(["source", "target"], index="timestamp", value_name="party")
+        parties = ends.drop_nulls().group_by("party").agg(pl.col("timestamp").min(), pl.len())
+        self._in_histories.add((parse_address(a), time, size) for a, time, size in parties.rows())
+
+    def _rows(self, addresses: Collection[bytes]) -> pl.DataFrame:
+        with self._store.transaction() as db:
+            rows = histories_frame(db, addresses, [Kind.NORMAL], last=self._last_block)
+        self._block_at.update(rows.select("timestamp", "block").rows())
+        return rows
+
+    def _clock(self) -> tuple[Array, Array]:
+        """Times and their blocks, in order."""
+        times, blocks = np.array(sorted(self._block_at.items())).T
+        return times, blocks
+
+
+def _histories(rows: pl.DataFrame, addresses: Sequence[bytes]) -> Histories:
+    """Of those that have a payment."""
+    counts = Ledger.of(rows, map(to_hex, addresses)).without_spam.payments.count
+    active = [address for address, count in zip(addresses, counts, strict=True) if count]
+    return Histories(active, Ledger.of(rows, map(to_hex, active)).without_spam.payments)

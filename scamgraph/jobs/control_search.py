@@ -1,0 +1,106 @@
+"""Fills a graph's slots for controls: with the likes of given accounts, and with recent ones."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain, repeat
+
+import numpy as np
+
+from graphgen.store.control_slots import NOBODY, Filled, Slot
+from scamgraph.detect.accounts import LEAST_PAYMENTS
+from scamgraph.detect.arrays import Array
+from scamgraph.detect.ledger import DAY, Ledger
+from scamgraph.detect.matching import CLOSE, START_UNIT, UNMATCHED, distance, match, profile
+from scamgraph.jobs.candidates import Candidates, Histories, Wish
+
+# A round tries one account for each open slot. A search ends after this many, or once three in a
+# row have together filled less than this share of the open slots.
+MOST_ROUNDS, LEAST_GAIN = 16, 0.1
+MOST_ROWS = 1_000  # of a candidate's history, unless an account to be matched is busier
+SLOTS_A_BLOCK = 2
+RECENCY = 4  # a power: half of the recent controls come from the last sixteenth of their time
+
+
+class ControlSearch:
+    def __init__(
+        self, candidates: Candidates, random: np.random.Generator, tell: Callable[[str], None]
+    ) -> None:
+        self._candidates, self._random, self._tell = candidates, random, tell
+
+    async def like(self, peers: Histories, slots: Sequence[Slot], spare: Histories) -> Filled:
+        """`spare` accounts are tried before any is drawn."""
+        row_of = {address: row for row, address in enumerate(peers.addresses)}
+        owners = np.array([row_of[slot.peer] for slot in slots], np.int64)
+        wanted = profiles(peers.payments)[owners]
+        found, offered = list(spare.addresses), profiles(spare.payments)
+        chosen, left = match(wanted, offered), list[int]()
+        while True:
+            wanting = owners[~_is_close(wanted, offered, chosen)]
+            if not self._goes_on(left, len(wanting), "Matching controls"):
+                break
+            most_rows = max(MOST_ROWS, 4 * int(peers.payments.count[wanting].max()))
+            wishes = self._wishes(peers.payments, np.resize(wanting, _tries(len(wanting))))
+            drawn = await self._candidates.draw(wishes, most_rows)
+            found += drawn.addresses
+            offered = np.vstack([offered, profiles(drawn.payments)])
+            chosen = match(wanted, offered)
+        return {
+            slot: NOBODY if row == UNMATCHED else found[row]
+            for slot, row in zip(slots, chosen, strict=True)
+        }
+
+    async def recent(self, since: float, slots: Sequence[Slot], spare: Histories) -> Filled:
+        """Accounts of any size that were mostly active after `since`, and most of all lately."""
+        end = self._candidates.end_time
+        found, left = _active_after(spare, since), list[int]()
+        while self._goes_on(left, len(slots) - len(found), "Drawing recent controls"):
+            blocks = _tries(left[-1]) // SLOTS_A_BLOCK
+            ages = (end - since) * self._random.random(blocks) ** RECENCY
+            wishes = [
+                Wish(max(end - 2 * age - 365 * DAY, since), end, end - age, MOST_ROWS, MOST_ROWS)
+                for age in ages.repeat(SLOTS_A_BLOCK)
+            ]
+            found += _active_after(await self._candidates.draw(wishes, MOST_ROWS), since)
+        return dict(zip(slots, chain(found, repeat(NOBODY)), strict=False))
+
+    def _goes_on(self, left: list[int], open_slots: int, stage: str) -> bool:
+        """Adds to `left`, the numbers of open slots before each round."""
+        left.append(open_slots)
+        self._tell(f"{stage}, round {len(left)}: {max(open_slots, 0):,} to find")
+        is_spent = len(left) > MOST_ROUNDS or (
+            len(left) > 3 and left[-4] - open_slots < LEAST_GAIN * left[-4]
+        )
+        return open_slots > 0 and not is_spent and not self._candidates.problem
+
+    def _wishes(self, peers: Ledger, wanting: Array) -> list[Wish]:
+        times, count = peers["time"], peers.count[wanting]
+        # Squaring favours a peer's early blocks, where those who began with it are found.
+        rows = (self._random.random(len(wanting)) ** 2 * count).astype(np.int64)
+        starts, moments = times[peers.start[wanting]], times[peers.start[wanting] + rows]
+        return [
+            Wish(start - START_UNIT, max(start + START_UNIT, moment + 1), moment, sent, 2 * size)
+            for start, moment, sent, size in zip(
+                starts, moments, peers.sent.count[wanting], count, strict=True
+            )
+        ]
+
+
+def profiles(payments: Ledger) -> Array:
+    started, sent_first = (payments.first(payments[name]) for name in ("time", "outgoing"))
+    return profile(started, payments.count, sent_first)
+
+
+def _tries(open_slots: int) -> int:
+    """The last few slots get several tries a round, so that they do not take many rounds."""
+    return max(open_slots, min(4 * open_slots, 32))
+
+
+def _is_close(wanted: Array, offered: Array, chosen: Array) -> Array:
+    close: Array = chosen != UNMATCHED
+    close[close] = distance(wanted[close], offered[chosen[close]]) <= CLOSE
+    return close
+
+
+def _active_after(accounts: Histories, since: float) -> list[bytes]:
+    paid = accounts.payments
+    fits = (paid.median(paid["time"]) > since) & (paid.count >= LEAST_PAYMENTS)
+    return [address for address, fit in zip(accounts.addresses, fits, strict=True) if fit]

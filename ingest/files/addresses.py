@@ -113,12 +113,8 @@ def read_addresses(items: Sequence[str | Path], chain_id: int | None = None) -> 
     return targets
 
 
-def read_classes(path: str | Path, chain_id: int | None = None) -> dict[bytes, int]:
+def read_classes(file: AddressFile) -> dict[bytes, int]:
     """1 for a scam and 0 for an ordinary account. Rows with an empty label are left out."""
-    return classes_in(read_address_file(path, chain_id=chain_id))
-
-
-def classes_in(file: AddressFile) -> dict[bytes, int]:
     file.require_clean()
     columns, name = file.class_columns(), file.sheet.name
     if len(columns) != 1:

@@ -11,7 +11,8 @@ import polars as pl
 
 from ingest.address import to_hex
 from ingest.errors import InputError
-from ingest.files.addresses import AddressFile, classes_in, parse_class, read_address_file
+from ingest.files.addresses import AddressFile, read_address_file, read_classes
+from ingest.files.list_words import parse_class
 from ingest.files.sheet import parse_target
 from ingest.files.text import column_key
 from ingest.files.values import parse_time, quoted
@@ -38,7 +39,7 @@ def read_labels(labels: Table, chain_id: int | None) -> LabelSet:
         return LabelSet(name, _classes(labels.items()))
     if isinstance(labels, str | Path):
         file = read_address_file(labels, chain_id=chain_id)
-        name, classes, rows = Path(labels).name, classes_in(file), list(_file_rows(file))
+        name, classes, rows = Path(labels).name, read_classes(file), list(_file_rows(file))
     else:
         rows = list(_frame_rows(labels))
         if rows and "label" not in rows[0][1]:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ingest.errors import InputError
-from ingest.files.addresses import read_addresses, read_classes, read_seeds
+from ingest.files.addresses import read_address_file, read_addresses, read_classes, read_seeds
 
 A, B, C = (f"0x{digits * 20}" for digits in ("a1", "b2", "c3"))
 TX = "0x" + "de" * 32
@@ -109,7 +109,7 @@ def test_what_is_no_address_is_an_input_error(items):
     ],
 )
 def test_classes(file, text):
-    assert read_classes(file(text)) == {RAW[0]: 1, RAW[1]: 0}
+    assert read_classes(read_address_file(file(text))) == {RAW[0]: 1, RAW[1]: 0}
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_classes(file, text):
 )
 def test_unclear_classes(file, text, message):
     with pytest.raises(InputError, match=message):
-        read_classes(file(text))
+        read_classes(read_address_file(file(text)))
 
 
 @given(

@@ -15,8 +15,10 @@ from ingest.errors import (
     ProviderError,
     QuotaSpentError,
 )
+from ingest.fetch.continuity import reconcile, require_same_chain
+from ingest.fetch.examination import Examination
 from ingest.fetch.scan import scan_blocks
-from ingest.fetch.source import Capabilities, Reading, Scan
+from ingest.fetch.source import Capabilities, Examined, Reading, Scan, Suspect
 from ingest.http.limits import CallBudget
 from ingest.providers.config import ProviderConfig
 from ingest.providers.connect import connect
@@ -99,9 +101,11 @@ class Fetcher:
 
     async def pin(self, tip: Tip | None) -> Tip:
         await self._meet_providers()
-        if tip:
-            return await confirm_tip(self._pool, self.providers, tip)
-        return await find_tip(self._pool, self.providers, self._store.chain())
+        if tip and (confirmed := await confirm_tip(self._pool, self.providers, tip)):
+            return confirmed
+        found = await find_tip(self._pool, self.providers, self._store.chain())
+        head = reconcile(self._store, found)
+        return tip if tip and tip.number <= head.number else head
 
     async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
         return await self._pool.ask(self.providers, lambda one: one.block_near(timestamp, side))
@@ -165,12 +169,16 @@ class Fetcher:
         async def ask_on() -> None:
             for start in starts:
                 batch = addresses[start : start + BALANCES_PER_CALL]
-                with suppress(ProviderError):  # balances only order the work
+                with suppress(ProviderError):  # the caller does without
                     found.update(await self._pool.ask(explorers, lambda e: e.balances(batch)))  # noqa: B023
 
         if explorers:
             await asyncio.gather(*(ask_on() for _ in range(self.capacity)))
         return [found.get(address) for address in addresses]
+
+    async def examine(self, suspect: Suspect, tip: Tip) -> Examined:
+        await self._meet_providers()
+        return await Examination(self._store, self._pool, self._searchable, suspect, tip).run()
 
     async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
         nodes = list(self._scannable)  # an explorer's rows bring their tokens' metadata along
@@ -217,7 +225,9 @@ class Fetcher:
         served = await provider.chain_id()
         if self._store.chain_id() not in (None, served):
             return served
+        searchable = await provider.searchable_kinds()
+        await require_same_chain(self._store, provider, Kind.NORMAL in searchable)
         if isinstance(provider, RpcNode):
             self._scannable[provider] = frozenset(await provider.scannable_kinds())
-        self._searchable[provider] = await provider.searchable_kinds()
+        self._searchable[provider] = searchable
         return served

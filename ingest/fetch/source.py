@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 from ingest.block_entries import BlockEntry
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
+from ingest.store.verdicts import Verdict
 from ingest.transfer import Kind, Transfer
 
 
@@ -37,6 +38,24 @@ class Scan:
     kinds: frozenset[Kind]
     addresses: Sequence[bytes] | None = None  # keep only their transfers
     refetch: bool = False
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A stored history that its balance does not clear."""
+
+    address: bytes
+    first: int
+    last: int
+    balance: int | None
+    off_since: int | None  # the block from which its balance is newly unexplained
+
+
+@dataclass(frozen=True)
+class Examined:
+    verdict: Verdict | None  # None: there was a problem, or some of it is unread again
+    changed: bool
+    problem: str | None = None
 
 
 class Source(Protocol):
@@ -68,6 +87,9 @@ class Source(Protocol):
         """Stores whole blocks, reporting each number of them. Returns what went wrong."""
 
     async def balances(self, addresses: Sequence[bytes]) -> list[int | None]: ...
+
+    async def examine(self, suspect: Suspect, tip: Tip) -> Examined:
+        """Asks about its account, reads it again where that may help, and stores the verdict."""
 
     async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
         """Stores the metadata of those tokens, where a provider can give it."""

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
 import httpx
@@ -17,7 +17,8 @@ from ingest.errors import (
     ThrottledError,
     TransientError,
 )
-from ingest.http.limits import CallBudget, Pace, Quota
+from ingest.http.limits import CallBudget, Pace
+from ingest.http.quota import Quota, stated_plan
 from ingest.http.secrets import redact
 from ingest.http.transport import Reply, Transport, UnreachableError
 from ingest.store.allowance import reserve_slot
@@ -43,13 +44,18 @@ class Endpoint:
         *,
         rate: float = math.inf,
         daily_limit: int | None = None,
+        assumed: Collection[str] = (),
     ) -> None:
-        """`url` comes from `parse_url`, and holds the key."""
+        """`url` comes from `parse_url`, and holds the key.
+
+        `assumed` names the limits, "rate" or "daily", that the provider's own word overrules.
+        """
         self.name = url.netloc.decode()
         self.url, self.budget = url, budget
         self._account = f"{self.name} {hashlib.sha256(str(url).encode()).hexdigest()[:12]}"
         self.pace = Pace(rate)
-        self.quota = Quota(store, self.name, self._account, daily_limit)
+        self.quota = Quota(store, self.name, self._account, daily_limit, "daily" in assumed)
+        self._rate_is_assumed = "rate" in assumed
         self.down: ProviderDownError | None = None
         self._store = store
         self._transport = Transport()
@@ -106,7 +112,12 @@ class Endpoint:
         await self._await_turn()
         throttled = False
         try:
-            return parse(await self._transport.send(url, json))
+            reply = await self._transport.send(url, json)
+            plan = stated_plan(reply.headers)
+            if self._rate_is_assumed and plan.per_minute:
+                self.pace.set_limit(plan.per_minute / 60)
+            await self.quota.heed(plan)
+            return parse(reply)
         except ThrottledError:
             throttled = True
             raise

@@ -1,4 +1,4 @@
-"""How fast, and how often in a day or a run, a provider may be called."""
+"""How fast, and how often in a run, a provider may be called."""
 
 import asyncio
 import math
@@ -7,16 +7,13 @@ from dataclasses import dataclass
 
 from aiolimiter import AsyncLimiter
 
-from ingest.errors import BudgetSpentError, QuotaSpentError
-from ingest.store import allowance
-from ingest.store.database import Store
+from ingest.errors import BudgetSpentError
 
 # Providers count "N in any second", which a burst breaks. So calls are spaced evenly, a little
 # under the limit, with just enough slack to make up for a late wake-up.
 _SHARE_OF_LIMIT = 0.955
 _SLACK_SECONDS = 0.02
 _REVIEW_CALLS = 20
-_LEASE_CALLS = 25
 _CALLS_TO_FINISH_A_READ = 3
 
 
@@ -66,6 +63,11 @@ class Pace:
             if math.isfinite(self.rate):
                 await self._limiter.acquire()
 
+    def set_limit(self, limit: float) -> None:
+        if limit != self._limit:
+            self._limit = limit
+            self._set_rate(limit)
+
     def report(self, throttled: bool) -> None:
         self._answers += 1
         self._throttled += throttled
@@ -88,39 +90,3 @@ class Pace:
         if math.isfinite(rate):
             capacity = 1 + rate * _SLACK_SECONDS
             self._limiter = AsyncLimiter(capacity, capacity * self.seconds_per_call)
-
-
-class Quota:
-    """A key's calls in a day, counted in Postgres across runs and leased a few at a time."""
-
-    def __init__(self, store: Store, provider: str, account: str, daily: int | None) -> None:
-        self._store, self._provider, self._account = store, provider, account
-        self.daily = daily
-        self._leased = 0
-        self._turn = asyncio.Lock()
-
-    def left_today(self) -> float:
-        if self.daily is None:
-            return math.inf
-        return self.daily - allowance.used_today(self._store, self._account) + self._leased
-
-    async def take(self, calls: int) -> None:
-        if self.daily is None:
-            return
-        async with self._turn:
-            if self._leased < calls:
-                self._leased += await asyncio.to_thread(
-                    allowance.lease_calls,
-                    self._store,
-                    self._account,
-                    max(calls, _LEASE_CALLS),
-                    self.daily,
-                )
-            if self._leased < calls:
-                raise QuotaSpentError(self._provider, allowance.next_reset())
-            self._leased -= calls
-
-    def release(self) -> None:
-        if self._leased:
-            allowance.return_calls(self._store, self._account, self._leased)
-            self._leased = 0

@@ -44,7 +44,13 @@ def connect(store: Store, config: ProviderConfig, budget: CallBudget) -> list[Pr
         if key and url.scheme == "https" and "apikey" not in url.params:
             remember_secret(key)
             url = url.copy_set_param("apikey", key)
-        return Endpoint(store, url.copy_with(fragment=None), budget, rate=rate, daily_limit=daily)
+        own, given = (
+            httpx.QueryParams(url.fragment),
+            {"rate": config.rate, "daily": config.daily_limit},
+        )
+        assumed = [name for name, limit in given.items() if limit is None and name not in own]
+        url = url.copy_with(fragment=None)
+        return Endpoint(store, url, budget, rate=rate, daily_limit=daily, assumed=assumed)
 
     chain = store.chain_id() or MAINNET
     return [

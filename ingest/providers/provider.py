@@ -57,3 +57,20 @@ class Provider(ABC):
 
         Either side may stop early, once about `rows` rows have been gone through.
         """
+
+    # What follows is of an account, and None where the provider cannot tell. A provider that knows
+    # only the present state answers with that, and gives the `later_payments` too.
+
+    @abstractmethod
+    async def balance(self, address: bytes, block: int) -> int | None: ...
+
+    @abstractmethod
+    async def transaction_count(self, address: bytes, block: int) -> int | None: ...
+
+    @abstractmethod
+    async def has_code(self, address: bytes, block: int) -> bool | None:
+        """True for a contract, and for an account that is delegated under EIP-7702."""
+
+    async def later_payments(self, address: bytes, block: int) -> list[Transfer] | None:
+        """The normal and internal transfers after the block that those answers take in."""
+        return []

@@ -42,10 +42,10 @@ async def find_tip(pool: Pool, providers: Sequence[Provider], chain: Chain) -> T
     return Tip(head.number, head.hash, final, timestamp=head.timestamp)
 
 
-async def confirm_tip(pool: Pool, providers: Sequence[Provider], tip: Tip) -> Tip:
-    """The same height, with another hash if a reorg has replaced the block."""
+async def confirm_tip(pool: Pool, providers: Sequence[Provider], tip: Tip) -> Tip | None:
+    """The same height, with another hash after a reorg. None if the block is not there."""
     header = await pool.ask(providers, lambda provider: provider.header(tip.number))
-    return replace(tip, hash=header.hash, timestamp=header.timestamp) if header else tip
+    return replace(tip, hash=header.hash, timestamp=header.timestamp) if header else None
 
 
 async def _head(provider: Provider) -> Header:

@@ -120,6 +120,22 @@ def find_gaps(
     return dict(gaps)
 
 
+def forget_coverage(db: Connection, span: Span) -> None:
+    """The span counts as unread again. Its rows stay."""
+    driver(db).execute(
+        """UPDATE coverage SET final = final - blocks, provisional = provisional - blocks
+           FROM int4multirange(int4range(%s::int, %s::int, '[]')) AS blocks
+           WHERE address = %s AND kind = %s""",
+        [span.first, span.last, span.address, int(span.kind)],
+    )
+
+
+def origins_of(db: Connection, address: bytes) -> set[str]:
+    """Who has given some of its history."""
+    found = driver(db).execute("SELECT origin FROM coverage WHERE address IN (%s, '')", [address])
+    return {origin for (origin,) in found}
+
+
 def newest_block(db: Connection) -> int | None:
     """The last block that the store knows anything about."""
     found = driver(db).execute(

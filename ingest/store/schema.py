@@ -80,6 +80,41 @@ coverage = Table(
     Column("read_at", Moment, nullable=False),
 )
 
+# The fields of `Tip`, for each end block that a run has pinned.
+tips = Table(
+    "tips",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("hash", LargeBinary, nullable=False),
+    Column("final", Integer, nullable=False),
+    Column("seen_at", Moment, nullable=False),
+    Column("timestamp", BigInteger),
+)
+
+omissions = Table(
+    "omissions",
+    metadata,
+    Column("address", LargeBinary, primary_key=True),  # whose history lacks the transfer
+    Column("sender", LargeBinary, primary_key=True),
+    Column("block", Integer, primary_key=True),
+    Column("fingerprint", LargeBinary, primary_key=True),
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    Column("address", LargeBinary, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("evidence", Text, nullable=False),
+    Column("first_block", Integer, nullable=False),
+    Column("last_block", Integer, nullable=False),
+    Column("tip", LargeBinary, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    Column("omissions", BigInteger, nullable=False),
+    Column("net", Numeric, nullable=False),
+    Column("balance", Amount),
+)
+
 tokens = Table(
     "tokens",
     metadata,
@@ -113,6 +148,8 @@ allowances = Table(
     Column("day", Date, nullable=False),
     Column("used", BigInteger, nullable=False),
     Column("next_slot", Moment, nullable=False),
+    Column("resets_at", Moment),  # this and the next: where the provider states them
+    Column("plan", BigInteger),  # calls a day
 )
 
 balances = Table(

@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 from sqlalchemy import Connection
 
 from ingest.store.coverage import (
+    EVERYONE,
     FILE_ORIGIN,
     Span,
     Tip,
@@ -15,6 +16,7 @@ from ingest.store.coverage import (
     span_arrays,
 )
 from ingest.store.database import Store, driver
+from ingest.store.omissions import Unlisted, note_omissions, remove_unlisted
 from ingest.store.tokens import save_tokens
 from ingest.tokens import Token
 from ingest.transfer import Kind, Transfer
@@ -49,80 +51,113 @@ SELECT {COLUMNS}, 0 AS piece FROM transfers WITH NO DATA
 # is identified by its content, and by a count of equal rows within one piece: a whole reading of
 # its block. Two pieces that hold the same transfer thus give one row.
 _UNNUMBERED = COLUMNS.removesuffix(", repeat")
-FRESH = f"""
+_FRESH_WITH = f"""
 fresh AS MATERIALIZED (
-    SELECT {_UNNUMBERED}, 0 AS repeat, substr(tx_hash, 17) AS fingerprint
+    SELECT {_UNNUMBERED}, 0 AS repeat, substr(tx_hash, 17) AS fingerprint {{more}}
     FROM staged WHERE kind = {Kind.NORMAL.value}
     UNION ALL
-    SELECT {COLUMNS}, substr(sha256(content || int4send(repeat)), 1, 16)
+    SELECT {COLUMNS}, substr(sha256(content || int4send(repeat)), 1, 16) {{more}}
     FROM (
-        SELECT {_UNNUMBERED}, content,
+        SELECT {_UNNUMBERED}, content, piece,
                (row_number() OVER (PARTITION BY piece, sender, block, content))::int - 1 AS repeat
         FROM staged, LATERAL (SELECT tx_hash || receiver || int2send(kind) || boolsend(failed)
                                      || asset || value::text::bytea AS content) AS identity
         WHERE kind <> {Kind.NORMAL.value}
     ) AS numbered
 )"""
+FRESH = _FRESH_WITH.format(more="")
 
-# Stores what was fetched, and returns the stored rows that the fetch did not confirm.
+# A payee's history may come without the nonce that the sender's gave.
+_FETCHED = ", ".join(
+    "coalesce(excluded.nonce, held.nonce)" if name == "nonce" else f"excluded.{name}"
+    for name in Transfer.__struct_fields__
+)
+_KEY = "sender, block, fingerprint, receiver"
+# Stores what was fetched. Returns each row that belongs in an address's history and was not listed
+# there: a stored one that a page lacks, or a new one whose other party has been read without it.
+# The last column says whether any of the pages has it.
 _MERGE_FETCHED = f"""
-WITH {FRESH},
+WITH {_FRESH_WITH.format(more=", piece")},
 merged AS (
     INSERT INTO transfers AS held ({COLUMNS}, fingerprint, origin)
-    SELECT DISTINCT ON (sender, block, fingerprint) *, %(origin)s FROM fresh
+    SELECT DISTINCT ON (sender, block, fingerprint) {COLUMNS}, fingerprint, %(origin)s FROM fresh
+    ORDER BY sender, block, fingerprint, nonce
     ON CONFLICT (sender, block, fingerprint) DO UPDATE
-    SET ({COLUMNS}, origin) = ({", ".join(f"excluded.{c}" for c in Transfer.__struct_fields__)},
-                               excluded.origin)
+    SET ({COLUMNS}, origin) = ({_FETCHED}, excluded.origin)
     WHERE held.origin = '{FILE_ORIGIN}'
-       OR ({", ".join(f"held.{c}" for c in Transfer.__struct_fields__)}) IS DISTINCT FROM
-          ({", ".join(f"excluded.{c}" for c in Transfer.__struct_fields__)})
+       OR ({", ".join(f"held.{c}" for c in Transfer.__struct_fields__)})
+          IS DISTINCT FROM ({_FETCHED})
+    RETURNING {_KEY}, kind, xmax = 0 AS is_new
+),
+spans AS (
+    SELECT * FROM unnest(
+        %(addresses)b::bytea[], %(kinds)b::smallint[], %(firsts)b::int[], %(lasts)b::int[]
+    ) WITH ORDINALITY AS span (address, kind, first, last, number)
+),
+listed AS MATERIALIZED (SELECT address, {_KEY} FROM fresh JOIN spans ON number = piece + 1),
+forgiven AS (
+    DELETE FROM omissions WHERE (address, sender, block, fingerprint) IN (
+        SELECT address, sender, block, fingerprint FROM listed)
+),
+unlisted AS MATERIALIZED (
+    SELECT address, held.* FROM spans AS span, LATERAL (
+        SELECT {_KEY} FROM transfers
+        WHERE sender = address AND block BETWEEN first AND last AND kind = span.kind
+        UNION ALL
+        SELECT {_KEY} FROM transfers
+        WHERE receiver = address AND block BETWEEN first AND last AND kind = span.kind
+        UNION ALL
+        SELECT {_KEY} FROM transfers
+        WHERE address = '' AND block BETWEEN first AND last AND kind = span.kind
+        OFFSET 0
+    ) AS held WHERE NOT %(add_only)s
+    UNION ALL
+    SELECT party, {_KEY} FROM merged, unnest(ARRAY[sender, receiver]) AS party
+    WHERE is_new AND NOT %(of_blocks)s AND (
+        SELECT bool_or(final @> block) FROM coverage
+        WHERE address = party AND kind = merged.kind AND origin <> '{FILE_ORIGIN}')
+    EXCEPT TABLE listed
 ),
 stale AS MATERIALIZED (
-    SELECT held.*
-    FROM unnest(%(addresses)b::bytea[], %(kinds)b::smallint[], %(firsts)b::int[], %(lasts)b::int[])
-         AS span (address, kind, first, last),
-         LATERAL (
-            SELECT sender, block, fingerprint, receiver FROM transfers
-            WHERE sender = address AND block BETWEEN first AND last AND kind = span.kind
-            UNION ALL
-            SELECT sender, block, fingerprint, receiver FROM transfers
-            WHERE receiver = address AND block BETWEEN first AND last AND kind = span.kind
-            UNION ALL
-            SELECT sender, block, fingerprint, receiver FROM transfers
-            WHERE address = '' AND block BETWEEN first AND last AND kind = span.kind
-            OFFSET 0
-         ) AS held
-    EXCEPT SELECT sender, block, fingerprint, receiver FROM fresh
+    SELECT {_KEY} FROM unlisted EXCEPT SELECT {_KEY} FROM fresh WHERE EXISTS (TABLE unlisted)
 )
-SELECT * FROM stale WHERE %(watched)b::bytea[] IS NULL
-UNION
-SELECT stale.* FROM stale, unnest(ARRAY[sender, receiver]) AS party
-WHERE party IN (SELECT unnest(%(watched)b::bytea[]))
+SELECT unlisted.*, ({_KEY}) NOT IN (TABLE stale) FROM unlisted
+WHERE %(watched)b::bytea[] IS NULL
+   OR sender IN (SELECT unnest(%(watched)b::bytea[]))
+   OR receiver IN (SELECT unnest(%(watched)b::bytea[]))
 """
-
-# A row that the merge gave another receiver is among those returned, as it was, and stays.
-_DELETE = "DELETE FROM transfers WHERE (sender, block, fingerprint, receiver) = (%s, %s, %s, %s)"
 
 
 def write_pages(
-    store: Store, pages: Sequence[Page], tip: Tip, watched: Set[bytes] | None = None
+    store: Store,
+    pages: Sequence[Page],
+    tip: Tip,
+    watched: Set[bytes] | None = None,
+    *,
+    add_only: bool = False,
 ) -> None:
     """Replaces what was stored for each page's range. Rows and coverage commit together.
 
-    With `watched`, the pages are of whole blocks, less what touches none of those addresses.
+    A final row that the other party's history has is kept, and noted as an omission. With
+    `watched`, the pages are of whole blocks, less what touches none of those addresses.
     """
     by_origin = defaultdict(list)
     for page in pages:
         by_origin[page.origin].append(page)
     for origin, group in by_origin.items():
         spans = [Span(page.address, page.kind, page.first, page.last) for page in group]
-        details = {"origin": origin, "watched": None if watched is None else list(watched)}
+        details = {
+            "origin": origin,
+            "watched": None if watched is None else list(watched),
+            "add_only": add_only,
+            "of_blocks": all(page.address == EVERYONE for page in group),
+        }
         with store.transaction() as db:
             stage(db, (page.transfers for page in group))
-            stale = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | details)
-            if keys := stale.fetchall():
-                driver(db).cursor().executemany(_DELETE, keys)
             record_coverage(db, spans, origin, tip, watched)
+            found = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | details).fetchall()
+            note_omissions(db, [Unlisted(*row) for *row, _ in found], tip.final)
+            remove_unlisted(db, [Unlisted(*row) for *row, is_fresh in found if not is_fresh])
             save_tokens(db, [token for page in group for token in page.tokens])
 
 

@@ -57,12 +57,22 @@ class DemoExplorer:
                 return success(str(block))
             case "eth_blockNumber":
                 return {"jsonrpc": "2.0", "id": 1, "result": hex(self.chain.head)}
+            case "eth_getTransactionCount":
+                return {
+                    "jsonrpc": "2.0",
+                    "id": 1,
+                    "result": hex(len(self._signed(query["address"]))),
+                }
             case "eth_getBlockByNumber":
                 return {"jsonrpc": "2.0", "id": 1, "result": self._block(query)}
         return refusal("Error! Missing Or invalid Action name")
 
     def _history(self, address: str) -> list[Transfer]:
         return [t for t in self._by_address.get(address, ()) if t.block <= self.chain.head]
+
+    def _signed(self, address: str) -> list[Transfer]:
+        history = self._history(address)
+        return [t for t in history if t.kind == Kind.NORMAL and to_hex(t.sender) == address]
 
     def _list(self, kind: Kind, query: Query) -> Json:
         page, size = int(query["page"]), int(query["offset"])
@@ -128,8 +138,7 @@ class DemoExplorer:
         }
 
     def _transaction(self, transfer: Transfer) -> Json:
-        history = self._history(to_hex(transfer.sender))
-        signed = [t for t in history if t.kind == Kind.NORMAL and t.sender == transfer.sender]
+        signed = self._signed(to_hex(transfer.sender))
         return {
             "hash": to_hex(transfer.tx_hash),
             "from": to_hex(transfer.sender),

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from ingest.block_entries import BlockEntry
-from ingest.fetch.source import Capabilities, Reading, Scan
+from ingest.fetch.source import Capabilities, Examined, Reading, Scan, Suspect
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.transfer import Transfer
@@ -20,6 +20,7 @@ SIGNATURES: dict[str, tuple[Any, Any]] = {
     "scan": (tuple[Scan, Tip], list[str]),
     "block_entries": (tuple[int], list[BlockEntry]),
     "balances": (tuple[Sequence[bytes]], list[int | None]),
+    "examine": (tuple[Suspect, Tip], Examined),
     "learn_tokens": (tuple[Sequence[bytes]], None),
     "receipt": (tuple[bytes], ReceiptLogs | None),
     "transaction": (tuple[bytes], list[Transfer] | None),

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ingest.block_entries import BlockEntry
 from ingest.errors import BudgetSpentError, ProviderError
-from ingest.fetch.source import Capabilities, Reading, Scan
+from ingest.fetch.source import Capabilities, Examined, Reading, Scan, Suspect
 from ingest.fetch.workers.dispatcher import Dispatcher
 from ingest.fetch.workers.queue import open_queue
 from ingest.http.limits import CallBudget
@@ -100,6 +100,13 @@ class Remote:
         parts = [addresses[start : start + _BALANCES_PER_JOB] for start in starts]
         found = await asyncio.gather(*(self._ask("balances", part) for part in parts))
         return [wei for part in found for wei in part]
+
+    async def examine(self, suspect: Suspect, tip: Tip) -> Examined:
+        try:
+            examined: Examined = await self._ask("examine", suspect, tip)
+        except ProviderError as error:
+            return Examined(None, False, str(error))
+        return examined
 
     async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
         if addresses:

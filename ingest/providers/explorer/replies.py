@@ -15,6 +15,7 @@ from ingest.errors import (
     TransientError,
 )
 from ingest.http.endpoint import raise_for_status
+from ingest.http.quota import stated_plan
 from ingest.http.transport import Reply, decode_json
 from ingest.store.allowance import next_reset
 
@@ -23,6 +24,10 @@ T = TypeVar("T")
 
 class RangeTooHeavyError(TooLargeError):
     """The explorer's query timed out; a narrower range of blocks may not."""
+
+
+class UnprocessedError(ProviderError):
+    """Blockscout has yet to trace some block of the range, whatever the address."""
 
 
 class UnknownActionError(ProviderError):
@@ -36,12 +41,14 @@ class _Envelope(msgspec.Struct):
     error: msgspec.Raw = msgspec.Raw(b"")
 
 
+_ALWAYS_SERVED_ROWS = 5_000  # Routescan can fail on a longer page of a busy address
 _NONE_FOUND = re.compile(r"no ((internal )?transactions|token transfers|records) found")
 _DAY_SPENT = re.compile(r"max daily rate limit|community free api limit")
 _RESET_TIME = re.compile(r"resets (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)")
 # The first match wins. One throttle text also says "API Key".
 _REFUSALS: tuple[tuple[str, type[ProviderError]], ...] = (
     ("rate limit|too many requests", ThrottledError),
+    ("not yet been processed", UnprocessedError),
     ("query timeout", RangeTooHeavyError),
     ("api key|unauthorized|deprecated v1|chainid parameter", ProviderDownError),
     (
@@ -58,6 +65,8 @@ def read_result(reply: Reply, shape: type[T], provider: str) -> T:
     try:
         envelope = decode_json(reply.body, _Envelope)
     except TransientError:
+        if reply.status == 429 and _header_says_day_is_spent(reply):
+            raise QuotaSpentError(provider, _reset_time("", reply)) from None
         raise_for_status(reply)
         raise
     status = str(envelope.status)
@@ -74,7 +83,7 @@ def read_result(reply: Reply, shape: type[T], provider: str) -> T:
     reason = ": ".join(part for part in parts if part not in ("", "NOTOK", "null", "[]"))
     words = reason.lower()
     if _DAY_SPENT.search(words) or _header_says_day_is_spent(reply):
-        raise QuotaSpentError(provider, _reset_time(words))
+        raise QuotaSpentError(provider, _reset_time(words, reply))
     for pattern, refusal in _REFUSALS:
         if re.search(pattern, words):
             raise refusal(reason)
@@ -82,12 +91,28 @@ def read_result(reply: Reply, shape: type[T], provider: str) -> T:
     raise TransientError(reason or "the reply holds no result")
 
 
+def read_page(reply: Reply, shape: type[T], provider: str, size: int) -> T:
+    if reply.status == 502 and size > _ALWAYS_SERVED_ROWS:
+        raise TooLargeError("HTTP 502")
+    return read_result(reply, shape, provider)
+
+
+def read_extra(reply: Reply, shape: type[T], provider: str) -> T:
+    """For an action that may be lacking: an answer to another question is not tried again."""
+    if reply.status in (400, 404, 405, 501):
+        raise UnknownActionError(f"HTTP {reply.status}")
+    try:
+        return msgspec.convert(read_result(reply, object, provider), shape)
+    except msgspec.ValidationError:
+        raise UnknownActionError("the reply is of another action") from None
+
+
 def _header_says_day_is_spent(reply: Reply) -> bool:
     remaining = ("x-ratelimit-rpd-remaining", "x-credits-remaining")  # Routescan, Blockscout
     return any(reply.headers.get(name) == "0" for name in remaining)
 
 
-def _reset_time(words: str) -> datetime:
+def _reset_time(words: str, reply: Reply) -> datetime:
     if stated := _RESET_TIME.search(words):
         return datetime.fromisoformat(stated[1]).replace(tzinfo=UTC)
-    return next_reset()
+    return stated_plan(reply.headers).resets_at or next_reset()

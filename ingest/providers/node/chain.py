@@ -1,6 +1,7 @@
 """The node's view of the chain: its head, its blocks, and the methods that it offers."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -17,10 +18,13 @@ from ingest.providers.node.traces import CALL_TRACER
 from ingest.providers.provider import Header
 from ingest.transfer import MAX_BLOCK
 
+log = logging.getLogger(__name__)
+
 # A block this near the head that a node lacks is on its way; an older one has been pruned.
 _LAG_BLOCKS = 1024
 _PROBE_SECONDS = 30
 _MAINNET = 1
+_ERIGON_RANGE_LIMIT = "block range exceeds server limit"
 _NO_TOPIC = "0x" + "ee" * 32
 _NOBODY = "0x" + "ee" * 20
 
@@ -35,6 +39,7 @@ class Chain:
         self._id: Shared[int] = Shared(1)
         self._client: Shared[str] = Shared(1)
         self._offers: Shared[bool] = Shared(64)
+        self.unindexed = -1  # up to this block, it finds no transaction by its hash
         self._widest: dict[str, int] = {}
 
     async def head(self, at_least: int = 0) -> int:
@@ -131,7 +136,14 @@ class Chain:
             raise
         except MissingHistoryError:  # the method is there, though the block is not
             return blocks == 1
-        except (ProviderError, TimeoutError):
+        except (ProviderError, TimeoutError) as error:
+            if _ERIGON_RANGE_LIMIT in str(error):
+                log.warning(
+                    "%s limits the range of %s, so it cannot search by address. "
+                    "If it is your erigon, start it with --rpc.blockrange.limit=0.",
+                    self.rpc.name,
+                    method,
+                )
             return False
         return True
 

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator
 from functools import partial
+from itertools import islice
 
 from ingest.address import to_hex
 from ingest.errors import BlockSetAsideError, ProviderError, TooLargeError
@@ -23,6 +24,7 @@ from ingest.transfer import Kind, Transfer, genesis_transfer
 RECENT_BLOCKS = 64
 _SLOT_SECONDS = 12
 _SAMPLES = 32  # tried from the oldest, until one is found
+_TOKENS_TRIED = 3
 _ALL_ROWS = 2**31
 
 
@@ -124,8 +126,12 @@ class AddressHistories:
             rows = (await self._blocks.read(block, block, [kind])).of_kind(kind)
             if not rows:
                 return None
-            sample = Span(rows[0].sender, kind, block, block)
-            return rows[0] in (await self.search.next(sample, _ALL_ROWS)).transfers
+            # A token that indexes no argument is in no node's index, so others get a try too.
+            for row in islice({row.asset: row for row in reversed(rows)}.values(), _TOKENS_TRIED):
+                sample = Span(row.sender, kind, block, block)
+                if row in (await self.search.next(sample, _ALL_ROWS)).transfers:
+                    return True
+            return False
         except (BlockSetAsideError, TooLargeError, RefusedError):
             return None
         except MissingHistoryError:

@@ -1,9 +1,9 @@
 """The provider that a `--rpc` URL stands for."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from importlib import import_module
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ingest.address import to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
@@ -16,6 +16,7 @@ from ingest.providers.node.refusals import MissingHistoryError, RefusedError
 from ingest.providers.node.replies import (
     Block,
     Transaction,
+    amount,
     may_have_calls,
     quantity,
     token_transfers,
@@ -28,6 +29,8 @@ from ingest.store.coverage import Span
 from ingest.store.writer import Page
 from ingest.tokens import Token
 from ingest.transfer import Kind, Transfer
+
+T = TypeVar("T")
 
 
 class RpcNode(Provider):
@@ -116,6 +119,23 @@ class RpcNode(Provider):
     def history(self, span: Span, rows: int) -> AsyncGenerator[Page, None]:
         """The pages stop early once about `rows` transactions have been gone through."""
         return self._history.pages(span, rows)
+
+    async def balance(self, address: bytes, block: int) -> int | None:
+        return await self._state("eth_getBalance", address, block, amount)
+
+    async def transaction_count(self, address: bytes, block: int) -> int | None:
+        return await self._state("eth_getTransactionCount", address, block, quantity)
+
+    async def has_code(self, address: bytes, block: int) -> bool | None:
+        return await self._state("eth_getCode", address, block, lambda code: code != "0x")
+
+    async def _state(
+        self, method: str, address: bytes, block: int, read: Callable[[str], T]
+    ) -> T | None:
+        try:
+            return await self._rpc.one(Call(method, [to_hex(address), hex(block)], str, read))
+        except (RefusedError, MissingHistoryError):  # most nodes keep the state of 128 blocks
+            return None
 
     async def token(self, address: bytes) -> Token:
         """What the contract says of itself. What it does not say is None."""

@@ -32,20 +32,33 @@ class Receipts:
     async def of(self, wanted: Sequence[tuple[Block, Sequence[str]]]) -> dict[str, Receipt]:
         """At least those of the given transactions of each block, by transaction hash."""
         async with self._turn:
-            by_block, singly = [], []
-            for block, tx_hashes in wanted:
-                missing = [tx_hash for tx_hash in tx_hashes if tx_hash not in self._held]
-                if len(missing) > 1 and await self._chain.offers("eth_getBlockReceipts"):
-                    by_block.append(self._block_call(block))
-                else:
-                    singly += [
-                        receipt_call(self._chain, tx, block.height, block.hash) for tx in missing
-                    ]
-            rpc = self._chain.rpc
-            fetched = await rpc.many(singly)
-            fetched += [receipt for receipts in await rpc.many(by_block) for receipt in receipts]
+            chain, missing = self._chain, self._missing(wanted)
+            if missing and await chain.offers("eth_getBlockReceipts"):
+                # geth finds only recent transactions by hash, but any block's receipts.
+                lone = [(b, txs[0]) for b, txs in missing if len(txs) == 1]
+                lone = [(block, tx) for block, tx in lone if block.height > chain.unindexed]
+                found = await chain.rpc.many([_receipt_if_indexed(tx) for _, tx in lone])
+                for (block, tx), receipt in zip(lone, found, strict=True):
+                    if receipt is None:
+                        chain.unindexed = max(chain.unindexed, block.height)
+                    elif receipt.transaction_hash == tx and _is_in(
+                        receipt, block.height, block.hash
+                    ):
+                        self._held[tx] = receipt
+                calls = [self._block_call(block) for block, _ in self._missing(missing)]
+                fetched = [one for receipts in await chain.rpc.many(calls) for one in receipts]
+            else:
+                fetched = await chain.rpc.many(
+                    [receipt_call(chain, tx, b.height, b.hash) for b, txs in missing for tx in txs]
+                )
             self._held.update((receipt.transaction_hash, receipt) for receipt in fetched)
         return self._held
+
+    def _missing(
+        self, wanted: Sequence[tuple[Block, Sequence[str]]]
+    ) -> list[tuple[Block, list[str]]]:
+        lacking = ((block, [tx for tx in txs if tx not in self._held]) for block, txs in wanted)
+        return [(block, txs) for block, txs in lacking if txs]
 
     def _block_call(self, block: Block) -> Call[list[Receipt]]:
         place = block.height, block.hash
@@ -70,6 +83,10 @@ def receipt_call(chain: Chain, tx_hash: str, block: int, block_hash: str) -> Cal
         return receipt
 
     return Call("eth_getTransactionReceipt", [tx_hash], Receipt | None, check)
+
+
+def _receipt_if_indexed(tx_hash: str) -> Call[Receipt | None]:
+    return Call("eth_getTransactionReceipt", [tx_hash], Receipt | None, lambda receipt: receipt)
 
 
 def _is_in(receipt: Receipt, block: int, block_hash: str) -> bool:

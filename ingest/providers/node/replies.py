@@ -13,7 +13,9 @@ TOPIC_PADDING = "0x" + "00" * 12  # what stands before an address in a topic
 _TRANSFER_BLOOM = 1 << 1443 | 1 << 1060 | 1 << 481  # the bits that the topic sets in a bloom
 _LARGEST_AMOUNT = 2**256 - 1
 _PLAIN_TRANSFER_GAS = 21_000
-_WORD_DIGITS = len("0x") + 64
+_DATA_DIGITS = {3: len("0x") + 64, 1: len("0x") + 3 * 64}  # of a `Transfer`, by its topics
+# An NFT from before the standard, whose event is that of an early ERC-20 token.
+_CRYPTOKITTIES = from_hex("0x06012c8cf97bead5deae237070f9587f8e7a266d", 20)
 
 
 class Shape(Struct, rename="camel", gc=False):
@@ -141,14 +143,20 @@ def normal_transfer(tx: Transaction, receipt: Receipt, timestamp: int, failed: b
 def is_erc20_transfer(log: Log) -> bool:
     """An NFT's event has the same signature, and a fourth topic in place of the amount."""
     return (
-        len(log.topics) == 3
+        len(log.data) == _DATA_DIGITS.get(len(log.topics))
         and log.topics[0] == TRANSFER_TOPIC
-        and len(log.data) == _WORD_DIGITS
-        and log.topics[1].startswith(TOPIC_PADDING)
-        and log.topics[2].startswith(TOPIC_PADDING)
+        and (words := _arguments(log))[0].startswith(TOPIC_PADDING)
+        and words[1].startswith(TOPIC_PADDING)
         and not log.removed
-        and from_hex(log.address, 20) != NATIVE_TRANSFER_LOGGER
+        and from_hex(log.address, 20) not in (NATIVE_TRANSFER_LOGGER, _CRYPTOKITTIES)
     )
+
+
+def _arguments(log: Log) -> tuple[str, str, str]:
+    """Sender, receiver and amount. Some early tokens index none of them."""
+    if len(log.topics) == 3:
+        return log.topics[1], log.topics[2], log.data
+    return log.data[:66], f"0x{log.data[66:130]}", f"0x{log.data[130:]}"
 
 
 def token_transfers(logs: Iterable[Log], timestamp: int) -> list[Transfer]:
@@ -159,12 +167,13 @@ def token_transfers(logs: Iterable[Log], timestamp: int) -> list[Transfer]:
             timestamp,
             from_hex(log.transaction_hash, 32),
             Kind.TOKEN,
-            from_hex(log.topics[1], 32)[12:],
-            from_hex(log.topics[2], 32)[12:],
+            from_hex(sender, 32)[12:],
+            from_hex(receiver, 32)[12:],
             from_hex(log.address, 20),
-            amount(log.data),
+            amount(value),
             tx_index=quantity(log.transaction_index, MAX_BLOCK),
         )
         for log in logs
         if is_erc20_transfer(log)
+        for sender, receiver, value in [_arguments(log)]
     ]

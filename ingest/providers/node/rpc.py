@@ -41,6 +41,7 @@ class Call(Generic[T]):
 class _Refusal(Struct):
     code: int | None = None
     message: str = ""
+    details: object = None  # Infura names a spent quota only here
 
 
 class _Answer(Struct):
@@ -136,7 +137,8 @@ class Rpc:
             refusal = answer.error
             if isinstance(refusal, str):
                 refusal = _Refusal(message=refusal)
-            raise classify(self.name, refusal.code, refusal.message)
+            details = f": {refusal.details}" if isinstance(refusal.details, str) else ""
+            raise classify(self.name, refusal.code, refusal.message + details)
         if not answer or not len(answer.result):
             raise TransientError(f"{call.method} was left unanswered")
         fading = self._result_bytes.get(call.method, 0) * 9 // 10

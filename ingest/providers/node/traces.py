@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, field
 
-from ingest.address import from_hex
+from ingest.address import ZERO_ADDRESS, from_hex, to_hex
 from ingest.errors import ProviderError
 from ingest.http.transport import decode_json
 from ingest.providers.node.replies import Shape, amount
@@ -96,7 +96,7 @@ class FlatFrame(Shape):
         if self.type == "create":
             return _move(action.sender, self.result.address if self.result else None, action.value)
         if self.type in ("suicide", "selfdestruct"):
-            return _move(action.address, action.refund_address, action.balance)
+            return _bequest(action.address, action.refund_address, action.balance)
         if self.type == "call" and action.call_type == "call":
             return _move(action.sender, action.to, action.value)
         return None
@@ -109,9 +109,8 @@ def nested_trace(root: Frame) -> Trace:
         frame = waiting.pop()
         if frame.error:  # its children were undone too, though they show no error
             continue
-        if frame.type == "SELFDESTRUCT" and frame.sender is None:
-            raise ProviderError("its tracer hides what a self-destruct pays; update the node")
-        if frame.type in _MOVING_FRAMES and (move := _move(frame.sender, frame.to, frame.value)):
+        read = _bequest if frame.type == "SELFDESTRUCT" else _move
+        if frame.type in _MOVING_FRAMES and (move := read(frame.sender, frame.to, frame.value)):
             moves.append(move)
         waiting.extend(reversed(frame.children))
     return Trace(bool(root.error), moves)
@@ -143,6 +142,14 @@ def _flat_trace(frames: list[FlatFrame]) -> Trace:
         elif path and (move := frame.move):
             moves.append(move)
     return Trace(() in undone, moves)
+
+
+def _bequest(sender: str | None, heir: str | None, value: str | None) -> Move | None:
+    """A self-destruct. revm shows one that moved nothing as an empty frame of the zero address."""
+    is_hidden = value is None or (heir is None and amount(value))
+    if is_hidden and sender != to_hex(ZERO_ADDRESS):
+        raise ProviderError("its tracer hides what a self-destruct pays; update the node")
+    return _move(sender, heir, value)
 
 
 def _move(sender: str | None, receiver: str | None, value: str | None) -> Move | None:

@@ -80,7 +80,7 @@ def log_oddities(sender: address, receiver: address):
     target: bytes32 = convert(receiver, bytes32)
     huge: bytes32 = convert(max_value(uint256), bytes32)
     raw_log([topic, source, target, huge], b"")  # an NFT
-    raw_log([topic], abi_encode(sender, receiver, huge))
+    raw_log([topic], abi_encode(sender, receiver))
     raw_log([topic, source, target], abi_encode(huge, huge))
     raw_log([topic, huge, target], huge)
     raw_log([], b"")

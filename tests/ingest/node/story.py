@@ -130,9 +130,8 @@ class Story(Script):
         self.log("forged", stranger, self.junk, thief, self.lookalike, 2**256 - 1)
         self.log("native", stranger, NATIVE_LOGGER, thief, mule, ETHER)
         self.mine()
-        self.step(
-            "oddities", stranger, token, data=calldata("log_oddities(address,address)", thief, mule)
-        )
+        data = calldata("log_oddities(address,address)", thief, mule)
+        self.step("oddities", stranger, token, data=data)
         self.mine()
 
     def _delegate_an_account(self):

@@ -1,0 +1,142 @@
+"""Weighs a history against what the chain says of its account. No I/O.
+
+A history is doubted only where a row is known to be missing. Rewards, withdrawals and
+self-destructs add ETH with no row, and blob and L1 fees take some, so a balance proves little by
+being off. An EIP-7702 authorisation uses up a nonce, and so does a contract's creation.
+"""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from ingest.store.tallies import FIRST_AUTHORISATION_TIME, Tally
+from ingest.store.verdicts import State, Verdict
+from ingest.transfer import Kind
+
+_MOST_UNLISTED_FEE = 10**16  # in wei, for each transaction
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """None stands for what was not asked, or what no provider tells."""
+
+    tally: Tally
+    from_start: bool  # the range begins with the chain
+    to_end: bool  # and ends at the tip
+    tip_time: int | None
+    balance: int | None = None
+    count: int | None = None  # of the nonces that the account has used
+    has_code: bool | None = None
+
+    @property
+    def can_be_weighed(self) -> bool:
+        return Kind.NORMAL in self.tally.kinds and not self.tally.is_imported
+
+    @property
+    def is_whole(self) -> bool:
+        return self.can_be_weighed and self.from_start and self.to_end
+
+    @property
+    def surplus(self) -> int | None:
+        """What it holds beyond what its rows explain."""
+        return self.balance - self.tally.net if self.is_whole and self.balance is not None else None
+
+    @property
+    def is_blank(self) -> bool:
+        """An empty list adds up to an emptied account, so then the balance proves nothing."""
+        return self.is_whole and not self.tally.rows
+
+    @property
+    def needs_count(self) -> bool:
+        return bool(self.surplus or self.is_blank or self._skipped_nonces) or (
+            self.is_whole and self.balance is None
+        )
+
+    @property
+    def needs_code(self) -> bool:
+        return bool(self._unseen_nonces or self._is_short_of_calls)
+
+    @property
+    def oddly_empty_kinds(self) -> set[Kind]:
+        """Lists that came back empty, though something suggests that they are not."""
+        tally, kinds = self.tally, set()
+        if self.is_blank and (self.balance or self.count is None):
+            return set(tally.kinds)
+        if tally.calls and not tally.token_rows:
+            kinds.add(Kind.TOKEN)
+        if self.surplus and (tally.calls or not tally.sent) and not tally.internal_rows:
+            kinds.add(Kind.INTERNAL)
+        return kinds & tally.kinds if self.can_be_weighed else set()
+
+    def verdict(self) -> Verdict:
+        tally, surplus = self.tally, self.surplus
+        if self._lacks_transactions:
+            unseen = self._unseen_nonces
+            return Verdict(
+                State.DOUBTED,
+                f"Its nonces show {tally.sent + unseen:,} sent transactions, "
+                f"but {tally.sent:,} are listed.",
+            )
+        if self.has_code and self._is_short_of_calls:
+            return Verdict(State.DOUBTED, self._difference)
+        if surplus == 0 and not (self.is_blank and self.count is None):
+            return Verdict(State.CHECKED, "Its rows and fees add up to its balance.")
+        if self.is_whole and self.count == tally.sent and tally.nonces in (0, tally.sent):
+            listed = "Every transaction that it sent is listed."
+            return Verdict(State.PARTLY_CHECKED, f"{listed} {self._difference}")
+        if tally.is_imported:
+            return Verdict(State.UNCHECKED, "It comes from a file.")
+        if not self.is_whole:
+            return Verdict(State.UNCHECKED, "Only some of its blocks or kinds were read.")
+        return Verdict(State.UNCHECKED, f"Its nonces prove nothing. {self._difference}")
+
+    @property
+    def _difference(self) -> str:
+        if (surplus := self.surplus) is None:
+            return "Its balance is not known."
+        coins = f"{Decimal(abs(surplus)).scaleb(-18).normalize():f}"
+        return (
+            f"Its balance is {coins} {'above' if surplus >= 0 else 'below'} what its rows explain."
+        )
+
+    @property
+    def _first_nonce(self) -> int:
+        return 0 if self.from_start else self.tally.lowest_nonce or 0
+
+    @property
+    def _skipped_nonces(self) -> int:
+        """Those below the highest one listed. Rows that lack nonces, or repeat them, show none."""
+        tally = self.tally
+        if not self.can_be_weighed or tally.highest_nonce is None or tally.nonces != tally.sent:
+            return 0
+        return tally.highest_nonce - self._first_nonce + 1 - tally.sent
+
+    @property
+    def _unseen_nonces(self) -> int:
+        if self.count is None or not self.is_whole:
+            return self._skipped_nonces
+        return max(self.count - self.tally.sent, 0)
+
+    @property
+    def _is_short_of_calls(self) -> bool:
+        """More has left than fees can explain, and only a contract's calls are left to."""
+        deficit = -(self.surplus or 0)
+        return Kind.INTERNAL in self.tally.kinds and deficit > self.tally.sent * _MOST_UNLISTED_FEE
+
+    @property
+    def _lacks_transactions(self) -> bool:
+        tally = self.tally
+        if not self._unseen_nonces or self.has_code:
+            return False
+        if self.count is None:  # a provider that cannot count may number its rows loosely
+            is_orderly = (
+                tally.lowest_nonce == self._first_nonce and self._skipped_nonces < tally.sent
+            )
+            if self.surplus == 0 or not (is_orderly or (self.surplus or 0) < 0):
+                return False
+        if self.tip_time is not None and self.tip_time < FIRST_AUTHORISATION_TIME:
+            return True
+        early = tally.highest_early_nonce
+        if self._skipped_nonces and early and early - self._first_nonce >= tally.early_nonces:
+            return True
+        # A delegation that was set and cleared again leaves a gap, but costs the account nothing.
+        return self.is_whole and (self.surplus != 0 or self.is_blank)

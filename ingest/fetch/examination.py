@@ -1,0 +1,212 @@
+"""Looks into one suspect history: asks about its account, and reads it again."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Collection, Mapping
+from contextlib import aclosing, suppress
+from dataclasses import replace
+
+from ingest.address import to_hex
+from ingest.errors import BudgetSpentError, ProviderError
+from ingest.fetch.evidence import Evidence
+from ingest.fetch.source import Examined, Suspect
+from ingest.providers.pool import Pool
+from ingest.providers.provider import Provider
+from ingest.store.coverage import Span, Tip, forget_coverage, origins_of
+from ingest.store.database import Store
+from ingest.store.omissions import Omission, find_omissions, remove_unlisted
+from ingest.store.tallies import Tally, tally_histories
+from ingest.store.verdicts import Basis, Check, State, Verdict, save_checks
+from ingest.store.writer import Page, write_pages
+from ingest.transfer import Kind, Transfer
+
+_PAGE_ROWS = 5_000
+_OMISSIONS_TO_ARBITRATE = 10
+
+
+class Examination:
+    def __init__(
+        self,
+        store: Store,
+        pool: Pool,
+        providers: Mapping[Provider, Collection[Kind]],
+        suspect: Suspect,
+        tip: Tip,
+    ) -> None:
+        """`providers` gives the kinds that each can find by address."""
+        self._store, self._pool, self._providers = store, pool, providers
+        self._suspect, self._address, self._tip = suspect, suspect.address, tip
+        self._omissions: list[Omission] = []
+        self._origins: set[str] = set()
+        self._is_cut_short = False
+
+    async def run(self) -> Examined:
+        """Stores the verdict. A row goes only if no provider lists it any more."""
+        first, last = self._suspect.first, self._suspect.last
+        before = await self._tally()
+        evidence = Evidence(
+            before, first == 0, last == self._tip.number, self._tip.timestamp, self._suspect.balance
+        )
+        problem = None
+        try:
+            evidence = await self._heal(await self._question(evidence))
+        except ProviderError as error:
+            problem = str(error)
+        after = await self._tally() if problem else evidence.tally
+        # An omitted row may have been stored after the caller took the history.
+        changed = self._is_cut_short or bool(before.omissions) or after.rows != before.rows
+        if problem or self._is_cut_short:
+            return Examined(None, changed, problem)
+        verdict = self._verdict(evidence)
+        basis = Basis.of(after, first, last, self._tip.hash, self._suspect.balance)
+        await asyncio.to_thread(self._save, Check(verdict, basis))
+        return Examined(verdict, changed)
+
+    async def _heal(self, evidence: Evidence) -> Evidence:
+        """First from those that gave the history, then from the others."""
+        givers = set(self._origins)
+        for provider in sorted(self._providers, key=lambda one: one.name not in givers):
+            spans = self._worth_reading(evidence, is_again=provider.name in givers)
+            if not (spans := [span for span in spans if span.kind in self._providers[provider]]):
+                continue
+            try:
+                for span in spans:
+                    await self._pool.ask([provider], lambda one: self._read(one, span))  # noqa: B023
+            except ProviderError as error:
+                if isinstance(error, BudgetSpentError) or len(self._providers) == 1:
+                    raise
+            evidence = await self._question(replace(evidence, tally=await self._tally()))
+        if self._omissions and self._verdict(evidence).state is State.DOUBTED:
+            await self._arbitrate()
+            evidence = await self._question(replace(evidence, tally=await self._tally()))
+        return evidence
+
+    def _worth_reading(self, evidence: Evidence, is_again: bool) -> list[Span]:
+        first, last, stored = self._suspect.first, self._suspect.last, evidence.tally.kinds
+        kinds = evidence.oddly_empty_kinds
+        if self._omissions or evidence.verdict().state is State.DOUBTED:
+            kinds = set(stored | {Kind.INTERNAL} if evidence.is_whole else stored)
+        elif evidence.surplus and (not is_again or evidence.count is None):
+            kinds |= stored - {Kind.TOKEN}
+        elif evidence.surplus and self._suspect.off_since is not None:
+            first, kinds = self._suspect.off_since, set(stored)
+        return [Span(self._address, kind, first, last) for kind in sorted(kinds)]
+
+    def _verdict(self, evidence: Evidence) -> Verdict:
+        """An omitted payment is stored all the same, and the balance can show it to be the only."""
+        verdict = evidence.verdict()
+        for omission in self._omissions:
+            if verdict.state is not State.DOUBTED and (
+                omission.kind is Kind.TOKEN or verdict.state is not State.CHECKED
+            ):
+                return Verdict(
+                    State.DOUBTED,
+                    f"Its history lacks a transfer of transaction {to_hex(omission.tx_hash)}, "
+                    f"which that of {to_hex(omission.witness)} has.",
+                )
+        return verdict
+
+    async def _question(self, evidence: Evidence) -> Evidence:
+        """Asks only what the verdict turns on, of the first provider that can count."""
+        if evidence.count is not None or not evidence.needs_count:
+            return evidence
+        errors = []
+        for provider in sorted(self._providers, key=lambda one: one.endpoint.down is not None):
+            try:
+                evidence = await self._pool.ask([provider], lambda one: self._ask(one, evidence))  # noqa: B023
+            except BudgetSpentError:
+                raise
+            except ProviderError as error:
+                errors.append(error)
+            if evidence.count is not None or not evidence.needs_count:
+                return evidence
+        if len(errors) == len(self._providers):
+            raise errors[0]
+        return evidence
+
+    async def _ask(self, provider: Provider, evidence: Evidence) -> Evidence:
+        address, block = self._address, self._tip.number
+        if evidence.is_whole and evidence.balance is None:
+            evidence = replace(evidence, balance=await provider.balance(address, block))
+            if not evidence.needs_count:
+                return evidence
+        evidence = replace(evidence, count=await provider.transaction_count(address, block))
+        if evidence.needs_code:
+            evidence = replace(evidence, has_code=await provider.has_code(address, block))
+        if evidence.is_whole and evidence.verdict().state is State.DOUBTED:
+            balance = await provider.balance(address, block)
+            later = await provider.later_payments(address, block)
+            evidence = _rewound(replace(evidence, balance=balance), address, later)
+        return evidence
+
+    async def _read(self, provider: Provider, span: Span) -> None:
+        """What turns out far longer than it was is left unread, since it may be a hub's."""
+        room = 2 * (await self._tally()).rows + _PAGE_ROWS
+        async with aclosing(_pages(provider, span)) as pages:
+            async for page in pages:
+                await asyncio.to_thread(write_pages, self._store, [page], self._tip, add_only=True)
+                room -= len(page.transfers)
+                if room < 0 and page.last < span.last:
+                    self._is_cut_short = True
+                    await asyncio.to_thread(self._forget, span._replace(first=page.last + 1))
+                    return
+
+    async def _arbitrate(self) -> None:
+        """A row goes once no provider lists it for the other party either."""
+        for omission in self._omissions[:_OMISSIONS_TO_ARBITRATE]:
+            span = Span(omission.witness, omission.kind, omission.row.block, omission.row.block)
+            able = [one for one, kinds in self._providers.items() if span.kind in kinds]
+            with suppress(ProviderError):
+                rows = [t for one in able async for p in _pages(one, span) for t in p.transfers]
+                if able and omission.tx_hash not in {row.tx_hash for row in rows}:
+                    await asyncio.to_thread(self._remove, omission)
+
+    async def _tally(self) -> Tally:
+        def read() -> Tally:
+            address, first, last = self._address, self._suspect.first, self._suspect.last
+            with self._store.transaction(snapshot=True) as db:
+                tally = tally_histories(db, [address], first, last, self._tip.hash)[address]
+                self._omissions = (
+                    find_omissions(db, address, first, last) if tally.omissions else []
+                )
+                self._origins = self._origins or origins_of(db, address)
+            return tally
+
+        return await asyncio.to_thread(read)
+
+    def _save(self, check: Check) -> None:
+        with self._store.transaction() as db:
+            save_checks(db, {self._address: check})
+
+    def _forget(self, span: Span) -> None:
+        with self._store.transaction() as db:
+            forget_coverage(db, span)
+
+    def _remove(self, omission: Omission) -> None:
+        with self._store.transaction() as db:
+            remove_unlisted(db, [omission.row], overrule=True)
+
+
+async def _pages(provider: Provider, span: Span) -> AsyncGenerator[Page, None]:
+    while span.first <= span.last:
+        async with aclosing(provider.history(span, _PAGE_ROWS)) as pages:
+            async for page in pages:
+                yield page
+                span = span._replace(first=page.last + 1)
+
+
+def _rewound(evidence: Evidence, address: bytes, later: list[Transfer] | None) -> Evidence:
+    """Takes out of the account's present state what it has done since the tip."""
+    if later is None:
+        return replace(evidence, balance=None, count=None)
+    signed = [row for row in later if row.kind is Kind.NORMAL and row.sender == address]
+    count, balance = evidence.count, evidence.balance
+    if signed and count is not None:
+        count = count - len(signed) if signed[0].nonce is None else min(count, signed[0].nonce)
+    if later and balance is not None:
+        moved = [row for row in later if not row.failed]
+        balance -= sum(row.value for row in moved if row.receiver == address)
+        balance += sum(row.value for row in moved if row.sender == address)
+        balance += sum((row.gas_used or 0) * (row.gas_price or 0) for row in signed)
+        if balance != evidence.tally.net:  # it may have moved again between the calls
+            balance = None
+    return replace(evidence, balance=balance, count=count)

@@ -1,0 +1,82 @@
+"""What the stored rows of a history add up to."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from ingest.store.coverage import FILE_ORIGIN, find_gaps
+from ingest.store.database import driver
+from ingest.transfer import Kind
+
+# February 2025. Before it, on any chain, only a transaction could use up an account's nonce.
+FIRST_AUTHORISATION_TIME = 1_738_368_000
+
+
+class Tally(NamedTuple):
+    """Of one address, within a range of blocks."""
+
+    kinds: frozenset[Kind]  # those that are stored whole
+    is_imported: bool  # in part from files, whose amounts and fees may be rounded or missing
+    omissions: int
+    rows: int
+    internal_rows: int
+    token_rows: int
+    net: int  # wei received, less wei and fees paid
+    sent: int  # transactions
+    calls: int  # of those, the ones with calldata
+    nonces: int  # how many different ones they have
+    lowest_nonce: int | None
+    highest_nonce: int | None
+    early_nonces: int  # this and the next: before FIRST_AUTHORISATION_TIME
+    highest_early_nonce: int | None
+
+
+_IS_SIGNED = f"is_out AND kind = {Kind.NORMAL.value}"
+_IS_EARLY = f"{_IS_SIGNED} AND timestamp < {FIRST_AUTHORISATION_TIME}"
+_FIELDS = "kind, timestamp, failed, value, gas_used, gas_price, nonce, has_calldata"
+_TALLIES = f"""
+SELECT wanted.address,
+    EXISTS (SELECT FROM coverage WHERE address = wanted.address AND origin = '{FILE_ORIGIN}'
+            AND NOT final <@ coalesce((
+                SELECT range_agg(final + provisional) FROM coverage AS fetched
+                WHERE address IN (wanted.address, '') AND kind = coverage.kind
+                  AND origin <> '{FILE_ORIGIN}'), '{{}}')),
+    (SELECT count(*) FROM omissions JOIN transfers USING (sender, block, fingerprint)
+     WHERE address = wanted.address AND block BETWEEN %(first)s AND %(last)s),
+    sums.*
+FROM unnest(%(addresses)b::bytea[]) AS wanted (address), LATERAL (
+    SELECT count(*),
+        count(*) FILTER (WHERE kind = {Kind.INTERNAL.value}),
+        count(*) FILTER (WHERE kind = {Kind.TOKEN.value}),
+        coalesce(sum(CASE WHEN failed THEN 0 WHEN is_out THEN -value ELSE value END
+                     - CASE WHEN is_out THEN coalesce(gas_used * gas_price, 0) ELSE 0 END)
+                 FILTER (WHERE kind <> {Kind.TOKEN.value}), 0),
+        count(*) FILTER (WHERE {_IS_SIGNED}),
+        count(*) FILTER (WHERE {_IS_SIGNED} AND has_calldata AND NOT failed),
+        count(DISTINCT nonce) FILTER (WHERE {_IS_SIGNED}),
+        min(nonce) FILTER (WHERE {_IS_SIGNED}),
+        max(nonce) FILTER (WHERE {_IS_SIGNED}),
+        count(nonce) FILTER (WHERE {_IS_EARLY}),
+        max(nonce) FILTER (WHERE {_IS_EARLY})
+    FROM (
+        SELECT true AS is_out, {_FIELDS} FROM transfers
+        WHERE sender = wanted.address AND block BETWEEN %(first)s AND %(last)s
+        UNION ALL
+        SELECT false, {_FIELDS} FROM transfers
+        WHERE receiver = wanted.address AND block BETWEEN %(first)s AND %(last)s
+    ) AS own
+) AS sums
+"""
+
+
+def tally_histories(
+    db: Connection, addresses: Collection[bytes], first: int, last: int, tip_hash: bytes | None
+) -> dict[bytes, Tally]:
+    gaps = find_gaps(db, addresses, Kind, first, last, tip_hash)
+    wanted = {"addresses": sorted(addresses), "first": first, "last": last}
+    tallies = {}
+    for address, *figures in driver(db).execute(_TALLIES, wanted, binary=True, prepare=False):
+        tally = Tally(frozenset(Kind) - {gap.kind for gap in gaps.get(address, ())}, *figures)
+        tallies[address] = tally._replace(net=int(tally.net))
+    return tallies

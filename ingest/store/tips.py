@@ -25,11 +25,14 @@ ORDER BY block {{}} LIMIT 2
 _HAS_ROWS = f"""
 SELECT EXISTS (SELECT FROM transfers WHERE block > %s AND block <= %s AND origin <> '{FILE_ORIGIN}')
 """
-# Such coverage is trusted up to the last end block that can be true or, failing that, the last row.
+# It is trusted up to the last end block that can be true or, failing that, its own last row.
 _CUT = f"""
 UPDATE coverage SET provisional = '{{}}', final = final * int4multirange(int4range(NULL, coalesce(
     CASE WHEN origin <> '{FILE_ORIGIN}' THEN %(trusted)s::int END,
-    (SELECT max(block) FROM transfers WHERE block <= %(head)s), -1), '[]'))
+    (SELECT max(block) FROM transfers
+     WHERE (sender = address OR receiver = address) AND block <= %(head)s
+       AND origin = coverage.origin),
+    -1), '[]'))
 WHERE upper(final + provisional) - 1 > %(beyond)s
 """
 

@@ -57,5 +57,5 @@ def test_a_failing_node_is_not_a_token_without_metadata(story, gateway):
 
 
 def test_reading_blocks_does_not_load_web3():
-    check = "import sys, ingest.scan; sys.exit('web3' in sys.modules)"
+    check = "import sys, ingest.fetch.scan; sys.exit('web3' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

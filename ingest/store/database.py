@@ -127,6 +127,13 @@ class Store:
                     ) from None
         return self.url.set(database=name)
 
+    def compact(self, *tables: str) -> None:
+        """Gives the room of deleted rows back to the disk. Other runs wait meanwhile."""
+        with self._connection() as db:
+            db.execution_options(isolation_level="AUTOCOMMIT")
+            names = sql.SQL(", ").join(map(sql.Identifier, tables))
+            driver(db).execute(sql.SQL("VACUUM (FULL, ANALYZE) {}").format(names))
+
     def close(self) -> None:
         self._engine.dispose()
 

@@ -17,9 +17,9 @@ def migrations_folder() -> Path:
     return Path(__file__).parent / "_migrations"
 
 
-def upgrade(db: Connection) -> None:
+def upgrade(db: Connection, target: str = REVISION) -> None:
     revision = _revision(db)
-    if revision == REVISION:
+    if revision == target:
         return
     if revision is not None and revision > REVISION:
         raise StoreError("This database was written by a newer scamgraph. Upgrade scamgraph.")
@@ -31,7 +31,7 @@ def upgrade(db: Connection) -> None:
     db.execute(text("SELECT pg_advisory_xact_lock(hashtext('scamgraph migrate'))"))
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, target)
 
 
 def _revision(db: Connection) -> str | None:

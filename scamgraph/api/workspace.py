@@ -22,6 +22,7 @@ from scamgraph.settings import Settings
 if TYPE_CHECKING:
     from graphgen.query.status import Status
     from ingest.files.importer import ImportResult
+    from scamgraph.api.database import Database
     from scamgraph.api.detection import Detection
     from scamgraph.api.imports import Imports
     from scamgraph.api.labels import Labels
@@ -67,6 +68,12 @@ class Workspace:
         from scamgraph.api.labels import Labels
 
         return Labels(self.context)
+
+    @property
+    def db(self) -> "Database":
+        from scamgraph.api.database import Database
+
+        return Database(self.store)
 
     @property
     def imports(self) -> "Imports":

@@ -15,6 +15,7 @@ from ingest.errors import ScamgraphError
 from ingest.text import clean_text
 from scamgraph.cli import (
     crawl,
+    database,
     demo,
     detect,
     embed,
@@ -58,7 +59,7 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "status": status.status,
         "worker": worker.worker,
         "graphs": graphs.app,
-        "db": status.database,
+        "db": database.app,
     },
 }
 for _panel, _commands in _PANELS.items():

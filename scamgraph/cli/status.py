@@ -1,19 +1,15 @@
-"""`scamgraph status`, and `scamgraph db`."""
+"""`scamgraph status`."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import typer
-
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace
-from scamgraph.cli.console import console, note, print_json, say, table
+from scamgraph.cli.console import console, print_json, say, table
 from scamgraph.words import ago
 
 if TYPE_CHECKING:
     from graphgen.query.status import GraphStatus
-
-database = typer.Typer(help="The embedded Postgres server.", no_args_is_help=True)
 
 
 def status(json: common.Json = False) -> None:
@@ -55,20 +51,3 @@ def print_graphs(graphs: Sequence["GraphStatus"]) -> None:
         figures = (graph.seeds, graph.addresses, graph.edges, graph.end_block)
         rows.add_row(graph.name, *(f"{n:,}" for n in figures), state, ago(graph.fresh_as_of))
     console().print(rows if graphs else "No graphs yet: `scamgraph crawl --seeds`.")
-
-
-@database.command()
-def url() -> None:
-    """Print the database's URL, without a password: psql "$(scamgraph db url)"."""
-    with open_workspace() as workspace:
-        print(workspace.store.location)
-
-
-@database.command()
-def stop() -> None:
-    """Stop the embedded server. The next command starts it again."""
-    from ingest.store.embedded import EmbeddedServer
-
-    with open_workspace() as workspace:
-        was_running = EmbeddedServer(workspace.settings.home).stop()
-    note("Stopped the embedded server." if was_running else "The embedded server is not running.")

@@ -1,4 +1,6 @@
 import os
+import pwd
+import shutil
 import stat
 import subprocess
 import tempfile
@@ -76,6 +78,55 @@ def test_the_embedded_server_is_private_starts_once_and_survives_a_kill(home):
         assert db.scalar(text("SHOW listen_addresses")) == ""
     assert store.chain_id() == 5
     store.close()
+
+
+def use(home):
+    store = Store(EmbeddedServer(home).start())
+    store.claim_chain(5, "test")
+    store.close()
+    return Path(store.url.query["host"])
+
+
+def pid_of(home):
+    return int((home / "postgres/postmaster.pid").read_text().split()[0])
+
+
+def test_the_server_outlives_its_socket_folder_and_a_move_of_its_home():
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        home, moved, closed = Path(folder, "x" * 90), Path(folder, "moved"), Path(folder, "closed")
+        try:
+            shutil.rmtree(use(home))
+            use(home)
+            first = psutil.Process(pid_of(home))
+            home = home.rename(moved)
+            assert use(home) == home / "postgres"
+            assert not first.is_running() or first.status() == psutil.STATUS_ZOMBIE
+
+            closed.mkdir(0o700)
+            home = home.rename(closed / "home")
+            assert EmbeddedServer(home).stop()
+            store = Store(EmbeddedServer(home).start())
+            assert store.chain_id() == 5
+            store.close()
+        finally:
+            EmbeddedServer(home).destroy()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act in another's home")
+def test_root_leaves_nothing_of_its_own_in_a_users_home():
+    user = pwd.getpwnam("nobody")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, user.pw_uid, user.pw_gid)
+        home = Path(folder, "share/scamgraph")
+        try:
+            use(home)
+            EmbeddedServer(home).stop()
+            use(home)
+            assert psutil.Process(pid_of(home)).uids().real == user.pw_uid
+            assert {path.lstat().st_uid for path in Path(folder).rglob("*")} == {user.pw_uid}
+        finally:
+            EmbeddedServer(home).destroy()
 
 
 def test_psql_and_workers_read_a_url_as_the_store_does():

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ingest.address import ZERO_ADDRESS
 
 ETH = b""  # the asset of normal and internal transfers
+PLAIN_GAS = 21_000  # what a payment uses if no code runs
 MAX_BLOCK = 2**31 - 2
 
 
@@ -39,6 +40,15 @@ class Transfer(Struct, frozen=True, gc=False):
     nonce: int | None = None
     has_calldata: bool | None = None
     repeat: int = 0  # set by the store, to tell equal transfers of one transaction apart
+
+
+def is_call(row: Transfer) -> bool:
+    """Whether code may have run. If not, the transaction moved nothing but its own coin."""
+    if row.kind != Kind.NORMAL:
+        return True
+    if row.gas_used:
+        return row.gas_used != PLAIN_GAS or bool(row.has_calldata)
+    return row.has_calldata is not False
 
 
 def genesis_transfer(receiver: bytes, value: int, timestamp: int) -> Transfer:

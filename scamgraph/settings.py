@@ -70,6 +70,12 @@ class Settings(BaseSettings):
             raise InputError(describe_invalid(error, "Setting ")) from None
 
     @property
+    def price_service(self) -> str | None:
+        """None where only stored prices are to be used."""
+        url = self.price_url.get_secret_value().strip()
+        return None if self.offline or self.no_sync or url.lower() == "none" else url
+
+    @property
     def providers(self) -> ProviderConfig:
         """Explorers: those named; else Etherscan, given a key; else, with no node, the default."""
         explorers, nodes = self.explorer, self.rpc or ()

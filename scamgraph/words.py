@@ -39,3 +39,12 @@ def amount(exact: str) -> str:
 def count(number: int, noun: str) -> str:
     plural = noun + ("es" if noun.endswith("s") else "s")
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def dollars(usd: float | None) -> str:
+    """A missing price never shows as zero, and neither does a sum above it."""
+    if usd is None:
+        return "no price"
+    if 0 < usd < 0.01:
+        return "<$0.01"
+    return f"${usd:,.{0 if usd >= 1_000 or not usd else 2}f}"

@@ -86,6 +86,6 @@ def own_environment(tmp_path_factory):
         patch.setenv("SCAMGRAPH_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("SCAMGRAPH_LABEL_MIRROR", NOWHERE)
         patch.setenv("SCAMGRAPH_DEFAULT_EXPLORER", f"{NOWHERE}/api")
-        patch.setenv("SCAMGRAPH_PRICE_URL", f"{NOWHERE}/prices")
+        patch.setenv("SCAMGRAPH_PRICE_URL", "none")
         patch.setattr(endpoint, "FIRST_BACKOFF_SECONDS", 0.002)
         yield

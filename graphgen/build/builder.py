@@ -3,15 +3,22 @@
 import asyncio
 import logging
 from dataclasses import dataclass, replace
+from typing import Any
 
 from graphgen.build.bounds import resolve_scope
-from graphgen.build.crawler import Crawler
-from graphgen.build.labelling import Labelling, describe_nodes, trace_edges
+from graphgen.build.crawler import Crawl, Crawler
+from graphgen.build.flow_crawler import FlowCrawler
+from graphgen.build.labelling import Labelling
 from graphgen.build.limits import CrawlLimits
-from graphgen.build.progress import Progress, Watcher
+from graphgen.build.pricing import open_pricing
+from graphgen.build.progress import Progress, QuotaWarning, Watcher
+from graphgen.build.saving import save_subgraph
 from graphgen.build.scanning import catch_up, scan_blocks
-from graphgen.query.summary import Tally, summarize
-from graphgen.store.graphs import find_graph, mark_begun, replace_contents, save_graph
+from graphgen.build.value_crawler import ValueCrawler
+from graphgen.rules.flow.expansion import Expansion
+from graphgen.rules.subgraph import Place, Subgraph
+from graphgen.rules.value.expansion import ValueExpansion
+from graphgen.store.graphs import find_graph, mark_begun
 from graphgen.store.records import GraphSpec, StoredGraph
 from graphgen.store.scope import Scope
 from ingest.address import parse_address
@@ -34,6 +41,7 @@ class Builder:
     source: Source | None
     limits: CrawlLimits
     watcher: Watcher
+    price_url: str | None = None  # with none, only stored prices are used
 
     async def build(self, spec: GraphSpec, tip: Tip, *, caught_up: bool = False) -> StoredGraph:
         """`caught_up`: the caller has scanned the new blocks for the graph's addresses."""
@@ -45,65 +53,66 @@ class Builder:
             previous = None
         scope = await resolve_scope(self.store, spec.options, tip, self.source, previous)
         if self.source:
-            self._begin(spec, scope, tip, labelling, previous)
             await self.source.learn_tokens([parse_address(t) for t in spec.options.tokens])
-            if previous and not (caught_up or self.limits.refetch):
-                await catch_up(self.store, self.source, [previous], tip, self.watcher)
-
-        for _ in range(_REORGS_TO_FOLLOW):
-            crawler, note = await self._expand(spec, scope, tip, labelling)
-            if (confirmed := await self._confirm(tip, scope, crawler)) == tip:
-                break
-            log.warning("A reorg replaced block %s; reading the newest blocks again.", tip.number)
-            tip = confirmed
-        else:
-            crawler, note = await self._crawl(spec, scope, tip, labelling, None), "Reorgs go on."
+        async with open_pricing(self.store, scope, self.price_url) as pricing:
+            crawl = Crawl(self.store, scope, tip, self.source, self.limits, pricing)
+            if self.source:
+                self._begin(spec, crawl, labelling, previous)
+                if previous and not (caught_up or self.limits.refetch):
+                    await catch_up(self.store, self.source, [previous], tip, self.watcher)
+            crawler, note = await self._outlast_reorgs(crawl, labelling)
 
         self.watcher(Progress("Tracing", self.source.calls if self.source else 0))
         await asyncio.sleep(0)  # a last chance for Ctrl-C to cancel
-        return self._save(spec, scope, tip, labelling, crawler, note)
+        halted = self.source.halted if self.source else None
+        reasons = {
+            address: note or crawler.problems.get(address) or halted or _unread(gaps, scope)
+            for address, gaps in crawler.incomplete.items()
+        }
+        if pricing.problem:
+            reasons = dict.fromkeys([*reasons, *labelling.seeds], pricing.problem)
+        return self._save(spec, crawler.crawl, labelling, crawler.subgraph(), reasons)
 
     def _begin(
-        self,
-        spec: GraphSpec,
-        scope: Scope,
-        tip: Tip,
-        labelling: Labelling,
-        previous: StoredGraph | None,
+        self, spec: GraphSpec, crawl: Crawl, labelling: Labelling, previous: StoredGraph | None
     ) -> None:
         """Leaves what a killed crawl needs in order to resume: a new graph starts as its seeds."""
         if previous:
             with self.store.transaction() as db:
-                mark_begun(db, spec.name, tip)
+                mark_begun(db, spec.name, crawl.tip)
             return
-        crawler = Crawler(self.store, scope, labelling.expansion(spec), None, tip, self.limits)
-        for seed in crawler.expansion.seeds:
-            crawler.expansion.add_history(seed, [], [])
-            crawler.incomplete[seed] = []
-        self._save(spec, scope, tip, labelling, crawler, "The crawl has not come to its end.")
+        seeds = labelling.seeds
+        start = Subgraph([Place(seed, 0, "seed", None) for seed in seeds], (), {}, {}, seeds, [])
+        reasons = dict.fromkeys(seeds, "The crawl has not come to its end.")
+        self._save(spec, crawl, labelling, start, reasons)
 
-    async def _expand(
-        self, spec: GraphSpec, scope: Scope, tip: Tip, labelling: Labelling
-    ) -> tuple[Crawler, str | None]:
-        """Also gives a note on why a scan fell short, if one did."""
-        source, kinds = self.source, frozenset(spec.options.transfer_kinds)
+    async def _outlast_reorgs(
+        self, crawl: Crawl, labelling: Labelling
+    ) -> tuple[Crawler[Any], str | None]:
+        """Also gives a note on why the crawl fell short, if that is not one address's fault."""
+        for _ in range(_REORGS_TO_FOLLOW):
+            crawler, note = await self._expand(crawl, labelling)
+            if (confirmed := await self._confirm(crawler)) == crawl.tip:
+                return crawler, note
+            log.warning("A reorg replaced block %s; reading the newest again.", crawl.tip.number)
+            crawl = replace(crawl, tip=confirmed)
+        return await self._crawl(replace(crawl, source=None), labelling), "Reorgs go on."
+
+    async def _expand(self, crawl: Crawl, labelling: Labelling) -> tuple[Crawler[Any], str | None]:
+        source, scope = crawl.source, crawl.scope
         if source is None:
-            return await self._crawl(spec, scope, tip, labelling, None), None
-        capabilities, note, builder = await source.capabilities(), None, self
-        if by_scan_only := (kinds - capabilities.searchable) & capabilities.scannable:
-            trial = await self._crawl(spec, scope, tip, labelling, None)
+            return await self._crawl(crawl, labelling), None
+        kinds = frozenset(scope.options.transfer_kinds)
+        able, note = await source.capabilities(), None
+        if by_scan_only := (kinds - able.searchable) & able.scannable:
+            trial = await self._crawl(replace(crawl, source=None), labelling)
             lacks = {gap.kind for gaps in trial.incomplete.values() for gap in gaps}
             if lacks & by_scan_only or self.limits.refetch:
-                scan = Scan(
-                    scope.first,
-                    scope.last,
-                    kinds & capabilities.scannable,
-                    None,
-                    self.limits.refetch,
-                )
-                note = await self._scan_forward(source, scan, scope, tip)
-                builder = replace(self, limits=replace(self.limits, refetch=False))
-        return await builder._crawl(spec, scope, tip, labelling, source, capabilities), note
+                scanned = kinds & able.scannable
+                scan = Scan(scope.first, scope.last, scanned, None, self.limits.refetch)
+                note = await self._scan_forward(source, scan, scope, crawl.tip)
+                crawl = replace(crawl, limits=replace(self.limits, refetch=False))
+        return await self._crawl(crawl, labelling, able), note
 
     async def _scan_forward(self, source: Source, scan: Scan, scope: Scope, tip: Tip) -> str | None:
         with self.store.transaction() as db:
@@ -117,40 +126,33 @@ class Builder:
         return " ".join(await scan_blocks(source, scan, tip, self.watcher)) or None
 
     async def _crawl(
-        self,
-        spec: GraphSpec,
-        scope: Scope,
-        tip: Tip,
-        labelling: Labelling,
-        source: Source | None,
-        capabilities: Capabilities | None = None,
-    ) -> Crawler:
-        crawler = Crawler(self.store, scope, labelling.expansion(spec), source, tip, self.limits)
+        self, crawl: Crawl, labelling: Labelling, able: Capabilities | None = None
+    ) -> Crawler[Any]:
+        crawler, source = _crawler(crawl, labelling), self.source
         calls_before = source.calls if source else 0
+        warning = QuotaWarning(crawl.scope.options.strategy, self.limits.max_calls)
 
         def report() -> None:
-            calls = self.source.calls if self.source else 0
-            progress = Progress(
-                "Crawling", calls, crawler.deepest_hop, len(crawler.expansion.histories)
-            )
-            if capabilities:
-                left = capabilities.left_today and capabilities.left_today - (calls - calls_before)
-                to_go = crawler.frontier.spans + crawler.reads_in_flight
+            calls = source.calls if source else 0
+            progress = Progress("Crawling", calls, crawler.deepest_hop, crawler.addresses_read)
+            if able:
                 progress = replace(
                     progress,
-                    calls_to_go=to_go,
-                    rate=capabilities.rate,
-                    daily=capabilities.daily,
-                    left_today=left,
+                    calls_to_go=crawler.frontier.spans + crawler.reads_in_flight,
+                    rate=able.rate,
+                    daily=able.daily,
+                    left_today=able.left_today and able.left_today - (calls - calls_before),
                 )
+                warning.check(progress, len(crawler.frontier.waiting))
             self.watcher(progress)
 
         await crawler.run(report)
         return crawler
 
-    async def _confirm(self, tip: Tip, scope: Scope, crawler: Crawler) -> Tip:
+    async def _confirm(self, crawler: Crawler[Any]) -> Tip:
         """An incomplete graph is checked when it resumes."""
-        if not self.source or crawler.incomplete or scope.last <= tip.final:
+        tip = crawler.crawl.tip
+        if not self.source or crawler.incomplete or crawler.crawl.scope.last <= tip.final:
             return tip
         try:
             return await self.source.pin(tip)
@@ -160,29 +162,27 @@ class Builder:
     def _save(
         self,
         spec: GraphSpec,
-        scope: Scope,
-        tip: Tip,
+        crawl: Crawl,
         labelling: Labelling,
-        crawler: Crawler,
-        note: str | None,
+        subgraph: Subgraph,
+        reasons: dict[bytes, str],
     ) -> StoredGraph:
-        nodes = describe_nodes(crawler.expansion, labelling, crawler.incomplete)
-        halted = self.source.halted if self.source else None
-        reasons = {
-            address: note or crawler.problems.get(address) or halted or _unread(gaps, scope)
-            for address, gaps in crawler.incomplete.items()
-        }
-        tally = Tally(nodes)
         with self.store.transaction() as db:
-            # Edges are traced as they are written, so that Postgres indexes them meanwhile.
-            edges = tally.watch(trace_edges(crawler.expansion))
-            graph_id = replace_contents(db, spec.name, nodes, edges)
-            summary = summarize(db, scope, tally, reasons)
-            return save_graph(db, graph_id, spec, scope, tip, summary)
+            market = crawl.pricing.market
+            return save_subgraph(
+                db, spec, crawl.scope, crawl.tip, labelling, market, subgraph, reasons
+            )
+
+
+def _crawler(crawl: Crawl, labelling: Labelling) -> Crawler[Any]:
+    given = crawl.scope.options, labelling.seeds, labelling.stops, crawl.pricing.market
+    if crawl.scope.options.strategy == "value":
+        return ValueCrawler(crawl, ValueExpansion(*given, labelling.votes, labelling.controls))
+    return FlowCrawler(crawl, Expansion(*given, labelling.controls))
 
 
 def _unread(gaps: list[Span], scope: Scope) -> str:
-    if all(gap.first > scope.first for gap in gaps):
+    if all(gap.first > scope.first and gap.last == scope.last for gap in gaps):
         return "The newest blocks have not been read."
     kinds = ", ".join(map(str, sorted({gap.kind for gap in gaps})))
     return f"The store lacks whole histories ({kinds} transfers)."

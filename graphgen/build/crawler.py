@@ -1,47 +1,121 @@
-"""Feeds an expansion from the store, and has a source fetch what the store lacks."""
+"""Feeds a strategy from the store, and has a source fetch what the store lacks."""
 
 import asyncio
+import heapq
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Hashable
+from dataclasses import dataclass
+from itertools import count
+from typing import Generic, TypeVar
 
-from graphgen.build.frontier import Frontier
-from graphgen.build.history_reader import HistoryReader
 from graphgen.build.limits import CrawlLimits
-from graphgen.rules.expansion import Expansion
+from graphgen.build.pricing import Pricing
+from graphgen.rules.subgraph import Subgraph
 from graphgen.store.scope import Scope
 from ingest.fetch.source import Source
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
+from ingest.transfer import Kind
 
-_SMALL_BATCH, _LARGE_BATCH = 200, 4_000
+Wish = TypeVar("Wish", bound=Hashable)
+
+_SMALL_BATCH = 200
 # A hub shows in its first rows, so a history is read in rounds that start small and double.
 _FIRST_ROWS, _MOST_ROWS = 1_000, 10_000
 
 
-class Crawler:
+@dataclass(frozen=True)
+class Crawl:
+    """What one pass over a graph works with."""
+
+    store: Store
+    scope: Scope
+    tip: Tip
+    source: Source | None
+    limits: CrawlLimits
+    pricing: Pricing
+
+    @property
+    def can_fetch(self) -> bool:
+        return self.source is not None and not self.source.halted and not self.pricing.problem
+
+    @property
+    def too_long(self) -> str:
+        return (
+            f"A history is longer than {self.limits.max_history:,} rows; "
+            "raise --max-history, or label the address as a service."
+        )
+
+
+class Frontier(Generic[Wish]):
+    """What waits to be fetched, the weightiest first."""
+
+    def __init__(self) -> None:
+        self.waiting: dict[Wish, list[Span]] = {}
+        self.spans = 0
+        self._heap: list[tuple[float, int, Wish]] = []
+        self._order = count()
+
+    def push(self, wish: Wish, spans: list[Span], weight: float) -> None:
+        self.waiting[wish] = spans
+        self.spans += len(spans)
+        self.raise_to(wish, weight)
+
+    def raise_to(self, wish: Wish, weight: float) -> None:
+        if wish in self.waiting:
+            heapq.heappush(self._heap, (-weight, next(self._order), wish))
+
+    def pop(self) -> tuple[Wish, list[Span]]:
+        while (wish := heapq.heappop(self._heap)[2]) not in self.waiting:
+            pass
+        spans = self.waiting.pop(wish)
+        self.spans -= len(spans)
+        return wish, spans
+
+    def drain(self) -> list[Wish]:
+        waiting, self.waiting, self._heap, self.spans = self.waiting, {}, [], 0
+        return list(waiting)
+
+
+class Crawler(ABC, Generic[Wish]):
     """An address is fetched as soon as it is reached: no hop waits for the one before."""
 
-    def __init__(
-        self,
-        store: Store,
-        scope: Scope,
-        expansion: Expansion,
-        source: Source | None,
-        tip: Tip,
-        limits: CrawlLimits,
-    ) -> None:
-        self.expansion, self.frontier = expansion, Frontier(expansion)
+    largest_load = 4_000  # addresses that are taken from the store at once
+
+    def __init__(self, crawl: Crawl) -> None:
+        self.crawl = crawl
+        self.frontier: Frontier[Wish] = Frontier()
         self.incomplete: dict[bytes, list[Span]] = {}  # what is missing of each address
         self.problems: dict[bytes, str] = {}
-        self.deepest_hop = self.reads_in_flight = 0
-        self._reader = HistoryReader(store, scope, tip, limits, expansion.can_be_hub)
-        self._source, self._tip = source, tip
-        self._to_load: list[bytes] = []
+        self.addresses_read = self.deepest_hop = self.reads_in_flight = 0
+        self._to_load: list[Wish] = []
         self._loads_in_flight = 0
-        self._rest: dict[bytes, list[Span]] = {}
-        self._rounds: Counter[bytes] = Counter()
+        self._rounds: Counter[tuple[bytes, Kind]] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
         self._finished: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
+
+    @abstractmethod
+    def subgraph(self) -> Subgraph:
+        """Once it has run."""
+
+    @abstractmethod
+    def _take_wanted(self) -> list[Wish]: ...
+
+    @abstractmethod
+    async def _take_in(self, wishes: list[Wish]) -> None:
+        """Hands over what the store has whole, and puts the rest in the frontier."""
+
+    @abstractmethod
+    def _next_to_fetch(self) -> tuple[Wish, list[Span]]: ...
+
+    @abstractmethod
+    def _note_rest(self, wish: Wish, asked: list[Span], rest: list[Span]) -> None:
+        """Of the spans that were asked for, `rest` can still be read."""
+
+    @property
+    def _is_idle(self) -> bool:
+        return not (self._tasks or self._to_load or self.frontier.waiting)
 
     async def run(self, on_step: Callable[[], None]) -> None:
         try:
@@ -56,20 +130,21 @@ class Crawler:
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _start_work(self) -> bool:
-        source, frontier = self._source, self.frontier
-        self._to_load += self.expansion.take_wanted()
-        if source and source.halted:
+        source, frontier = self.crawl.source, self.frontier
+        if frontier.waiting and not self.crawl.can_fetch:
             self._to_load += frontier.drain()
-        while source and frontier and self.reads_in_flight < source.capacity:
-            address, spans = frontier.pop()
-            self.reads_in_flight += len(spans)
-            self._spawn(self._fetch(source, address, spans))
+        while source and frontier.waiting and self.reads_in_flight < source.capacity:
+            wish, spans = self._next_to_fetch()
+            if spans:
+                self.reads_in_flight += len(spans)
+                self._spawn(self._fetch(source, wish, spans))
+        self._to_load += self._take_wanted()
         # A long backlog is worth a second load, so that Postgres works while Python does.
         while self._loads_in_flight < min(len(self._to_load) / _SMALL_BATCH, 2):
-            size = min(max(len(self._to_load) // 2, _SMALL_BATCH), _LARGE_BATCH)
+            size = min(max(len(self._to_load) // 2, _SMALL_BATCH), self.largest_load)
             batch, self._to_load[:size] = self._to_load[:size], []
             self._loads_in_flight += 1
-            self._spawn(self._take_in(batch))
+            self._spawn(self._load(batch))
         return bool(self._tasks)
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
@@ -77,36 +152,20 @@ class Crawler:
         self._tasks.add(task)
         task.add_done_callback(self._finished.put_nowait)
 
-    async def _fetch(self, source: Source, address: bytes, spans: list[Span]) -> None:
-        rows = min(_FIRST_ROWS << self._rounds[address], _MOST_ROWS)
-        self._rounds[address] += 1
-        readings = await asyncio.gather(*(source.read(span, rows, self._tip) for span in spans))
-        self.reads_in_flight -= len(spans)
-        self._rest[address] = [reading.rest for reading in readings if reading.rest]
-        for reading in readings:
-            if reading.problem:
-                self.problems[address] = reading.problem
-        self._to_load.append(address)
-
-    async def _take_in(self, addresses: list[bytes]) -> None:
-        can_fetch = self._source is not None and not self._source.halted
-        found = await asyncio.to_thread(self._reader.read, addresses, self._rest, can_fetch)
+    async def _load(self, wishes: list[Wish]) -> None:
+        await self._take_in(wishes)
         self._loads_in_flight -= 1
-        for address in addresses:
-            if address in found.to_read:
-                self.frontier.push(address, found.to_read[address])
-                continue
-            if address in found.gaps:
-                self.incomplete[address] = found.gaps[address]
-            if address in found.too_long:
-                self.problems[address] = (
-                    f"A history is longer than {self._reader.limits.max_history:,} rows; "
-                    "raise --max-history, or label the address as a service."
-                )
-            if address in found.hubs:
-                self.expansion.add_hub(address)
-            else:
-                sent, received = found.sent.get(address, []), found.received.get(address, [])
-                self.expansion.add_history(address, sent, received)
-                self.frontier.note_history(address)
-        self.deepest_hop = max(self.deepest_hop, self.expansion.hop(addresses[-1]) or 0)
+
+    async def _fetch(self, source: Source, wish: Wish, spans: list[Span]) -> None:
+        def rows(span: Span) -> int:
+            return min(_FIRST_ROWS << self._rounds[span.address, span.kind], _MOST_ROWS)
+
+        readings = await asyncio.gather(*(source.read(s, rows(s), self.crawl.tip) for s in spans))
+        self.reads_in_flight -= len(spans)
+        rest = [reading.rest for reading in readings if reading.rest]
+        self._rounds.update((span.address, span.kind) for span in rest)
+        self._note_rest(wish, spans, rest)
+        for span, reading in zip(spans, readings, strict=True):
+            if reading.problem:
+                self.problems[span.address] = reading.problem
+        self._to_load.append(wish)

@@ -1,7 +1,10 @@
 """What a running job tells whoever watches it."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,3 +39,27 @@ def seconds_to_go(progress: Progress, measured_rate: float) -> float | None:
             seconds, (progress.calls_to_go - progress.left_today) / progress.daily * 86_400
         )
     return seconds
+
+
+class QuotaWarning:
+    """Says once that `flow` or `bfs` has found more to read than the calls that are left."""
+
+    def __init__(self, strategy: str, max_calls: int | None) -> None:
+        self._strategy, self._max_calls = strategy, max_calls
+        self._is_due = strategy != "value"
+
+    def check(self, progress: Progress, waiting: int) -> None:
+        budget = None if self._max_calls is None else self._max_calls - progress.calls
+        left = min((n for n in (budget, progress.left_today) if n is not None), default=None)
+        if self._is_due and left is not None and (progress.calls_to_go or 0) > left:
+            self._is_due = False
+            log.warning(
+                "--strategy %s has outgrown the quota at hop %s: %s addresses wait, which need at "
+                "least %s calls, and %s are left. On a real chain each hop multiplies that. "
+                "Use --strategy value, or fewer --max-hops.",
+                self._strategy,
+                progress.hop,
+                f"{waiting:,}",
+                f"{progress.calls_to_go:,}",
+                f"{max(left, 0):,}",
+            )

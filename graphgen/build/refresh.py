@@ -80,9 +80,11 @@ async def _read_ahead(
 
     budget = min((n for n in (max_calls, capabilities.left_today) if n is not None), default=None)
     if budget is not None:
-        stale = _stale_spans(builder, graphs, tip, capabilities)
+        # `value` asks for balances itself, and reads only what they leave in doubt.
+        by_flow = [graph for graph in graphs if graph.spec.options.strategy != "value"]
+        stale = _stale_spans(builder, by_flow, tip, capabilities)
         ration = int(budget * (1 - _KEPT_FOR_NEW_ADDRESSES))
-        if source.calls + sum(map(len, stale.values())) > ration:
+        if stale and source.calls + sum(map(len, stale.values())) > ration:
             await _read_most_urgent(builder, source, stale, tip, ration)
             return replace(builder, limits=replace(builder.limits, skip_stale=True))
     return builder
@@ -137,4 +139,4 @@ async def _read_most_urgent(
 
     await asyncio.gather(*(read_on() for _ in range(source.capacity)))
     with builder.store.transaction() as db:
-        save_balances(db, read)
+        save_balances(db, read, tip)

@@ -82,13 +82,15 @@ async def theft_seeds(
         raise InputError(f"Transaction {to_hex(tx_hash)} is not in the store, and {reason}.")
     gains: Counter[tuple[bytes, bytes]] = Counter()
     for transfer in transfers:
-        if not transfer.failed and transfer.asset in options.assets:
+        if not transfer.failed and (
+            options.strategy == "value" or transfer.asset in options.assets
+        ):
             gains[transfer.receiver, transfer.asset] += transfer.value
             gains[transfer.sender, transfer.asset] -= transfer.value
     receivers = {address for address, _ in +gains} - services.keys()
     if not receivers:
         raise InputError(
-            f"Transaction {to_hex(tx_hash)} paid ETH or a followed token to nobody but known "
-            "services. To follow another token, pass --token."
+            f"Transaction {to_hex(tx_hash)} paid nothing that is followed, or paid only known "
+            "services."
         )
     return sorted(receivers), transfers[0].block

@@ -11,8 +11,9 @@ from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 
 Writer = Callable[[pl.DataFrame, pl.DataFrame, Path], None]  # nodes, edges, folder
+TABLE_FORMATS = ("csv", "parquet")
 # Strangers write these: on a list, or in a token's contract.
-_FREE_TEXT = cs.by_name("name", "owner", "symbol", require_all=False)
+_FREE_TEXT = cs.by_name("name", "owner", "symbol", "grounds", require_all=False)
 
 
 def describe(graph: StoredGraph) -> dict[str, object]:
@@ -24,6 +25,8 @@ def describe(graph: StoredGraph) -> dict[str, object]:
         "complete": graph.complete,
         "options": spec.options.model_dump(mode="json"),
         "seeds": "consensus" if named is None else [to_hex(seed) for seed in named],
+        "thefts": sorted({to_hex(tx_hash) for tx_hash, _ in spec.thefts}),
+        "marks": msgspec.to_builtins(spec.marks),
         "block": graph.last_block,
         "end_block": graph.tip.number,
         "end_block_hash": to_hex(graph.tip.hash) if graph.tip.hash else None,
@@ -41,6 +44,14 @@ def write_csv(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:
 
 def write_collection(collection: pl.DataFrame, folder: Path) -> None:
     _as_text(collection).write_csv(folder / "collection.csv")
+
+
+def write_findings(tables: dict[str, pl.DataFrame], format: str, folder: Path) -> None:
+    for name, table in tables.items():
+        if format == "csv":
+            _as_text(table).write_csv(folder / f"{name}.csv")
+        else:
+            table.write_parquet(folder / f"{name}.parquet")
 
 
 def write_parquet(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:

@@ -26,6 +26,7 @@ _TRANSFER_SCHEMA = {
     "gas_used": pl.Int64,
     "gas_price": pl.Int64,
 }
+_EDGE_SCHEMA = _TRANSFER_SCHEMA | {"symbol": pl.String, "usd": pl.Float64, "traced_usd": pl.Float64}
 _HISTORY_SCHEMA = {
     "failed" if name == "traced" else name: dtype for name, dtype in _TRANSFER_SCHEMA.items()
 } | {"amount": pl.Float64, "failed": pl.Boolean}
@@ -50,7 +51,8 @@ _TRANSFER = """'0x' || encode(sender, 'hex'), '0x' || encode(receiver, 'hex'), v
     CASE WHEN gas_price < 2^63 THEN gas_price END"""
 _UNIT = "(%(units)s::numeric[])[array_position(%(assets)s::bytea[], asset)]"
 _EDGES = f"""
-SELECT {_TRANSFER.format(unit=_UNIT, sixth=f"trim_scale(traced * {_UNIT})")}
+SELECT {_TRANSFER.format(unit=_UNIT, sixth=f"trim_scale(traced * {_UNIT})")},
+    (%(symbols)s::text[])[array_position(%(assets)s::bytea[], asset)], usd, traced_usd
 FROM (SELECT * FROM graph_edges WHERE graph_id = %(graph)s ORDER BY position) AS edges
 """
 _NODES = """
@@ -83,8 +85,10 @@ FROM (
 
 def edges_frame(db: Connection, graph: StoredGraph, *, exact: bool = False) -> pl.DataFrame:
     """`amount` and `traced` are in whole units: floats or, with `exact`, decimal text."""
-    details = _units(db, graph.spec.options.assets) | {"graph": graph.id}
-    frame = _read(db, _EDGES, details, _TRANSFER_SCHEMA)
+    details = _units(db, graph.assets) | {"graph": graph.id}
+    frame = _read(db, _EDGES, details, _EDGE_SCHEMA).with_columns(
+        pl.col("usd", "traced_usd").round(6)
+    )
     return frame if exact else with_floats(frame)
 
 
@@ -122,7 +126,11 @@ def store_frame(db: Connection) -> pl.DataFrame:
 
 def _units(db: Connection, addresses: Collection[bytes]) -> dict[str, object]:
     assets = load_assets(db, addresses)
-    return {"assets": list(assets), "units": [f"1e-{a.decimals}" for a in assets.values()]}
+    return {
+        "assets": list(assets),
+        "units": [f"1e-{asset.decimals}" for asset in assets.values()],
+        "symbols": [asset.symbol for asset in assets.values()],
+    }
 
 
 def _read(

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from msgspec import Struct
 from sqlalchemy import Connection, select
 
+from graphgen.rules.outcomes import CASH_OUT_STOPS
 from graphgen.store.assets import load_assets
 from graphgen.store.records import StoredGraph
 from graphgen.store.schema import graph_edges, graph_nodes
 from ingest.address import to_hex
 
-_CASH_OUT_STOPS = ("exchange", "mixer", "deposit")
 Identity = tuple[object, ...]
 
 
@@ -69,10 +69,10 @@ def _cash_outs(db: Connection, graph: StoredGraph) -> dict[Identity, CashOut]:
     rows = db.execute(
         select(graph_edges, node.stop, node.owner)
         .join(graph_nodes, (node.graph_id == edge.graph_id) & (node.address == edge.receiver))
-        .where(node.graph_id == graph.id, node.stop.in_(_CASH_OUT_STOPS), edge.traced > 0)
+        .where(node.graph_id == graph.id, node.stop.in_(CASH_OUT_STOPS), edge.traced > 0)
         .order_by(edge.position)
     )
-    assets = load_assets(db, graph.spec.options.assets)
+    assets = load_assets(db, graph.assets)
     return {
         (
             row.tx_hash,

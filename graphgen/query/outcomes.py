@@ -1,108 +1,134 @@
-"""Accounts for the traced value of each asset, exactly: what came in equals where it ended up."""
+"""Where the money went. Every total of the summary, the report and the export is made here."""
 
-import decimal
 from collections import defaultdict
-from dataclasses import dataclass, field
-from decimal import Decimal
+from collections.abc import Container, Iterable, Mapping
+from math import fsum
 
-import polars as pl
+from msgspec import Struct
+from sqlalchemy import Connection
 
-from graphgen.query.trail import EXACT, Trail, is_service, owner_of
-from graphgen.store.records import Node
+from graphgen.rules.outcomes import OUTCOMES
+from graphgen.rules.taint.amounts import Taint
+from graphgen.rules.taint.tracing import Ending
+from graphgen.store.assets import Asset, load_assets
+from graphgen.store.records import Amount, OutcomeRow, SeedOutcomeRow, StoredGraph
+from ingest.address import to_hex
+from ingest.store.database import driver
 
-Service = tuple[str, str]  # the kind of stop, and its owner
+# A seed's dollars are kept by address where someone could act on them.
+_BY_ADDRESS = ("exchange", "mixer", "bridge", "service", "held", "returned")
+_LEAST_BY_ADDRESS = 0.01
+_DIGITS = 6
 
-SOURCES = {"left": "Left the seeds", "swapped": "Came back from swaps and refunds"}
-FATES = {
-    "exchange": "Reached exchanges",
-    "unswept": "Left in deposit addresses",
-    "mixer": "Went into mixers",
-    "other": "Reached other stops",
-    "held": "Not seen to move on",
-    "unread": "Not followed further",
-    "returned": "Went back to the seeds",
-}
-
-
-def _sums() -> defaultdict[str, Decimal]:
-    return defaultdict(Decimal)
-
-
-@dataclass
-class Ledger:
-    """Of one asset."""
-
-    totals: defaultdict[str, Decimal] = field(default_factory=_sums)  # by source or fate; "paid"
-    resting: dict[int, Decimal] = field(default_factory=dict)  # by node; negative: swapped in
-    reached: defaultdict[Service, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
-    unswept: defaultdict[str, Decimal] = field(default_factory=_sums)  # by exchange
+_AT_ADDRESSES = """
+SELECT address, outcome, asset, amount, usd FROM graph_outcomes
+WHERE graph_id = %(graph)s AND (%(address)s::bytea IS NULL OR address = %(address)s)
+ORDER BY address, outcome, asset
+"""
+_OF_SEEDS = """
+SELECT seed, outcome, address, usd FROM graph_seed_outcomes
+WHERE graph_id = %(graph)s AND (%(seed)s::bytea IS NULL OR seed = %(seed)s)
+  AND (%(address)s::bytea IS NULL OR address = %(address)s)
+ORDER BY seed, outcome, address
+"""
 
 
-def fate_of(node: Node) -> str:
-    """Of the traced value that stays at a node."""
-    if node.role == "seed":
-        return "returned"
-    if node.stop:
-        return {"exchange": "exchange", "mixer": "mixer", "deposit": "unswept"}.get(
-            node.stop, "other"
+class Outcome(Struct, frozen=True):
+    """Traced value that ended at one address. Dollars are those of the day it left a seed."""
+
+    address: str
+    outcome: str
+    asset: str
+    symbol: str
+    amount: str  # exact, in whole units
+    usd: float | None
+
+
+class SeedOutcome(Struct, frozen=True):
+    seed: str
+    outcome: str
+    address: str | None  # None for what is spread thin: fees, small sums and the like
+    usd: float | None
+
+
+def outcome_rows(
+    endings: Mapping[Ending, Taint], incomplete: Container[bytes]
+) -> tuple[list[OutcomeRow], list[SeedOutcomeRow]]:
+    """Money is known to be held only by an address that was read whole."""
+    at_address: defaultdict[Ending, list[tuple[int, float | None]]] = defaultdict(list)
+    of_seed: defaultdict[tuple[bytes, str, bytes], list[float | None]] = defaultdict(list)
+    for (address, outcome, asset), taint in endings.items():
+        outcome = "unread" if outcome == "held" and address in incomplete else outcome
+        at_address[address, outcome, asset].append((taint.amount, dollars(taint)))
+        for (seed, is_priced), share in taint.origins.items():
+            usd = taint.weight * share
+            is_notable = outcome in _BY_ADDRESS and usd >= _LEAST_BY_ADDRESS
+            of_seed[seed, outcome, address if is_notable else b""].append(
+                usd if is_priced else None
+            )
+    return (
+        [
+            OutcomeRow(*key, sum(n for n, _ in parts), add_up((usd for _, usd in parts), _DIGITS))
+            for key, parts in sorted(at_address.items())
+        ],
+        [
+            SeedOutcomeRow(seed, outcome, address or None, add_up(parts, _DIGITS))
+            for (seed, outcome, address), parts in sorted(of_seed.items())
+        ],
+    )
+
+
+def dollars(taint: Taint) -> float | None:
+    priced = [share for (_, is_priced), share in taint.origins.items() if is_priced]
+    return taint.weight * fsum(priced) if priced else None
+
+
+def add_up(sums: Iterable[float | None], digits: int = 2) -> float | None:
+    """A missing price is not zero: the sum of nothing but missing ones is missing."""
+    given = list(sums)
+    known = [usd for usd in given if usd is not None]
+    return round(fsum(known), digits) if known or not given else None
+
+
+def by_outcome(rows: Iterable[OutcomeRow | SeedOutcome]) -> dict[str, float | None]:
+    sums: dict[str, list[float | None]] = {outcome: [] for outcome in OUTCOMES}
+    for row in rows:
+        sums[row.outcome].append(row.usd)
+    return {outcome: add_up(each) for outcome, each in sums.items()}
+
+
+def by_asset(rows: Iterable[OutcomeRow], assets: Mapping[bytes, Asset]) -> list[Amount]:
+    """The coin first. Amounts of different assets are never added."""
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row.asset].append(row)
+    return [
+        Amount(
+            assets[key].id,
+            assets[key].symbol,
+            assets[key].amount(sum(row.amount for row in own)),
+            add_up(row.usd for row in own),
         )
-    return "held" if node.expanded and node.complete else "unread"
+        for key, own in sorted(grouped.items())
+    ]
 
 
-def service_of(node: Node) -> Service:
-    return ("exchange" if node.stop == "deposit" else node.stop or "", owner_of(node))
+def read_outcomes(
+    db: Connection, graph: StoredGraph, address: bytes | None = None
+) -> list[Outcome]:
+    wanted = {"graph": graph.id, "address": address}
+    rows = driver(db).execute(_AT_ADDRESSES, wanted, prepare=False, binary=True).fetchall()
+    assets = load_assets(db, {row[2] for row in rows})
+    return [
+        Outcome(to_hex(at), outcome, *assets[key][:2], assets[key].amount(int(amount)), usd)
+        for at, outcome, key, amount, usd in rows
+    ]
 
 
-def keep_ledgers(trail: Trail) -> dict[int, Ledger]:
-    """One for each asset that has an edge."""
-    ledgers = {asset: Ledger() for asset in trail.edges["asset"].unique().sort()}
-    with decimal.localcontext(EXACT):
-        from_services = _enter_seeds_and_services(trail, ledgers)
-        for index, (node, moved) in enumerate(zip(trail.nodes, trail.moved, strict=True)):
-            for asset, sums in moved.items() if node.role != "seed" else ():
-                rest = sums.traced_in - from_services.get((index, asset), 0)
-                if not is_service(node):
-                    rest -= sums.traced_out
-                if rest:
-                    _enter_rest(ledgers[asset], index, node, rest)
-    return ledgers
-
-
-def _enter_seeds_and_services(
-    trail: Trail, ledgers: dict[int, Ledger]
-) -> dict[tuple[int, int], Decimal]:
-    """Gives what services paid to each other node. That is traced only as the end of a swap."""
-    hops, services = [n.hop for n in trail.nodes], [is_service(n) for n in trail.nodes]
-    edges = trail.edges.select(
-        "target",
-        "asset",
-        "exact_amount",
-        "exact_traced",
-        from_seed=trail.of_nodes(hops, "source", pl.Int64) == 0,
-        to_seed=trail.of_nodes(hops, "target", pl.Int64) == 0,
-        from_service=trail.of_nodes(services, "source", pl.Boolean),
-    ).filter((pl.col("from_seed") != pl.col("to_seed")) | pl.col("from_service"))
-    from_services: defaultdict[tuple[int, int], Decimal] = defaultdict(Decimal)
-    for target, asset, amount, traced, from_seed, to_seed, from_service in edges.iter_rows():
-        totals = ledgers[asset].totals
-        if from_seed:
-            totals["left"] += Decimal(amount)
-        elif to_seed:
-            totals["paid"] += Decimal(amount)
-            totals["returned"] += 0 if from_service else Decimal(traced)
-        else:
-            from_services[target, asset] += Decimal(traced)
-    return from_services
-
-
-def _enter_rest(ledger: Ledger, index: int, node: Node, rest: Decimal) -> None:
-    ledger.resting[index] = rest
-    if rest < 0:
-        ledger.totals["swapped"] -= rest
-        return
-    fate = fate_of(node)
-    ledger.totals[fate] += rest
-    if fate == "unswept":
-        ledger.unswept[owner_of(node)] += rest
-    elif node.stop:
-        ledger.reached[service_of(node)] += rest
+def read_seed_outcomes(
+    db: Connection, graph: StoredGraph, seed: bytes | None = None, address: bytes | None = None
+) -> list[SeedOutcome]:
+    """Where each seed's money went or, given an address, which seeds' money ended there."""
+    wanted = {"graph": graph.id, "seed": seed, "address": address}
+    rows = driver(db).execute(_OF_SEEDS, wanted, prepare=False, binary=True)
+    return [SeedOutcome(to_hex(s), outcome, at and to_hex(at), usd) for s, outcome, at, usd in rows]

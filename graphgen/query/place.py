@@ -8,6 +8,7 @@ from graphgen.query.parties import AssetFlow, party_of, read_moved
 from graphgen.query.routes import Routes
 from graphgen.query.steps import Route
 from graphgen.query.stored_steps import StoredSteps
+from graphgen.rules.outcomes import CASH_OUT_STOPS
 from graphgen.store.assets import load_assets
 from graphgen.store.records import Node, StoredGraph
 from graphgen.store.schema import graph_nodes
@@ -15,7 +16,6 @@ from graphgen.store.schema import graph_nodes
 EXITS_SHOWN = 5
 # A seed's paths can span the whole graph, and the answer should not take long.
 _EDGES_TO_READ_AT_ONCE, _QUERIES_FOR_EXITS = 25_000, 600
-_TO_CALL = ("exchange", "deposit", "mixer")  # or that hide the money: these come first
 
 
 class ExitPath(Struct, frozen=True):
@@ -50,7 +50,7 @@ def find_node(db: Connection, graph: StoredGraph, address: bytes) -> Node | None
 
 
 def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
-    keys = graph.spec.options.assets
+    keys = graph.assets
     assets = load_assets(db, keys)
     steps = StoredSteps(db, graph.id, assets)
     routes, moved = Routes(graph.spec.options, steps), read_moved(db, graph, [node])[node.address]
@@ -89,7 +89,7 @@ def _exits(
     paths, has_more = [], False
     for asset in assets:
         found, is_all = routes.to_exits(node.address, node.hop, asset, effort)
-        found.sort(key=lambda route: (route[-1].stop not in _TO_CALL, -_narrowest(route)))
+        found.sort(key=lambda route: (route[-1].stop not in CASH_OUT_STOPS, -_narrowest(route)))
         best: dict[str, Route] = {}
         for route in found:
             best.setdefault(steps.owners[route[-1].node], route)

@@ -59,9 +59,23 @@ STOPS = {
     "token": RoleText("Token contract", "A list names it as a token's contract."),
     "burn": RoleText("Burn address", "A list names it as an address that nobody controls."),
     "deposit": RoleText(
-        "Deposit address (inferred)", "It sweeps all that it sends into one exchange's wallets."
+        "Deposit address (inferred)", "It sweeps what it is paid into one exchange's wallets."
     ),
-    "hub": RoleText("Hub (inferred)", "It has sent so often that it is probably a service."),
+    "service": RoleText("Service (marked)", "It was marked as a service."),
+    "stop": RoleText("Stop (marked)", "It was marked as the end of the trail."),
+    "innocent": RoleText("Innocent (marked)", "It was marked as innocent. The trail ends here."),
+    "hub": RoleText(
+        "Hub (inferred)", "It is so busy with other money that it is probably a service."
+    ),
+}
+CLEARED = {
+    "refunded": RoleText("Refunded payer", "It paid a seed, and was given back no more than that."),
+    "counterparty": RoleText(
+        "Counterparty", "It gave value for the traced value that it was sent."
+    ),
+    "swept_to": RoleText(
+        "Exchange wallet (inferred)", "A deposit address sweeps into it, as into a listed wallet."
+    ),
 }
 
 
@@ -73,6 +87,8 @@ def standing(node: Node, moved: Mapping[str, Moved]) -> RoleText:
         return SEED
     if node.stop:
         return STOPS[node.stop]
+    if node.cleared:
+        return CLEARED[node.cleared]
     return _of_payer(node, moved) if node.role == "payer" else _of_relay(node, moved)
 
 

@@ -10,7 +10,7 @@ from graphgen.rules.options import GraphOptions
 class Routes:
     def __init__(self, options: GraphOptions, lookup: Lookup) -> None:
         self._options, self._lookup = options, lookup
-        self._timed = options.strategy == "flow"
+        self._timed = options.strategy != "bfs"
         self.funding = Funding(lookup)
 
     def from_seed(

@@ -5,44 +5,91 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection
 
+from graphgen.query.leads import MOST_LEADS, describe_lead
+from graphgen.query.outcomes import add_up, by_asset, by_outcome
+from graphgen.rules.market import Market
+from graphgen.rules.outcomes import CASH_OUT_STOPS, OUTCOMES
+from graphgen.rules.subgraph import Subgraph
 from graphgen.store.assets import Asset, load_assets
-from graphgen.store.records import Exit, LabelSource, Node, Problem, Summary, Total, UnfollowedToken
+from graphgen.store.records import (
+    Exit,
+    GraphSpec,
+    Held,
+    LabelSource,
+    Node,
+    OutcomeRow,
+    Problem,
+    Summary,
+    Total,
+    UnfollowedToken,
+)
 from graphgen.store.scope import Scope
-from ingest.address import to_hex
+from ingest.address import parse_address, to_hex
 from ingest.labels.consensus import source_status
 from ingest.store.tokens import load_tokens
-from ingest.transfer import Transfer
+from ingest.transfer import ETH, Transfer
 
-_NAMED_PER_PROBLEM = 10
-Traced = tuple[Transfer, int]
+_NAMED_PER_PROBLEM, _HOLDERS_NAMED = 10, 100
+Service = tuple[str, str]  # the kind of stop, and its owner
 
 
 class Tally:
     """Watches the edges go by, and keeps only those that leave a seed or reach an exit."""
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
-        self.nodes, self.edges = nodes, 0
+    def __init__(self, nodes: Sequence[Node], market: Market) -> None:
+        self.nodes, self.market = nodes, market
+        self.edges = self.unpriced = 0
+        self.assets = {ETH}
         self.seeds = {node.address for node in nodes if node.role == "seed"}
-        self.leaving: list[Traced] = []
-        self.ending: list[Traced] = []
+        self.leaving: list[Transfer] = []
+        self.ending: list[Transfer] = []
 
-    def watch(self, edges: Iterable[Traced]) -> Iterator[Traced]:
+    def watch(self, edges: Iterable[Transfer]) -> Iterator[Transfer]:
         seeds, exits = self.seeds, {node.address for node in self.nodes if node.role == "exit"}
         for edge in edges:
             self.edges += 1
-            if edge[0].sender in seeds and edge[0].receiver not in seeds:
+            self.assets.add(edge.asset)
+            if edge.sender in seeds and edge.receiver not in seeds:
                 self.leaving.append(edge)
-            if edge[0].receiver in exits:
+                self.unpriced += self.market.worth(edge) is None
+            if edge.receiver in exits:
                 self.ending.append(edge)
             yield edge
 
 
-def summarize(db: Connection, scope: Scope, tally: Tally, reasons: Mapping[bytes, str]) -> Summary:
+def service_of(node: Node) -> Service:
+    """A deposit address counts as its exchange."""
+    kind = "exchange" if node.stop == "deposit" else node.stop or ""
+    return kind, node.owner or node.name or to_hex(node.address)
+
+
+def summarize(
+    db: Connection,
+    spec: GraphSpec,
+    scope: Scope,
+    subgraph: Subgraph,
+    tally: Tally,
+    outcomes: Sequence[OutcomeRow],
+    reasons: Mapping[bytes, str],
+) -> Summary:
     """`reasons` says why each incomplete address is so."""
-    assets = load_assets(db, scope.options.assets)
-    nodes, seeds = tally.nodes, tally.seeds
+    nodes, seeds, market = tally.nodes, tally.seeds, tally.market
+    leads = subgraph.leads[:MOST_LEADS]
+    at_seeds = [
+        OutcomeRow(seed, "held", row.asset, units, market.worth(row, units))
+        for seed, row, units in subgraph.at_seeds
+    ]
+    keys = tally.assets | {row.asset for row in (*outcomes, *at_seeds)}
+    assets = load_assets(db, keys | {row.asset for lead in leads for row in lead.pairs[0]})
     hops = Counter(node.hop for node in nodes if node.hop is not None)
-    unfollowed = scope.unfollowed_tokens(db, seeds)
+    unfollowed = scope.unfollowed_tokens(db, seeds, {*scope.options.assets, *tally.assets})
+    ended = defaultdict(list)
+    for row in outcomes:
+        ended[row.outcome].append(row)
+    dollars = by_outcome(outcomes)
+    if outcomes and all(row.usd is None for row in outcomes):
+        dollars = dict.fromkeys(dollars)
+    followed = {parse_address(mark.address) for mark in spec.marks if mark.kind == "follow"}
     return Summary(
         seeds=len(seeds),
         addresses=len(nodes),
@@ -50,8 +97,17 @@ def summarize(db: Connection, scope: Scope, tally: Tally, reasons: Mapping[bytes
         incomplete_addresses=len(reasons),
         by_hop=[hops[hop] for hop in range(max(hops, default=-1) + 1)],
         by_role=dict(sorted(Counter(node.role for node in nodes if node.role).items())),
-        sent_by_seeds=totals(tally.leaving, assets),
-        exits=_exits(nodes, tally.ending, assets),
+        left_usd=add_up(dollars.values()),
+        outcomes=dollars,
+        outcome_amounts={name: by_asset(ended[name], assets) for name in OUTCOMES if ended[name]},
+        least_traced_usd=subgraph.least,
+        unpriced_transfers=tally.unpriced,
+        held=_holders(ended["held"], nodes, assets),
+        at_seeds=_holders(at_seeds, nodes, assets),
+        at_seeds_usd=add_up(row.usd for row in at_seeds),
+        leads=[describe_lead(lead, assets, followed) for lead in leads],
+        sent_by_seeds=_sent(tally.leaving, subgraph.traced, market, assets),
+        exits=_exits(nodes, tally.ending, outcomes, assets),
         unfollowed_tokens=[
             UnfollowedToken(to_hex(address), token.symbol, unfollowed[address])
             for address, token in load_tokens(db, unfollowed).items()
@@ -64,46 +120,90 @@ def summarize(db: Connection, scope: Scope, tally: Tally, reasons: Mapping[bytes
     )
 
 
-def totals(edges: Iterable[Traced], assets: Mapping[bytes, Asset]) -> list[Total]:
-    """One for each asset, ETH first: amounts of different assets are never added."""
-    sums: defaultdict[bytes, list[int]] = defaultdict(lambda: [0, 0, 0])
-    for transfer, traced in edges:
-        figures = sums[transfer.asset]
-        figures[0] += 1
-        figures[1] += transfer.value
-        figures[2] += traced
+def _sent(
+    edges: Sequence[Transfer],
+    traced: Mapping[Transfer, int],
+    market: Market,
+    assets: Mapping[bytes, Asset],
+) -> list[Total]:
+    parts = [
+        OutcomeRow(b"", "", edge.asset, units, market.worth(edge, units))
+        for edge in edges
+        if (units := traced.get(edge))
+    ]
+    return _totals(edges, parts, assets)
+
+
+def _totals(
+    edges: Sequence[Transfer], traced: Sequence[OutcomeRow], assets: Mapping[bytes, Asset]
+) -> list[Total]:
+    sums = {each.asset: each for each in by_asset(traced, assets)}
+    counts, values = Counter(edge.asset for edge in edges), Counter[bytes]()
+    for edge in edges:
+        values[edge.asset] += edge.value
+    found = []
+    for key in sorted({*counts, *(row.asset for row in traced)}):
+        asset, part = assets[key], sums.get(assets[key].id)
+        figures = (part.amount, part.usd) if part else ("0", 0.0)
+        found.append(
+            Total(asset.id, asset.symbol, counts[key], asset.amount(values[key]), *figures)
+        )
+    return found
+
+
+def _holders(
+    rows: Sequence[OutcomeRow], nodes: Sequence[Node], assets: Mapping[bytes, Asset]
+) -> list[Held]:
+    """The largest first."""
+    by_address = defaultdict(list)
+    for row in rows:
+        by_address[row.address].append(row)
+    largest = sorted(by_address, key=lambda a: (-sum(row.usd or 0 for row in by_address[a]), a))
+    chosen = {address: by_address[address] for address in largest[:_HOLDERS_NAMED]}
+    names = {node.address: node.name for node in nodes if node.address in chosen}
     return [
-        Total(asset.id, asset.symbol, count, asset.amount(value), asset.amount(traced))
-        for asset, (count, value, traced) in ((assets[key], sums[key]) for key in sorted(sums))
+        Held(to_hex(a), names.get(a), add_up(row.usd for row in own), by_asset(own, assets))
+        for a, own in chosen.items()
     ]
 
 
 def _exits(
-    nodes: Sequence[Node], edges: Sequence[Traced], assets: Mapping[bytes, Asset]
+    nodes: Sequence[Node],
+    edges: Sequence[Transfer],
+    outcomes: Sequence[OutcomeRow],
+    assets: Mapping[bytes, Asset],
 ) -> list[Exit]:
-    """Money that a deposit address sweeps is counted once, where it reaches the exchange."""
-    exits = [node for node in nodes if node.role == "exit"]
-    deposits = Counter(node.owner for node in exits if node.stop == "deposit")
-    services = {
-        node.address: (node.stop or "", node.owner or node.name or to_hex(node.address))
-        for node in exits
-        if node.stop != "deposit"
-    }
-    off_trail = {node.address for node in nodes if node.hop is None}
-    reached: dict[tuple[str, str], list[Traced]] = {("exchange", o or ""): [] for o in deposits}
+    """Money is counted where it enters a deposit address, and not again when it is swept."""
+    exits = {node.address: node for node in nodes if node.role == "exit"}
+    deposits = {address for address, node in exits.items() if node.stop == "deposit"}
+    left_out = deposits | {node.address for node in nodes if node.hop is None}
+    paid: defaultdict[Service, list[Transfer]] = defaultdict(list)
     for edge in edges:
-        if edge[0].receiver in services and edge[0].sender not in off_trail:
-            reached.setdefault(services[edge[0].receiver], []).append(edge)
+        if edge.sender not in left_out:
+            paid[service_of(exits[edge.receiver])].append(edge)
+    ended = defaultdict(list)
+    for row in outcomes:
+        if row.address in exits:
+            ended[service_of(exits[row.address])].append(row)
+    swept = Counter(service_of(exits[address]) for address in deposits)
+    business = {service_of(node): node.business for node in exits.values() if node.business}
     found = [
-        Exit(stop, owner, deposits[owner] if stop == "exchange" else 0, totals(paid, assets))
-        for (stop, owner), paid in sorted(reached.items())
+        Exit(
+            *service,
+            swept[service],
+            _totals(paid[service], ended[service], assets),
+            add_up(row.usd for row in ended[service]),
+            business.get(service),
+        )
+        for service in sorted({*paid, *ended})
     ]
-    return sorted(
-        found,
-        key=lambda exit_: (
-            [(t.asset != "ETH", -float(t.traced)) for t in exit_.totals] or [(True, 1)]
-        ),
-    )
+    return sorted(found, key=_by_size)
+
+
+def _by_size(exit_: Exit) -> tuple[object, ...]:
+    """Those that one can call, or that hide the money, come before the rest."""
+    amounts = [(total.asset != "ETH", -float(total.traced)) for total in exit_.totals]
+    return exit_.stop not in (*CASH_OUT_STOPS, "bridge"), -(exit_.usd or 0), amounts
 
 
 def _problems(reasons: Mapping[bytes, str]) -> list[Problem]:

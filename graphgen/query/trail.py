@@ -35,7 +35,7 @@ class Trail:
 
     @classmethod
     def read(cls, db: Connection, graph: StoredGraph) -> "Trail":
-        loaded = load_assets(db, graph.spec.options.assets)
+        loaded = load_assets(db, graph.assets)
         assets = [loaded[key] for key in sorted(loaded)]
         nodes = list(map(Node._make, driver(db).execute(_NODES, [graph.id], binary=True)))
         addresses = pl.Enum([to_hex(node.address) for node in nodes])

@@ -26,6 +26,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"strategy": "bfs", "expand_payers": True, "stop_at": ("exchange", "mixer")},
 }
 _AMOUNT = re.compile(r"(\d{1,78}(?:\.\d{0,78})?|\.\d{1,78})(e-?\d{1,2})? ?(wei)?")
+_GROUPED = re.compile(r"\$?((?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?)")
 _SURELY_NOT_WHOLE_UNITS = 10**12
 
 
@@ -34,7 +35,7 @@ class GraphOptions(BaseModel):
 
     min_sources: Annotated[int, Field(ge=1)] = 3
     max_hops: Annotated[int, Field(ge=1, le=1_000)] = 10
-    strategy: Literal["flow", "bfs"] = "flow"
+    strategy: Literal["value", "flow", "bfs"] = "value"
     direction: Literal["out", "in", "both"] = "out"
     stop_at: tuple[StopKind, ...] = STOP_KINDS
     kinds: Annotated[tuple[KindName, ...], Field(min_length=1)] = KIND_NAMES
@@ -44,6 +45,9 @@ class GraphOptions(BaseModel):
     until: int | datetime | None = None
     hub_sends: Annotated[int, Field(ge=1, le=10**9)] = 1_000
     expand_payers: bool = False
+    min_traced: Annotated[float, Field(gt=0, le=1e15, allow_inf_nan=False)] = 10  # dollars
+    max_addresses: Annotated[int, Field(ge=1, le=10**9)] = 5_000
+    rule: Literal["haircut", "fifo", "lifo"] = "haircut"
 
     @classmethod
     def parse(cls, preset: str | None = None, **given: object) -> "GraphOptions":
@@ -52,9 +56,15 @@ class GraphOptions(BaseModel):
             raise InputError(f"There is no preset {preset!r}; choose from {', '.join(PRESETS)}.")
         stated = {name: value for name, value in given.items() if value is not None}
         try:
-            return cls(**PRESETS.get(preset or "", {}) | stated)
+            options = cls(**PRESETS.get(preset or "", {}) | stated)
         except ValidationError as error:
             raise InputError(describe_invalid(error, "--")) from None
+        if options.strategy == "value" and options.expand_payers:
+            raise InputError("`value` expands no payer. Use --direction both, or --strategy bfs.")
+        for name in ("min_traced", "max_addresses"):
+            if options.strategy != "value" and getattr(options, name) != getattr(cls(), name):
+                raise InputError(f"--{name.replace('_', '-')} applies to --strategy value only.")
+        return options
 
     @property
     def transfer_kinds(self) -> list[Kind]:
@@ -72,10 +82,20 @@ class GraphOptions(BaseModel):
             return 0 if decimals is None else int(numerator * 10**decimals // denominator)
         return int(amount)
 
-    @field_validator("strategy", "direction", mode="before")
+    @field_validator("strategy", "direction", "rule", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value
+
+    @field_validator("min_traced", "max_addresses", mode="before")
+    @classmethod
+    def _as_typed(cls, value: object) -> object:
+        """Takes $1,000 for 1000, but leaves 1,5 to be refused."""
+        if isinstance(value, bool):
+            raise ValueError("give a number")
+        if isinstance(value, str) and (typed := _GROUPED.fullmatch(value.strip())):
+            return typed[1].replace(",", "")
+        return value
 
     @field_validator("stop_at", "kinds", mode="before")
     @classmethod

@@ -1,7 +1,7 @@
 """Puts transfers in the order in which they happened, as far as every provider can tell it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
 
@@ -9,10 +9,10 @@ from ingest.transfer import Kind, Transfer
 
 Group = list[Transfer]
 _block, _tx_hash, _tx_index = attrgetter("block"), attrgetter("tx_hash"), attrgetter("tx_index")
-_identity = attrgetter("tx_hash", "kind", "sender", "receiver", "asset", "value", "repeat")
+identity = attrgetter("tx_hash", "kind", "sender", "receiver", "asset", "value", "repeat")
 
 
-def transactions(transfers: Iterable[Transfer]) -> Iterator[Group]:
+def _transactions(transfers: Iterable[Transfer]) -> Iterator[Group]:
     """Transactions by their index. Those without one come just before what they could fund."""
     for _, in_block in groupby(sorted(transfers, key=_block), _block):
         rows = list(in_block)
@@ -20,17 +20,21 @@ def transactions(transfers: Iterable[Transfer]) -> Iterator[Group]:
         if len(indexes) == len(rows) == len(set(map(_tx_hash, rows))) and None not in indexes:
             yield from ([row] for row in sorted(rows, key=_tx_index))  # the usual case, made fast
             continue
-        rows.sort(key=_identity)
+        rows.sort(key=identity)
         groups = [list(group) for _, group in groupby(rows, _tx_hash)]
         indexed = sorted((group for group in groups if _index(group) >= 0), key=_index)
         yield from _funded_first(indexed, [group for group in groups if _index(group) < 0])
 
 
-def within_transaction(rows: Group, goes_early: Callable[[Transfer], bool]) -> Group:
-    """The transaction itself, then its other transfers, each after those that could fund it."""
-    root = [row for row in rows if row.kind == Kind.NORMAL]
-    others = sorted((row for row in rows if row.kind != Kind.NORMAL), key=goes_early, reverse=True)
-    return root + [row for (row,) in _funded_first([], [[row] for row in others])]
+def chronological(transfers: Iterable[Transfer]) -> Iterator[Transfer]:
+    """The order of a graph's edges: within a transaction, each after those that could fund it."""
+    for rows in _transactions(transfers):
+        if len(rows) == 1:
+            yield rows[0]
+            continue
+        yield from (row for row in rows if row.kind == Kind.NORMAL)
+        others = [[row] for row in rows if row.kind != Kind.NORMAL]
+        yield from (row for (row,) in _funded_first([], others))
 
 
 def _index(transaction: Group) -> int:

@@ -1,11 +1,13 @@
 """Where the trail ends."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from ingest.address import ZERO_ADDRESS
-from ingest.labels.label import StopLabel
-from ingest.transfer import ETH, Transfer
+from graphgen.rules.marks import Mark
+from graphgen.rules.taint.moves import Move
+from ingest.address import ZERO_ADDRESS, parse_address
+from ingest.labels.label import CONTRACTS, StopLabel
+from ingest.transfer import ETH, Transfer, is_call
 
 # As in etherclust (Victor, 2020).
 SWEEP_BLOCKS = 10_000
@@ -16,29 +18,87 @@ _ZERO = StopLabel("burn", "Null address", "Null address")
 
 
 class Stops:
-    def __init__(self, labels: Mapping[bytes, Sequence[StopLabel]], stop_at: Collection[str]):
+    def __init__(
+        self,
+        labels: Mapping[bytes, Sequence[StopLabel]],
+        stop_at: Collection[str],
+        marks: Iterable[Mark] = (),
+    ) -> None:
         self._infers_deposits = "deposit" in stop_at
         self.by_label = {ZERO_ADDRESS: _ZERO}  # never expanded, whatever the options
-        self._exchanges: dict[bytes, str] = {}
+        self.followed: set[bytes] = set()  # by a mark, so no list or inference makes them stops
+        self._exchanges: dict[bytes, StopLabel] = {}
         for address, own in labels.items():
             for label in reversed(own):
                 if label.kind in stop_at:
                     self.by_label[address] = label
                 if label.kind == "exchange":
-                    self._exchanges[address] = label.owner
+                    self._exchanges[address] = label
+        for mark in marks:
+            address = parse_address(mark.address)
+            if mark.kind != "follow":
+                self.by_label[address] = StopLabel(mark.kind, mark.name, mark.name or mark.address)
+            elif address != ZERO_ADDRESS:
+                self.followed.add(address)
+                self.by_label.pop(address, None)
+
+    def may_run_code(self, row: Transfer) -> bool:
+        """A list of contracts is believed over a provider that leaves out gas and calldata."""
+        label = self.by_label.get(row.receiver)
+        return is_call(row) or (label is not None and label.kind in CONTRACTS)
+
+    def is_mixer(self, address: bytes) -> bool:
+        return address in self.by_label and self.by_label[address].kind == "mixer"
+
+    def sweeper(self, address: bytes, moves: Iterable[Move]) -> StopLabel | None:
+        """A deposit address by the rule of `value`, which is wider than `deposit`.
+
+        A sweep may take any time. If it does nothing but sweep, one wallet that no list names may
+        be among the exchange's.
+        """
+        if not self._infers_deposits or address in self.followed:
+            return None
+        exchange, unlisted, sweeps = None, None, Counter[bool]()
+        unswept: Counter[bytes] = Counter()
+        for move in moves:
+            for row in move.received:
+                if row.sender not in self._exchanges:  # that is gas for the next sweep
+                    unswept[row.asset] += row.value
+            for row in move.sent:
+                label = self._exchanges.get(row.receiver)
+                if label and label.owner == (exchange or label).owner:
+                    exchange = label
+                elif label or row.receiver in self.by_label or unlisted not in (None, row.receiver):
+                    return None
+                else:
+                    unlisted = row.receiver
+                waiting = unswept.pop(row.asset, 0)
+                is_whole = waiting - row.value <= (SWEEP_REMAINDER if row.asset == ETH else 0)
+                if not is_whole:
+                    unswept[row.asset] = waiting - row.value
+                if waiting or not label:
+                    sweeps[is_whole and waiting > 0] += 1
+        if exchange is None or not sweeps[True] or (unlisted and sweeps[False]):
+            return None
+        return _deposit_at(exchange)
 
     def deposit(self, sent: Sequence[Transfer], received: Sequence[Transfer]) -> StopLabel | None:
         """An address is one if all that it sends goes to one exchange, at least once in a sweep."""
         if not self._infers_deposits or not sent or sent[0].receiver not in self._exchanges:
             return None
-        owner = self._exchanges[sent[0].receiver]
-        if any(self._exchanges.get(transfer.receiver) != owner for transfer in sent):
+        exchange = self._exchanges[sent[0].receiver]
+        if any(self._owner(transfer.receiver) != exchange.owner for transfer in sent):
             return None
         # What the exchange itself pays in is gas for the next sweep.
-        paid_in = [t for t in received if self._exchanges.get(t.sender) != owner]
-        if not _has_a_sweep(paid_in, sent):
-            return None
-        return StopLabel("deposit", f"Deposit address at {owner} (inferred)", owner)
+        paid_in = [t for t in received if self._owner(t.sender) != exchange.owner]
+        return _deposit_at(exchange) if _has_a_sweep(paid_in, sent) else None
+
+    def _owner(self, wallet: bytes) -> str | None:
+        return self._exchanges[wallet].owner if wallet in self._exchanges else None
+
+
+def _deposit_at(exchange: StopLabel) -> StopLabel:
+    return exchange._replace(kind="deposit", name=f"Deposit address at {exchange.owner} (inferred)")
 
 
 def _has_a_sweep(paid_in: Sequence[Transfer], sent: Sequence[Transfer]) -> bool:

@@ -9,9 +9,16 @@ from msgspec.structs import astuple
 from sqlalchemy import Connection, Row, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
-from graphgen.store.records import GraphSpec, Node, StoredGraph, Summary
-from graphgen.store.schema import graph_edges, graph_nodes, graphs
+from graphgen.store.records import GraphSpec, Node, OutcomeRow, SeedOutcomeRow, StoredGraph, Summary
+from graphgen.store.schema import (
+    graph_edges,
+    graph_nodes,
+    graph_outcomes,
+    graph_seed_outcomes,
+    graphs,
+)
 from graphgen.store.scope import Scope
 from ingest.errors import InputError
 from ingest.store.coverage import Tip
@@ -19,7 +26,8 @@ from ingest.store.database import driver
 from ingest.store.writer import COLUMNS, COPY_TYPES
 from ingest.transfer import Transfer
 
-_NODE_TYPES = "int4 bytea int2 text text text text int2 int2 bool bool timestamptz"
+Edge = tuple[Transfer, int, float | None, float | None]  # with `traced`, `usd` and `traced_usd`
+_NODE_TYPES = "int4 bytea int2 text text text text int2 int2 bool bool timestamptz text text"
 _NEW_ID = select(func.nextval(func.pg_get_serial_sequence("graphs", "id")))
 
 
@@ -56,9 +64,9 @@ def mark_latest(db: Connection, name: str) -> None:
 
 
 def replace_contents(
-    db: Connection, name: str, nodes: Sequence[Node], edges: Iterable[tuple[Transfer, int]]
+    db: Connection, name: str, nodes: Sequence[Node], edges: Iterable[Edge]
 ) -> int:
-    """Edges come with their traced value, in their fixed order. Gives the id for `save_graph`."""
+    """Edges come in their fixed order. Gives the id for `save_graph`."""
     previous = find_graph(db, name)
     graph_id: int = previous.id if previous else db.execute(_NEW_ID).scalar_one()
     if previous and not all(node.complete for node in nodes):
@@ -73,21 +81,45 @@ def replace_contents(
         copy.set_types(_NODE_TYPES.split())
         for node in nodes:
             copy.write_row((graph_id, *node))
-    columns = f"{COLUMNS}, traced, graph_id, position"
+    columns = f"{COLUMNS}, traced, usd, traced_usd, graph_id, position"
     with cursor.copy(f"COPY graph_edges ({columns}) FROM STDIN BINARY") as copy:
-        copy.set_types([*COPY_TYPES, "numeric", "int4", "int4"])
-        for position, (transfer, traced) in enumerate(edges):
-            copy.write_row((*astuple(transfer), traced, graph_id, position))
+        copy.set_types([*COPY_TYPES, "numeric", "float8", "float8", "int4", "int4"])
+        for position, (transfer, traced, usd, traced_usd) in enumerate(edges):
+            copy.write_row((*astuple(transfer), traced, usd, traced_usd, graph_id, position))
     return graph_id
 
 
+def replace_outcomes(
+    db: Connection, graph_id: int, rows: Sequence[OutcomeRow], of_seeds: Sequence[SeedOutcomeRow]
+) -> None:
+    """After `replace_contents`."""
+    for table, fields, types, own in (
+        (graph_outcomes, OutcomeRow._fields, "bytea text bytea numeric float8", rows),
+        (graph_seed_outcomes, SeedOutcomeRow._fields, "bytea text bytea float8", of_seeds),
+    ):
+        query = f"COPY {table.name} (graph_id, {', '.join(fields)}) FROM STDIN BINARY"
+        with driver(db).cursor().copy(query) as copy:
+            copy.set_types(["int4", *types.split()])
+            for row in own:
+                copy.write_row((graph_id, *row))
+
+
 def save_graph(
-    db: Connection, graph_id: int, spec: GraphSpec, scope: Scope, tip: Tip, summary: Summary
+    db: Connection,
+    graph_id: int,
+    spec: GraphSpec,
+    scope: Scope,
+    tip: Tip,
+    summary: Summary,
+    assets: list[bytes],
 ) -> StoredGraph:
     values = {
         "options": spec.options.model_dump(mode="json"),
         "named_seeds": spec.named_seeds,
         "controls": spec.controls,
+        "thefts": msgspec.to_builtins(spec.thefts),
+        "marks": msgspec.to_builtins(spec.marks),
+        "assets": assets,
         "end_block": tip.number,
         "end_hash": tip.hash,
         "final_block": tip.final,
@@ -134,7 +166,7 @@ def _last_whole(db: Connection, graph: StoredGraph) -> dict[bytes, datetime | No
 
 
 def _remove_contents(db: Connection, graph_id: int) -> None:
-    for table in (graph_nodes, graph_edges):
+    for table in (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes):
         db.execute(delete(table).where(table.c.graph_id == graph_id))
 
 
@@ -142,11 +174,19 @@ def _stored(row: Row[Any]) -> StoredGraph:
     seeds = None if row.named_seeds is None else tuple(row.named_seeds)
     return StoredGraph(
         row.id,
-        GraphSpec(row.name, GraphOptions(**row.options), seeds, tuple(row.controls)),
+        GraphSpec(
+            row.name,
+            GraphOptions(**row.options),
+            seeds,
+            tuple(row.controls),
+            msgspec.convert(row.thefts, tuple[tuple[bytes, bytes], ...]),
+            msgspec.convert(row.marks, tuple[Mark, ...]),
+        ),
         Tip(row.end_block, row.end_hash, row.final_block, row.pinned_at),
         row.first_block,
         row.last_block,
         row.complete,
         msgspec.convert(row.summary, Summary),
         msgspec.convert(row.pending_tip, Tip | None),
+        row.assets,
     )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from ingest.store.coverage import Tip
 
@@ -21,6 +22,53 @@ class Node(NamedTuple):
     complete: bool
     expanded: bool
     whole_at: datetime | None = None
+    business: str | None = None  # of an exchange: an instant swapper or a casino, for example
+    cleared: str | None = None  # why the traced value that it was sent says nothing against it
+
+
+class OutcomeRow(NamedTuple):
+    address: bytes
+    outcome: str
+    asset: bytes
+    amount: int
+    usd: float | None
+
+
+class SeedOutcomeRow(NamedTuple):
+    seed: bytes
+    outcome: str
+    address: bytes | None
+    usd: float | None
+
+
+class Amount(Struct, frozen=True):
+    asset: str
+    symbol: str
+    amount: str  # exact, in whole units
+    usd: float | None
+
+
+class Held(Struct, frozen=True):
+    address: str
+    name: str | None
+    usd: float | None
+    amounts: list[Amount]
+
+
+class Lead(Struct, frozen=True):
+    """Where traced value may have gone on. It adds to no total, and accuses nobody."""
+
+    kind: str  # matching_transfer, mixer_withdrawal or shared_settlement
+    via: str  # where the trail ended
+    target: str
+    asset: str
+    symbol: str
+    amount: str  # that the target received
+    usd: float | None  # of the traced value that is in question
+    traced_tx_hashes: list[str]
+    tx_hashes: list[str]
+    grounds: str
+    followed: bool  # by a mark, so that it is now part of the trail
 
 
 class Total(Struct, frozen=True):
@@ -31,15 +79,18 @@ class Total(Struct, frozen=True):
     transfers: int
     amount: str
     traced: str
+    traced_usd: float | None = None
 
 
 class Exit(Struct, frozen=True):
-    """What reached the wallets of one service, directly or swept from its deposit addresses."""
+    """What ended at one service: at its wallets, or at its deposit addresses."""
 
     stop: str
     owner: str
     deposit_addresses: int
     totals: list[Total]
+    usd: float | None = None
+    business: str | None = None
 
 
 class Problem(Struct, frozen=True):
@@ -68,6 +119,16 @@ class Summary(Struct, frozen=True):
     incomplete_addresses: int = 0
     by_hop: list[int] = field(default_factory=list)
     by_role: dict[str, int] = field(default_factory=dict)
+    # Dollars are those of the day on which the money left a seed, and None where none has a price.
+    left_usd: float | None = None
+    outcomes: dict[str, float | None] = field(default_factory=dict)  # empty in an old graph
+    outcome_amounts: dict[str, list[Amount]] = field(default_factory=dict)
+    least_traced_usd: float | None = None  # the least sum followed, under `value`
+    unpriced_transfers: int = 0  # of those that left the seeds
+    held: list[Held] = field(default_factory=list)  # the largest
+    at_seeds: list[Held] = field(default_factory=list)  # what has not left them; the largest
+    at_seeds_usd: float | None = None
+    leads: list[Lead] = field(default_factory=list)
     sent_by_seeds: list[Total] = field(default_factory=list)
     exits: list[Exit] = field(default_factory=list)
     unfollowed_tokens: list[UnfollowedToken] = field(default_factory=list)
@@ -76,16 +137,19 @@ class Summary(Struct, frozen=True):
 
 
 class GraphSpec(Struct, frozen=True):
-    """All that decides a graph, besides the chain and the labels."""
+    """All that decides a graph, besides the chain, the labels and the prices."""
 
     name: str
     options: GraphOptions
     named_seeds: tuple[bytes, ...] | None  # None: the consensus seeds
     controls: tuple[bytes, ...] = ()
+    thefts: tuple[tuple[bytes, bytes], ...] = ()  # a transaction, and a seed that it alone named
+    marks: tuple[Mark, ...] = ()
 
     def is_like(self, other: "GraphSpec") -> bool:
         """Whether it follows the same money in the same way."""
-        return (self.options, self.named_seeds) == (other.options, other.named_seeds)
+        own = self.options, self.named_seeds, self.thefts
+        return own == (other.options, other.named_seeds, other.thefts)
 
 
 class StoredGraph(Struct, frozen=True):
@@ -97,6 +161,7 @@ class StoredGraph(Struct, frozen=True):
     complete: bool
     summary: Summary
     pending_tip: Tip | None
+    assets: list[bytes]  # of its edges and outcomes, sorted
 
     @property
     def name(self) -> str:

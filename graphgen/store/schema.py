@@ -4,10 +4,12 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Double,
     Identity,
     Index,
     Integer,
     LargeBinary,
+    Numeric,
     SmallInteger,
     Table,
     Text,
@@ -35,6 +37,9 @@ graphs = Table(
     Column("pinned_at", Moment, nullable=False),  # when the end block was the head
     Column("crawled_at", Moment, nullable=False),
     Column("pending_tip", JSONB),  # the end of a crawl that has begun and not been saved
+    Column("thefts", JSONB, nullable=False, server_default="[]"),
+    Column("marks", JSONB, nullable=False, server_default="[]"),
+    Column("assets", ARRAY(LargeBinary), nullable=False, server_default="{}"),
 )
 
 # Nodes and edges have no foreign key, whose check on every row would double the cost of a save.
@@ -53,6 +58,8 @@ graph_nodes = Table(
     Column("complete", Boolean, nullable=False),
     Column("expanded", Boolean, nullable=False),  # its history is part of the graph's making
     Column("whole_at", Moment),  # of an incomplete node: when it last was complete
+    Column("business", Text),
+    Column("cleared", Text),
 )
 
 # A copy of each transfer, so that a graph stays as it was when another's crawl replaces rows.
@@ -63,8 +70,34 @@ graph_edges = Table(
     Column("traced", Amount, nullable=False),
     Column("graph_id", Integer, nullable=False),
     Column("position", Integer, nullable=False),
+    Column("usd", Double),  # of the transfer's day; null where there is no price
+    Column("traced_usd", Double),
     Index("graph_edges_by_sender", "graph_id", "sender"),
     Index("graph_edges_by_receiver", "graph_id", "receiver"),
+)
+
+graph_outcomes = Table(
+    "graph_outcomes",
+    metadata,
+    Column("graph_id", Integer, nullable=False),
+    Column("address", LargeBinary, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("asset", LargeBinary, nullable=False),
+    Column("amount", Numeric, nullable=False),
+    Column("usd", Double),  # of the day on which it left a seed
+    Index("graph_outcomes_by_address", "graph_id", "address"),
+)
+
+graph_seed_outcomes = Table(
+    "graph_seed_outcomes",
+    metadata,
+    Column("graph_id", Integer, nullable=False),
+    Column("seed", LargeBinary, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("address", LargeBinary),
+    Column("usd", Double),
+    Index("graph_seed_outcomes_by_seed", "graph_id", "seed"),
+    Index("graph_seed_outcomes_by_address", "graph_id", "address"),
 )
 
 runs = Table(

@@ -1,10 +1,11 @@
-"""Reads the transfers that count for a graph. This is the only place that says which do."""
+"""Reads the stored transfers that lie within a graph's blocks, kinds and assets."""
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import starmap
+from itertools import groupby, starmap
+from operator import attrgetter
 
 from psycopg.adapt import AdaptersMap
 from psycopg.pq import Format
@@ -15,17 +16,20 @@ from ingest.store.coverage import Span, Tip, find_gaps
 from ingest.store.database import driver
 from ingest.store.tokens import load_tokens
 from ingest.store.writer import COLUMNS
-from ingest.transfer import ETH, Kind, Transfer
+from ingest.transfer import ETH, MAX_BLOCK, Kind, Transfer
 
-_IN_RANGE = """NOT failed AND sender <> receiver AND kind = ANY(%(kinds)s::smallint[])
+_IN_SCOPE = """kind = ANY(%(kinds)s::smallint[])
     AND block BETWEEN %(first)s AND %(last)s AND timestamp BETWEEN %(since)s AND %(until)s"""
+_IN_RANGE = f"NOT failed AND sender <> receiver AND {_IN_SCOPE}"
 # An asset that is not followed has no floor, and the comparison is then not true.
 _COUNTS = f"""{_IN_RANGE}
     AND value > (%(floors)s::numeric[])[array_position(%(assets)s::bytea[], asset)]"""
 
+# Only the sender's own history is sure to give a nonce, and a transfer must be one in both.
+_FIELDS = COLUMNS.replace("nonce", "NULL")
 _OF_ADDRESSES = f"""
 SELECT found.* FROM unnest(%(addresses)b::bytea[]) AS address,
-LATERAL (SELECT {COLUMNS} FROM transfers WHERE {{end}} = address AND {_COUNTS}
+LATERAL (SELECT {_FIELDS} FROM transfers WHERE {{end}} = address AND {{wanted}}
          ORDER BY block LIMIT %(limit)s) AS found
 """
 _OF_TRANSACTION = f"SELECT {COLUMNS} FROM transfers WHERE tx_hash = %(hash)s"
@@ -43,6 +47,14 @@ WHERE EXISTS (
     SELECT FROM transfers WHERE receiver = address AND block BETWEEN %(first)s AND %(last)s
     OFFSET %(cap)s)
 """
+
+
+@dataclass
+class Beginning:
+    """An address's stored rows up to a block, failed and empty ones included."""
+
+    transfers: list[Transfer] = field(default_factory=list)
+    last: int = MAX_BLOCK
 
 
 @dataclass(frozen=True)
@@ -74,10 +86,32 @@ class Scope:
             found[transfer.receiver].append(transfer)
         return found
 
-    def unfollowed_tokens(self, db: Connection, senders: Collection[bytes]) -> dict[bytes, int]:
-        """How many transfers left the senders in each token that the graph does not follow."""
-        found = driver(db).execute(_UNFOLLOWED, self._bounds(senders), prepare=False)
-        return dict(found.fetchall())
+    def beginnings(
+        self,
+        db: Connection,
+        addresses: Collection[bytes],
+        kinds: Collection[Kind],
+        limit: int | None,
+    ) -> dict[bytes, Beginning]:
+        """Each is cut before the block in which it has sent or received `limit` rows."""
+        wanted = [int(kind) for kind in self.options.transfer_kinds if kind in kinds]
+        details = self._bounds(sorted(addresses)) | {"kinds": wanted, "limit": limit}
+        found = {address: Beginning() for address in addresses}
+        for end, others in (("sender", ""), ("receiver", " AND sender <> receiver")):
+            query = _OF_ADDRESSES.format(end=end, wanted=_IN_SCOPE + others)
+            for address, group in groupby(read_transfers(db, query, details), attrgetter(end)):
+                rows, beginning = list(group), found[address]
+                beginning.transfers += rows
+                if len(rows) == limit:
+                    beginning.last = min(beginning.last, rows[-1].block - 1)
+        return found
+
+    def unfollowed_tokens(
+        self, db: Connection, senders: Collection[bytes], followed: Collection[bytes]
+    ) -> dict[bytes, int]:
+        """How many transfers left the senders in each of the other tokens."""
+        details = self._bounds(senders) | {"assets": list(followed)}
+        return dict(driver(db).execute(_UNFOLLOWED, details, prepare=False).fetchall())
 
     def too_long(self, db: Connection, addresses: Collection[bytes], cap: int) -> set[bytes]:
         """Those of which `cap` rows or more are stored, counting or not."""
@@ -92,7 +126,7 @@ class Scope:
         if not addresses:
             return []
         details = self._bounds(sorted(addresses)) | {"limit": limit, "floors": self._floors(db)}
-        return read_transfers(db, _OF_ADDRESSES.format(end=end), details)
+        return read_transfers(db, _OF_ADDRESSES.format(end=end, wanted=_COUNTS), details)
 
     def _floors(self, db: Connection) -> list[int]:
         assets = self.options.assets

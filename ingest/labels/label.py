@@ -10,6 +10,7 @@ STOP_KINDS = ("burn", "mixer", "exchange", "bridge", "dex", "protocol", "token")
 # Firms that keep their customers' money, and so can be asked about them. All stop as exchanges.
 BUSINESSES = ("exchange", "instant swapper", "casino", "payment firm")
 STOP_CATEGORIES = (*STOP_KINDS, *BUSINESSES[1:])
+CONTRACTS = ("dex", "protocol", "token")  # the stops that may give value back
 NAME_ONLY = "name"
 CATEGORIES = (*VOTES, *STOP_CATEGORIES, NAME_ONLY)
 

@@ -156,7 +156,10 @@ balances = Table(
     "balances",
     metadata,
     Column("address", LargeBinary, primary_key=True),
-    Column("wei", Amount, nullable=False),  # as an explorer gave it before the last whole read
+    Column("wei", Amount, nullable=False),
+    Column("block", Integer),  # the end block of the run that asked: it is of that block or later
+    Column("tip", LargeBinary),  # that block's hash
+    Column("since", Integer),  # a block by which it was this already; null until one is known
 )
 
 imports = Table(

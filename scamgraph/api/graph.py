@@ -75,6 +75,26 @@ class Graph:
         with self.reading() as db:
             return edges_frame(db, self.stored, exact=exact)
 
+    def outcomes(self) -> "pl.DataFrame":
+        """Where the money ended: a row for each address, outcome and asset."""
+        from graphgen.query.outcome_frames import outcomes_frame
+
+        with self.reading() as db:
+            return outcomes_frame(db, self.stored)
+
+    def seed_outcomes(self) -> "pl.DataFrame":
+        """The same dollars, by the seed that they left."""
+        from graphgen.query.outcome_frames import seed_outcomes_frame
+
+        with self.reading() as db:
+            return seed_outcomes_frame(db, self.stored)
+
+    def leads(self) -> "pl.DataFrame":
+        """Where the money may have gone on. They are in no total, and accuse nobody."""
+        from graphgen.query.outcome_frames import leads_frame
+
+        return leads_frame(self._current())
+
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         from graphgen.export.networks import to_networkx
         from graphgen.query.frames import edges_frame, nodes_frame

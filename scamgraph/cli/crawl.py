@@ -50,7 +50,21 @@ def crawl(
     ] = None,
     strategy: Annotated[
         str | None,
-        _which("flow (default) follows money forward in time; bfs ignores time.", "flow|bfs"),
+        _which(
+            "value (default) follows the seeds' money; flow, every later payment; bfs, any.",
+            "value|flow|bfs",
+        ),
+    ] = None,
+    min_traced: Annotated[
+        str | None, _which("The least traced sum that is followed (default: 10).", "USD")
+    ] = None,
+    max_addresses: Annotated[
+        str | None,
+        _which("Past this many addresses to read, the least sum doubles (default: 5000).", "N"),
+    ] = None,
+    rule: Annotated[
+        str | None,
+        _which("Which of its money a payment spends (default: haircut).", "haircut|fifo|lifo"),
     ] = None,
     direction: Annotated[
         str | None, _which("Where the money went (default), or came from.", "out|in|both")
@@ -58,7 +72,8 @@ def crawl(
     stop_at: Annotated[
         list[str] | None,
         _which(
-            "Of exchange,mixer,bridge,dex,token,burn,deposit,hub (default: all), or none.", "KINDS"
+            "Of exchange,mixer,bridge,dex,protocol,token,burn,deposit,hub (default: all), or none.",
+            "KINDS",
         ),
     ] = None,
     kinds: Annotated[
@@ -66,7 +81,7 @@ def crawl(
     ] = None,
     token: Annotated[
         list[str] | None,
-        _which("Follow it besides WETH, USDT, USDC, DAI and WBTC; repeatable.", "ADDRESS"),
+        _which("Treat it as a listed token; repeatable.", "ADDRESS"),
     ] = None,
     min_value: Annotated[
         str | None,
@@ -75,7 +90,7 @@ def crawl(
     since: Annotated[str | None, _which("The first day or block.", "DATE|BLOCK")] = None,
     until: Annotated[str | None, _which("The last day or block.", "DATE|BLOCK")] = None,
     hub_sends: Annotated[
-        int | None, _which("Transfers sent that make a hub (default: 1000).", "N")
+        int | None, _which("Transactions with other money that make a hub (default: 1000).", "N")
     ] = None,
     preset: Annotated[str | None, _which("Aparecium's Algorithm 1.", "paper")] = None,
     max_calls: common.MaxCalls = None,
@@ -100,6 +115,9 @@ def crawl(
         "min_sources": min_sources,
         "max_hops": max_hops,
         "strategy": strategy,
+        "min_traced": min_traced,
+        "max_addresses": max_addresses,
+        "rule": rule,
         "direction": direction,
         "stop_at": stop_at or None,
         "kinds": kinds or None,

@@ -1,14 +1,16 @@
 """A graph's summary, for people and as JSON."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from scamgraph.cli.console import console, note, say, table
-from scamgraph.words import amount, count
+from scamgraph.words import amount, count, dollars
 
 if TYPE_CHECKING:
+    from graphgen.store.records import Amount, Held, Summary
     from scamgraph.api.graph import Graph
 
-_EXITS_SHOWN, _TOKENS_SHOWN = 15, 5
+_EXITS_SHOWN, _HOLDERS_SHOWN, _LEADS_SHOWN, _ASSETS_SHOWN, _TOKENS_SHOWN = 15, 5, 3, 3, 5
 
 
 def summary_json(graph: "Graph") -> dict[str, object]:
@@ -26,22 +28,16 @@ def print_summary(graph: "Graph") -> None:
         f"{graph.end_block:,}. {'Complete' if graph.complete else 'INCOMPLETE'}.",
         "bold",
     )
+    _print_outcomes(summary)
+    _print_exits(summary)
+    _print_held("Still held", summary.held)
+    _print_held(f"Not yet sent by the seeds ({dollars(summary.at_seeds_usd)})", summary.at_seeds)
+    _print_leads(summary)
     hops = table("Hop", *(f">{hop}" for hop in range(len(summary.by_hop[:21]))))
     hops.add_row("Addresses", *(f"{addresses:,}" for addresses in summary.by_hop[:21]))
     say()
     console().print(hops)
-    say()
-    sent = ", ".join(f"{amount(total.amount)} {total.symbol}" for total in summary.sent_by_seeds)
-    say(f"The seeds sent {sent or 'nothing that is followed'}.")
-    if summary.exits:
-        _print_exits(graph)
-    if tokens := summary.unfollowed_tokens:
-        named = [f"{token.symbol or '?':.20} {token.address}" for token in tokens[:_TOKENS_SHOWN]]
-        more = f", and {len(tokens) - _TOKENS_SHOWN:,} more" if tokens[_TOKENS_SHOWN:] else ""
-        say(
-            f"\nTokens that left a seed and are not followed (see --token): "
-            f"{', '.join(named)}{more}."
-        )
+    _print_limits(graph)
 
 
 def print_problems(graph: "Graph") -> None:
@@ -53,20 +49,101 @@ def print_problems(graph: "Graph") -> None:
         )
 
 
-def _print_exits(graph: "Graph") -> None:
-    # The services that one can call, or that hide the money, come before the rest.
-    exits = sorted(graph.summary.exits, key=lambda exit_: exit_.stop not in ("exchange", "mixer"))
-    rows = table("Reached", "Kind", ">Traced", "Asset", ">Transfers", ">Deposit addresses")
-    for exit_ in exits[:_EXITS_SHOWN]:
-        owner, stop, deposits = exit_.owner, exit_.stop, f"{exit_.deposit_addresses or ''}"
-        for total in exit_.totals:
-            rows.add_row(
-                owner, stop, amount(total.traced), total.symbol, f"{total.transfers:,}", deposits
-            )
-            owner = stop = deposits = ""
-        if not exit_.totals:
-            rows.add_row(owner, stop, "not swept", "", "", deposits)
+def _print_outcomes(summary: "Summary") -> None:
+    from graphgen.rules.outcomes import OUTCOMES
+
     say()
+    if not summary.outcome_amounts:
+        say("Nothing that is followed has left the seeds.")
+        return
+    left = summary.left_usd
+    say(
+        f"Of the {dollars(left)} that left the seeds:" if left else "Of what left the seeds:",
+        "bold",
+    )
+    rows = table("Outcome", ">Dollars", ">Share", "Assets")
+    for outcome in filter(summary.outcome_amounts.__contains__, OUTCOMES):
+        usd, amounts = summary.outcomes[outcome], summary.outcome_amounts[outcome]
+        share = f"{usd / left:.1%}" if usd is not None and left else ""
+        rows.add_row(OUTCOMES[outcome], dollars(usd), share, _assets(amounts))
     console().print(rows)
+
+
+def _print_exits(summary: "Summary") -> None:
+    exits = [one for one in summary.exits if any(total.traced != "0" for total in one.totals)]
+    rows = table("Reached", "Kind", ">Dollars", "Traced", ">Transfers", ">Deposit addresses")
+    for one in exits[:_EXITS_SHOWN]:
+        traced = [total for total in one.totals if total.traced != "0"]
+        traced.sort(key=lambda total: -(total.traced_usd or 0))
+        rows.add_row(
+            one.owner,
+            one.business or one.stop,
+            dollars(one.usd),
+            _listed([f"{amount(total.traced)} {total.symbol}" for total in traced]),
+            f"{sum(total.transfers for total in one.totals):,}",
+            f"{one.deposit_addresses or ''}",
+        )
+    if exits:
+        say()
+        console().print(rows)
     if rest := exits[_EXITS_SHOWN:]:
         say(f"… and {len(rest):,} more; see --json or `scamgraph report`.")
+
+
+def _print_held(title: str, holders: Sequence["Held"]) -> None:
+    rows = table(title, ">Dollars", "Assets", "")
+    notable = [one for one in holders if one.usd is None or one.usd >= 1]
+    for one in notable[:_HOLDERS_SHOWN]:
+        rows.add_row(one.address, dollars(one.usd), _assets(one.amounts), one.name)
+    if notable:
+        say()
+        console().print(rows)
+    if notable[_HOLDERS_SHOWN:]:
+        say("… and more; see --json or `scamgraph report`.")
+
+
+def _print_leads(summary: "Summary") -> None:
+    leads = [lead for lead in summary.leads if not lead.followed]
+    if leads:
+        say(
+            f"\n{count(len(leads), 'lead')}, in no total. `mark ADDRESS follow` follows one.",
+            "bold",
+        )
+    for lead in leads[:_LEADS_SHOWN]:
+        say(f"  {dollars(lead.usd)}: {lead.grounds}")
+
+
+def _print_limits(graph: "Graph") -> None:
+    summary, options = graph.summary, graph.options
+    least = summary.least_traced_usd
+    if summary.unpriced_transfers:
+        lacking = (
+            "No prices are known"
+            if summary.left_usd is None
+            else f"No price is known for {count(summary.unpriced_transfers, 'transfer')} from seeds"
+        )
+        by_share = ", and is followed by its share of what its seed sent" if least else ""
+        say(f"\n{lacking}. Such value is in no dollar figure{by_share}.")
+    if least and least > options.min_traced:
+        say(
+            f"\nTo read at most {count(options.max_addresses, 'address')} (--max-addresses), the "
+            f"least sum followed was raised to {dollars(least)}. "
+            f"{dollars(summary.outcomes['small'])} lies below it."
+        )
+    if tokens := summary.unfollowed_tokens:
+        named = [f"{token.symbol or '?':.20} {token.address}" for token in tokens]
+        why = "could be forged" if least else "are not followed"
+        say(
+            f"\nTokens whose transfers from a seed {why} (see --token): "
+            f"{_listed(named, _TOKENS_SHOWN)}."
+        )
+
+
+def _assets(amounts: Sequence["Amount"]) -> str:
+    largest = sorted(amounts, key=lambda each: -(each.usd or 0))
+    return _listed([f"{amount(each.amount)} {each.symbol}" for each in largest])
+
+
+def _listed(items: Sequence[str], most: int = _ASSETS_SHOWN) -> str:
+    more = f", and {len(items) - most:,} more" if items[most:] else ""
+    return ", ".join(items[:most]) + more

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from graphgen.build.builder import Builder
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.progress import Watcher
 from graphgen.store.runs import Run, record_run
@@ -24,6 +25,9 @@ class JobContext:
 
     def offline(self) -> "JobContext":
         return replace(self, settings=self.settings.model_copy(update={"offline": True}))
+
+    def builder(self, source: Source | None, limits: CrawlLimits) -> Builder:
+        return Builder(self.store, source, limits, self.progress, self.settings.price_service)
 
     def run(
         self, command: str, limits: CrawlLimits, work: Callable[[Source | None, Run], Awaitable[T]]

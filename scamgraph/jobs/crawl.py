@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from graphgen.build.builder import Builder
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.seeds import crawl, name_graph, theft_seeds
@@ -24,11 +26,12 @@ class Request:
     name: str
     options: GraphOptions
     addresses: Sequence[bytes] | None  # None: the consensus seeds
-    thefts: Sequence[bytes] = ()  # transaction hashes
+    tx_hashes: Sequence[bytes] = ()  # whose thieves are still to be found
+    thefts: tuple[tuple[bytes, bytes], ...] = ()
 
     @classmethod
     def again(cls, graph: StoredGraph) -> "Request":
-        return cls(graph.name, graph.spec.options, graph.spec.named_seeds)
+        return cls(graph.name, graph.spec.options, graph.spec.named_seeds, (), graph.spec.thefts)
 
     @classmethod
     def of(
@@ -67,10 +70,10 @@ def run_crawl(
     store = context.store
 
     async def work(source: Source | None, run: Run) -> StoredGraph:
-        builder = Builder(store, source, limits, context.progress)
+        builder = context.builder(source, limits)
         with store.transaction() as db:
             previous = find_graph(db, request.name)
-        is_like = previous and (request.thefts or previous.spec.is_like(_spec(request)))
+        is_like = previous and (request.tx_hashes or previous.spec.is_like(_spec(request)))
         if controls is None and not (previous and is_like and previous.unfinished_tip):
             await ensure_labels(context)
         if request.addresses is None:
@@ -78,11 +81,10 @@ def run_crawl(
                 require_seeds(db, request.options.min_sources)
         spec = _spec(await _with_thieves(builder, request))
         kept = previous.spec.controls if previous and previous.spec.is_like(spec) else ()
-        spec = GraphSpec(
-            spec.name,
-            spec.options,
-            spec.named_seeds,
-            kept if controls is None else tuple(sorted(controls)),
+        spec = replace(
+            spec,
+            controls=kept if controls is None else tuple(sorted(controls)),
+            marks=previous.spec.marks if previous else (),
         )
         graph = await crawl(builder, spec, keep_end=controls is not None)
         run.outcome = "complete" if graph.complete else "incomplete"
@@ -94,17 +96,19 @@ def run_crawl(
 
 async def _with_thieves(builder: Builder, request: Request) -> Request:
     """Turns each transaction into its receivers, and starts the graph at the earliest."""
-    if not request.thefts:
+    if not request.tx_hashes:
         return request
-    addresses, blocks = list(request.addresses or ()), []
-    for tx_hash in request.thefts:
+    named, thefts, blocks = request.addresses or (), [], []
+    for tx_hash in request.tx_hashes:
         thieves, block = await theft_seeds(builder.store, builder.source, tx_hash, request.options)
-        addresses += thieves
+        thefts += [(tx_hash, thief) for thief in thieves if thief not in named]
         blocks.append(block)
     since = min(blocks) if request.options.since is None else request.options.since
-    return Request(request.name, request.options.model_copy(update={"since": since}), addresses)
+    options = request.options.model_copy(update={"since": since})
+    addresses = [*named, *(thief for _, thief in thefts)]
+    return Request(request.name, options, addresses, (), tuple(sorted(set(thefts))))
 
 
 def _spec(request: Request) -> GraphSpec:
     seeds = None if request.addresses is None else tuple(sorted(set(request.addresses)))
-    return GraphSpec(request.name, request.options, seeds)
+    return GraphSpec(request.name, request.options, seeds, thefts=request.thefts)

@@ -10,8 +10,15 @@ import polars as pl
 
 from graphgen.build.limits import CrawlLimits
 from graphgen.export.folder import publish, require_writable
-from graphgen.export.formats import WRITERS, describe, write_collection
+from graphgen.export.formats import (
+    TABLE_FORMATS,
+    WRITERS,
+    describe,
+    write_collection,
+    write_findings,
+)
 from graphgen.query.frames import edges_frame, histories_frame
+from graphgen.query.outcome_frames import findings
 from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address
@@ -62,6 +69,7 @@ class Tables:
     edges: pl.DataFrame
     manifest: dict[str, Any]
     collection: pl.DataFrame | None = None  # of a training set: how its nodes were found
+    findings: dict[str, pl.DataFrame] = field(default_factory=dict)  # outcomes and leads
 
 
 class Exported(list[Path]):
@@ -85,6 +93,7 @@ def export(
             save_data(to_data(tables.nodes, tables.edges), draft / "graph.pt")
         else:
             WRITERS[format](tables.nodes, tables.edges, draft)
+        write_findings(tables.findings, format, draft)
         if tables.collection is not None:
             write_collection(tables.collection, draft)
 
@@ -116,7 +125,8 @@ def _tables(context: JobContext, graph: StoredGraph, format: str, options: Expor
         graph = require_graph(db, graph.name)
         nodes, lacking = node_table(db, graph, features=features)
         edges = edges_frame(db, graph, exact=format == "csv")
-    return Tables(nodes, edges, describe(graph) | _shortfall(lacking))
+        found = findings(db, graph) if format in TABLE_FORMATS else {}
+    return Tables(nodes, edges, describe(graph) | _shortfall(lacking), findings=found)
 
 
 def _training_tables(

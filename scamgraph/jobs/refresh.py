@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Generic, TypeVar
 
-from graphgen.build.builder import Builder
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.refresh import refresh_graphs
 from graphgen.query.news import News
@@ -45,7 +44,7 @@ def run_refresh(
 
     async def work(source: Source | None, run: Run) -> list[RefreshedGraph[StoredGraph]]:
         await ensure_labels(context, max_age=timedelta())
-        builder, results = Builder(store, source, limits, context.progress), []
+        builder, results = context.builder(source, limits), []
         for graph, news, as_of in await refresh_graphs(builder, graphs, limits.max_calls):
             is_current = news is not None and graph.complete
             too_stale = not is_current and (not as_of or datetime.now(UTC) - as_of > max_age)

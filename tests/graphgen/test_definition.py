@@ -3,13 +3,15 @@ from collections import Counter
 
 import pytest
 
-from graphgen.build.labelling import trace_edges
-from graphgen.rules.expansion import Expansion
+from graphgen.rules.flow.expansion import Expansion
+from graphgen.rules.flow.tracing import subgraph
+from graphgen.rules.market import Market
 from graphgen.rules.options import STOP_KINDS, GraphOptions
+from graphgen.rules.ordering import chronological
 from graphgen.rules.stops import Stops
 from ingest.address import ZERO_ADDRESS, to_hex
 from ingest.labels.label import StopLabel
-from ingest.tokens import KNOWN_TOKENS
+from ingest.tokens import KNOWN_TOKENS, WETH
 from ingest.transfer import ETH, Kind
 from tests.graphgen.definition import brute_force, counts
 from tests.support.world import address, edges_of, nodes_of, pay
@@ -62,7 +64,12 @@ def random_case(seed):
 
 def expand_in_random_order(chain, seeds, options, dice):
     labels = {a: [StopLabel(kind, "", EXCHANGES.get(a, ""))] for a, kind in LABELS.items()}
-    expansion = Expansion(options, seeds, Stops(labels, options.stop_at))
+    expansion = Expansion(
+        options,
+        dict.fromkeys(seeds, ()),
+        Stops(labels, options.stop_at),
+        Market(set(options.assets), WETH),
+    )
     counting = sorted((t for t in chain if counts(t, options)), key=lambda t: t.block)
     waiting = []
     while waiting := waiting + expansion.take_wanted():
@@ -72,7 +79,8 @@ def expand_in_random_order(chain, seeds, options, dice):
             expansion.add_hub(next_one)
         else:
             expansion.add_history(next_one, sent, [t for t in counting if t.receiver == next_one])
-    return expansion
+    found = subgraph(expansion)
+    return [(edge, found.traced.get(edge, 0)) for edge in chronological(found.edges)], found.places
 
 
 def test_the_expansion_equals_the_definition_in_whatever_order_histories_arrive():
@@ -80,14 +88,12 @@ def test_the_expansion_equals_the_definition_in_whatever_order_histories_arrive(
     for case in range(3_000):
         chain, seeds, options = random_case(case)
         edges, hops, stops = brute_force(chain, seeds, LABELS, EXCHANGES, options)
-        expansion = expand_in_random_order(chain, seeds, options, random.Random(case))
-        traced = list(trace_edges(expansion))
-        places = list(expansion.places())
+        traced, places = expand_in_random_order(chain, seeds, options, random.Random(case))
         assert {transfer for transfer, _ in traced} == {chain[n] for n in edges}, case
         assert {address: hop for address, hop, *_ in places} == hops, case
         assert stops.items() <= {a: stop and stop.kind for a, *_, stop in places}.items(), case
         other_order = expand_in_random_order(chain, seeds, options, random.Random(-case))
-        assert list(trace_edges(other_order)) == traced, case
+        assert other_order == (traced, places), case
         stops_met.update(stops.values())
     assert min(stops_met[kind] for kind in STOP_KINDS) > 50
 
@@ -99,7 +105,7 @@ def test_a_crawl_through_http_and_postgres_equals_the_definition(world):
     workspace = world.workspace()
     for case in range(5_000, 5_060):
         chain, seeds, options = random_case(case)
-        world.sql("TRUNCATE transfers, coverage")
+        world.sql("TRUNCATE transfers, coverage, balances")
         world.set_chain(chain, head=30_000)
         world.explorer.page_cap = [2, 3, 1_000][case % 3]
         graph = workspace.crawl(map(to_hex, seeds), graph=f"g{case}", **options.model_dump())
@@ -124,9 +130,10 @@ LATE_SHORT_EARLY_LONG = [
 ]
 
 
-def test_a_late_short_path_and_an_early_long_one_each_open_their_own_transfers(world):
+@pytest.mark.parametrize("strategy", ["flow", "value"])
+def test_a_late_short_path_and_an_early_long_one_each_open_their_own_transfers(world, strategy):
     world.set_chain(LATE_SHORT_EARLY_LONG)
-    graph = world.crawl(max_hops=3)
+    graph = world.crawl(max_hops=3, strategy=strategy)
     assert nodes_of(graph, "hop") == {"seed": 0, "a": 1, "x": 1, "late": 2, "early": 3, "last": 3}
 
 
@@ -134,6 +141,8 @@ def test_a_late_short_path_and_an_early_long_one_each_open_their_own_transfers(w
     ("options", "more_edges"),
     [
         ({}, []),
+        ({"strategy": "flow"}, []),
+        ({"strategy": "flow", "direction": "both"}, [("funder", "victim")]),
         ({"strategy": "bfs"}, [("mule", "before")]),
         ({"direction": "both"}, [("funder", "victim")]),
         ({"preset": "paper"}, [("mule", "before"), ("victim", "shop")]),
@@ -192,7 +201,7 @@ def test_roles_and_the_exchange_behind_a_deposit_address(world):
         "hot": ("exit", "exchange", "Acorn"),
     }
     (acorn,) = graph.summary.exits
-    assert (acorn.deposit_addresses, acorn.totals[0].traced) == (1, "5.999")
+    assert (acorn.deposit_addresses, acorn.totals[0].traced) == (1, "6")
     assert "hot" not in world.asked_about()
 
 
@@ -201,12 +210,12 @@ def test_a_hub_is_read_no_further_and_what_it_receives_makes_none(world):
     dust = [pay(10 + n, f"duster{n}", "mule") for n in range(1_500)]
     rest = [pay(1, "seed", "hub"), pay(1, "seed", "mule"), pay(9_000, "mule", "next")]
     world.set_chain(sends + dust + rest, head=20_000)
-    graph = world.crawl(kinds="normal")
+    graph = world.crawl(kinds="normal", strategy="flow")
     assert nodes_of(graph, "stop") == {"seed": None, "hub": "hub", "mule": None, "next": None}
     assert graph.complete
     assert world.asked_about().count("hub") <= 3
     world.queries.clear()
-    assert world.crawl(kinds="normal").complete
+    assert world.crawl(kinds="normal", strategy="flow").complete
     assert world.asked_about() == []
 
 

@@ -116,7 +116,7 @@ def test_a_vote_from_labels_check_brings_a_seed_into_the_next_refresh(world):
 
 def test_on_a_quota_changed_balances_come_first_then_the_stalest(world, fresh):
     world.set_chain(FAN)
-    world.crawl(kinds="normal")
+    world.crawl(kinds="normal", strategy="flow")
     world.set_chain([*FAN, pay(1_500, "m77", "new")], head=2_000)
     world.queries.clear()
     result = world.workspace(daily_limit=100).refresh()
@@ -134,7 +134,7 @@ def test_on_a_quota_changed_balances_come_first_then_the_stalest(world, fresh):
     assert result.too_stale
 
     (last,) = world.workspace().refresh().graphs
-    assert contents(last.graph) == contents(fresh(hexed("seed"), kinds="normal"))
+    assert contents(last.graph) == contents(fresh(hexed("seed"), kinds="normal", strategy="flow"))
 
 
 def test_an_overlapping_refresh_leaves_the_graph_to_the_run_that_has_it(world):

@@ -1,10 +1,16 @@
 import random
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphgen.rules.taint import Taint
+from graphgen.rules.market import Market
+from graphgen.rules.taint.account import History
+from graphgen.rules.taint.moves import moves_of
+from graphgen.rules.taint.plan import plan_moves
+from graphgen.rules.taint.seeds import Seed
+from graphgen.rules.taint.tracing import Tracing
 from ingest.tokens import KNOWN_TOKENS, WETH
 from ingest.transfer import ETH, Kind
 from tests.support.world import address, pay
@@ -13,10 +19,27 @@ USDT = list(KNOWN_TOKENS)[1]
 HOLDERS = ["seed", "a", "b", "c"]
 
 
-def trace(*transfers):
-    tracer = Taint({address("seed")}, set(map(address, HOLDERS)), lambda _: True)
-    traced = dict(tracer.trace(transfers))
-    return [traced[transfer] for transfer in transfers]
+def trace(*transfers, rule="haircut"):
+    """What `flow` traces if it reads the holders."""
+    market, holders = Market({ETH, *KNOWN_TOKENS}, WETH), sorted(map(address, HOLDERS))
+    histories = {}
+    for holder in holders:
+        moves = moves_of(holder, [t for t in transfers if holder in (t.sender, t.receiver)], market)
+        histories[holder] = History(moves, plan_moves(moves, 0, market, {}))
+    seed = address("seed")
+    tracing = Tracing(
+        histories.items(), {seed: Seed(seed, histories[seed].moves, (), market)}, {}, rule
+    )
+    tracing.run()
+    return [tracing.traced.get(transfer, 0) for transfer in transfers]
+
+
+@pytest.mark.parametrize(
+    ("rule", "traced"), [("haircut", [6, 12]), ("fifo", [0, 30]), ("lifo", [0, 20])]
+)
+def test_the_rule_says_which_money_a_payment_spends(rule, traced):
+    paid = pay(1, "other", "a", 30), pay(2, "seed", "a", 30), pay(3, "other", "a", 40)
+    assert trace(*paid, pay(4, "a", "x", 20), pay(5, "a", "x", 40), rule=rule)[3:] == traced
 
 
 def test_an_outflow_carries_the_traced_share_of_what_is_held_at_that_time():
@@ -82,12 +105,11 @@ moves = st.lists(st.tuples(st.integers(1, 12), end, end, st.integers(1, 50)), ma
 def test_nobody_passes_on_more_traced_value_than_reached_them(moves):
     chain = [pay(*move) for move in moves if move[1] != move[2]]
     held = Counter()
-    tracer = Taint({address("seed")}, set(map(address, HOLDERS)), lambda _: True)
-    for transfer, traced in tracer.trace(chain):
+    for transfer, traced in zip(chain, trace(*chain), strict=True):
         assert 0 <= traced <= transfer.value
         held[transfer.receiver] += traced
         held[transfer.sender] -= traced
-        assert held[transfer.sender] >= 0 or transfer.sender == address("seed")
+    assert all(traced >= 0 for holder, traced in held.items() if holder != address("seed"))
 
 
 @given(moves, st.randoms(use_true_random=False))
@@ -118,10 +140,11 @@ def test_swaps_make_nothing_from_nothing_and_the_order_of_rows_is_no_matter(move
     assert dict(zip(shuffled, trace(*shuffled), strict=True)) == traced
 
 
-def test_the_address_that_holds_most_of_any_asset_is_fetched_first(world):
+@pytest.mark.parametrize("strategy", ["flow", "value"])
+def test_the_address_that_holds_most_of_any_asset_is_fetched_first(world, strategy):
     small = [pay(1, "seed", f"small{n}", 1) for n in range(30)]
     large = [pay(2, "seed", "rich", 500), pay(3, "seed", "dollars", 2, asset=USDT)]
     world.set_chain(small + large)
-    world.crawl(max_calls=18)
+    world.crawl(max_calls=18, strategy=strategy)
     first, *others = dict.fromkeys(world.asked_about())
     assert (first, set(others[:2])) == ("seed", {"dollars", "rich"})

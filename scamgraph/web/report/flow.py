@@ -9,8 +9,8 @@ from typing import NamedTuple
 import polars as pl
 from msgspec import Struct
 
-from graphgen.query.outcomes import FATES, Ledger, fate_of, service_of
 from graphgen.query.trail import Trail, is_service
+from scamgraph.web.report.ledger import FATES, Ledger, fate_of, service_of
 
 HOP_COLUMNS = 5
 MEMBERS_LISTED = 100

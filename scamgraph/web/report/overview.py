@@ -7,10 +7,10 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from graphgen.query.outcomes import FATES, Ledger, Service, service_of
 from graphgen.query.roles import DUST
 from graphgen.query.trail import Trail
 from graphgen.store.assets import Asset, exact
+from scamgraph.web.report.ledger import FATES, Ledger, Service, service_of
 
 _LEAST_MAIN_SHARE = 0.01
 _FEES = Decimal("0.001")

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from graphgen.query.outcomes import fate_of
 from graphgen.query.trail import Trail, is_service
+from scamgraph.web.report.ledger import fate_of
 
 _MOMENTS = 200
 # Dust arrives for years; the axis covers the time in which all but this share of each line moved.

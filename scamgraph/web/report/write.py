@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from sqlalchemy import Connection
 
-from graphgen.query.outcomes import FATES, SOURCES, keep_ledgers
 from graphgen.query.trail import Trail
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from scamgraph.web.report.data import page_data, read_listings
 from scamgraph.web.report.flow import fold_flow
+from scamgraph.web.report.ledger import FATES, SOURCES, keep_ledgers
 from scamgraph.web.report.overview import list_services, total_assets
 from scamgraph.web.report.render import render_page
 from scamgraph.web.report.selection import select

@@ -104,7 +104,7 @@ def test_a_refresh_after_a_reorg_equals_a_fresh_crawl(open_workspace, anvil, gat
     relay, orphan, heir, late = script.deploy("relay", other), *map(made_up, "abc")
     anvil.send(thief, mule, ETHER)
     anvil.mine(80)
-    anvil.send(mule, relay, 5, calldata("forward(address)", orphan))
+    anvil.send(mule, relay, ETHER // 5, calldata("forward(address)", orphan))
     anvil.mine(3)
     url = gateway(upstream=anvil.answer, hide=ROUTES[route]).url
     workspace = open_workspace(rpc=url)

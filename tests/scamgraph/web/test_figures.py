@@ -8,10 +8,10 @@ from decimal import Decimal
 from itertools import pairwise
 
 from graphgen.query import place, stored_steps
-from graphgen.query.outcomes import FATES, SOURCES
 from ingest.address import to_hex
 from ingest.tokens import Token
 from scamgraph.web.report import paths, selection
+from scamgraph.web.report.ledger import FATES, SOURCES
 from tests.scamgraph.web.cases import (
     ETHER,
     USDT,

@@ -1,46 +1,46 @@
-"""The graph's definition. It is told histories, and says which it wants next."""
+"""The graph of `flow` and `bfs`. It is told histories, and says which it wants next."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from operator import attrgetter
 from typing import NamedTuple
 
+from graphgen.rules.flow.paths import START, Paths
+from graphgen.rules.market import Market
 from graphgen.rules.options import GraphOptions
-from graphgen.rules.paths import START, Paths
 from graphgen.rules.stops import HUB, Stops
-from ingest.labels.label import StopLabel
+from graphgen.rules.subgraph import Reach
 from ingest.transfer import Transfer
 
 _sender, _receiver = attrgetter("sender"), attrgetter("receiver")
 _step = attrgetter("block", "receiver")
 
 
-class History(NamedTuple):
+class Transfers(NamedTuple):
     """An address's counting transfers, less those from an address whose history came earlier."""
 
     sent: list[Transfer]
     received: list[Transfer]
 
 
-Place = tuple[bytes, int | None, str | None, StopLabel | None]  # address, hop, role and stop
-
-
 class Expansion:
     def __init__(
         self,
         options: GraphOptions,
-        seeds: Collection[bytes],
+        seeds: Mapping[bytes, Collection[bytes]],
         stops: Stops,
+        market: Market,
         controls: Collection[bytes] = (),
     ) -> None:
-        self.seeds, self.controls = frozenset(seeds), frozenset(controls) - frozenset(seeds)
-        self.histories: dict[bytes, History] = {}
+        """`seeds` gives each one's thefts: the transactions that named it, if any did."""
+        self.seeds, self.controls = seeds, frozenset(controls) - frozenset(seeds)
+        self.histories: dict[bytes, Transfers] = {}
         self._beside_seeds: set[bytes] = set()
         self._paid_by_seeds: set[bytes] = set()
         self._beside_controls: set[bytes] = set()
-        self._options, self._stops = options, stops
-        self._inferred: dict[bytes, StopLabel] = {}
-        self._asked = set(self.seeds | self.controls)
+        self.options, self.market, self._stops = options, market, stops
+        self.stops = dict(stops.by_label)  # and those inferred so far
+        self._asked = {*self.seeds, *self.controls}
         self._wanted = sorted(self.seeds) + sorted(self.controls)
         self._out = Paths(options.max_hops, self._reach)
         self._in = Paths(options.max_hops, self._reach)
@@ -59,15 +59,15 @@ class Expansion:
 
     def can_be_hub(self, address: bytes) -> bool:
         is_root = address in self.seeds or address in self.controls
-        return "hub" in self._options.stop_at and not is_root
+        return "hub" in self.options.stop_at and not is_root and address not in self._stops.followed
 
     def add_hub(self, address: bytes) -> None:
-        self._inferred[address] = HUB
+        self.stops.setdefault(address, HUB)
 
     def add_history(self, address: bytes, sent: list[Transfer], received: list[Transfer]) -> None:
         """Both lists are in block order."""
-        histories, options, is_seed = self.histories, self._options, address in self.seeds
-        histories[address] = History(sent, [t for t in received if t.sender not in histories])
+        histories, options, is_seed = self.histories, self.options, address in self.seeds
+        histories[address] = Transfers(sent, [t for t in received if t.sender not in histories])
         if is_seed:
             self._paid_by_seeds.update(map(_receiver, sent))
             self._beside_seeds.update(map(_receiver, sent), map(_sender, received))
@@ -75,9 +75,10 @@ class Expansion:
             self._beside_controls.update(map(_receiver, sent), map(_sender, received))
             if not self._passable(address, sent):
                 return
-        deposit = None if is_seed else self._stops.deposit(sent, received)
+        is_exempt = is_seed or address in self._stops.followed
+        deposit = None if is_exempt else self._stops.deposit(sent, received)
         if deposit:
-            self._inferred[address] = deposit
+            self.stops.setdefault(address, deposit)
         timed = options.strategy == "flow"
         if options.direction != "in":
             steps = list(map(_step, sent)) if timed else [(START, t.receiver) for t in sent]
@@ -109,31 +110,24 @@ class Expansion:
             or transfer.receiver in self.seeds
         )
 
-    def places(self) -> Iterator[Place]:
-        """Every node of the graph, by address."""
-        paid = self._out.entered | self._paid_by_seeds
-        on_trail = self._beside_seeds.union(self._out.hops, self._in.hops, self.seeds)
-        stops = self._inferred | self._stops.by_label
-        for address in sorted(on_trail | self._beside_controls | self.controls):
-            stop = stops.get(address)
-            if address in self.seeds:
-                yield address, 0, "seed", None
-            elif address not in on_trail:
-                yield (
-                    (address, None, "control", None)
-                    if address in self.controls
-                    else (address, None, None, stop)
-                )
-            elif stop and (address in paid or address in self._in.hops):
-                yield address, self.hop(address) or 1, "exit", stop
-            else:
-                yield address, self.hop(address) or 1, "relay" if address in paid else "payer", stop
+    def reach(self) -> Reach:
+        hops = self._in.hops | self._out.hops
+        hops |= {address: hop for address, hop in self._in.hops.items() if hop < hops[address]}
+        return Reach(
+            self.seeds.keys(),
+            hops,
+            self._beside_seeds,
+            self._out.entered | self._paid_by_seeds,
+            self._in.hops,
+            self.controls,
+            self._beside_controls,
+        )
 
     def _passable(self, control: bytes, sent: list[Transfer]) -> bool:
         """A control is read whatever it is, but a path that meets it stops as at any address."""
-        if "hub" in self._options.stop_at and len(sent) >= self._options.hub_sends:
+        if "hub" in self.options.stop_at and len(sent) >= self.options.hub_sends:
             self.add_hub(control)
-        return control not in self._inferred and control not in self._stops.by_label
+        return control not in self.stops
 
     def _reach(self, address: bytes) -> None:
         if address not in self._asked and address not in self._stops.by_label:

@@ -1,0 +1,43 @@
+"""Stores what a crawl came to, in one transaction."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from graphgen.build.labelling import Labelling
+from graphgen.query.outcomes import outcome_rows
+from graphgen.query.summary import Tally, summarize
+from graphgen.rules.market import Market
+from graphgen.rules.ordering import chronological
+from graphgen.rules.subgraph import Subgraph
+from graphgen.store.graphs import replace_contents, replace_outcomes, save_graph
+from graphgen.store.records import GraphSpec, StoredGraph
+from graphgen.store.scope import Scope
+from ingest.store.coverage import Tip
+
+
+def save_subgraph(
+    db: Connection,
+    spec: GraphSpec,
+    scope: Scope,
+    tip: Tip,
+    labelling: Labelling,
+    market: Market,
+    subgraph: Subgraph,
+    reasons: Mapping[bytes, str],
+) -> StoredGraph:
+    """`reasons` says why each incomplete address is so."""
+    nodes = labelling.nodes(subgraph, reasons)
+    tally, traced = Tally(nodes, market), subgraph.traced
+    # Edges are put in order as they are written, so that Postgres indexes them meanwhile.
+    edges = (
+        (edge, units, market.worth(edge), market.worth(edge, units))
+        for edge in tally.watch(chronological(subgraph.edges))
+        for units in [traced.get(edge, 0)]
+    )
+    graph_id = replace_contents(db, spec.name, nodes, edges)
+    outcomes, of_seeds = outcome_rows(subgraph.endings, reasons)
+    replace_outcomes(db, graph_id, outcomes, of_seeds)
+    summary = summarize(db, spec, scope, subgraph, tally, outcomes, reasons)
+    assets = sorted(tally.assets | {row.asset for row in outcomes})
+    return save_graph(db, graph_id, spec, scope, tip, summary, assets)

@@ -1,0 +1,54 @@
+"""Puts a lead's grounds into words. A lead adds to no total, and accuses nobody."""
+
+from collections.abc import Container, Mapping
+
+from graphgen.query.outcomes import add_up, dollars
+from graphgen.rules.subgraph import Pointer
+from graphgen.store.assets import Asset
+from graphgen.store.records import Lead
+from ingest.address import to_hex
+
+MOST_LEADS = 1_000
+_GROUNDS = {
+    "matching_transfer": (
+        "{via} has much other money. It received {paid}, and {blocks} sent {got} to {target}. "
+        "That could be a stranger's withdrawal."
+    ),
+    "mixer_withdrawal": (
+        "{paid} went into a mixer in {count}, and {blocks} the mixer paid notes of the same size "
+        "to {target}, which is on the trail. They could as well be a stranger's notes."
+    ),
+    "shared_settlement": (
+        "{via} received {paid}, and in the same transaction paid {got} to {target}. It settled "
+        "others' orders too, and this could be one of theirs."
+    ),
+}
+
+
+def describe_lead(lead: Pointer, assets: Mapping[bytes, Asset], followed: Container[bytes]) -> Lead:
+    """`followed`: the addresses that are marked `follow`."""
+    first, sequel = lead.pairs[0]
+    paid, got = assets[first.asset], assets[sequel.asset]
+    amount = got.amount(sum(out.value for _, out in lead.pairs))
+    count = len(lead.pairs)
+    grounds = _GROUNDS[lead.kind].format(
+        via=to_hex(first.receiver),
+        target=to_hex(sequel.receiver),
+        paid=f"{paid.amount(sum(row.value for row, _ in lead.pairs))} {paid.symbol}",
+        got=f"{amount} {got.symbol}",
+        count=f"{count:,} notes" if count > 1 else "one note",
+        blocks=f"{sequel.block - first.block:,} blocks later",
+    )
+    return Lead(
+        lead.kind,
+        to_hex(first.receiver),
+        to_hex(sequel.receiver),
+        got.id,
+        got.symbol,
+        amount,
+        add_up([dollars(lead.taint)]),
+        [to_hex(row.tx_hash) for row, _ in lead.pairs],
+        [to_hex(out.tx_hash) for _, out in lead.pairs],
+        grounds,
+        first.receiver in followed or sequel.receiver in followed,
+    )

@@ -1,0 +1,1 @@
+"""The `flow` and `bfs` strategies: every path from a seed, whatever it carries."""

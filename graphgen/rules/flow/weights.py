@@ -1,0 +1,46 @@
+"""Estimates how much of the seeds' money each address holds, to put the fetching in order."""
+
+from collections import defaultdict
+
+from graphgen.rules.flow.expansion import Expansion
+from graphgen.rules.flow.tracing import holders
+from graphgen.rules.taint.account import Account
+from graphgen.rules.taint.amounts import Taint
+from graphgen.rules.taint.moves import Move
+from graphgen.rules.taint.tracing import Tracing
+from ingest.transfer import Transfer
+
+
+class Weights:
+    """Traces each history once, alone. More may be traced into it later."""
+
+    def __init__(self, expansion: Expansion) -> None:
+        self._expansion = expansion
+        self._paid_in: defaultdict[bytes, dict[Transfer, Taint]] = defaultdict(dict)
+
+    def of(self, address: bytes) -> float:
+        return sum(taint.weight for taint in self._paid_in.get(address, {}).values())
+
+    def weigh(self, address: bytes) -> set[bytes]:
+        """Gives those whom it passed traced value on to."""
+        expansion, paid_in = self._expansion, self._paid_in.pop(address, {})
+        sent, received = expansion.histories[address]
+        rows = [*sent, *dict.fromkeys([*received, *paid_in])]
+        tracing = _Payments(*holders(expansion, [(address, rows)]), {}, expansion.options.rule)
+        tracing.paid = {}
+        for row, taint in paid_in.items():
+            tracing.enter(tracing.accounts[address], row, taint)
+        tracing.run()
+        for row, taint in tracing.paid.items():
+            self._paid_in[row.receiver][row] = taint
+        return {row.receiver for row in tracing.paid}
+
+
+class _Payments(Tracing):
+    paid: dict[Transfer, Taint]
+
+    def _send(
+        self, account: Account, move: Move, row: Transfer, taint: Taint | None, traced: int
+    ) -> None:
+        if taint:
+            self.paid[row] = taint

@@ -1,0 +1,30 @@
+"""Where a dollar that left a seed can end. Each has exactly one outcome."""
+
+from ingest.labels.label import StopLabel
+
+OUTCOMES = {
+    "exchange": "Reached an exchange",
+    "mixer": "Went into a mixer",
+    "bridge": "Left by a bridge",
+    "service": "Reached another stop",
+    "held": "Is still held",
+    "returned": "Went back to a payer",
+    "mingled": "Was mingled with other money",
+    "small": "Went on in sums too small to follow",
+    "hop_limit": "Went on past the last hop",
+    "unread": "Reached an address that is not read yet",
+    "fees": "Was spent on gas",
+}
+_AT_STOP = {
+    "exchange": "exchange",
+    "deposit": "exchange",
+    "mixer": "mixer",
+    "bridge": "bridge",
+    "hub": "mingled",
+}
+# The stops whose owner can be asked who took the money, or that hide it.
+CASH_OUT_STOPS = ("exchange", "deposit", "mixer")
+
+
+def outcome_at(stop: StopLabel) -> str:
+    return _AT_STOP.get(stop.kind, "service")

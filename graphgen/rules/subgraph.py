@@ -1,0 +1,89 @@
+"""What a strategy's definition comes to, before it is stored."""
+
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from graphgen.rules.taint.amounts import Taint
+from graphgen.rules.taint.tracing import Ending, Tracing
+from ingest.labels.label import StopLabel
+from ingest.transfer import Transfer
+
+
+class Place(NamedTuple):
+    address: bytes
+    hop: int | None
+    role: str | None
+    stop: StopLabel | None
+
+
+class Pointer(NamedTuple):
+    """A lead: where traced value may have gone on, although the rows allow another reading."""
+
+    kind: str  # matching_transfer, mixer_withdrawal or shared_settlement
+    pairs: Sequence[tuple[Transfer, Transfer]]  # each traced transfer, and its possible sequel
+    taint: Taint
+
+
+class Unsent(NamedTuple):
+    """What a seed holds of one asset, and has never sent."""
+
+    seed: bytes
+    latest: Transfer  # in that asset, which dates its price
+    units: int
+
+
+@dataclass
+class Subgraph:
+    places: list[Place]
+    edges: Iterable[Transfer]
+    traced: Mapping[Transfer, int]
+    endings: Mapping[Ending, Taint]
+    expanded: Container[bytes]  # whose histories it rests on
+    at_seeds: list[Unsent]
+    # Why the traced value that an address was sent does not count against it.
+    cleared: Mapping[bytes, str] = field(default_factory=dict)
+    leads: Sequence[Pointer] = ()
+    least: float | None = None  # the least sum followed
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Whom the edges touch, and how."""
+
+    seeds: Set[bytes]
+    hops: Mapping[bytes, int]  # the shortest path to each address that a path leads to
+    beside_seeds: Set[bytes]
+    paid: Set[bytes]  # reached by following money forward
+    upstream: Container[bytes]  # reached by following it back
+    controls: Set[bytes]
+    beside_controls: Set[bytes]
+
+    def places(self, stops: Mapping[bytes, StopLabel]) -> Iterator[Place]:
+        """Every node of the graph, by address."""
+        on_trail = {*self.beside_seeds, *self.hops, *self.seeds}
+        for address in sorted(on_trail | self.beside_controls | self.controls):
+            stop, hop = stops.get(address), self.hops.get(address) or 1
+            if address in self.seeds:
+                yield Place(address, 0, "seed", None)
+            elif address in self.controls and address not in on_trail:
+                yield Place(address, None, "control", None)
+            elif address not in on_trail:
+                yield Place(address, None, None, stop)
+            elif stop and (address in self.paid or address in self.upstream):
+                yield Place(address, hop, "exit", stop)
+            else:
+                yield Place(address, hop, "relay" if address in self.paid else "payer", stop)
+
+
+def still_at_seeds(
+    tracing: Tracing, seeds: Iterable[bytes], listed: Container[bytes]
+) -> list[Unsent]:
+    found = []
+    for account in filter(None, map(tracing.accounts.get, sorted(seeds))):
+        moves = account.history.moves
+        latest = {row.asset: row for move in moves for row in (*move.sent, *move.received)}
+        for asset, held in sorted(account.holdings.items()):
+            if asset in listed and held.total > held.traced:
+                found.append(Unsent(account.address, latest[asset], held.total - held.traced))
+    return found

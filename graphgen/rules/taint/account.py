@@ -1,0 +1,76 @@
+"""An address whose history is traced."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from graphgen.rules.taint.amounts import Taint, is_diluted
+from graphgen.rules.taint.holdings import Holding
+from graphgen.rules.taint.moves import Move
+from graphgen.rules.taint.plan import Plan
+from ingest.labels.label import StopLabel
+from ingest.transfer import MAX_BLOCK, Transfer
+
+
+class History(NamedTuple):
+    """What an address's rows say of it, before anything is traced."""
+
+    moves: Iterable[Move]
+    plan: Plan | None = None
+    deposit: StopLabel | None = None  # if it is an exchange's deposit address
+    has_tokens: bool = True  # if not, it shows only token transfers that came with the coin's
+    is_cut: bool = False  # later blocks are left out
+    is_all_there_is: bool = False  # it falls short, and no more of it can be had now
+    is_busy: bool = False  # it could turn out to be a hub
+    from_mixers: Sequence[Transfer] = ()
+    is_hub: bool = False  # whatever reaches it
+
+
+class Account:
+    """Its state in one run through the chain."""
+
+    __slots__ = (
+        "address",
+        "block",
+        "closed_at",
+        "foreign_moves",
+        "has_passed_on",
+        "history",
+        "holdings",
+        "inbox",
+        "opened",
+        "received",
+    )
+
+    def __init__(self, address: bytes, history: History) -> None:
+        self.address, self.history = address, history
+        self.holdings: dict[bytes, Holding] = {}
+        self.inbox: dict[Transfer, tuple[Taint, int]] = {}  # on receipts still to come, with hops
+        self.block = -1
+        self.received: set[Transfer] | Sequence[Transfer] = ()  # so far in that block
+        self.opened: dict[bytes, int] = {}  # by asset: the fewest hops by which traced value came
+        self.foreign_moves = 0  # made while it held no undiluted traced value
+        # The block in which it showed itself a hub, after which it is not traced.
+        self.closed_at: int | None = -MAX_BLOCK if history.is_hub else None
+        self.has_passed_on = False  # undiluted traced value
+
+    def holding(self, asset: bytes, new: Callable[[], Holding]) -> Holding:
+        held = self.holdings.get(asset)
+        if held is None:
+            held = self.holdings[asset] = new()
+        return held
+
+    def open(self, asset: bytes, hop: int) -> None:
+        if hop < self.opened.get(asset, hop + 1):
+            self.opened[asset] = hop
+
+    @property
+    def holds_undiluted(self) -> bool:
+        return any(h.traced and not is_diluted(h.traced, h.total) for h in self.holdings.values())
+
+    @property
+    def is_closed(self) -> bool:
+        return self.closed_at is not None
+
+    @property
+    def is_hub(self) -> bool:
+        return self.is_closed and not self.has_passed_on and not self.history.deposit

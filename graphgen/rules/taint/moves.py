@@ -1,0 +1,111 @@
+"""One address's history as transactions, in order. It rests on that history alone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from graphgen.rules.market import DUST_USD, Market
+from graphgen.rules.ordering import identity
+from ingest.transfer import ETH, Kind, Transfer
+
+_NORMAL, _TOKEN = Kind.NORMAL, Kind.TOKEN
+_block, _tx_hash = attrgetter("block"), attrgetter("tx_hash")
+_IMPLIED = -1  # the `repeat` of a transfer that no provider lists
+
+
+class Move(Struct, gc=False):
+    """What one transaction did to one address."""
+
+    block: int
+    received: Sequence[Transfer]
+    sent: Sequence[Transfer]
+    root: Transfer | None  # the transaction itself, if the address signed it or was called by it
+    signed: bool
+    makes_busy: bool = False  # set only in a history that has enough of them for a hub
+
+
+def is_implied(row: Transfer) -> bool:
+    return row.repeat == _IMPLIED
+
+
+def moves_of(address: bytes, rows: Iterable[Transfer], market: Market) -> list[Move]:
+    """Takes the address's stored rows: failed, empty and forged ones too."""
+    moves: list[Move] = []
+    ordered = sorted(rows, key=_block)
+    last, wrapped = len(ordered) - 1, market.wrapped_coin
+    in_block: list[Transfer] = []
+    for place, row in enumerate(ordered):
+        block = row.block
+        if place < last and ordered[place + 1].block == block:
+            in_block.append(row)
+        elif in_block or row.kind != _NORMAL or wrapped in (row.sender, row.receiver):
+            moves += _moves_in_block(address, [*in_block, row], market)
+            in_block = []
+        else:  # the usual case, made fast
+            moved = (row,) if market.moves_value(row) else ()
+            if row.sender == address:
+                moves.append(Move(block, (), moved, row, True))
+            elif moved:
+                moves.append(Move(block, moved, (), row, False))
+    return moves
+
+
+def _moves_in_block(address: bytes, rows: list[Transfer], market: Market) -> list[Move]:
+    """By their index. Where that is unknown, money is taken to arrive before it leaves."""
+    placed = []
+    for _, group in groupby(sorted(rows, key=identity), _tx_hash):
+        in_transaction = list(group)
+        move = _move(address, in_transaction, market)
+        index = next((row.tx_index for row in in_transaction if row.tx_index is not None), None)
+        if move.received or move.sent or move.signed:
+            stage = 1 if index is not None else 2 if move.sent and not move.received else 0
+            placed.append((stage, bool(move.sent) if index is None else index, move))
+    return [move for *_, move in sorted(placed, key=lambda each: each[:2])]
+
+
+def _move(address: bytes, rows: list[Transfer], market: Market) -> Move:
+    root = next((row for row in rows if row.kind == _NORMAL), None)
+    rows = [row for row in rows if market.moves_value(row)]
+    listed = [row for row in rows if row.asset in market.listed]
+    # Any contract can log a transfer in anyone's name, so an unlisted token leaves an address only
+    # in a transaction that it took part in, or that paid it real value. One that arrives is kept:
+    # it matters only if traced value arrives in the same token.
+    is_real = root is not None or any(
+        row.sender == address or (market.worth(row) or DUST_USD) >= DUST_USD for row in listed
+    )
+    rows += _wrapping(address, rows, market.wrapped_coin)
+    return Move(
+        (root or rows[0]).block if root or rows else 0,
+        [row for row in rows if row.receiver == address],
+        [row for row in rows if row.sender == address and (is_real or row.asset in market.listed)],
+        root,
+        root is not None and root.sender == address,
+    )
+
+
+def _wrapping(address: bytes, rows: list[Transfer], wrapped: bytes) -> list[Transfer]:
+    """Wrapping and unwrapping log no token transfer, so the coin's transfer implies one."""
+    return [
+        replace(
+            row,
+            kind=_TOKEN,
+            sender=row.receiver,
+            receiver=row.sender,
+            asset=wrapped,
+            gas_used=row.repeat,  # keeps two equal ones apart
+            repeat=_IMPLIED,
+        )
+        for row in rows
+        if row.asset == ETH and wrapped in (row.sender, row.receiver) and address != wrapped
+    ]
+
+
+def believed(move: Move, market: Market) -> Iterator[Transfer]:
+    """Its transfers that nobody could have forged."""
+    is_real = move.signed or bool(move.sent)
+    for row in (*move.received, *move.sent):
+        if (is_real or row.asset in market.listed) and not is_implied(row):
+            yield row

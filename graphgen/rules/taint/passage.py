@@ -1,0 +1,76 @@
+"""Where a payment to a contract went on to, within the same transaction."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from graphgen.rules.market import Market
+from graphgen.rules.taint.conversions import Conversion, Part, left_over, same_asset, total, trade
+from graphgen.rules.taint.moves import Move, is_implied
+from ingest.transfer import ETH, Transfer
+
+_FITS = 0.85  # an order and what fills it differ in worth by no more than this factor
+
+
+class Passage(NamedTuple):
+    conversions: Sequence[Conversion] = ()
+    candidates: Sequence[Transfer] = ()  # where it could have gone, if the rows do not tell
+    units: int = 0  # of the payment, less what its payer had back
+
+
+def passage(move: Move, payment: Transfer, market: Market, *, is_own: bool) -> Passage:
+    """`is_own`: a followed address made the transaction, so it holds nobody else's orders."""
+    received, sent = (
+        [row for row in rows if not _is_wrapping(row, market)]
+        for rows in (move.received, move.sent)
+    )
+    # Whoever both paid and was paid has had their due: a pool, or a trader with another order.
+    settled = {row.sender for row in received} & {row.receiver for row in sent}
+    refund = sum(r.value for r in sent if (r.receiver, r.asset) == (payment.sender, payment.asset))
+    units = payment.value - refund
+    ins = [(r, r.value) for r in received if r.sender not in settled and r != payment]
+    outs = [(row, row.value) for row in sent if row.receiver not in settled]
+    if not outs:  # the contract spent it on something for itself
+        spent = (r for r in move.sent if r.asset == payment.asset and r.receiver != payment.sender)
+        outs = [(row, row.value) for row in spent]
+    if units <= 0 or not outs:
+        return Passage()
+    is_sole_payer = all(row.sender == payment.sender for row, _ in ins)
+    if is_own or is_sole_payer or len({row.receiver for row, _ in outs}) == 1:
+        return Passage(_conserve([(payment, units), *ins], outs, market), (), units)
+    fitting = [out for out, _ in outs if _fits(payment, out, market)]
+    rivals = [row for row, _ in ins for out in fitting if _fits(row, out, market)]
+    if len(fitting) == 1 and not rivals and market.worth(payment) and market.worth(fitting[0]):
+        filled = trade([(payment, units)], [(fitting[0], fitting[0].value)], market)
+        return Passage([filled], (), units)
+    return Passage((), fitting or [row for row, _ in outs], units)
+
+
+def _conserve(ins: list[Part], outs: list[Part], market: Market) -> list[Conversion]:
+    """Each asset pays for what goes out in it; the rest was traded."""
+    conversions, totals = [], Counter[bytes]()
+    for row, units in ins:
+        totals[market.unwrapped(row.asset)] += units
+    for asset in totals:
+        sources, targets = (
+            [part for part in parts if market.unwrapped(part[0].asset) == asset]
+            for parts in (ins, outs)
+        )
+        if total(targets):
+            conversions.append(match := same_asset(sources, targets))
+            ins, outs = left_over(ins, match.sources), left_over(outs, match.targets)
+    return [*conversions, trade(ins, outs, market)] if ins and outs else conversions
+
+
+def _fits(order: Transfer, fill: Transfer, market: Market) -> bool:
+    """An order is for another asset. With no price, any may fit."""
+    if market.unwrapped(order.asset) == market.unwrapped(fill.asset):
+        return False
+    paid, got = market.worth(order), market.worth(fill)
+    return not (paid and got) or min(paid, got) >= _FITS * max(paid, got)
+
+
+def _is_wrapping(row: Transfer, market: Market) -> bool:
+    return is_implied(row) or (
+        row.asset == ETH and market.wrapped_coin in (row.sender, row.receiver)
+    )

@@ -1,0 +1,75 @@
+"""Puts the moves of many accounts in one order, in which money is sent before it is received."""
+
+import heapq
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
+
+from graphgen.rules.taint.account import Account
+from graphgen.rules.taint.moves import Move
+from graphgen.rules.taint.packing import PackedMoves, unpack
+
+Turn = tuple[Account, Move]
+_ONLY_SENDS, _BOTH, _ONLY_RECEIVES = range(3)
+
+
+def schedule(accounts: Iterable[Account]) -> Iterator[Turn]:
+    """Each account's moves keep their own order."""
+    turns: dict[int, list[Turn]] = {}  # by moment: a block's three phases follow each other
+    moments: list[int] = []
+    parts: list[tuple[int, int, Account, bytes]] = []
+
+    def add(account: Account, moves: Sequence[Move]) -> None:
+        earlier, last = None, len(moves) - 1
+        for place, move in enumerate(moves):
+            block = move.block
+            if block == earlier or (place < last and moves[place + 1].block == block):
+                phase = _BOTH
+            else:
+                phase = _ONLY_RECEIVES if not move.sent else _BOTH if move.received else _ONLY_SENDS
+            if (together := turns.get(moment := 3 * block + phase)) is None:
+                turns[moment] = [(account, move)]
+                heapq.heappush(moments, moment)
+            else:
+                together.append((account, move))
+            earlier = block
+
+    for place, account in enumerate(accounts):
+        if isinstance(moves := account.history.moves, PackedMoves):
+            parts += [(first, place, account, part) for first, part in moves.parts]
+        else:
+            add(account, list(moves))
+    parts.sort(key=itemgetter(0, 1), reverse=True)
+    while moments or parts:
+        if parts and (not moments or 3 * parts[-1][0] <= moments[0]):
+            *_, account, part = parts.pop()
+            if not account.is_closed:
+                add(account, unpack(part))
+            continue
+        together = turns.pop(moment := heapq.heappop(moments))
+        yield from _senders_first(together) if moment % 3 == _BOTH else together
+
+
+def _senders_first(turns: list[Turn]) -> Iterator[Turn]:
+    """Where two accounts wait for each other, one goes ahead, and takes its receipt late."""
+    queues: defaultdict[bytes, deque[Turn]] = defaultdict(deque)
+    for turn in turns:
+        queues[turn[0].address].append(turn)
+    unsent = {(account.address, move.sent[0].tx_hash) for account, move in turns if move.sent}
+    for first in queues:
+        awaited: dict[bytes, bytes | None] = {first: None}  # a stack: who must send what
+        while awaited:
+            address, tx_hash = next(reversed(awaited.items()))
+            queue = queues[address]
+            if not queue or (tx_hash and (address, tx_hash) not in unsent):
+                awaited.popitem()
+                continue
+            move = queue[0][1]
+            for row in move.received:
+                if row.sender not in awaited and (row.sender, row.tx_hash) in unsent:
+                    awaited[row.sender] = row.tx_hash
+                    break
+            else:
+                if move.sent:
+                    unsent.discard((address, move.sent[0].tx_hash))
+                yield queue.popleft()

@@ -1,0 +1,247 @@
+"""Finds the smallest set of addresses that the `value` rule follows, as histories arrive.
+
+Tracing one history alone, from what is known to have reached it, gives a lower bound on what it
+passed on. That is enough to ask for the next histories. One run over them all then confirms it.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from graphgen.rules.subgraph import Pointer
+from graphgen.rules.taint.account import Account, History
+from graphgen.rules.value.history import Need, Window
+from graphgen.rules.value.leads import find_leads, hub_windows
+from graphgen.rules.value.tracing import Arrival, Ground, ValueTracing
+from ingest.transfer import ETH, Transfer
+
+_MOST_VISITS = 12  # to one address between two runs; two that pay each other would take turns
+_MOST_IDLE_RUNS = 40  # with no new history; only money that circles within a block comes near it
+Histories = Callable[[Need], History | None]  # asks for what it cannot give yet
+
+
+class _Verdict(NamedTuple):
+    """Why an address is a hub. What reaches it after the block that showed it changes nothing."""
+
+    block: int
+    need: Need
+    arrivals: dict[Transfer, tuple[int, int]]
+
+    @classmethod
+    def of(cls, block: int, need: Need, arrivals: Mapping[Transfer, Arrival]) -> "_Verdict":
+        early = {row: (a.taint.amount, a.hop) for row, a in arrivals.items() if row.block <= block}
+        return cls(block, need, early)
+
+
+class Trail:
+    def __init__(
+        self, ground: Ground, histories: Histories, ask_window: Callable[[Window], None]
+    ) -> None:
+        self.ground, self._history, self._ask_window = ground, histories, ask_window
+        self.grown: set[bytes] = set()  # whose weight has risen; the reader clears it
+        self.deepest_hop = 0
+        self.restart()
+
+    def restart(self) -> None:
+        """Forgets all that was traced, as when the least sum has risen."""
+        self.followed = {seed: Need(seed, tokens=True) for seed in self.ground.seeds}
+        self.weights: defaultdict[bytes, float] = defaultdict(float)  # that reached each address
+        self.hubs: dict[bytes, _Verdict] = {}
+        self.new_hubs: list[bytes] = []  # the reader clears it
+        self.leads: list[Pointer] = []
+        self.tracing = ValueTracing((), self.ground, ())
+        self.is_settled = self.has_new_leads = False
+        self._arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)
+        self._visits: defaultdict[bytes, int] = defaultdict(int)
+        self._hops: dict[bytes, int] = {}
+        self._waiting_for: defaultdict[Window, set[bytes]] = defaultdict(set)
+        self._due: list[tuple[int, bytes]] = []
+        self._is_due: set[bytes] = set()
+        self._idle_runs = 0
+        self.ground.jumps = {}
+        self.note_news(self.followed)
+
+    @property
+    def size(self) -> int:
+        """How many addresses it reads by its own rule."""
+        forced = self.ground.stops.followed - self.ground.seeds.keys()
+        return len(self.followed) - len(self.ground.seeds) - len(forced & self.followed.keys())
+
+    def note_news(self, addresses: Iterable[bytes]) -> None:
+        """Their histories have arrived."""
+        self._idle_runs = 0
+        for address in addresses:
+            if address in self.followed:
+                self._visits[address] = 0
+                self._make_due(address)
+
+    def note_window(self, window: Window) -> None:
+        if window in self._waiting_for:
+            self.is_settled = False
+            self.note_news(self._waiting_for.pop(window))
+        else:
+            self.has_new_leads = True
+
+    def estimate(self, most: int) -> None:
+        """Follows the money as far as the known histories allow, or past `most` addresses."""
+        while self._due and self.size <= most:
+            address = heapq.heappop(self._due)[1]
+            self._is_due.remove(address)
+            if address in self.followed:
+                self._visit(address)
+
+    def confirm(self) -> int:
+        """Traces all the histories together, in place of the estimates. Gives the size found."""
+        ground, before = self.ground, (dict(self.followed), set(self.hubs), self.ground.jumps)
+        needs = (
+            need for address, need in sorted(self.followed.items()) if address not in self.hubs
+        )
+        histories = [(n.address, history) for n in needs if (history := self._history(n))]
+        self._arrivals.clear()  # with the last run, before the next takes as much memory again
+        self.tracing = tracing = ValueTracing(histories, ground, self.hubs)
+        tracing.run()
+        self.followed = {seed: self.followed[seed] for seed in ground.seeds}
+        self._due, self._is_due = [], set()
+        self._visits.clear()
+        self.weights.clear()
+        for address, arrivals in tracing.arrivals.items():
+            self._arrivals[address] = dict(arrivals)
+            self.weights[address] = sum(arrival.taint.weight for arrival in arrivals.values())
+            if address in before[0] and self._qualifies(address):
+                self.followed[address] = before[0][address]
+            elif self._qualifies(address):
+                self._follow(address)
+        self.hubs = {a: verdict for a, verdict in self.hubs.items() if a in self.followed}
+        for address in self.followed:
+            account = tracing.accounts.get(address)
+            if account is None or account.is_hub or self._needs_more(account, tracing):
+                self._make_due(address)
+        self._ask_windows(tracing, None)
+        self.look_for_leads()
+        size = self.size
+        self.estimate(ground.options.max_addresses)
+        self._idle_runs += 1
+        is_same = before == (self.followed, set(self.hubs), ground.jumps)
+        self.is_settled = is_same or self._idle_runs > _MOST_IDLE_RUNS
+        return self.size if self.is_settled else size
+
+    def look_for_leads(self) -> None:
+        """A lead that a mark follows becomes part of the trail, which must then be traced again."""
+        ground, self.has_new_leads = self.ground, False
+        if ground.is_forward:
+            self.leads, before = find_leads(self.tracing, self.hubs, ground), ground.jumps
+            ground.jumps = {
+                row: sequel
+                for lead in self.leads
+                for row, sequel in lead.pairs
+                if not ground.stops.followed.isdisjoint((row.receiver, sequel.receiver))
+            }
+            self.is_settled &= ground.jumps == before
+
+    def lead_windows(self) -> list[Window]:
+        return hub_windows(self.tracing, self.hubs, self.ground)
+
+    def _visit(self, address: bytes) -> None:
+        self._visits[address] += 1
+        arrivals = self._arrivals.get(address, {})
+        if not self.followed[address].tokens and any(row.asset != ETH for row in arrivals):
+            self.followed[address] = self.followed[address]._replace(tokens=True)
+        verdict = self.hubs.get(address)
+        if verdict != (verdict and _Verdict.of(verdict.block, self.followed[address], arrivals)):
+            del self.hubs[address]
+        tracing = None if address in self.hubs else self._trace_alone(address, arrivals)
+        if address in self.hubs:
+            tracing = ValueTracing((), self.ground, self.hubs)
+            tracing.run_from(arrivals)
+        if tracing:
+            self._ask_windows(tracing, address)
+            self._absorb(tracing.arrivals)
+
+    def _trace_alone(
+        self, address: bytes, arrivals: Mapping[Transfer, Arrival]
+    ) -> ValueTracing | None:
+        while history := self._history(self.followed[address]):
+            tracing = ValueTracing([(address, history)], self.ground, self.hubs)
+            tracing.run_from(arrivals)
+            account = tracing.accounts[address]
+            if not self._needs_more(account, tracing):
+                if account.closed_at is not None and account.is_hub:
+                    need = self.followed[address]
+                    self.hubs[address] = _Verdict.of(account.closed_at, need, arrivals)
+                    self.new_hubs.append(address)
+                return tracing
+        return None
+
+    def _needs_more(self, account: Account, tracing: ValueTracing) -> bool:
+        """Raises what is asked of the account's history, if the run has shown that it must."""
+        address, history = account.address, account.history
+        need = wider = self.followed[address]
+        if history.is_all_there_is:
+            return False
+        if address in tracing.with_tokens and not need.tokens:
+            wider = need._replace(tokens=True)
+        elif account.is_closed:
+            return False
+        elif history.is_cut:
+            wider = need._replace(depth=need.depth + 1)
+        elif account.inbox:  # its payer's history has a row that its own lacks
+            wider = need._replace(is_exact=True)
+        self.followed[address] = wider
+        return wider != need
+
+    def _absorb(self, found: Mapping[bytes, Mapping[Transfer, Arrival]]) -> None:
+        for address, arrivals in found.items():
+            # How much of it is a refund depends on what the address was sent before.
+            if address in self.ground.payers:
+                continue
+            known, gain = self._arrivals[address], 0.0
+            for row, arrival in arrivals.items():
+                earlier = known.get(row)
+                more = arrival.taint.weight - (earlier.taint.weight if earlier else 0)
+                if (
+                    earlier is None
+                    or more > arrival.taint.weight * 1e-9
+                    or arrival.hop < earlier.hop
+                ):
+                    known[row] = arrival
+                    gain += max(more, 1e-300)
+            if not gain:
+                continue
+            self.weights[address] += gain
+            self.grown.add(address)
+            if address not in self.followed:
+                if self._qualifies(address):
+                    self._follow(address)
+            elif self._visits[address] < _MOST_VISITS:
+                self._make_due(address)
+
+    def _qualifies(self, address: bytes) -> bool:
+        ground = self.ground
+        if address in ground.seeds:
+            return False
+        is_marked = address in ground.stops.followed
+        if not is_marked and not ground.is_enough(self.weights[address]):
+            return False
+        most = ground.options.max_hops
+        near = [each for each in self._arrivals[address].values() if each.hop < most]
+        if near:
+            self._hops[address] = min(each.hop for each in near)
+        return bool(near) and (is_marked or ground.is_enough(sum(a.taint.weight for a in near)))
+
+    def _follow(self, address: bytes) -> None:
+        self.followed[address] = Need(address)
+        self.deepest_hop = max(self.deepest_hop, self._hops[address])
+        self._make_due(address)
+
+    def _make_due(self, address: bytes) -> None:
+        self.is_settled = False
+        if address not in self._is_due:
+            self._is_due.add(address)
+            heapq.heappush(self._due, (self._hops.get(address, 0), address))
+
+    def _ask_windows(self, tracing: ValueTracing, payer: bytes | None) -> None:
+        for window in tracing.windows:
+            if window not in self.ground.windows:
+                self._ask_window(window)
+                self._waiting_for[window].update(filter(None, [payer]))

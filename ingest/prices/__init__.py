@@ -1,0 +1,1 @@
+"""Daily dollar prices, from a DefiLlama-style API."""

@@ -40,7 +40,7 @@ def write_csv(path: Path, count: int) -> Path:
 def empty_store(url: str) -> Store:
     store = Store(url)
     with store.transaction() as db:
-        driver(db).execute("TRUNCATE transfers; CHECKPOINT")
+        driver(db).execute("TRUNCATE transfers, imports CASCADE; CHECKPOINT")
     return store
 
 

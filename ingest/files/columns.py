@@ -56,6 +56,8 @@ class Fields(NamedTuple):
     frame_path: str = "traceaddress"
     frame_index: str = ""
     frame_id: str = "traceid"
+    log_index: str = "logindex evtindex eventindex"
+    row_id: str = "uniqueid"
     nonce: str = "nonce"
     input: str = "input actioninput"
     method: str = "methodid"

@@ -9,7 +9,7 @@ from typing import TypeVar
 from ingest.address import ADDRESS_PATTERN, HASH_PATTERN, from_hex
 from ingest.files.amounts import Amounts
 from ingest.files.columns import Fields
-from ingest.files.formats import EDGES, WHOLE
+from ingest.files.formats import EDGES, INTERNAL, TOKEN, WHOLE
 from ingest.files.job import UNIT_DECIMALS, Job, LeftOutError, Remarks
 from ingest.files.layouts import Layout, layout_of
 from ingest.files.records import read_records
@@ -25,6 +25,7 @@ from ingest.files.values import (
     quoted,
     split_unit,
 )
+from ingest.files.vocabulary import COIN_UNITS
 from ingest.providers.explorer.rows import FRAME_TYPES, Row, to_transfer
 from ingest.store.tokens import MAX_DECIMALS
 from ingest.tokens import Token
@@ -40,6 +41,7 @@ class Converter:
         self._job, self._file, self._remarks = job, file, remarks
         self._is_day_first = cache(lambda: self._first_sign(lambda row: is_day_first(row.time)))
         self.amounts = Amounts(job.decimal_mark, cache(lambda: self._first_sign(_mark)), remarks)
+        self.has_estimated_blocks = False
         self._last_written, self._last_moment = ("", "", "no row"), (0, 0)
 
     def convert(
@@ -68,7 +70,7 @@ class Converter:
             input=calldata.lower()[:3] if calldata[:2] in ("0x", "0X") else None,
             method_id=row.method if "invents" in layout.traits else _TRANSFER_METHOD,
         )
-        if kind is Kind.INTERNAL:
+        if kind is INTERNAL:
             # A call that moves nothing may be named in any of these columns.
             types = map(column_key, (row.call_type, row.frame, row.kind))
             cleaned.type = next((t for t in types if t in FRAME_TYPES and t != "call"), "call")
@@ -79,7 +81,7 @@ class Converter:
             raise ValueError(_misspelt(cleaned) or error) from None
 
     def _created(self, row: Fields, layout: Layout, kind: Kind, failed: bool) -> str:
-        if kind is not Kind.TOKEN:
+        if kind is not TOKEN:
             for named in (row.heir, row.created, row.contract):
                 if named.lower() not in NOTHING:
                     return named
@@ -102,6 +104,7 @@ class Converter:
                 "Add a column 'block'",
                 "the block is estimated from the time" if timestamp else "the block is 0",
             )
+            self.has_estimated_blocks = True
             block = clock.estimate_block(timestamp) if timestamp else 0
             clock.check(block, timestamp or None)
             return block, timestamp or clock.estimate_time(block)
@@ -131,6 +134,8 @@ class Converter:
             )
             return 1
         text, unit = split_unit(row.whole_tokens or row.value)
+        if not (unit or token) and row.symbol.lower() in COIN_UNITS:
+            unit = row.symbol
         decimals = WHOLE if row.whole_tokens else self._decimals(text, unit.lower(), layout)
         if token and decimals:
             decimals = self._token_decimals(token, decimals, asset)
@@ -172,7 +177,7 @@ class Converter:
             raise ValueError("a token's amount cannot be in gwei")
         if (decimals := self._job.decimals_of(token.address)) is None:
             reason = "the token's decimals are unknown; give them with --decimals ADDRESS=N"
-            raise LeftOutError(Kind.TOKEN, reason, asset)
+            raise LeftOutError(TOKEN, reason, asset)
         return decimals
 
     def _first_sign(self, sign: Callable[[Fields], T | None]) -> T | None:

@@ -13,7 +13,7 @@ from ingest.files.assets import Assets
 from ingest.files.chain_names import chain_named, name_chain
 from ingest.files.columns import Fields
 from ingest.files.converter import Converter
-from ingest.files.formats import COMPANIONS, EDGES
+from ingest.files.formats import COMPANIONS, EDGES, INTERNAL, NORMAL, TOKEN
 from ingest.files.job import UNIT_DECIMALS, FileReport, Job, LeftOutError, Remarks
 from ingest.files.layouts import Head, Layout, layout_of, role_of
 from ingest.files.lookups import Outcome
@@ -82,6 +82,10 @@ class Decoder:
                 yield head.piece, transfer
         self._end()
 
+    @property
+    def has_estimated_blocks(self) -> bool:
+        return self._converter.has_estimated_blocks
+
     def _begin(self, head: Head) -> None:
         job, report = self._job, self._report
         layout = self._layout = layout_of(head.columns, head.separator, job.roles)
@@ -91,8 +95,8 @@ class Decoder:
             return
         self._layouts[layout] = None
         if layout.coin and not is_coin_word(layout.coin.replace("matic", "pol"), job.chain.coin):
-            raise ValueError(_another_chain(f"its amounts are in {layout.coin.upper()}", job))
-        if layout.format.kind is Kind.TOKEN and "approval" in report.path.name.lower():
+            raise job.another_chain(f"its amounts are in {layout.coin.upper()}")
+        if layout.format.kind is TOKEN and "approval" in report.path.name.lower():
             raise ValueError("by its name it holds approvals, which move nothing")
         job.used_roles.update(name for name, _ in role_of(head.columns, job.roles).values())
         report.formats = list(dict.fromkeys([*report.formats, layout.format.name]))
@@ -128,29 +132,46 @@ class Decoder:
             return None
         if row.chain:
             self._require_chain(row.chain)
-        for column in layout.unknown:
-            require_harmless(column, cells[column.place], self._job.chain.id)
-        said = self._kind_said(row) if row.kind or row.frame or row.call_type else None
-        if said is NFT or (row.token_id and row.token_id.lower() not in _UNSET):
+        said: Said = None
+        if row.token_id and row.token_id.lower() not in _UNSET:
+            said = NFT
+        elif row.kind or row.frame or row.call_type:
+            said = self._kind_said(row)
+        if said is NFT:
             self._nfts += 1
             self._remarks.note("skipped, as NFTs are not read")
             return None
+        for column in layout.unknown:
+            require_harmless(column, cells[column.place], self._job.chain.id)
+        if (row.log_index or row.row_id or row.frame_path or row.frame_index) and self._repeats(
+            row
+        ):
+            self._remarks.note("skipped, as the same event or call stands above")
+            return None
         usual = layout.format.kind
-        if asset := self._assets.of(row, layout, usual if said is None else said):
-            if "invents" in layout.traits and usual is Kind.TOKEN:
-                return self._payment(row, Kind.TOKEN, False, asset)
-            return self._payment(row, Kind.TOKEN, bool(has_failed(row, False)), asset)
-        if ("frame_path" in layout.columns and usual is Kind.INTERNAL) or (
+        if asset := self._assets.of(row, layout, said):
+            if "invents" in layout.traits and usual is TOKEN:
+                return self._payment(row, TOKEN, False, asset)
+            return self._payment(row, TOKEN, bool(has_failed(row, False)), asset)
+        if ("frame_path" in layout.columns and usual is INTERNAL) or (
             layout.format is EDGES and row.frame_path
         ):
             return self._trace(row)
         kind = self._coin_kind(row, said)
-        failed = has_failed(row, kind is Kind.INTERNAL, "zero" in layout.traits)
+        failed = has_failed(row, kind is INTERNAL, "zero" in layout.traits)
         if "asks" in layout.traits and (failed is None or not (row.receiver or row.created)):
             row, failed = self._with_outcome(row, failed)
         if failed and "nested" in layout.traits:
             return None
         return self._payment(row, kind, bool(failed), "")
+
+    def _repeats(self, row: Fields) -> bool:
+        """Equal rows are separate transfers, unless their place in the transaction is the same."""
+        places = (row.log_index, row.row_id, row.frame_path, row.frame_index)
+        if not row.hash or row.value == "0" or all(p.lower() in NOTHING for p in places):
+            return False
+        key = hashlib.sha256(ascii((self._file.path, self._head.piece, row)).encode()).digest()
+        return bool(self._job.lookups.times_seen(key[:16]))
 
     def _require_chain(self, text: str) -> None:
         job = self._job
@@ -159,7 +180,7 @@ class Decoder:
         elif text.lower() not in NOTHING and named != 0:
             column = f"its column {quoted(self._layout.columns['chain'])}"
             said = name_chain(named) if named else quoted(text)
-            raise ValueError(_another_chain(f"{column} says {said}", job))
+            raise job.another_chain(f"{column} says {said}")
 
     def _kind_said(self, row: Fields) -> Said:
         found = []
@@ -176,7 +197,7 @@ class Decoder:
                     f"column says, pass --column {quote(f'{column}=ignore')}"
                 ) from None
             # A transaction is a call too, but never one that moves nothing.
-            if said is Kind.INTERNAL and column_key(word) in FRAME_TYPES - {"call", "create"}:
+            if said is INTERNAL and column_key(word) in FRAME_TYPES - {"call", "create"}:
                 return said
             found.append(said)
         return next(
@@ -184,7 +205,7 @@ class Decoder:
         )
 
     def _coin_kind(self, row: Fields, said: Said) -> Kind:
-        if said is Kind.NORMAL or said is Kind.INTERNAL:
+        if said is NORMAL or said is INTERNAL:
             return said
         is_internal = (
             (row.is_internal and parse_truth(row.is_internal))
@@ -192,11 +213,7 @@ class Decoder:
             or (row.frame_id and row.nonce.lower() in NOTHING and _FRAME_ID.match(row.frame_id))
             or ("outer" in self._layout.columns and row.outer.lower() in _UNSET)
         )
-        return (
-            Kind.INTERNAL
-            if is_internal or self._layout.format.kind is Kind.INTERNAL
-            else Kind.NORMAL
-        )
+        return INTERNAL if is_internal or self._layout.format.kind is INTERNAL else NORMAL
 
     def _with_outcome(self, row: Fields, failed: bool | None) -> tuple[Fields, bool]:
         outcome = self._outcome(row)
@@ -228,7 +245,7 @@ class Decoder:
             undone[path] = failed
         if path and failed:
             return None
-        kind = Kind.INTERNAL if path else Kind.NORMAL
+        kind = INTERNAL if path else NORMAL
         if row.heir.lower() not in NOTHING and row.sender.lower() in NOTHING:
             row = row._replace(sender=row.created)
         if not row.sender:
@@ -257,7 +274,7 @@ class Decoder:
         layout, job = self._layout, self._job
         if row.hash or layout.format is not EDGES:
             transfer = self._converter.convert(row, layout, kind, failed, asset)
-            if transfer and kind is Kind.NORMAL and "trusted" not in layout.traits:
+            if transfer and kind is NORMAL and "trusted" not in layout.traits:
                 place, line, piece = self._place, self._remarks.line, self._head.piece
                 if layout.format is not EDGES:
                     job.conflicts.note(transfer, (place, piece, transfer.block), place, line)
@@ -281,10 +298,3 @@ def _content(transfer: Transfer) -> str:
     """Stored hashes were made from this text, so it must not change with the fields."""
     plain = repr(replace(transfer, tx_index=None, nonce=None, has_calldata=None))
     return plain.replace(", nonce=None, has_calldata=None", "")
-
-
-def _another_chain(sign: str, job: Job) -> str:
-    return (
-        f"{sign}, but this database's chain is {job.chain.name}. "
-        "Pass --chain with the chain that the file is of"
-    )

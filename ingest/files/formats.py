@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ingest.transfer import Kind
 
-NORMAL, INTERNAL, TOKEN = Kind
+NORMAL, INTERNAL, TOKEN = Kind  # quicker to reach than an enum's attributes
 RAW, WHOLE = 0, 18  # amounts in the smallest unit, or in whole coins and tokens
 
 
@@ -39,7 +39,7 @@ class Format:
 
 _NO_PARTY = "-from|fromaddress|addressfrom|actionfrom|source|sender"
 _API = "blocknumber timestamp from value"
-_PAGE = "fromnametag tonametag amount datetimeutc"
+_PAGE = "fromnametag|tonametag amount datetimeutc|blockno"
 _SCOUT = "txhash blocknumber unixtimestamp fromaddress toaddress"
 _ETL = "blocknumber fromaddress value|valuestring|valuebinary|valuelossless"
 
@@ -71,12 +71,12 @@ FORMATS = (
     Format("Etherscan transactions", "blockno valuein valueout", NORMAL, WHOLE),
     Format("Etherscan token transfers",
            "unixtimestamp from contractaddress tokensymbol blockno|tokenname", TOKEN, WHOLE),
-    Format("Etherscan token page", "blockno unixtimestamp quantity",
+    Format("Etherscan token page", "blockno|unixtimestamp from quantity",
            unit=WHOLE, traits="coinless"),
     Format("Etherscan Advanced Filter", "fromnametag amount asset type age",
            unit=WHOLE, means={"age": "time"}, traits="coinless names rounds"),
     Format("Etherscan page of internal transactions",
-           f"{_PAGE} parenttransactionhash|parenttxnhash", INTERNAL, WHOLE, traits="rounds"),
+           "parenttransactionhash|parenttxnhash amount", INTERNAL, WHOLE, traits="rounds"),
     Format("Etherscan page of token transfers", f"{_PAGE} token", TOKEN, WHOLE,
            traits="names rounds"),
     Format("Etherscan page of transactions", f"{_PAGE} txnfee", NORMAL, WHOLE, traits="rounds"),
@@ -134,5 +134,7 @@ FORMATS = (
            TOKEN),
     Format("ethereum-etl, BigQuery or cryo transactions", f"{_ETL} nonce transactionindex",
            NORMAL, traits="asks"),
+    Format("edge list of internal transfers", "parenttransactionhash|parenttxnhash|parenttxfrom",
+           INTERNAL, None),
     EDGES,
 )  # fmt: skip

@@ -4,7 +4,8 @@ import sqlite3
 from collections.abc import Hashable
 
 from ingest.errors import InputError
-from ingest.transfer import Kind, Transfer
+from ingest.files.formats import NORMAL
+from ingest.transfer import Transfer
 
 _BATCH = 10_000
 _LAST_IN_CONFLICT = """
@@ -24,7 +25,7 @@ class HashConflicts:
 
     def note(self, transfer: Transfer, scope: Hashable, place: str, line: int) -> None:
         """Only rows of one `scope` are compared. `place` is the text before the line's number."""
-        if transfer.kind is Kind.NORMAL:
+        if transfer.kind is NORMAL:
             identity = hash((scope, transfer.tx_hash, transfer.sender))
             content = hash((transfer.block, transfer.receiver, transfer.value, transfer.failed))
             number = self._places.setdefault(place, len(self._places))

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, select
 
-from ingest.address import parse_address, to_hex
+from ingest.address import ZERO_ADDRESS, parse_address, to_hex
 from ingest.errors import InputError
 from ingest.files.addresses import read_addresses
 from ingest.files.block_times import Clock
@@ -24,6 +24,7 @@ from ingest.files.lookups import Lookups
 from ingest.files.text import column_key
 from ingest.files.totals import SampleRow, Total, first_rows, totals
 from ingest.files.unpack import File, find_files, unpack
+from ingest.files.vocabulary import is_coin_word
 from ingest.store import schema
 from ingest.store.database import Store, stored_chain
 from ingest.store.imports import NewImport
@@ -141,13 +142,15 @@ def _unpacked(paths: Sequence[str | Path], scratch: Path) -> list[File]:
 
 
 def _read(job: Job, file: File, report: FileReport, new: NewImport | None) -> None:
-    rows = Decoder(job, file, report).transfers()
+    decoder = Decoder(job, file, report)
     if new is None:
-        deque(rows, maxlen=0)
+        deque(decoder.transfers(), maxlen=0)
         return
     with file.path.open("rb") as raw:
         digest = hashlib.file_digest(raw, "sha256").digest()
-    new.add_file(clean_text(file.name, 1_000), digest, rows)
+    number = new.add_file(clean_text(file.name, 1_000), digest, decoder.transfers())
+    if decoder.has_estimated_blocks:
+        new.mark_blocks_estimated(number)
 
 
 def _roles(columns: Mapping[str, str]) -> Roles:
@@ -167,7 +170,10 @@ def _roles(columns: Mapping[str, str]) -> Roles:
 
 def _named_tokens(token: str | Mapping[str, str]) -> dict[str, str]:
     named = {"": token} if isinstance(token, str) else token
-    return {name.strip().casefold(): to_hex(parse_address(a)) for name, a in named.items()}
+    return {
+        name.strip().casefold(): to_hex(ZERO_ADDRESS if is_coin_word(text) else parse_address(text))
+        for name, text in named.items()
+    }
 
 
 def _decimals(

@@ -1,6 +1,6 @@
 """What an import was told, and what it has found so far."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,8 +60,15 @@ class Job:
     left_out: Counter[Kind] = field(default_factory=Counter)
     last_block: int = -1
     first_rows: list[tuple[Path, Transfer]] = field(default_factory=list)
-    counts: Counter[bytes] = field(default_factory=Counter)  # of successful transfers, by asset
-    sums: Counter[bytes] = field(default_factory=Counter)
+    # The number and the sum of the successful transfers of each asset.
+    counts: dict[bytes, int] = field(default_factory=lambda: defaultdict(int))
+    sums: dict[bytes, int] = field(default_factory=lambda: defaultdict(int))
+
+    def another_chain(self, sign: str) -> ValueError:
+        return ValueError(
+            f"{sign}, but this database's chain is {self.chain.name}. "
+            "Pass --chain with the chain that the file is of"
+        )
 
     def decimals_of(self, token: bytes) -> int | None:
         stated = self.tokens[token].decimals

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from ingest.files.columns import FIELD_OF, IGNORE, NAMES, UNITS, WORDS, Fields
 from ingest.files.formats import COMPANIONS, EDGES, FORMATS, Format
-from ingest.files.text import column_key
+from ingest.files.text import column_key, words_of
 from ingest.files.unknown_columns import Unknown, require_unmissed, unknown_columns
 from ingest.files.values import quoted
 
 Roles = tuple[tuple[str, str], ...]  # the key or number of a column, and the key of its role
 _IN_OR_OUT = re.compile(r"(value(?:in|out))(eth|bnb|matic|pol|avax|ftm|xdai|celo|mnt|cro|s)")
+_TOKEN_AMOUNT = re.compile(r"\b(tokens?|tokenvalue|erc|usdt|usdc|dai|weth|wbtc|busd|steth)\b")
 
 
 class Head(NamedTuple):
@@ -90,10 +91,11 @@ def layout_of(columns: tuple[str, ...], separator: str = "", roles: Roles = ()) 
     amount = keys[places["value"]] if "value" in places else ""
     if format_ not in COMPANIONS:
         _require_clear(format_, places, amount, open_)
+    is_of_tokens = bool(amount and _TOKEN_AMOUNT.search(words_of(columns[places["value"]])))
     coins = (found[2] for column in columns if (found := _IN_OR_OUT.fullmatch(column_key(column))))
     return Layout(
         format_,
-        frozenset(format_.traits.split()),
+        frozenset(format_.traits.split() + ["coinless"] * is_of_tokens),
         UNITS.get(amount, format_.unit),
         next(coins, ""),
         {field: columns[place] for field, place in places.items()},

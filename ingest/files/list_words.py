@@ -14,7 +14,7 @@ _CLASSES = {
     **dict.fromkeys(("legit", "legitimate", "licit", "clean", "good", "not scam", "non-scam"), 0),
 }
 _SCAM = re.compile(
-    r"\b(scam\w*|phish\w*|fraud\w*|hack(er|ers)?|exploit(er|ers)?|attackers?|heist|thief|theft|"
+    r"\b(scam\w*|phish\w*|fraud\w*|hack(er|ers)?|exploit(er|ers)?|attack(s|ers?)?|heist|thief|theft|"
     r"drainers?|ponzi|rug ?pull|ransom\w*|poison\w*|launder\w*|mules?|fake|illicit|malicious|"
     r"imposter|impersonat\w+|honeypot|blackmail|extortion|sextortion)\b"
 )

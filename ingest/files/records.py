@@ -55,6 +55,9 @@ def _csv(text: TextIO, name: str, roles: Roles) -> Iterator[Record]:
     try:
         for cells in rows:
             line, end = end + 1, start + rows.line_num
+            if end == line and len(cells) == width and cells[0].isalnum() and "0x" in last_line:
+                yield head, line, cells  # nearly every row
+                continue
             joined = "".join(cells)
             if not joined.strip() or is_comment(cells[0] + head.separator):
                 continue

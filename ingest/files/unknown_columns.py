@@ -18,7 +18,8 @@ from ingest.transfer import Kind
 # What a column may be, as roles of `--column`, by the words of its name. The first match counts.
 _BY_NAME = {
     None: (
-        "usd|eur|gbp|fiat|price|quote|fees?|gas|nametag|note|notes|comment|memo|entity|logo|url|"
+        "usd|eur|gbp|fiat|price|quote|fees?|gas|nametag|notes?|comments?|remarks?|memo|entity|"
+        "logo|url|"
         "link|spam|verified|security|selector|confirmations|subtraces|reward|cumulative|summary|"
         "signature|topics|unique|scam|fraud|phishing|attack|authorization|blob|metadata|explorers|"
         "decoded|txreceipt|within|^(code|output|direction|method|function|root|label|tags?)$|"

@@ -26,7 +26,9 @@ _WORDS: dict[Said, str] = {
     ),
 }
 KIND_WORDS = {word: said for said, words in _WORDS.items() for word in words.split()}
+COIN_UNITS = ("wei", "gwei")
 _COIN_WORDS = {"eth", "ether", "ethereum", "ethereumeth", "ethereth", "native", "nativeeth"}
+_NO_ERROR = NOTHING | {"0", "false", "no", "0.0"}
 _COIN_ADDRESSES = {"0x" + "0" * 40, "0x" + "e" * 40}
 
 
@@ -48,9 +50,16 @@ def is_coin_word(text: str, coin: str = "ETH") -> bool:
 
 def has_failed(row: Fields, is_call: bool, zero_is_success: bool = False) -> bool | None:
     """True if any of the row's columns says so, and None if none speaks of its outcome."""
-    signs = [parse_truth(row.is_error)] if row.is_error else []
-    has_error = row.error.lower() not in _NO_ERROR
-    for status in filter(None, (row.status.lower(), row.tx_status.lower())):
+    return _failed(row.is_error, row.error, row.status, row.tx_status, is_call, zero_is_success)
+
+
+@lru_cache(maxsize=1024)
+def _failed(
+    is_error: str, error: str, own: str, of_transaction: str, is_call: bool, zero_is_success: bool
+) -> bool | None:
+    signs = [parse_truth(is_error)]
+    has_error = error.lower() not in _NO_ERROR
+    for status in filter(None, (own.lower(), of_transaction.lower())):
         # Etherscan's words for a transaction that succeeded, though one of its calls failed.
         if status == "error(1)" or status.startswith("error in internal"):
             signs.append(is_call)
@@ -62,6 +71,3 @@ def has_failed(row: Fields, is_call: bool, zero_is_success: bool = False) -> boo
     if has_error or True in signs:
         return True
     return False if False in signs else None
-
-
-_NO_ERROR = NOTHING | {"0", "false", "no", "0.0"}

@@ -4,13 +4,14 @@ import re
 
 from ingest.errors import InputError
 from ingest.files.addresses import AddressFile
-from ingest.files.list_words import accuses, clears, parse_class
+from ingest.files.list_words import accuses, clears, parse_class, speaks_of_victims
 from ingest.files.text import words_of
 from ingest.files.values import quoted
 from ingest.labels.label import CATEGORIES, SCAM, VOTES
 
 OTHER = ""  # the row is not to be labelled
 _SORTING = re.compile(r"\b(type|category|class|role|kind|group|status|verdict|side|party)\b")
+_OF_OTHERS = re.compile(r"\b(sources?|reported|by|via|cash\w*|destination|target|incident|case)\b")
 _NAMING = re.compile(r"\b(tags?|nametag|labels?|name|entity|owner|service)\b")
 
 
@@ -38,6 +39,7 @@ def _stated(file: AddressFile, chosen: str | None) -> tuple[list[str], int | Non
     header = file.sheet.header
     named = file.class_columns() or [file.column + 1] * (not header)
     sorting = [n for n, name in enumerate(header) if _SORTING.search(words_of(name))]
+    sorting = [n for n in sorting if not accuses(header[n])]  # a scam's type is not whether it is
     flags = [n for n, name in enumerate(header) if accuses(name) and _is_flag(file, n)]
     for column in dict.fromkeys(n for n in (*named, *flags, *sorting) if n != file.column):
         cells = [entry.row.cell(column) for entry in file.entries]
@@ -98,12 +100,16 @@ def _require_accusable(
         is_tag = not title or _SORTING.search(words_of(title)) or _NAMING.search(words_of(title))
         # A column such as `is_victim` clears a row; one such as `victim_name` is of someone else.
         is_clearing_flag = clears(title) and _is_flag(file, column)
-        if clears(title) and not is_clearing_flag and deciding is not None:
+        if not is_clearing_flag and (
+            speaks_of_victims(title) or _OF_OTHERS.search(words_of(title))
+        ):
             continue
         for row in (file.entries[n].row for n in accused):
             cell = row.cell(column)
             is_short = len(words_of(cell).split()) <= (3 if is_tag else 1)
-            if parse_class(cell) == 1 if is_clearing_flag else is_short and clears(cell):
+            names_a_service = bool(cell) and clears(title) and not accuses(cell)
+            is_cleared = names_a_service or (is_short and clears(cell))
+            if parse_class(cell) == 1 if is_clearing_flag else is_cleared:
                 if deciding is not None and not is_clearing_flag and not _is_role(cell):
                     continue  # the label is plain, and this may be the name that a scam borrowed
                 raise InputError(

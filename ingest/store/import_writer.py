@@ -40,6 +40,7 @@ _UNFETCHED = f"""(
         WHERE address IN (sender, receiver, '') AND coverage.kind = claim.kind
           AND origin <> '{FILE_ORIGIN}' AND final + provisional @> block))"""
 
+_ANY_IMPORTED = f"SELECT EXISTS (SELECT FROM transfers WHERE origin = '{FILE_ORIGIN}')"
 _MERGE = f"""
 WITH {FRESH},
 offered AS MATERIALIZED (
@@ -47,14 +48,16 @@ offered AS MATERIALIZED (
     ORDER BY sender, block, fingerprint, gas_used IS NULL
 ),
 held AS MATERIALIZED (
-    SELECT found.* FROM (SELECT DISTINCT sender, block FROM offered) AS near, LATERAL (
+    SELECT found.*
+    FROM (SELECT DISTINCT sender, block FROM offered WHERE %(rivals)s) AS near, LATERAL (
         SELECT {_CLAIM} FROM transfers
         WHERE sender = near.sender AND block = near.block AND origin = '{FILE_ORIGIN}' OFFSET 0
     ) AS found
 ),
 contest AS (
     INSERT INTO contested
-    SELECT {_PLACE} FROM (TABLE held EXCEPT TABLE offered) AS differing
+    SELECT {_PLACE}
+    FROM (TABLE held EXCEPT SELECT * FROM offered WHERE EXISTS (TABLE held)) AS differing
     INTERSECT SELECT {_PLACE} FROM offered WHERE EXISTS (TABLE held)
 ),
 spare AS (
@@ -117,6 +120,23 @@ WITH spare AS (
 INSERT INTO transfers ({_CLAIM}, import_file, origin)
 SELECT {_CLAIM}, import_file, '{FILE_ORIGIN}' FROM judged WHERE chosen ON CONFLICT DO NOTHING
 """
+# A row whose block was estimated gives way to the same transfer at its true block.
+_ESTIMATING = "SELECT id FROM import_files WHERE estimates_blocks"
+_RECALL_ESTIMATED = f"""
+INSERT INTO contested SELECT {_PLACE} FROM spare_transfers WHERE import_file IN ({_ESTIMATING})
+"""
+_SPARE_ESTIMATED = f"""
+WITH gone AS (
+    DELETE FROM transfers AS own
+    WHERE origin = '{FILE_ORIGIN}' AND import_file IN ({_ESTIMATING}) AND EXISTS (
+        SELECT FROM transfers
+        WHERE (sender, tx_hash, receiver, asset)
+            = (own.sender, own.tx_hash, own.receiver, own.asset)
+          AND (origin <> '{FILE_ORIGIN}' OR {_FILE} NOT IN ({_ESTIMATING})))
+    RETURNING {_CLAIM}, import_file
+)
+INSERT INTO spare_transfers ({_CLAIM}, import_file) TABLE gone
+"""
 _SUBSTANCE = f"{_PLACE}, kind, receiver, asset, value, failed"
 _CORRECTED = f"""
 SELECT count(*) FROM (
@@ -134,6 +154,7 @@ class ImportWriter:
         self._db, self._cursor = db, driver(db).cursor()
         self._cursor.execute(_SCRATCH)
         stage(db, [])  # for the turn to merge
+        self._has_rivals: bool = self._cursor.execute(_ANY_IMPORTED).fetchall()[0][0]
         self.growth = 0  # of the number of stored transfers
 
     def write(self, file: int, rows: Iterable[tuple[int, Transfer]]) -> int:
@@ -148,7 +169,7 @@ class ImportWriter:
         with ThreadPoolExecutor(1) as postgres:
             while batch := list(islice(rows, _BATCH)):
                 count += len(batch)
-                normal = [transfer for _, transfer in batch if transfer.kind is Kind.NORMAL]
+                normal = [transfer for _, transfer in batch if not transfer.kind]
                 if merging:
                     merging.result()
                 if len(normal) < len(batch):
@@ -163,6 +184,7 @@ class ImportWriter:
         if has_deferred:
             cursor.execute("INSERT INTO staged TABLE deferred; TRUNCATE deferred")
             self._merge(file)
+        self._has_rivals = True
         return count
 
     def withdraw(self, files: Sequence[int], but: int | None = None) -> set[Kind]:
@@ -178,6 +200,8 @@ class ImportWriter:
     def settle(self, import_id: int) -> int:
         """Decides between the files that differ. Counts the rows of other imports that gave way."""
         cursor = self._cursor
+        if has_estimates := cursor.execute(_ESTIMATING).fetchone():
+            cursor.execute(_RECALL_ESTIMATED)
         cursor.execute("ANALYZE contested")
         self.growth -= cursor.execute(_GATHER).fetchall()[0][0]
         with driver(self._db).cursor("claims", binary=True) as found:
@@ -187,11 +211,14 @@ class ImportWriter:
             while batch := list(islice(rows, _BATCH)):
                 self._copy("judged", ["bytea", "int4", "bool"], batch)
         self.growth += cursor.execute(_STORE_JUDGED).rowcount
+        if has_estimates:
+            self.growth -= cursor.execute(_SPARE_ESTIMATED).rowcount
         corrected: int = cursor.execute(_CORRECTED, [import_id]).fetchall()[0][0]
         return corrected
 
     def _merge(self, file: int) -> None:
-        self.growth += self._cursor.execute(_MERGE, {"file": file}, prepare=False).rowcount
+        details = {"file": file, "rivals": self._has_rivals}
+        self.growth += self._cursor.execute(_MERGE, details, prepare=False).rowcount
         self._cursor.execute("TRUNCATE staged")
 
     def _copy(self, table: str, more_types: list[str], rows: Iterable[Sequence[object]]) -> None:

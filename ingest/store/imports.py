@@ -15,9 +15,10 @@ from ingest.transfer import Kind, Transfer
 _BEGIN = "INSERT INTO imports SELECT coalesce(max(id), 0) + 1, now(), %s FROM imports RETURNING id"
 _ADD_FILE = """
 INSERT INTO import_files
-SELECT coalesce(max(id), 0) + 1, %s, %s, %s, 0 FROM import_files RETURNING id
+SELECT coalesce(max(id), 0) + 1, %s, %s, %s, 0, false FROM import_files RETURNING id
 """
 _COUNT = "UPDATE import_files SET transfers = %s WHERE id = %s"
+_ESTIMATED = "UPDATE import_files SET estimates_blocks = true WHERE id = %s"
 _OTHER_READINGS = """
 SELECT import_files.id, import_id FROM import_files JOIN imports ON imports.id = import_id
 WHERE digest = %s AND reading <> %s
@@ -81,13 +82,17 @@ class NewImport:
         self.id: int = driver(db).execute(_BEGIN, [reading]).fetchall()[0][0]
         self._reread: list[tuple[int, set[Kind]]] = []
 
-    def add_file(self, name: str, digest: bytes, rows: Iterable[tuple[int, Transfer]]) -> None:
-        """If the same bytes were read in another way before, this reading replaces that one."""
+    def add_file(self, name: str, digest: bytes, rows: Iterable[tuple[int, Transfer]]) -> int:
+        """Gives the file's id. This reading replaces any other reading of the same bytes."""
         connection = driver(self._db)
-        file = connection.execute(_ADD_FILE, [self.id, name, digest]).fetchall()[0][0]
+        file: int = connection.execute(_ADD_FILE, [self.id, name, digest]).fetchall()[0][0]
         connection.execute(_COUNT, [self._writer.write(file, rows), file])
         for earlier, of in connection.execute(_OTHER_READINGS, [digest, self._reading]).fetchall():
             self._reread.append((of, self._writer.withdraw([earlier], but=file)))
+        return file
+
+    def mark_blocks_estimated(self, file: int) -> None:
+        driver(self._db).execute(_ESTIMATED, [file])
 
     def cover(self, addresses: Set[bytes], kinds: Collection[Kind], last: int) -> None:
         spans = [Span(EVERYONE, kind, 0, last) for kind in kinds]

@@ -183,6 +183,7 @@ import_files = Table(
     Column("name", Text, nullable=False),
     Column("digest", LargeBinary, nullable=False),
     Column("transfers", BigInteger, nullable=False),
+    Column("estimates_blocks", Boolean, nullable=False),
 )
 
 # What a file says of a transfer whose stored row came from another file. An undo may need it.

@@ -11,7 +11,8 @@ CREATE TABLE imports (
     id integer PRIMARY KEY, imported_at timestamptz NOT NULL, reading text NOT NULL);
 CREATE TABLE import_files (
     id integer PRIMARY KEY, import_id integer NOT NULL REFERENCES imports ON DELETE CASCADE,
-    name text NOT NULL, digest bytea NOT NULL, transfers bigint NOT NULL);
+    name text NOT NULL, digest bytea NOT NULL, transfers bigint NOT NULL,
+    estimates_blocks boolean NOT NULL);
 CREATE TABLE spare_transfers AS
     SELECT timestamp, gas_used, block, tx_index, repeat, kind, failed, tx_hash, sender, receiver,
            asset, value, gas_price, nonce, has_calldata, fingerprint, import_file
@@ -30,7 +31,7 @@ _REQUIRED = "timestamp block repeat kind failed tx_hash sender receiver asset va
 _EARLIER = """
 WITH earlier AS (SELECT count(*) FROM transfers WHERE origin = 'file' HAVING count(*) > 0),
      recorded AS (INSERT INTO imports SELECT 0, now(), '' FROM earlier)
-INSERT INTO import_files SELECT 0, 0, '(all earlier imports)', '', count FROM earlier;
+INSERT INTO import_files SELECT 0, 0, '(all earlier imports)', '', count, false FROM earlier;
 INSERT INTO import_coverage
     SELECT id, address, kind, final FROM coverage, imports WHERE origin = 'file';
 INSERT INTO import_decimals SELECT address, -1, decimals FROM tokens WHERE decimals IS NOT NULL;

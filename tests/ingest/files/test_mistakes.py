@@ -1,12 +1,19 @@
 """Imports can be corrected and taken back, and their order does not count."""
 
+from contextlib import closing
+
 import pytest
+from alembic import command
+from alembic.config import Config
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from sqlalchemy import create_engine
 
 from ingest.errors import InputError
-from ingest.store.coverage import Tip, find_gaps
+from ingest.store.coverage import Tip, find_gaps, newest_block
+from ingest.store.database import Store
+from ingest.store.migrate import migrations_folder
 from ingest.store.tokens import load_tokens
 from ingest.store.writer import Page, write_pages
 from ingest.tokens import Token
@@ -150,3 +157,36 @@ def test_a_dry_run_shows_the_reading_and_stores_nothing(load, stored, imports):
         "1.5",
     )
     assert (stored(), imports.list(), result.id) == ([], [], None)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_row_with_an_estimated_block_gives_way_to_the_true_one(load, stored, imports, order):
+    contents = [WRITERS["api"].write([paid(1, 7)]), table(row(7, hash=tx(1), block=""))]
+    results = [load(content, unit="wei", approximate=True) for content in contents[::order]]
+    assert ([t.block for t in stored()], results[1].added) == ([BLOCK + 1], 0)
+    imports.undo(results[::order][0].id)
+    assert [t.block == BLOCK + 1 for t in stored()] == [False]
+
+
+def test_what_was_imported_before_imports_were_recorded_is_import_0(postgres):
+    url, admin = postgres
+    admin.execute("CREATE DATABASE before_imports")
+    engine = create_engine(url.set(database="before_imports", drivername="postgresql+psycopg"))
+    with engine.begin() as db:
+        config = Config(attributes={"connection": db})
+        config.set_main_option("script_location", str(migrations_folder()))
+        command.upgrade(config, "0001")
+        db.exec_driver_sql("""
+            INSERT INTO transfers (timestamp, block, repeat, kind, failed, tx_hash, sender,
+                                   receiver, asset, value, fingerprint, origin)
+            SELECT 1, 1, 0, 0, false, 'h', 'a', 'b', '', 1, origin::bytea, origin
+            FROM unnest(ARRAY['file', 'explorer']) AS origin;
+            INSERT INTO coverage VALUES ('a', 0, 'file', '{[0,217000000]}', '{}', '', now())""")
+    engine.dispose()
+    with closing(Store(engine.url)) as store:
+        assert [(i.id, i.transfers, i.covered_addresses) for i in Imports(store).list()] == [
+            (0, 1, 1)
+        ]
+        assert Imports(store).undo(0).removed == 1
+        with store.transaction() as db:
+            assert newest_block(db) == 1

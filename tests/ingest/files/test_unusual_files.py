@@ -205,3 +205,21 @@ _REPORTED = {
 def test_reported_files(store, stored, folder):
     import_files(store, [SHARED / "data/formats/reported" / folder])
     assert [(t.kind, t.value, t.failed) for t in stored()] == _REPORTED[folder]
+
+
+@pytest.mark.parametrize("sign", [{"log_index": 3}, {"decimals": 6}, {"value": "", "usdt_sent": 1}])
+def test_other_signs_of_a_token_need_its_address(load, stored, sign):
+    content = table({"from": A, "to": B, "value": 1, "block": BLOCK, "time": TIME} | sign)
+    options = {"unit": "eth", "columns": {"usdt_sent": "value"} if "usdt_sent" in sign else {}}
+    with pytest.raises(InputError, match="--token ADDRESS"):
+        load(content, **options)
+    load(content, token=USDT, **options)
+    assert [(t.asset, t.value) for t in stored()] == [(raw(USDT), 10**6)]
+    load(content, token="ETH", **options)
+    assert [(t.asset, t.value) for t in stored()] == [(b"", 10**18)]
+
+
+def test_an_event_that_stands_twice_in_a_file_is_one_transfer(load, stored):
+    rows = WRITERS["bigquery-tokens"]._replace(wrap=list).write([paid(1, 5, Kind.TOKEN)] * 2)
+    load(table(*rows, *rows))
+    assert len(stored()) == 2

@@ -30,8 +30,8 @@ def essence(transfers):
     )
 
 
-def spellings(t):
-    """What the templates below may name."""
+def spellings(t, n):
+    """What the templates below may name, of a file's nth transfer."""
     moment = datetime.fromtimestamp(t.timestamp, UTC)
     whole = Decimal(t.value).scaleb(-6 if t.asset else -18, Context(prec=99))
 
@@ -43,18 +43,19 @@ def spellings(t):
 
     return {
         "hash": to_hex(t.tx_hash), "from": to_hex(t.sender), "to": to_hex(t.receiver),
-        "block": t.block, "hexblock": hex(t.block), "unix": t.timestamp,
+        "n": n, "block": t.block,
+        "hexblock": hex(t.block), "unix": t.timestamp,
         "date": f"{moment:%Y-%m-%d %H:%M:%S}", "iso": f"{moment:%Y-%m-%dT%H:%M:%S}.000Z",
         "raw": t.value, "hex": hex(t.value), "whole": f"{whole:f}", "grouped": f"{whole:,f}",
         "usdt": USDT, "token": USDT if t.asset else "", "or0": USDT if t.asset else ZERO,
         "asset": USDT if t.asset else "ETH", "kind": str(t.kind),
         "symbol": by_kind("ETH", "ETH", "USDT"), "native": by_kind("native", "native", "USDT"),
-        "decimals": by_kind(18, 18, 6), "path": by_kind("[]", "[0]", ""),
+        "decimals": by_kind(18, 18, 6), "path": by_kind("[]", f"[{n}]", ""),
         "category": by_kind("external", "internal", "erc20"),
         "standard": by_kind("native", "native", "erc20"),
         "filter": by_kind("Tx", "Internal Tx", "ERC-20"),
         "named": by_kind("Ethereum(ETH)", "Ethereum(ETH)", "Tether USD(USDT)"),
-        "price": by_kind(9, "", 9), "frame": by_kind("None", "0_1", "None"),
+        "event": by_kind("", "", n), "price": by_kind(9, "", 9), "frame": by_kind("None", "0_1", "None"),
         "error": by_outcome(0, 1), "ok": by_outcome(1, 0), "success": by_outcome("true", "false"),
         "web": by_outcome("", "Error(0)"), "scout": by_outcome("ok", "error"),
         "page": by_outcome("Success", "Error in Main Txn : execution reverted"),
@@ -113,7 +114,8 @@ class Writer(NamedTuple):
 
     def write(self, transfers):
         cells = [cell.strip().split("=") for cell in self.template.split(",")]
-        rows = [{name: text.format(**spellings(t)) for name, text in cells} for t in transfers]
+        spelled = [spellings(transfer, n) for n, transfer in enumerate(transfers, 1)]
+        rows = [{name: text.format(**each) for name, text in cells} for each in spelled]
         return self.wrap(rows)
 
 
@@ -160,7 +162,7 @@ WRITERS = {
         wrapped("result")),
     "blockscout": Writer((NORMAL,), _SCOUT + """,ContractAddress=,Type=OUT,Value={raw},Fee=1,
         Status={scout},ErrCode={reason},CurrentPrice=1,TxDateOpeningPrice=,MethodName=swap"""),
-    "blockscout-internal": Writer((INTERNAL,), _SCOUT + """,Index=1,TxIndex=4,ContractAddress=,
+    "blockscout-internal": Writer((INTERNAL,), _SCOUT + """,Index={n},TxIndex=4,ContractAddress=,
         Type=call,CallType=call,Gas=1,GasUsed=0,Value={raw},Input=0x,Output=0x,ErrCode=,Fee=0"""),
     "blockscout-tokens": Writer((TOKEN,), _SCOUT + """,TokenContractAddress={usdt},Type=IN,
         TokenDecimals=6,TokenSymbol=USDT,TokensTransferred={raw},TransactionFee=1,Status=ok,
@@ -176,11 +178,11 @@ WRITERS = {
         tx_index=2,sub_traces=0,error={reason},tx_success={success},tx_hash={hash},
         trace_address={path},type=call,address=,code=,call_type=call,input=0x,refund_address="""),
     "dune-transfers": Writer(tuple(Kind), _DUNE + """,unique_key=k,blockchain=ethereum,
-        block_month=2024-10-01,tx_hash={hash},evt_index=,trace_address={path},
+        block_month=2024-10-01,tx_hash={hash},evt_index={event},trace_address={path},
         token_standard={standard},tx_from={to},tx_to={from},tx_index=1,contract_address={or0},
         symbol={symbol},amount_raw={raw},amount=1.5,price_usd=1,amount_usd=1""", as_csv, False),
     "dune-events": Writer((TOKEN,), """contract_address={usdt},evt_tx_hash={hash},evt_tx_from={to},
-        evt_tx_to={usdt},evt_index=1,evt_block_time={date}.000 UTC,evt_block_number={block},
+        evt_tx_to={usdt},evt_index={n},evt_block_time={date}.000 UTC,evt_block_number={block},
         evt_block_date=2024-10-19,from={from},to={to},value={raw}""", wrapped("result", "rows")),
     "bigquery": Writer((NORMAL,), _ETL + """,hash={hash},nonce=1,transaction_index=2,value={raw},
         input=0x12,receipt_contract_address=,receipt_status={ok},transaction_type=2"""),
@@ -188,12 +190,12 @@ WRITERS = {
         trace_type=call,call_type=call,reward_type=,trace_address={path},error={reason},status={ok},
         trace_id=call_{hash}_,subtraces=0"""),
     "bigquery-tokens": Writer((TOKEN,), _ETL + """,token_address={usdt},value={raw},
-        transaction_hash={hash},log_index=3"""),
-    "google-tokens": Writer((TOKEN,), _ETL + """,transaction_hash={hash},event_index=1,batch_index=,
-        address={usdt},event_type=ERC-20,event_hash={hash},event_signature=Transfer,
+        transaction_hash={hash},log_index={n}"""),
+    "google-tokens": Writer((TOKEN,), _ETL + """,transaction_hash={hash},event_index={n},
+        batch_index=,address={usdt},event_type=ERC-20,event_hash={hash},event_signature=Transfer,
         operator_address=,token_id=,quantity={raw},removed=false"""),
-    "alchemy": Writer(tuple(Kind), """blockNum={hexblock},uniqueId={hash}:x,hash={hash},from={from},
-        to={to},value=1.5,erc721TokenId=,erc1155Metadata=,tokenId=,asset={symbol},
+    "alchemy": Writer(tuple(Kind), """blockNum={hexblock},uniqueId={hash}:{n},hash={hash},
+        from={from},to={to},value=1.5,erc721TokenId=,erc1155Metadata=,tokenId=,asset={symbol},
         category={category},rawContract.value={hex},rawContract.address={token},
         rawContract.decimal=0x6,metadata.blockTimestamp={iso}""",
         wrapped("result", "transfers"), False),
@@ -201,7 +203,7 @@ WRITERS = {
         receipt_status={ok},transaction_fee=0.1,category=token swap,summary=Sent 1 ETH,
         possible_spam=false,from_address_entity=Base""", wrapped("result")),
     "moralis-tokens": Writer((TOKEN,), _ETL + """,token_name=Tether,token_symbol=USDT,
-        token_logo=x,token_decimals=6,address={usdt},transaction_hash={hash},log_index=1,value={raw},
+        token_logo=x,token_decimals=6,address={usdt},transaction_hash={hash},log_index={n},value={raw},
         value_decimal={whole},verified_contract=true,security_score=99""", wrapped("result")),
     "covalent": Writer((NORMAL,), _COVALENT + """,tx_offset=1,miner_address={from},
         from_address={from},to_address={to},value={raw},value_quote=1,pretty_value_quote=$1,
@@ -215,7 +217,7 @@ WRITERS = {
         gas_price={price},hash={hash},symbol={native},token_id=""", as_csv, False),
     "spider-old": Writer(tuple(Kind), "id={hash}_{frame}_{native}_{token}," + _API
         + ",symbol={native}_{token},contractAddress={token}", as_csv, False),
-    "spider-tokens": Writer((TOKEN,), _SPIDER + """,transaction_hash={hash},log_index=1,
+    "spider-tokens": Writer((TOKEN,), _SPIDER + """,transaction_hash={hash},log_index={n},
         contract_address={usdt}"""),
     "scamgraph": Writer(tuple(Kind), """source={from},target={to},value={raw},asset={asset},
         amount={whole},traced=1,block={block},timestamp={iso},tx_hash={hash},kind={kind},gas_used=,

@@ -125,3 +125,8 @@ def test_rows_can_be_chosen_by_a_column_s_value(workspace, tmp_path, read):
     assert raw(2) in read(load_stops)
     with pytest.raises(InputError, match=r"no 'hiest'.*'heist'"):
         workspace.labels.import_file(f"{path}:label=hiest", "mine")
+
+
+def test_columns_about_someone_else_do_not_clear_a_scam(add):
+    text = f"address,victim,source,attack_type\n{A},Bybit,Binance,phishing\n{B},A bridge,x,dust"
+    assert add(text).addresses == 2

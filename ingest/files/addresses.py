@@ -1,7 +1,7 @@
 """Seed and label lists as people keep them."""
 
 import re
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
@@ -11,9 +11,10 @@ from ingest.address import to_hex
 from ingest.chains import MAINNET, chain_with_id
 from ingest.errors import InputError
 from ingest.files.chain_names import chain_named, name_chain
-from ingest.files.list_words import accuses, clears, parse_class, speaks_of_victims
+from ingest.files.list_choices import exists, named_column, only_column, select_rows, split_choices
+from ingest.files.list_words import clears, parse_class, speaks_of_victims
 from ingest.files.sheet import Row, Sheet, parse_target, read_sheet, split_chain
-from ingest.files.text import STDIN, column_key
+from ingest.files.text import column_key
 from ingest.text import clean_text
 
 _CLASS_COLUMNS = (
@@ -23,7 +24,7 @@ _CLASS_COLUMNS = (
 _NAME_COLUMNS = ("name", "nametag", "tag", "entity", "owner", "label", "comment", "note", "notes")
 _CHAIN_COLUMNS = ("chain", "chainid", "chainname", "blockchain", "network")
 _TOTAL = re.compile(r"\W*(grand )?(total|sum|count)\b", re.IGNORECASE)
-_LINES_NAMED, _MAX_CHOICES = 3, 10
+_LINES_NAMED = 3
 
 
 @dataclass
@@ -143,13 +144,13 @@ def read_address_file(
     item: str | Path, *, hashes: bool = False, chain_id: int | None = None
 ) -> AddressFile:
     """Raises only if no line is usable. Transaction hashes are usable with `hashes`."""
-    path, choices = _split_choices(str(item))
+    path, choices = split_choices(str(item))
     sheet = read_sheet(path)
     tests = [choice.partition("=")[::2] for choice in choices if "=" in choice]
-    selected, before = {_select(sheet, *test) for test in tests}, len(sheet.rows)
+    selected, before = {select_rows(sheet, *test) for test in tests}, len(sheet.rows)
     sheet.rows = [row for row in sheet.rows if all(test(row) for _, test in selected)]
     choice = next((choice for choice in choices if "=" not in choice), "")
-    column = _named_column(sheet, choice) if choice else _only_column(sheet, str(item))
+    column = named_column(sheet, choice) if choice else only_column(sheet, str(item))
     file = AddressFile(path, sheet, column, [], [], str(item), bool(choice))
     file.selected, file.unselected = {n for n, _ in selected}, before - len(sheet.rows)
     for row in sheet.rows:
@@ -163,18 +164,6 @@ def read_address_file(
         raise InputError(f"{sheet.name} holds no address. Give one a line, or a column of them.")
     _require_one_chain(file, _listed_as(chain_id))
     return file
-
-
-def _select(sheet: Sheet, name: str, values: str) -> tuple[int, Callable[[Row], bool]]:
-    """A column, and whether a row has one of the values in it. * stands for any."""
-    column = _named_column(sheet, name)
-    present = dict.fromkeys(row.cell(column).casefold() for row in sheet.rows)
-    whole = values.strip().casefold()
-    wanted = {whole} if whole in present else {value.strip() for value in whole.split(",")}
-    if missing := sorted(wanted - {*present, "*"}):
-        some = clean_text(", ".join(map(repr, list(present)[:10])), 400)
-        raise InputError(f"{sheet.name} has no {missing[0]!r} in {name!r}. It has {some}.")
-    return column, lambda row: "*" in wanted or row.cell(column).casefold() in wanted
 
 
 def _listed_as(chain_id: int | None) -> int:
@@ -225,7 +214,7 @@ def _read_items(
 
 
 def _read_item(item: str | Path, chain_id: int | None, as_suspects: bool) -> list[bytes]:
-    if isinstance(item, str) and item != "-" and not _exists(_split_choices(item)[0]):
+    if isinstance(item, str) and item != "-" and not exists(split_choices(item)[0]):
         words = item.replace(",", " ").split()
         if all(targets := [parse_target(word) or b"" for word in words]):
             for word in words:
@@ -247,54 +236,3 @@ def _read_item(item: str | Path, chain_id: int | None, as_suspects: bool) -> lis
             f"starts from suspects. To start from these anyway, give '{item}:{file.column + 1}'."
         )
     return [entry.target for entry in file.entries]
-
-
-def _split_choices(item: str) -> tuple[Path, list[str]]:
-    """The longest start of the text that is a file, and what follows it between colons."""
-    parts = item.split(":")
-    for end in range(len(parts), max(len(parts) - _MAX_CHOICES, 0), -1):
-        if _exists(path := Path(":".join(parts[:end]))):
-            return path.expanduser(), parts[end:]
-    return Path(item), []
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path == STDIN or (path != Path() and path.expanduser().exists())
-    except (OSError, RuntimeError):  # too long for a name, or ~ of an unknown user
-        return False
-
-
-def _named_column(sheet: Sheet, choice: str) -> int:
-    header = [column_key(name) for name in sheet.header]
-    if column_key(choice) in header:
-        return header.index(column_key(choice))
-    if re.fullmatch(r"[1-9]\d{0,3}", choice):
-        return int(choice) - 1
-    names = clean_text(", ".join(sheet.header)) or "numbered from 1"
-    raise InputError(f"{sheet.name} has no column {choice!r}. Its columns are {names}.")
-
-
-def _only_column(sheet: Sheet, item: str) -> int:
-    """Hashes beside addresses are evidence, and a link to the same address is no second column."""
-    columns: dict[int, dict[int, bytes]] = {}
-    for number, row in enumerate(sheet.rows):
-        for column, cell in enumerate(row.cells):
-            if target := parse_target(cell):
-                columns.setdefault(column, {})[number] = target
-    of_addresses = [c for c, held in columns.items() if any(len(t) == 20 for t in held.values())]
-    fullest, *others = sorted(
-        of_addresses or columns or [0], key=lambda c: -len(columns.get(c, ()))
-    )
-    rivals = [c for c in others if not columns[c].items() <= columns[fullest].items()]
-    if not rivals:
-        return fullest
-    names = [
-        clean_text(sheet.header[c], 40) if c < len(sheet.header) and sheet.header[c] else str(c + 1)
-        for c in sorted([fullest, *rivals])[:10]
-    ]
-    likeliest = min(names, key=lambda name: (clears(name), not accuses(name)))
-    raise InputError(
-        f"{sheet.name} has addresses in columns {' and '.join(map(repr, names))}. "
-        f"Which one is meant? Name it after the file, as in '{item}:{likeliest}'."
-    )

@@ -46,6 +46,8 @@ _POINTS: dict[int, Sequence[Point]] = {
     10: ((105_235_063, 1686068903), (105_235_064, 1686068905)),
     8453: ((0, 1686789347), (1, 1686789349)),
 }
+# BNB Chain, Polygon and Arbitrum have been far ahead of mainnet's block numbers since the Merge.
+_AHEAD_OF_MAINNET = (56, 137, 42161)
 _NEWEST = "SELECT block, timestamp FROM transfers WHERE {} ORDER BY block DESC LIMIT 1"
 _FETCHED = f"""origin <> '{FILE_ORIGIN}'
     AND EXISTS (SELECT FROM coverage WHERE origin <> '{FILE_ORIGIN}')"""
@@ -82,7 +84,7 @@ class Clock:
         if (timestamp or 0) > self._tomorrow:
             raise ValueError(f"its time, {_day(timestamp or 0)}, lies in the future")
         if not self._is_charted:
-            if self._follows_fetched(block, timestamp):
+            if self._follows_fetched(block, timestamp) and not self._lags(block, timestamp):
                 return None
         elif timestamp is None:
             if self.estimate_time(block) <= self._tomorrow:
@@ -115,6 +117,11 @@ class Clock:
         if blocks <= 0:
             return timestamp is None or seconds <= _DAY
         return blocks <= (seconds + _DAY) * _MOST_BLOCKS_A_SECOND
+
+    def _lags(self, block: int, timestamp: int | None) -> bool:
+        if self._chain.id not in _AHEAD_OF_MAINNET or block < _MERGE or timestamp is None:
+            return False
+        return timestamp > _interpolate(block, *zip(*_MAINNET, strict=True)) - 2 * _DAY
 
     def _charted(self, points: list[int]) -> list[int]:
         if not points:

@@ -1,10 +1,7 @@
 """Decides what each row of one file is: which kind of transfer, and whether it failed."""
 
 import hashlib
-import re
 from collections.abc import Iterator
-from functools import lru_cache
-from shlex import quote
 
 from msgspec.structs import replace
 
@@ -15,23 +12,19 @@ from ingest.files.columns import Fields
 from ingest.files.converter import Converter
 from ingest.files.formats import COMPANIONS, EDGES, INTERNAL, NORMAL, TOKEN
 from ingest.files.job import UNIT_DECIMALS, FileReport, Job, LeftOutError, Remarks
+from ingest.files.kinds import UNSET, coin_kind, stated_kind
 from ingest.files.layouts import Head, Layout, layout_of, role_of
-from ingest.files.lookups import Outcome
 from ingest.files.records import read_records
-from ingest.files.text import column_key
+from ingest.files.traces import Traces
 from ingest.files.unknown_columns import require_harmless
 from ingest.files.unpack import File
-from ingest.files.values import NOTHING, parse_path, parse_truth, parse_whole, quoted
-from ingest.files.vocabulary import COIN, NFT, Said, has_failed, is_coin_word, kind_said
-from ingest.providers.explorer.rows import FRAME_TYPES
+from ingest.files.values import NOTHING, quoted
+from ingest.files.vocabulary import NFT, Said, has_failed, is_coin_word
 from ingest.transfer import Kind, Transfer
 
-_INTERLEAVED = 1_024  # transactions whose traces an exporter's threads may mix
 _PROGRESS_ROWS = 10_000
 _FIRST_ROWS = 5
 _NO_HASH = "0x" + "00" * 32
-_FRAME_ID = re.compile(r"(0x[0-9a-fA-F]{64}_)?\d+(_|\.0$|$)")
-_UNSET = NOTHING | {"-1"}
 _BLIND = "This format does not mark failed transactions, so every row counts as paid."
 _ROUNDED = "Etherscan's pages round amounts. An exact file or a crawl with --refetch replaces them."
 
@@ -41,12 +34,11 @@ class Decoder:
         self._job, self._file, self._report = job, file, report
         self._remarks = Remarks(job.approximate)
         self._converter = Converter(job, file, self._remarks)
+        self._traces = Traces(job.lookups, self._converter, self._remarks)
         self._assets = Assets(job, file.name)
         self._head, self._place, self._nfts = Head(("",)), file.name, 0
         self._layout: Layout
         self._layouts: dict[Layout, None] = {}
-        # For each recent transaction, whether each of its calls so far was undone.
-        self._undone = lru_cache(_INTERLEAVED)(lambda *transaction: dict[tuple[str, ...], bool]())
 
     def transfers(self) -> Iterator[tuple[int, Transfer]]:
         """Each with the number of the piece of the file that holds it."""
@@ -133,10 +125,10 @@ class Decoder:
         if row.chain:
             self._require_chain(row.chain)
         said: Said = None
-        if row.token_id and row.token_id.lower() not in _UNSET:
+        if row.token_id and row.token_id.lower() not in UNSET:
             said = NFT
         elif row.kind or row.frame or row.call_type:
-            said = self._kind_said(row)
+            said = stated_kind(row, layout)
         if said is NFT:
             self._nfts += 1
             self._remarks.note("skipped, as NFTs are not read")
@@ -156,8 +148,8 @@ class Decoder:
         if ("frame_path" in layout.columns and usual is INTERNAL) or (
             layout.format is EDGES and row.frame_path
         ):
-            return self._trace(row)
-        kind = self._coin_kind(row, said)
+            return self._traces.decode(row, layout)
+        kind = coin_kind(row, layout, said)
         failed = has_failed(row, kind is INTERNAL, "zero" in layout.traits)
         if "asks" in layout.traits and (failed is None or not (row.receiver or row.created)):
             row, failed = self._with_outcome(row, failed)
@@ -182,41 +174,8 @@ class Decoder:
             said = name_chain(named) if named else quoted(text)
             raise job.another_chain(f"{column} says {said}")
 
-    def _kind_said(self, row: Fields) -> Said:
-        found = []
-        for field, word in (("kind", row.kind), ("frame", row.frame), ("call_type", row.call_type)):
-            try:
-                said = kind_said(word)
-            except KeyError:
-                if "frame_path" in self._layout.columns and word in ("daofork", "genesis"):
-                    continue
-                column = self._layout.columns[field]
-                raise ValueError(
-                    f"{quoted(word)} in the column {quoted(column)} is no known kind of transfer. "
-                    "Write normal, internal or token. If every row is a payment whatever that "
-                    f"column says, pass --column {quote(f'{column}=ignore')}"
-                ) from None
-            # A transaction is a call too, but never one that moves nothing.
-            if said is INTERNAL and column_key(word) in FRAME_TYPES - {"call", "create"}:
-                return said
-            found.append(said)
-        return next(
-            (said for said in found if said not in (None, COIN)), COIN if COIN in found else None
-        )
-
-    def _coin_kind(self, row: Fields, said: Said) -> Kind:
-        if said is NORMAL or said is INTERNAL:
-            return said
-        is_internal = (
-            (row.is_internal and parse_truth(row.is_internal))
-            or (row.frame_path and parse_path(row.frame_path))
-            or (row.frame_id and row.nonce.lower() in NOTHING and _FRAME_ID.match(row.frame_id))
-            or ("outer" in self._layout.columns and row.outer.lower() in _UNSET)
-        )
-        return INTERNAL if is_internal or self._layout.format.kind is INTERNAL else NORMAL
-
     def _with_outcome(self, row: Fields, failed: bool | None) -> tuple[Fields, bool]:
-        outcome = self._outcome(row)
+        outcome = self._job.lookups.outcome_of(row)
         if failed is None and outcome.succeeded is None:
             self._remarks.assume(
                 "the file does not say whether this transaction succeeded",
@@ -228,47 +187,6 @@ class Decoder:
             gas_used=row.gas_used or outcome.gas_used,
             gas_price=outcome.gas_price or row.gas_price,
         ), outcome.succeeded == 0 if failed is None else failed
-
-    def _trace(self, row: Fields) -> Transfer | None:
-        if row.frame in ("reward", "daofork", "genesis"):
-            return None  # no transaction moved these
-        layout, path = self._layout, parse_path(row.frame_path)
-        undone = self._undone(row.block, row.position, row.hash)
-        # A failed call's children show no error of their own.
-        own, above = has_failed(row, True), undone.get(path[:-1]) if path else False
-        is_nested = "nested" in layout.traits or layout.format is EDGES
-        is_told = row.tx_status if is_nested else own is not None
-        if above is None and not own and (is_nested or not is_told):
-            above = self._job.lookups.has_failed_above(row.hash, path) or None
-        failed = bool(own or above)
-        if is_known := failed or above is not None or is_told:
-            undone[path] = failed
-        if path and failed:
-            return None
-        kind = INTERNAL if path else NORMAL
-        if row.heir.lower() not in NOTHING and row.sender.lower() in NOTHING:
-            row = row._replace(sender=row.created)
-        if not row.sender:
-            raise LeftOutError(kind, "the trace does not say who paid")
-        if not (tx_hash := row.hash or self._outcome(row).hash):
-            raise ValueError("these traces hold no hashes. Import them with their transactions")
-        if path and row.value.lower() in NOTHING and kind_said(row.call_type):
-            return None  # a static call has no amount
-        # A trace's gas leaves out the transaction's base cost.
-        row = row._replace(hash=tx_hash, gas_used="")
-        transfer = self._converter.convert(row, layout, kind, failed)
-        if not transfer or (path and not transfer.value):
-            return None
-        if not is_known:
-            self._remarks.assume(
-                "the calls above this one do not stand before it, and one of them may have failed",
-                "Import the traces unsorted and unfiltered",
-                "such calls count as successful",
-            )
-        return transfer
-
-    def _outcome(self, row: Fields) -> Outcome:
-        return self._job.lookups.outcome_of(parse_whole(row.block), parse_whole(row.position))
 
     def _payment(self, row: Fields, kind: Kind, failed: bool, asset: str) -> Transfer | None:
         layout, job = self._layout, self._job

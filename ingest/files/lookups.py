@@ -52,7 +52,9 @@ class Lookups:
         self._last_block: int | None = None
         self.time_of = lru_cache(maxsize=1024)(self._time_of)
 
-    def outcome_of(self, block: int | None, position: int | None) -> Outcome:
+    def outcome_of(self, row: Fields) -> Outcome:
+        """Of the row's transaction."""
+        block, position = parse_whole(row.block), parse_whole(row.position)
         query = "SELECT * FROM outcomes WHERE block = ? AND position = ?"
         try:
             found = self._learned.execute(query, (block, position)).fetchone()

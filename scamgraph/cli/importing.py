@@ -163,6 +163,9 @@ def _print_reading(file: "FileReport", result: "ImportResult") -> None:
 
 
 def _print_outcome(result: "ImportResult") -> None:
+    if result.totals:
+        several = "s, with overlaps counted twice" * (len(result.files) > 1)
+        say(f"Successful transfers in the file{several}:")
     for total in result.totals[:_ASSETS_SHOWN]:
         unit = "smallest units of " * (total.decimals is None)
         say(f"  {amount(total.amount)} {unit}{total.asset} in {count(total.transfers, 'transfer')}")

@@ -63,3 +63,9 @@ def test_a_list_of_several_chains_needs_a_choice_of_rows(tmp_path):
     with pytest.raises(InputError, match="list:network=Ethereum"):
         read_addresses([path])
     assert read_addresses([f"{path}:network=Ethereum"]) == [raw(B)]
+
+
+def test_mainnet_s_rows_are_not_taken_for_arbitrum_s():
+    assert Clock(ARBITRUM).check(265_000_000, TIME) is None
+    with pytest.raises(ValueError, match="chain, arbitrum"):
+        Clock(ARBITRUM).check(BLOCK, TIME)

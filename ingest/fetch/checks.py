@@ -54,17 +54,11 @@ async def check_histories(
     tallies, past = await asyncio.to_thread(read)
     result, open_cases = Checked(), {}
     for address, tally in tallies.items():
-        check = past.get(address)
-        is_same = check and _is_unchanged(check.basis, tally, first)
-        if (check and is_same and not source) or (
-            check
-            and is_same
-            and (check.basis.last_block, check.basis.tip) == (last, tip.hash)
-            and check.verdict.state is not State.DOUBTED
-        ):
+        evidence, check = Evidence(tally, first, last, tip), past.get(address)
+        if check and _is_current(check, evidence, can_examine=source is not None):
             result.verdicts[address] = check.verdict
         else:
-            open_cases[address] = Evidence(tally, first == 0, last == tip.number, tip.timestamp)
+            open_cases[address] = evidence
     if source is None:
         return result
 
@@ -72,11 +66,10 @@ async def check_histories(
     settled, suspects = {}, []
     for address, evidence in open_cases.items():
         evidence = replace(evidence, balance=known.get(address))
-        basis = Basis.of(evidence.tally, first, last, tip.hash, evidence.balance)
-        check = past.get(address)
+        basis, check = evidence.basis, past.get(address)
         if not (evidence.needs_count or evidence.oddly_empty_kinds or basis.omissions):
             settled[address] = Check(evidence.verdict(), basis)
-        elif check and _still_stands(check, basis, evidence):
+        elif check and _still_stands(check, basis):
             settled[address] = Check(check.verdict, basis)
         else:
             suspects.append(Suspect(address, first, last, basis.balance, _off_since(check, basis)))
@@ -87,19 +80,21 @@ async def check_histories(
     return result
 
 
-def _is_unchanged(basis: Basis, tally: Tally, first: int) -> bool:
-    now = Basis.of(tally, first, basis.last_block, basis.tip, basis.balance)
-    return now == basis
+def _is_current(check: Check, evidence: Evidence, can_examine: bool) -> bool:
+    """Under the same tip, or where nothing better can be had."""
+    basis = evidence.basis._replace(balance=check.basis.balance)
+    if not can_examine:
+        return _is_same_history(basis, check.basis)
+    return basis == check.basis and check.verdict.state is not State.DOUBTED
 
 
-def _still_stands(check: Check, basis: Basis, evidence: Evidence) -> bool:
-    """Under a new tip: the account has sent nothing if its balance is as it was."""
-    return (
-        _is_unchanged(check.basis, evidence.tally, basis.first_block)
-        and check.basis.balance == basis.balance
-        and check.verdict.state is not State.DOUBTED
-        and (evidence.is_whole or check.verdict.state is State.UNCHECKED)
-    )
+def _still_stands(check: Check, basis: Basis) -> bool:
+    """Under a new tip: an account has sent nothing if its balance is as it was."""
+    return _is_same_history(basis, check.basis) and check.verdict.state is not State.DOUBTED
+
+
+def _is_same_history(now: Basis, then: Basis) -> bool:
+    return now._replace(last_block=then.last_block, tip=then.tip) == then
 
 
 def _off_since(check: Check | None, basis: Basis) -> int | None:

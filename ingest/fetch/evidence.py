@@ -8,8 +8,9 @@ being off. An EIP-7702 authorisation uses up a nonce, and so does a contract's c
 from dataclasses import dataclass
 from decimal import Decimal
 
+from ingest.store.coverage import Tip
 from ingest.store.tallies import FIRST_AUTHORISATION_TIME, Tally
-from ingest.store.verdicts import State, Verdict
+from ingest.store.verdicts import Basis, State, Verdict
 from ingest.transfer import Kind
 
 _MOST_UNLISTED_FEE = 10**16  # in wei, for each transaction
@@ -20,9 +21,9 @@ class Evidence:
     """None stands for what was not asked, or what no provider tells."""
 
     tally: Tally
-    from_start: bool  # the range begins with the chain
-    to_end: bool  # and ends at the tip
-    tip_time: int | None
+    first: int  # the range of blocks that is tallied
+    last: int
+    tip: Tip
     balance: int | None = None
     count: int | None = None  # of the nonces that the account has used
     has_code: bool | None = None
@@ -33,7 +34,12 @@ class Evidence:
 
     @property
     def is_whole(self) -> bool:
-        return self.can_be_weighed and self.from_start and self.to_end
+        return self.can_be_weighed and (self.first, self.last) == (0, self.tip.number)
+
+    @property
+    def basis(self) -> Basis:
+        tally, place = self.tally, (self.first, self.last, self.tip.hash)
+        return Basis(*place, self.is_whole, tally.rows, tally.omissions, tally.net, self.balance)
 
     @property
     def surplus(self) -> int | None:
@@ -100,7 +106,7 @@ class Evidence:
 
     @property
     def _first_nonce(self) -> int:
-        return 0 if self.from_start else self.tally.lowest_nonce or 0
+        return self.tally.lowest_nonce or 0 if self.first else 0
 
     @property
     def _skipped_nonces(self) -> int:
@@ -133,7 +139,7 @@ class Evidence:
             )
             if self.surplus == 0 or not (is_orderly or (self.surplus or 0) < 0):
                 return False
-        if self.tip_time is not None and self.tip_time < FIRST_AUTHORISATION_TIME:
+        if self.tip.timestamp is not None and self.tip.timestamp < FIRST_AUTHORISATION_TIME:
             return True
         early = tally.highest_early_nonce
         if self._skipped_nonces and early and early - self._first_nonce >= tally.early_nonces:

@@ -11,11 +11,11 @@ from ingest.fetch.evidence import Evidence
 from ingest.fetch.source import Examined, Suspect
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Provider
-from ingest.store.coverage import Span, Tip, forget_coverage, origins_of
+from ingest.store.coverage import Span, Tip, find_gaps, forget_coverage, origins_of
 from ingest.store.database import Store
 from ingest.store.omissions import Omission, find_omissions, remove_unlisted
 from ingest.store.tallies import Tally, tally_histories
-from ingest.store.verdicts import Basis, Check, State, Verdict, save_checks
+from ingest.store.verdicts import Check, State, Verdict, save_checks
 from ingest.store.writer import Page, write_pages
 from ingest.transfer import Kind, Transfer
 
@@ -43,9 +43,7 @@ class Examination:
         """Stores the verdict. A row goes only if no provider lists it any more."""
         first, last = self._suspect.first, self._suspect.last
         before = await self._tally()
-        evidence = Evidence(
-            before, first == 0, last == self._tip.number, self._tip.timestamp, self._suspect.balance
-        )
+        evidence = Evidence(before, first, last, self._tip, self._suspect.balance)
         problem = None
         try:
             evidence = await self._heal(await self._question(evidence))
@@ -57,7 +55,7 @@ class Examination:
         if problem or self._is_cut_short:
             return Examined(None, changed, problem)
         verdict = self._verdict(evidence)
-        basis = Basis.of(after, first, last, self._tip.hash, self._suspect.balance)
+        basis = replace(evidence, balance=self._suspect.balance).basis
         await asyncio.to_thread(self._save, Check(verdict, basis))
         return Examined(verdict, changed)
 
@@ -143,7 +141,7 @@ class Examination:
         room = 2 * (await self._tally()).rows + _PAGE_ROWS
         async with aclosing(_pages(provider, span)) as pages:
             async for page in pages:
-                await asyncio.to_thread(write_pages, self._store, [page], self._tip, add_only=True)
+                await asyncio.to_thread(self._write, page)
                 room -= len(page.transfers)
                 if room < 0 and page.last < span.last:
                     self._is_cut_short = True
@@ -172,6 +170,16 @@ class Examination:
             return tally
 
         return await asyncio.to_thread(read)
+
+    def _write(self, page: Page) -> None:
+        """What counts as read is only added to. The rest may hold rows of orphaned blocks."""
+        with self._store.transaction() as db:
+            gaps = find_gaps(db, [page.address], [page.kind], page.first, page.last, self._tip.hash)
+        for gap in gaps.get(page.address, ()):
+            rows = [row for row in page.transfers if gap.first <= row.block <= gap.last]
+            part = replace(page, first=gap.first, last=gap.last, transfers=rows)
+            write_pages(self._store, [part], self._tip)
+        write_pages(self._store, [page], self._tip, add_only=True)
 
     def _save(self, check: Check) -> None:
         with self._store.transaction() as db:

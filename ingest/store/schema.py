@@ -109,6 +109,7 @@ checks = Table(
     Column("first_block", Integer, nullable=False),
     Column("last_block", Integer, nullable=False),
     Column("tip", LargeBinary, nullable=False),
+    Column("is_whole", Boolean, nullable=False),
     Column("rows", BigInteger, nullable=False),
     Column("omissions", BigInteger, nullable=False),
     Column("net", Numeric, nullable=False),

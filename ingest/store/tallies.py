@@ -16,7 +16,7 @@ FIRST_AUTHORISATION_TIME = 1_738_368_000
 class Tally(NamedTuple):
     """Of one address, within a range of blocks."""
 
-    kinds: frozenset[Kind]  # those that are stored whole
+    kinds: frozenset[Kind]  # those stored whole, or but for their newest blocks
     is_imported: bool  # in part from files, whose amounts and fees may be rounded or missing
     omissions: int
     rows: int
@@ -73,10 +73,12 @@ FROM unnest(%(addresses)b::bytea[]) AS wanted (address), LATERAL (
 def tally_histories(
     db: Connection, addresses: Collection[bytes], first: int, last: int, tip_hash: bytes | None
 ) -> dict[bytes, Tally]:
+    """A refresh leaves the newest blocks unread where the balance shows that they hold nothing."""
     gaps = find_gaps(db, addresses, Kind, first, last, tip_hash)
     wanted = {"addresses": sorted(addresses), "first": first, "last": last}
     tallies = {}
     for address, *figures in driver(db).execute(_TALLIES, wanted, binary=True, prepare=False):
-        tally = Tally(frozenset(Kind) - {gap.kind for gap in gaps.get(address, ())}, *figures)
+        broken = {g.kind for g in gaps.get(address, ()) if g.first == first or g.last < last}
+        tally = Tally(frozenset(Kind) - broken, *figures)
         tallies[address] = tally._replace(net=int(tally.net))
     return tallies

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from ingest.store.database import driver
-from ingest.store.tallies import Tally
 
 
 class State(StrEnum):
@@ -28,14 +27,11 @@ class Basis(NamedTuple):
     first_block: int
     last_block: int
     tip: bytes
+    is_whole: bool  # from the chain's start to its end, so that a balance can check it
     rows: int
     omissions: int
     net: int
     balance: int | None
-
-    @classmethod
-    def of(cls, tally: Tally, first: int, last: int, tip: bytes, balance: int | None) -> "Basis":
-        return cls(first, last, tip, tally.rows, tally.omissions, tally.net, balance)
 
     @property
     def surplus(self) -> int | None:
@@ -48,10 +44,10 @@ class Check(NamedTuple):
 
 
 _FIELDS = (*Verdict._fields, *Basis._fields)
-_TYPES = ("bytea", "text", "text", "int", "int", "bytea", "int8", "int8", "numeric", "numeric")
+_TYPES = "bytea text text int int bytea bool int8 int8 numeric numeric"
 _SAVE = f"""
 INSERT INTO checks (address, {", ".join(_FIELDS)})
-SELECT * FROM unnest({", ".join(f"%s::{name}[]" for name in _TYPES)}) ORDER BY 1
+SELECT * FROM unnest({", ".join(f"%s::{name}[]" for name in _TYPES.split())}) ORDER BY 1
 ON CONFLICT (address) DO UPDATE
 SET ({", ".join(_FIELDS)}) = ({", ".join(f"excluded.{name}" for name in _FIELDS)})
 """
@@ -67,9 +63,7 @@ def save_checks(db: Connection, checks: Mapping[bytes, Check]) -> None:
 def load_checks(db: Connection, addresses: Collection[bytes]) -> dict[bytes, Check]:
     checks = {}
     found = driver(db).execute(_LOAD, [list(addresses)], prepare=False)
-    for address, state, evidence, first, last, tip, rows, omissions, net, wei in found:
-        basis = Basis(
-            first, last, tip, rows, omissions, int(net), None if wei is None else int(wei)
-        )
+    for address, state, evidence, *figures, net, wei in found:
+        basis = Basis._make((*figures, int(net), None if wei is None else int(wei)))
         checks[address] = Check(Verdict(State(state), evidence), basis)
     return checks

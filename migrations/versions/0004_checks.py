@@ -37,6 +37,7 @@ def upgrade() -> None:
         sa.Column("first_block", sa.Integer(), nullable=False),
         sa.Column("last_block", sa.Integer(), nullable=False),
         sa.Column("tip", sa.LargeBinary(), nullable=False),
+        sa.Column("is_whole", sa.Boolean(), nullable=False),
         sa.Column("rows", sa.BigInteger(), nullable=False),
         sa.Column("omissions", sa.BigInteger(), nullable=False),
         sa.Column("net", sa.Numeric(), nullable=False),

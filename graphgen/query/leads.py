@@ -50,5 +50,5 @@ def describe_lead(lead: Pointer, assets: Mapping[bytes, Asset], followed: Contai
         [to_hex(row.tx_hash) for row, _ in lead.pairs],
         [to_hex(out.tx_hash) for _, out in lead.pairs],
         grounds,
-        first.receiver in followed or sequel.receiver in followed,
+        lead.is_followed(followed),
     )

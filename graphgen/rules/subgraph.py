@@ -24,6 +24,12 @@ class Pointer(NamedTuple):
     pairs: Sequence[tuple[Transfer, Transfer]]  # each traced transfer, and its possible sequel
     taint: Taint
 
+    def is_followed(self, marked: Container[bytes]) -> bool:
+        """A settlement has several candidates, so only a mark on one of them chooses it."""
+        row, sequel = self.pairs[0]
+        is_only_way = self.kind != "shared_settlement"
+        return sequel.receiver in marked or (is_only_way and row.receiver in marked)
+
 
 class Unsent(NamedTuple):
     """What a seed holds of one asset, and has never sent."""

@@ -31,8 +31,13 @@ def is_implied(row: Transfer) -> bool:
     return row.repeat == _IMPLIED
 
 
-def moves_of(address: bytes, rows: Iterable[Transfer], market: Market) -> list[Move]:
-    """Takes the address's stored rows: failed, empty and forged ones too."""
+def moves_of(
+    address: bytes, rows: Iterable[Transfer], market: Market, *, took_part: bool = False
+) -> list[Move]:
+    """Takes the address's stored rows: failed, empty and forged ones too.
+
+    `took_part`: it is known to have run in the transactions that matter.
+    """
     moves: list[Move] = []
     ordered = sorted(rows, key=_block)
     last, wrapped = len(ordered) - 1, market.wrapped_coin
@@ -42,7 +47,7 @@ def moves_of(address: bytes, rows: Iterable[Transfer], market: Market) -> list[M
         if place < last and ordered[place + 1].block == block:
             in_block.append(row)
         elif in_block or row.kind != _NORMAL or wrapped in (row.sender, row.receiver):
-            moves += _moves_in_block(address, [*in_block, row], market)
+            moves += _moves_in_block(address, [*in_block, row], market, took_part)
             in_block = []
         else:  # the usual case, made fast
             moved = (row,) if market.moves_value(row) else ()
@@ -53,12 +58,14 @@ def moves_of(address: bytes, rows: Iterable[Transfer], market: Market) -> list[M
     return moves
 
 
-def _moves_in_block(address: bytes, rows: list[Transfer], market: Market) -> list[Move]:
+def _moves_in_block(
+    address: bytes, rows: list[Transfer], market: Market, took_part: bool
+) -> list[Move]:
     """By their index. Where that is unknown, money is taken to arrive before it leaves."""
     placed = []
     for _, group in groupby(sorted(rows, key=identity), _tx_hash):
         in_transaction = list(group)
-        move = _move(address, in_transaction, market)
+        move = _move(address, in_transaction, market, took_part)
         index = next((row.tx_index for row in in_transaction if row.tx_index is not None), None)
         if move.received or move.sent or move.signed:
             stage = 1 if index is not None else 2 if move.sent and not move.received else 0
@@ -66,15 +73,19 @@ def _moves_in_block(address: bytes, rows: list[Transfer], market: Market) -> lis
     return [move for *_, move in sorted(placed, key=lambda each: each[:2])]
 
 
-def _move(address: bytes, rows: list[Transfer], market: Market) -> Move:
+def _move(address: bytes, rows: list[Transfer], market: Market, took_part: bool) -> Move:
     root = next((row for row in rows if row.kind == _NORMAL), None)
     rows = [row for row in rows if market.moves_value(row)]
     listed = [row for row in rows if row.asset in market.listed]
     # Any contract can log a transfer in anyone's name, so an unlisted token leaves an address only
     # in a transaction that it took part in, or that paid it real value. One that arrives is kept:
     # it matters only if traced value arrives in the same token.
-    is_real = root is not None or any(
-        row.sender == address or (market.worth(row) or DUST_USD) >= DUST_USD for row in listed
+    is_real = (
+        took_part
+        or root is not None
+        or any(
+            row.sender == address or (market.worth(row) or DUST_USD) >= DUST_USD for row in listed
+        )
     )
     rows += _wrapping(address, rows, market.wrapped_coin)
     return Move(

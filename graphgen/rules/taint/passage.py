@@ -18,18 +18,28 @@ class Passage(NamedTuple):
     units: int = 0  # of the payment, less what its payer had back
 
 
-def passage(move: Move, payment: Transfer, market: Market, *, is_own: bool) -> Passage:
-    """`is_own`: a followed address made the transaction, so it holds nobody else's orders."""
+def passage(
+    move: Move, payment: Transfer, market: Market, *, is_own: bool, is_remainder: bool
+) -> Passage:
+    """`is_own`: a followed address made the transaction, so it holds nobody else's orders.
+
+    `is_remainder`: the payer's own history has shown what it got for the payment.
+    """
     received, sent = (
         [row for row in rows if not _is_wrapping(row, market)]
         for rows in (move.received, move.sent)
     )
     # Whoever both paid and was paid has had their due: a pool, or a trader with another order.
     settled = {row.sender for row in received} & {row.receiver for row in sent}
-    refund = sum(r.value for r in sent if (r.receiver, r.asset) == (payment.sender, payment.asset))
-    units = payment.value - refund
+    if not is_remainder:
+        settled.discard(payment.sender)
+
+    def is_refund(row: Transfer) -> bool:
+        return (row.receiver, row.asset) == (payment.sender, payment.asset)
+
+    units = payment.value - sum(row.value for row in sent if is_refund(row))
     ins = [(r, r.value) for r in received if r.sender not in settled and r != payment]
-    outs = [(row, row.value) for row in sent if row.receiver not in settled]
+    outs = [(row, row.value) for row in sent if row.receiver not in settled and not is_refund(row)]
     if not outs:  # the contract spent it on something for itself
         spent = (r for r in move.sent if r.asset == payment.asset and r.receiver != payment.sender)
         outs = [(row, row.value) for row in spent]

@@ -40,6 +40,8 @@ class Refunds:
         market, left = self._market, units
         asset = market.unwrapped(row.asset)
         for payment in sorted(payments, key=lambda paid: market.unwrapped(paid.asset) != asset):
+            if payment.block == row.block and row.sender != payment.receiver:
+                continue  # only the seed's own history could tell which came first
             due = unpaid = payments[payment]
             if market.unwrapped(payment.asset) != asset:
                 worth, price = market.worth(payment, unpaid), market.worth(row, 1)

@@ -101,7 +101,10 @@ class ValueExpansion:
         address = wish.address
         self._asked.discard(_key(wish))
         if isinstance(wish, Window):
-            self._grounds[0].windows[wish] = moves_of(address, rows.transfers, self.market)
+            moves = moves_of(
+                address, rows.transfers, self.market, took_part=wish.first == wish.last
+            )
+            self._grounds[0].windows[wish] = moves
             self._trails[0].note_window(wish)
             return
         self.read.add(address)

@@ -29,6 +29,7 @@ class Arrival(NamedTuple):
     hop: int
     is_own: bool  # a followed address made the transaction
     is_call: bool  # it may have gone on within the transaction
+    is_remainder: bool = False  # its sender has already had the rest back
 
 
 @dataclass
@@ -155,7 +156,13 @@ class ValueTracing(Tracing):
             row.kind == Kind.TOKEN and root and root.receiver == row.asset
         )
         is_trusted = is_seed or address in self._ground.stops.followed
-        arrival = Arrival(taint, hop + 1, root is not None, is_call and self._ground.is_forward)
+        arrival = Arrival(
+            taint,
+            hop + 1,
+            root is not None,
+            is_call and self._ground.is_forward,
+            taint.amount < traced,
+        )
         self._deliver(row, arrival, is_trusted or not is_diluted(traced, row.value))
 
     def _add_edge(self, row: Transfer, traced: int, hop: int) -> None:
@@ -249,7 +256,9 @@ class ValueTracing(Tracing):
     def _pass_on(self, move: Move, row: Transfer, arrival: Arrival) -> Taint | None:
         """Within its transaction. Gives what stays."""
         taint = arrival.taint
-        found = passage(move, row, self._ground.market, is_own=arrival.is_own)
+        found = passage(
+            move, row, self._ground.market, is_own=arrival.is_own, is_remainder=arrival.is_remainder
+        )
         if found.candidates:
             self.unclear[row] = taint, found.candidates
         carried: dict[Transfer, Taint | None] = {row: taint}
@@ -266,8 +275,11 @@ class ValueTracing(Tracing):
         if target is None or arrival.hop >= self._max_hops:
             return False
         taint = arrival.taint
+        if target.tx_hash == row.tx_hash:
+            self.unclear[row] = taint, [target]
+            self.passed_on.add(row)
         amount = max(taint.amount * target.value // row.value, 1)
-        part = Taint(min(amount, taint.amount), taint.weight, taint.origins)
+        part = Taint(amount, taint.weight, taint.origins)
         self._forward(row, target, part, arrival._replace(is_own=False))
         return True
 

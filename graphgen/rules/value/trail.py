@@ -135,7 +135,7 @@ class Trail:
                 row: sequel
                 for lead in self.leads
                 for row, sequel in lead.pairs
-                if not ground.stops.followed.isdisjoint((row.receiver, sequel.receiver))
+                if lead.is_followed(ground.stops.followed)
             }
             self.is_settled &= ground.jumps == before
 

@@ -1,0 +1,156 @@
+"""The `value` strategy by brute force, for chains of plain payments that each have an index.
+
+It goes through the whole chain again and again, and shares no code with the product.
+"""
+
+from collections import Counter, defaultdict
+from fractions import Fraction
+
+AT_STOP = {"exchange": "exchange", "mixer": "mixer", "bridge": "bridge"}
+
+
+def brute_force(chain, seeds, stops, owners, price, options):
+    """Gives each edge's traced amount, each outcome's dollars, those read, and the least sum."""
+    chain = sorted(chain, key=lambda row: (row.block, row.tx_index))
+    rules = chain, seeds, stops, owners, price, options
+    least = Fraction(options.min_traced)
+    while True:
+        followed = set()
+        while (run := Run(*rules, followed, set())).enough(least) != followed:
+            followed = run.enough(least)
+        if len(followed) <= options.max_addresses:
+            break
+        least *= 2
+    hubs = {a for a in run.closed - run.passed_on if not run.is_deposit(a)}
+    run = Run(*rules, followed - hubs, hubs)
+    return run.edges, +run.outcomes, followed - hubs, least
+
+
+class Run:
+    def __init__(self, chain, seeds, stops, owners, price, options, followed, hubs):
+        self.chain, self.seeds, self.stops, self.owners = chain, seeds, stops, owners
+        self.price, self.options, self.hubs = price, options, hubs
+        self.holders = followed | seeds
+        self.lots = defaultdict(list)  # by address and asset: [value, traced]
+        self.hop, self.owed = {}, defaultdict(list)
+        self.reached, self.foreign = Counter(), Counter()
+        self.closed, self.passed_on = set(), set()
+        self.edges, self.outcomes = {}, Counter()
+        for row in chain:
+            idle = {end for end in (row.sender, row.receiver) if not self.holds_undiluted(end)}
+            self.transfer(row)
+            for end in idle & self.holders - seeds:
+                if self.makes_busy(end, row) and not self.holds_undiluted(end):
+                    self.foreign[end] += 1
+                    if "hub" in options.stop_at and self.foreign[end] >= options.hub_sends:
+                        self.closed.add(end)
+        for holder, lots in self.lots.items():
+            total, traced = map(sum, zip([0, 0], *lots, strict=True))
+            is_mingled = holder not in seeds and (holder in self.closed or traced * 20 < total)
+            if not self.is_deposit(holder):
+                self.end("mingled" if is_mingled else "held", traced)
+
+    def enough(self, least):
+        return {a for a, units in self.reached.items() if units * self.price >= least} - self.seeds
+
+    def transfer(self, row):
+        sender, receiver, traced, hop = row.sender, row.receiver, 0, None
+        if sender in self.holders and sender not in self.closed:
+            burnt = self.spend(sender, row.gas_used * row.gas_price)
+            traced, hop = self.spend(sender, row.value), self.hop.get(sender)
+            if sender in self.seeds:
+                traced, hop = row.value, 0
+            is_swept = self.is_deposit(sender)
+            self.end("fees", 0 if is_swept else burnt)
+            if hop is not None and hop < self.options.max_hops:
+                self.edges[row] = traced
+                if traced * 20 >= row.value:
+                    self.passed_on.add(sender)
+            elif not is_swept:
+                self.end("hop_limit", traced)
+            if is_swept or row not in self.edges:
+                traced = 0
+        entering = self.arrive(row, traced, hop + 1) if traced else 0
+        if receiver in self.seeds:
+            self.edges.setdefault(row, 0)
+            if sender not in self.seeds:
+                self.owed[sender].append([row.block, row.value - self.edges[row]])
+        if receiver in self.holders and receiver not in self.closed:
+            self.lots[receiver].append([row.value, entering])
+            if entering:
+                self.hop[receiver] = min(self.hop.get(receiver, hop + 1), hop + 1)
+
+    def arrive(self, row, traced, hop):
+        """Gives what enters the receiver's holdings."""
+        receiver = row.receiver
+        if receiver in self.seeds:
+            return traced
+        if receiver in self.stops:
+            return self.end(AT_STOP.get(self.stops[receiver], "service"), traced)
+        is_deposit = receiver in self.holders and self.is_deposit(receiver)
+        if traced * 20 >= row.value:
+            for payment in self.owed[receiver]:
+                if payment[0] < row.block or row.sender in self.seeds:
+                    refund = min(payment[1], traced)
+                    payment[1] -= refund
+                    traced -= refund
+                    self.end("returned", refund)
+            self.reached[receiver] += traced if hop < self.options.max_hops else 0
+        elif not is_deposit:
+            return self.end("mingled", traced)
+        if is_deposit:
+            self.end("exchange", traced)
+            return traced
+        if receiver in self.hubs or receiver in self.closed:
+            return self.end("mingled", traced)
+        if receiver not in self.holders:
+            return self.end("small" if hop < self.options.max_hops else "hop_limit", traced)
+        return traced
+
+    def spend(self, holder, value):
+        lots, spent = self.lots[holder], 0
+        if self.options.rule == "haircut" and lots:
+            lots[:] = [[sum(column) for column in zip(*lots, strict=True)]]
+        while value and lots:
+            place = -1 if self.options.rule == "lifo" else 0
+            size, traced = lots[place]
+            taken = min(size, value)
+            part = traced * taken // size
+            lots[place] = [size - taken, traced - part]
+            if taken == size:
+                del lots[place]
+            spent, value = spent + part, value - taken
+        return spent
+
+    def holds_undiluted(self, holder):
+        total, traced = map(sum, zip([0, 0], *self.lots.get(holder, ()), strict=True))
+        return traced and traced * 20 >= total
+
+    def makes_busy(self, holder, row):
+        return row.sender == holder or row.value * self.price >= 10
+
+    def is_deposit(self, holder):
+        if holder in self.seeds or "deposit" not in self.options.stop_at:
+            return False
+        waiting, count, payees, sweeps = 0, 0, set(), []
+        for row in self.chain:
+            if "hub" in self.options.stop_at and count == self.options.hub_sends:
+                break
+            if holder in (row.sender, row.receiver):
+                count += self.makes_busy(holder, row)
+            if row.receiver == holder and row.sender not in self.owners:
+                waiting += row.value
+            elif row.sender == holder:
+                payees.add(row.receiver)
+                is_whole = waiting - row.value <= 10**16
+                if waiting or row.receiver not in self.owners:
+                    sweeps.append(bool(waiting) and is_whole)
+                waiting = 0 if is_whole else waiting - row.value
+        others = payees - self.owners.keys()
+        if len({self.owners[payee] for payee in payees - others}) != 1 or not any(sweeps):
+            return False
+        return not others or (len(others) == 1 and all(sweeps) and not others & self.stops.keys())
+
+    def end(self, outcome, units):
+        self.outcomes[outcome] += units * self.price
+        return 0

@@ -3,7 +3,8 @@
 import msgspec
 
 from ingest.address import ZERO_ADDRESS, from_hex
-from ingest.tokens import NATIVE_TRANSFER_LOGGER, WETH, Token
+from ingest.chains import ARBITRUM, NAMED_CHAINS
+from ingest.tokens import NATIVE_TRANSFER_LOGGER, Token
 from ingest.transfer import ETH, Kind, Transfer, genesis_transfer
 
 Number = str | int | None
@@ -11,6 +12,8 @@ Number = str | int | None
 _MOVING_TYPES = {"call", "create", "create2", "selfdestruct", "self-destruct", "suicide"}
 _IDLE_TYPES = {"delegatecall", "staticcall", "callcode", "reward", "stop", "invalid"}
 FRAME_TYPES = _MOVING_TYPES | _IDLE_TYPES
+# Wrapping these logs no Transfer. Arbitrum's logs a real one, which a node gives too.
+_WRAPPED_UNLOGGED = {chain.wrapped_coin for chain in NAMED_CHAINS if chain is not ARBITRUM}
 _TRANSFER_METHODS = ("a9059cbb", "23b872dd")  # transfer, transferFrom
 
 
@@ -67,7 +70,9 @@ def to_transfer(row: Row, kind: Kind) -> Transfer | None:
         return genesis_transfer(receiver, value, timestamp)
     sender = from_hex(row.sender or "", 20)
     asset = from_hex(row.contract_address or "", 20) if is_token else ETH
-    if asset == NATIVE_TRANSFER_LOGGER or (asset == WETH and _is_wrapping(row, sender, receiver)):
+    if asset == NATIVE_TRANSFER_LOGGER or (
+        asset in _WRAPPED_UNLOGGED and _is_wrapping(row, sender, receiver)
+    ):
         return None
     is_normal = kind is Kind.NORMAL
     return Transfer(

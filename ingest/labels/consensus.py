@@ -26,6 +26,11 @@ HAVING count(DISTINCT voter) >= %(min_sources)s
 ORDER BY address
 """
 
+_NAMES = """
+SELECT list, category, array_agg(address), array_agg(name) FROM labels_in_use
+WHERE name <> '' AND source <> ALL(%s) GROUP BY list, category
+"""
+
 _LISTINGS = """
 SELECT list, source, category, name, listed_on, first_seen FROM labels_in_use WHERE address = %s
 """
@@ -118,14 +123,11 @@ def require_seeds(
 
 
 def load_names(db: Connection) -> dict[bytes, str]:
-    rows = driver(db).execute(
-        """SELECT list, category, address, name FROM labels_in_use
-           WHERE name <> '' AND source <> ALL(%s)""",
-        [list(COMMENTING_SOURCES)],
-        binary=True,
-    )
-    best_last = sorted(rows, key=lambda row: (precedence(row[0]), row[1]), reverse=True)
-    names = {address: name for _, _, address, name in best_last}
+    lists = driver(db).execute(_NAMES, [list(COMMENTING_SOURCES)], binary=True)
+    names: dict[bytes, str] = {}
+    best_last = sorted(lists, key=lambda row: (precedence(row[0]), row[1]), reverse=True)
+    for *_, addresses, own in best_last:
+        names.update(zip(addresses, own, strict=True))
     return names | {label.address: label.name for label in reversed(built_in_labels(db))}
 
 

@@ -45,18 +45,21 @@ _ALSO_KNOWN_AS = {
     "Typhoon Cash": "",
 }
 _NOT_THE_OWNER = re.compile(
+    r"(?= )"  # so that most places fail at once
     r"( Exchange)?( \(.*\))?( (hot|cold|warm|reserve))?( (wallet|contract))?( [#v]?\d+(\.\d)?)?$",
     re.IGNORECASE,
 )
+_PUNCTUATION = re.compile(r"[\W_]+")
 _OPTIONAL_ENDING = re.compile(
     r"(?<=\w)(\.(com|global|io|net|org|pro|sc)|[ .](exchange|finance|network|protocol))$"
 )
 
 
 def bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return _PUNCTUATION.sub("", name.casefold())
 
 
+@cache
 def owner_key(owner: str) -> str:
     """The same for "Hop" and "Hop Protocol", and for "MEXC" and "Mexc.com"."""
     return bare(_OPTIONAL_ENDING.sub("", owner.casefold()))

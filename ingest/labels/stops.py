@@ -12,6 +12,11 @@ from ingest.labels.left_out import left_out
 from ingest.labels.owners import business_of, owner_key, owner_of
 from ingest.store.database import driver, stored_chain
 
+_STOPS = """
+SELECT list, category, array_agg(address ORDER BY address), array_agg(name ORDER BY address)
+FROM labels_in_use WHERE category = ANY(%s) GROUP BY list, category
+"""
+
 
 def built_in_labels(db: Connection) -> list[Label]:
     """The stops that hold with no sync."""
@@ -26,12 +31,12 @@ def built_in_labels(db: Connection) -> list[Label]:
 
 def load_stops(db: Connection) -> dict[bytes, tuple[StopLabel, ...]]:
     """One label for each kind of stop that an address is, the most telling first."""
-    rows = driver(db).execute(
-        "SELECT list, address, category, name FROM labels_in_use WHERE category = ANY(%s)",
-        [list(STOP_CATEGORIES)],
-        binary=True,
-    )
-    stored = [row[1:] for row in sorted(rows, key=lambda row: (precedence(row[0]), row[1:]))]
+    lists = driver(db).execute(_STOPS, [list(STOP_CATEGORIES)], binary=True)
+    stored = [
+        (address, category, name)
+        for _, category, addresses, own in sorted(lists, key=lambda r: (precedence(r[0]), r[1]))
+        for address, name in zip(addresses, own, strict=True)
+    ]
     names: dict[str, dict[bytes, str]] = {kind: {} for kind in STOP_KINDS}
     stated: dict[bytes, str] = {}
     for address, category, name, *_ in (*built_in_labels(db), *stored):

@@ -1,9 +1,7 @@
-"""What a bridge said of money that it took in, and which of that belongs to a transfer."""
+"""What a bridge said of money that it took in, and which of that belongs to a"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
-
-from ingest.transfer import Transfer
 
 
 class Departure(NamedTuple):
@@ -20,29 +18,28 @@ class Departure(NamedTuple):
 
 
 def departure_of(
-    departures: Sequence[Departure], bridge: str | None, transfer: Transfer
+    departures: Sequence[Departure], bridge: str | None, sender: bytes, receiver: bytes, value: int
 ) -> Departure | None:
     """Of one transaction's departures, that of a transfer into a contract of `bridge`.
 
     A transaction can hold several people's deposits. Where two could be meant, none is given.
     """
-    senders = (transfer.sender, transfer.receiver)
+    senders = (sender, receiver)
     own = [
         one
         for one in departures
-        if one.bridge == bridge
-        and (one.sender in (None, *senders) or one.amount in (None, transfer.value))
+        if one.bridge == bridge and (one.sender in (None, *senders) or one.amount in (None, value))
     ]
     # A contract that only stands in front of a bridge may leave the telling to that bridge.
     behind = [
         one
         for one in departures
-        if (one.sender in senders and one.amount in (None, transfer.value))
+        if (one.sender in senders and one.amount in (None, value))
         or (one.amount is not None and one.amount in {front.amount for front in own})
     ]
     fitting = _with_recipient(own) or _with_recipient(behind) or own
-    fitting = [one for one in fitting if one.sender == transfer.sender] or fitting
-    fitting = [one for one in fitting if one.amount == transfer.value] or fitting
+    fitting = [one for one in fitting if one.sender == sender] or fitting
+    fitting = [one for one in fitting if one.amount == value] or fitting
     return fitting[0] if len({(one.chain, one.recipient) for one in fitting}) == 1 else None
 
 

@@ -9,11 +9,12 @@ from sqlalchemy.dialects.postgresql import insert
 from ingest.address import to_hex
 from ingest.bridges import schema
 from ingest.bridges.departure import Departure
-from ingest.errors import ProviderError
+from ingest.errors import ProviderDownError, ProviderError
+from ingest.providers.explorer.replies import UnknownActionError
 from ingest.receipt import ReceiptLogs
 from ingest.store.database import Store, stored_chain
 
-_AT_ONCE = 8
+_SINGLY, _AT_ONCE = 2, 8
 
 
 def load_departures(db: Connection, tx_hashes: Collection[bytes]) -> dict[bytes, list[Departure]]:
@@ -42,17 +43,20 @@ async def read_receipts(
     unread = [tx_hash for tx_hash in dict.fromkeys(tx_hashes) if tx_hash not in stored]
 
     async def read(tx_hash: bytes) -> bool:
+        """Says whether it is worth asking on."""
         try:
             receipt = await ask(tx_hash)
+        except (UnknownActionError, ProviderDownError):
+            return False
         except ProviderError:
-            return False
+            receipt = None
         if receipt is None or receipt.transaction_hash.lower() != to_hex(tx_hash):
-            return False
+            return tx_hash == unread[0]
         await asyncio.to_thread(_save, store, tx_hash, receipt)
         return True
 
-    batches = [unread[:2], *(unread[n : n + _AT_ONCE] for n in range(2, len(unread), _AT_ONCE))]
-    for batch in batches:
+    rest = (unread[n : n + _AT_ONCE] for n in range(_SINGLY, len(unread), _AT_ONCE))
+    for batch in (*([tx_hash] for tx_hash in unread[:_SINGLY]), *rest):
         if not any(await asyncio.gather(*map(read, batch))):
             return
 

@@ -14,7 +14,7 @@ from ingest.contracts import known_contracts
 from ingest.receipt import EventLog, ReceiptLogs
 from tests.ingest.bridges.logs import ACROSS, across, log, thorchain, word
 from tests.support.shared_data import SHARED, needs_shared
-from tests.support.world import address, pay
+from tests.support.world import address
 
 THIEF, MULE, STRANGER = address("thief"), address("mule"), address("stranger")
 BITCOIN = "bc1qar0srrr7xfkvy5l643lydnw9re59gtzzwf5mdq"
@@ -51,8 +51,8 @@ def test_every_real_departure_and_nothing_else(real):
     assert {n for n, (*_, departures) in enumerate(real) if departures} == expected.keys()
     for n, (bridge, chain_id) in expected.items():
         tx, _, departures = real[n]
-        paid = pay(1, parse_address(tx["from"]), parse_address(tx["to"]), int(tx["value"], 16))
-        found = departure_of(departures, bridge, paid)
+        paid = parse_address(tx["from"]), parse_address(tx["to"]), int(tx["value"], 16)
+        found = departure_of(departures, bridge, *paid)
         # These people all sent to themselves.
         assert (found.chain_id, found.recipient, found.with_call) == (chain_id, tx["from"], False)
     assert [(d.chain, d.recipient, d.with_call) for d in real[74][2] if d.bridge == "Stargate"] == [
@@ -136,8 +136,8 @@ def test_only_the_bridge_s_own_contract_is_believed():
 
 def test_nobody_is_named_for_another_s_deposit_in_the_same_transaction():
     def recipient(bridge, *logs):
-        paid = pay(1, THIEF, parse_address(ACROSS), 5)
-        found = departure_of(decode_departures(MAINNET, logs), bridge, paid)
+        paid = THIEF, parse_address(ACROSS), 5
+        found = departure_of(decode_departures(MAINNET, logs), bridge, *paid)
         return found and parse_address(found.recipient)
 
     theirs = across(STRANGER, STRANGER, 5)

@@ -38,15 +38,17 @@ async def resolve_scope(
             until = await source.block_near(int(until.timestamp()), "after")
         else:
             until = _stored_block_near(store, until, is_start=False, otherwise=tip.number)
-    return Scope(options, since or 0, tip.number if until is None else min(until, tip.number))
+    last = tip.number if until is None else min(until, tip.number)
+    return Scope(options, since or 0, last, store.chain())
 
 
 def offline_tip(store: Store, spec: GraphSpec) -> Tip:
     """With no provider to ask, the chain ends where the stored histories of the seeds do."""
     with store.transaction() as db:
         named, end = spec.named_seeds, newest_block(db) or 0
-        seeds = consensus(db, spec.options.min_sources) if named is None else named
-        gaps = find_gaps(db, seeds, spec.options.transfer_kinds, 0, end, None)
+        options = spec.options
+        seeds = consensus(db, options.min_sources, options.source) if named is None else named
+        gaps = find_gaps(db, seeds, options.transfer_kinds, 0, end, None)
     tails = [gap.first for spans in gaps.values() for gap in spans if gap.last == end]
     if tails and min(tails) > 0:
         end = min(tails) - 1

@@ -15,6 +15,7 @@ from graphgen.build.progress import Progress, QuotaWarning, Watcher
 from graphgen.build.saving import save_subgraph
 from graphgen.build.scanning import catch_up, scan_blocks
 from graphgen.build.value_crawler import ValueCrawler
+from graphgen.query.crossings import bridge_entries
 from graphgen.rules.flow.expansion import Expansion
 from graphgen.rules.subgraph import Place, Subgraph
 from graphgen.rules.value.expansion import ValueExpansion
@@ -22,6 +23,7 @@ from graphgen.store.graphs import find_graph, mark_begun
 from graphgen.store.records import GraphSpec, StoredGraph
 from graphgen.store.scope import Scope
 from ingest.address import parse_address
+from ingest.bridges.receipts import read_receipts
 from ingest.errors import ProviderError
 from ingest.fetch.source import Capabilities, Scan, Source
 from ingest.store.coverage import EVERYONE, Span, Tip
@@ -71,7 +73,12 @@ class Builder:
         }
         if pricing.problem:
             reasons = dict.fromkeys([*reasons, *labelling.seeds], pricing.problem)
-        return self._save(spec, crawler.crawl, labelling, crawler.subgraph(), reasons)
+        graph = self._save(spec, crawler.crawl, labelling, crawler.subgraph(), reasons)
+        if self.source and not halted:
+            with self.store.transaction() as db:
+                bridged = sorted(bridge_entries(db, graph), key=lambda one: -(one.traced_usd or 0))
+            await read_receipts(self.store, self.source.receipt, [one.tx_hash for one in bridged])
+        return graph
 
     def _begin(
         self, spec: GraphSpec, crawl: Crawl, labelling: Labelling, previous: StoredGraph | None

@@ -11,6 +11,7 @@ from graphgen.store.records import GraphSpec, Node
 from ingest.address import parse_address
 from ingest.labels.consensus import consensus, load_names
 from ingest.labels.stops import load_stops
+from ingest.store.database import stored_chain
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,16 @@ class Labelling:
         options = spec.options
         votes = {address: len(sources) for address, sources in consensus(db, 1).items()}
         named = spec.named_seeds
-        if named is None:
+        if named is None and options.source:
+            named = tuple(consensus(db, options.min_sources, options.source))
+        elif named is None:
             named = tuple(a for a, count in votes.items() if count >= options.min_sources)
         ended = {parse_address(mark.address) for mark in spec.marks if mark.kind != "follow"}
         seeds = {
             seed: frozenset(tx_hash for tx_hash, thief in spec.thefts if thief == seed)
             for seed in sorted(set(named) - ended)
         }
-        stops = Stops(load_stops(db), options.stop_at, spec.marks)
+        stops = Stops(load_stops(db), options.stop_at, spec.marks, stored_chain(db))
         controls = [address for address in spec.controls if address not in votes]
         return cls(votes, load_names(db), stops, options.min_sources, seeds, controls)
 

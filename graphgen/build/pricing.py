@@ -10,7 +10,7 @@ from graphgen.store.scope import Scope
 from ingest.errors import ProviderError
 from ingest.prices.service import PriceService
 from ingest.prices.stored import AssetDay, load_prices
-from ingest.store.database import Store, stored_chain
+from ingest.store.database import Store
 from ingest.store.tokens import listed_tokens, load_tokens
 from ingest.transfer import ETH, Transfer
 
@@ -62,7 +62,7 @@ async def open_pricing(store: Store, scope: Scope, url: str | None) -> AsyncIter
             return options.floor(18 if asset == ETH else load_tokens(db, [asset])[asset].decimals)
 
     with store.transaction() as db:
-        chain, listed = stored_chain(db), {*options.assets, *listed_tokens(db)}
+        chain, listed = scope.chain, {*scope.assets, *listed_tokens(db)}
     market = Market(listed, chain.wrapped_coin, None if options.min_value == "0" else floor)
     service = PriceService(store, url, chain) if url else None
     try:

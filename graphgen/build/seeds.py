@@ -14,9 +14,10 @@ from graphgen.store.scope import stored_transaction
 from ingest.address import ZERO_ADDRESS, to_hex
 from ingest.errors import InputError, ProviderDownError, ProviderError
 from ingest.fetch.source import Source
+from ingest.labels.label import usual_min_sources
 from ingest.labels.stops import load_stops
 from ingest.store.coverage import Tip
-from ingest.store.database import Store
+from ingest.store.database import Store, stored_chain
 
 _NAME = re.compile(r"\w[\w .-]{0,79}")
 
@@ -32,8 +33,8 @@ def name_graph(name: str | None, seeds: Sequence[bytes] | None, options: GraphOp
             raise InputError("A graph's name is up to 80 letters, digits, spaces, dots and dashes.")
         return name
     if seeds is None:
-        is_usual = options.min_sources == GraphOptions().min_sources
-        return "consensus" if is_usual else f"consensus-{options.min_sources}"
+        is_usual = options.min_sources == usual_min_sources(options.source is not None)
+        return (options.source or "consensus") + ("" if is_usual else f"-{options.min_sources}")
     if len(set(seeds)) == 1:
         # Both ends, since vanity and look-alike addresses share their first digits.
         return f"{to_hex(seeds[0])[:10]}-{seeds[0].hex()[-6:]}"
@@ -77,14 +78,12 @@ async def theft_seeds(
         reason = str(error).rstrip(".")
     with store.transaction() as db:
         transfers = transfers or stored_transaction(db, tx_hash)
-        services = load_stops(db)
+        services, assets = load_stops(db), options.assets_on(stored_chain(db))
     if not transfers:
         raise InputError(f"Transaction {to_hex(tx_hash)} is not in the store, and {reason}.")
     gains: Counter[tuple[bytes, bytes]] = Counter()
     for transfer in transfers:
-        if not transfer.failed and (
-            options.strategy == "value" or transfer.asset in options.assets
-        ):
+        if not transfer.failed and (options.strategy == "value" or transfer.asset in assets):
             gains[transfer.receiver, transfer.asset] += transfer.value
             gains[transfer.sender, transfer.asset] -= transfer.value
     receivers = {address for address, _ in +gains} - services.keys()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -75,7 +75,7 @@ class ValueReader:
             case.tokens = rows
 
     def _look_at_window(self, db: Connection, window: Window) -> _Case:
-        scope = Scope(self._scope.options, window.first, min(window.last, self._scope.last))
+        scope = replace(self._scope, first=window.first, last=min(window.last, self._scope.last))
         case = _Case(window, None if window.first == window.last else _ROWS_OF_A_DAY)
         gaps = scope.gaps(db, [window.address], self._crawl.tip).get(window.address, ())
         by_kind = self._by_kind(window, scope, gaps, self._crawl.can_fetch)

@@ -12,8 +12,8 @@ from ingest.address import to_hex
 
 Writer = Callable[[pl.DataFrame, pl.DataFrame, Path], None]  # nodes, edges, folder
 TABLE_FORMATS = ("csv", "parquet")
-# Strangers write these: on a list, or in a token's contract.
-_FREE_TEXT = cs.by_name("name", "owner", "symbol", "grounds", require_all=False)
+# Strangers write these: on a list, in a token's contract, or in a deposit.
+_FREE_TEXT = cs.by_name("name", "owner", "symbol", "grounds", "bridge", "memo", require_all=False)
 
 
 def describe(graph: StoredGraph) -> dict[str, object]:

@@ -1,12 +1,16 @@
 """Traced transfers into bridges, and where each went on."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from graphgen.store.assets import Asset, load_assets
+from graphgen.query.trail import EXACT
+from graphgen.store.assets import Asset, exact, load_assets
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.bridges.departure import Departure, departure_of
@@ -33,7 +37,7 @@ class Crossing(Struct, frozen=True):
     """Its money is already counted in the outcome of the address that it entered."""
 
     bridge: str
-    time: datetime
+    timestamp: int
     tx_hash: str
     sender: str
     asset: str
@@ -48,6 +52,20 @@ class Crossing(Struct, frozen=True):
     reference: str | None = None  # by which the bridge knows it on both chains
     memo: str | None = None
     note: str | None = None  # what is unknown or uncertain
+
+
+class Onward(NamedTuple):
+    """All that one bridge took to one recipient."""
+
+    bridge: str
+    chain: str | None
+    recipient: str | None
+    command: str | None
+    note: str | None
+    memo: str | None  # of the first
+    traced: dict[str, str]  # by symbol
+    traced_usd: float | None
+    tx_hashes: list[str]
 
 
 class Entry(NamedTuple):
@@ -87,18 +105,43 @@ def read_crossings(db: Connection, graph: StoredGraph) -> list[Crossing]:
     return crossings
 
 
-def _facts(
-    entry: Entry, asset: Asset
-) -> tuple[datetime, str, str, str, str, str, str, float | None]:
+def by_recipient(crossings: Iterable[Crossing]) -> list[Onward]:
+    """The largest first."""
+    groups: defaultdict[tuple[str | None, ...], list[Crossing]] = defaultdict(list)
+    for one in crossings:
+        groups[one.bridge, one.chain, one.recipient, one.command, one.note].append(one)
+    found = [_add_up(own) for own in groups.values()]
+    return sorted(found, key=lambda onward: -(onward.traced_usd or 0))
+
+
+def _add_up(crossings: list[Crossing]) -> Onward:
+    sums: defaultdict[str, Decimal] = defaultdict(Decimal)
+    for one in crossings:
+        sums[one.symbol] = EXACT.add(sums[one.symbol], Decimal(one.traced))
+    first, usd = crossings[0], [one.traced_usd for one in crossings if one.traced_usd is not None]
+    return Onward(
+        first.bridge,
+        first.chain,
+        first.recipient,
+        first.command,
+        first.note,
+        first.memo,
+        {symbol: exact(total) for symbol, total in sums.items()},
+        sum(usd) if usd else None,
+        list(dict.fromkeys(one.tx_hash for one in crossings)),
+    )
+
+
+def _facts(entry: Entry, asset: Asset) -> tuple[int, str, str, str, str, str, str, float | None]:
     return (
-        datetime.fromtimestamp(entry.timestamp, UTC),
+        entry.timestamp,
         to_hex(entry.tx_hash),
         to_hex(entry.sender),
         asset.id,
         asset.symbol,
         asset.amount(entry.value),
         asset.amount(entry.traced),
-        entry.traced_usd,
+        entry.traced_usd and round(entry.traced_usd, 6),
     )
 
 

@@ -8,8 +8,7 @@ from sqlalchemy import Connection
 
 from graphgen.store.assets import load_assets
 from graphgen.store.records import StoredGraph
-from ingest.store.database import driver
-from ingest.tokens import KNOWN_TOKENS
+from ingest.store.database import driver, stored_chain
 from ingest.transfer import MAX_BLOCK, Kind
 
 _TRANSFER_SCHEMA = {
@@ -45,7 +44,7 @@ _NODE_SCHEMA = {
 
 # Multiplying by a power of ten is exact, where dividing would round.
 _TRANSFER = """'0x' || encode(sender, 'hex'), '0x' || encode(receiver, 'hex'), value,
-    CASE asset WHEN '' THEN 'ETH' ELSE '0x' || encode(asset, 'hex') END,
+    CASE asset WHEN '' THEN %(coin)s ELSE '0x' || encode(asset, 'hex') END,
     trim_scale(value * {unit}), {sixth}, block, timestamp, '0x' || encode(tx_hash, 'hex'),
     (ARRAY['normal', 'internal', 'token'])[kind + 1], gas_used,
     CASE WHEN gas_price < 2^63 THEN gas_price END"""
@@ -85,7 +84,7 @@ FROM (
 
 def edges_frame(db: Connection, graph: StoredGraph, *, exact: bool = False) -> pl.DataFrame:
     """`amount` and `traced` are in whole units: floats or, with `exact`, decimal text."""
-    details = _units(db, graph.assets) | {"graph": graph.id}
+    details = _units(db, graph.assets) | {"graph": graph.id, "coin": stored_chain(db).coin}
     frame = _read(db, _EDGES, details, _EDGE_SCHEMA).with_columns(
         pl.col("usd", "traced_usd").round(6)
     )
@@ -109,7 +108,7 @@ def histories_frame(
     last: int = MAX_BLOCK,
 ) -> pl.DataFrame:
     """Every stored transfer that touches the addresses, once, counting or not."""
-    details = _units(db, KNOWN_TOKENS) | {
+    details = _history_units(db) | {
         "addresses": ",".join(address.hex() for address in sorted(set(addresses))),
         "kinds": [int(kind) for kind in kinds],
         "first": first,
@@ -121,7 +120,12 @@ def histories_frame(
 
 def store_frame(db: Connection) -> pl.DataFrame:
     """Every address's history, in no order: one pass over the table, not a lookup for each."""
-    return _read(db, _EVERYTHING, _units(db, KNOWN_TOKENS), _HISTORY_SCHEMA)
+    return _read(db, _EVERYTHING, _history_units(db), _HISTORY_SCHEMA)
+
+
+def _history_units(db: Connection) -> dict[str, object]:
+    """Features are computed from these, and know the coin of every chain as ETH."""
+    return _units(db, [token.address for token in stored_chain(db).main_tokens]) | {"coin": "ETH"}
 
 
 def _units(db: Connection, addresses: Collection[bytes]) -> dict[str, object]:

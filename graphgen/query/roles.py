@@ -9,12 +9,18 @@ from msgspec import Struct
 from graphgen.store.assets import exact
 from graphgen.store.records import Node
 from ingest.address import to_hex
-from ingest.tokens import KNOWN_TOKENS
+from ingest.chains import NAMED_CHAINS
 
 # Roughly ten dollars, in whole units. Another token's worth is unknown, so it earns no inference.
-_DUST = {"WETH": "0.01", "USDT": "10", "USDC": "10", "DAI": "10", "WBTC": "0.0005"}
-DUST = {"ETH": Decimal("0.01")} | {
-    to_hex(token.address): Decimal(_DUST[token.symbol or ""]) for token in KNOWN_TOKENS.values()
+_DUST = {"ETH": "0.01", "BTC": "0.0005", "BNB": "0.02", "POL": "25", "USD": "10", "DAI": "10"}
+_SYMBOLS = {chain.coin: chain.coin for chain in NAMED_CHAINS} | {
+    to_hex(token.address): token.symbol for chain in NAMED_CHAINS for token in chain.main_tokens
+}
+DUST = {
+    asset: Decimal(dust)
+    for asset, symbol in _SYMBOLS.items()
+    for money, dust in _DUST.items()
+    if money in (symbol or "")
 }
 _LEAST_TRACED_SHARE, _LEAST_PASSED_ON = Decimal("0.05"), Decimal("0.5")
 _ZERO = Decimal(0)

@@ -82,7 +82,7 @@ def summarize(
     keys = tally.assets | {row.asset for row in (*outcomes, *at_seeds)}
     assets = load_assets(db, keys | {row.asset for lead in leads for row in lead.pairs[0]})
     hops = Counter(node.hop for node in nodes if node.hop is not None)
-    unfollowed = scope.unfollowed_tokens(db, seeds, {*scope.options.assets, *tally.assets})
+    unfollowed = scope.unfollowed_tokens(db, seeds, {*scope.assets, *tally.assets})
     ended = defaultdict(list)
     for row in outcomes:
         ended[row.outcome].append(row)
@@ -202,7 +202,7 @@ def _exits(
 
 def _by_size(exit_: Exit) -> tuple[object, ...]:
     """Those that one can call, or that hide the money, come before the rest."""
-    amounts = [(total.asset != "ETH", -float(total.traced)) for total in exit_.totals]
+    amounts = [(total.asset.startswith("0x"), -float(total.traced)) for total in exit_.totals]
     return exit_.stop not in (*CASH_OUT_STOPS, "bridge"), -(exit_.usd or 0), amounts
 
 

@@ -10,8 +10,9 @@ from dateutil import parser as date_parser
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from ingest.address import parse_address, to_hex
+from ingest.chains import MAINNET, Chain
 from ingest.errors import InputError
-from ingest.tokens import KNOWN_TOKENS
+from ingest.labels.label import USUAL_MIN_SOURCES, usual_min_sources
 from ingest.transfer import ETH, MAX_BLOCK, Kind
 
 StopKind = Literal[
@@ -33,7 +34,8 @@ _SURELY_NOT_WHOLE_UNITS = 10**12
 class GraphOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    min_sources: Annotated[int, Field(ge=1)] = 3
+    min_sources: Annotated[int, Field(ge=1)] = USUAL_MIN_SOURCES
+    source: str | None = None  # if no seed is named, only what this source lists is one
     max_hops: Annotated[int, Field(ge=1, le=1_000)] = 10
     strategy: Literal["value", "flow", "bfs"] = "value"
     direction: Literal["out", "in", "both"] = "out"
@@ -55,6 +57,7 @@ class GraphOptions(BaseModel):
         if preset is not None and preset not in PRESETS:
             raise InputError(f"There is no preset {preset!r}; choose from {', '.join(PRESETS)}.")
         stated = {name: value for name, value in given.items() if value is not None}
+        stated.setdefault("min_sources", usual_min_sources("source" in stated))
         try:
             options = cls(**PRESETS.get(preset or "", {}) | stated)
         except ValidationError as error:
@@ -72,7 +75,12 @@ class GraphOptions(BaseModel):
 
     @property
     def assets(self) -> list[bytes]:
-        return sorted({ETH, *KNOWN_TOKENS, *map(parse_address, self.tokens)})
+        return self.assets_on(MAINNET)
+
+    def assets_on(self, chain: Chain) -> list[bytes]:
+        """Those that `flow` and `bfs` follow."""
+        known = (token.address for token in chain.main_tokens)
+        return sorted({ETH, *known, *map(parse_address, self.tokens)})
 
     def floor(self, decimals: int | None) -> int:
         """The value that a transfer must be above, in smallest units."""
@@ -82,10 +90,10 @@ class GraphOptions(BaseModel):
             return 0 if decimals is None else int(numerator * 10**decimals // denominator)
         return int(amount)
 
-    @field_validator("strategy", "direction", "rule", mode="before")
+    @field_validator("strategy", "direction", "rule", "source", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
-        return value.lower() if isinstance(value, str) else value
+        return value.strip().lower() if isinstance(value, str) else value
 
     @field_validator("min_traced", "max_addresses", mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from graphgen.rules.marks import Mark
 from graphgen.rules.taint.moves import Move
 from ingest.address import ZERO_ADDRESS, parse_address
+from ingest.chains import MAINNET, Chain
 from ingest.labels.label import CONTRACTS, StopLabel
 from ingest.transfer import ETH, Transfer, is_call
 
@@ -23,7 +24,9 @@ class Stops:
         labels: Mapping[bytes, Sequence[StopLabel]],
         stop_at: Collection[str],
         marks: Iterable[Mark] = (),
+        chain: Chain = MAINNET,
     ) -> None:
+        self._sweep_blocks = chain.blocks_as_long_as(SWEEP_BLOCKS)
         self._infers_deposits = "deposit" in stop_at
         self.by_label = {ZERO_ADDRESS: _ZERO}  # never expanded, whatever the options
         self.followed: set[bytes] = set()  # by a mark, so no list or inference makes them stops
@@ -91,7 +94,7 @@ class Stops:
             return None
         # What the exchange itself pays in is gas for the next sweep.
         paid_in = [t for t in received if self._owner(t.sender) != exchange.owner]
-        return _deposit_at(exchange) if _has_a_sweep(paid_in, sent) else None
+        return _deposit_at(exchange) if _has_a_sweep(paid_in, sent, self._sweep_blocks) else None
 
     def _owner(self, wallet: bytes) -> str | None:
         return self._exchanges[wallet].owner if wallet in self._exchanges else None
@@ -101,7 +104,7 @@ def _deposit_at(exchange: StopLabel) -> StopLabel:
     return exchange._replace(kind="deposit", name=f"Deposit address at {exchange.owner} (inferred)")
 
 
-def _has_a_sweep(paid_in: Sequence[Transfer], sent: Sequence[Transfer]) -> bool:
+def _has_a_sweep(paid_in: Sequence[Transfer], sent: Sequence[Transfer], within: int) -> bool:
     """Whether it once passed on, promptly, all that had come in since it last sent that asset."""
     moves: dict[tuple[int, bytes], list[int]] = {}
     for side, transfers in enumerate((paid_in, sent)):
@@ -115,6 +118,6 @@ def _has_a_sweep(paid_in: Sequence[Transfer], sent: Sequence[Transfer]) -> bool:
             last_paid[asset] = block
         if went and (waiting := unswept.pop(asset, 0)):
             remainder = SWEEP_REMAINDER if asset == ETH else 0
-            if waiting - went <= remainder and block - last_paid[asset] <= SWEEP_BLOCKS:
+            if waiting - went <= remainder and block - last_paid[asset] <= within:
                 return True
     return False

@@ -13,7 +13,7 @@ from ingest.transfer import ETH
 
 
 class Asset(NamedTuple):
-    id: str  # ETH, or the token's address
+    id: str  # the coin's symbol, such as ETH, or the token's address
     symbol: str
     decimals: int  # 0 for a token that states none
 
@@ -29,7 +29,8 @@ def exact(amount: Decimal) -> str:
 
 
 def load_assets(db: Connection, addresses: Collection[bytes]) -> dict[bytes, Asset]:
-    assets = {ETH: Asset("ETH", stored_chain(db).coin, 18)}
+    coin = stored_chain(db).coin
+    assets = {ETH: Asset(coin, coin, 18)}
     plain = plainly_named_tokens(db)
     for address, token in load_tokens(db, set(addresses) - {ETH}).items():
         symbol = token.symbol or "token"

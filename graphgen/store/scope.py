@@ -12,6 +12,7 @@ from psycopg.pq import Format
 from sqlalchemy import Connection
 
 from graphgen.rules.options import GraphOptions
+from ingest.chains import MAINNET, Chain
 from ingest.store.coverage import Span, Tip, find_gaps
 from ingest.store.database import driver
 from ingest.store.tokens import load_tokens
@@ -64,6 +65,11 @@ class Scope:
     options: GraphOptions
     first: int
     last: int
+    chain: Chain = MAINNET
+
+    @property
+    def assets(self) -> list[bytes]:
+        return self.options.assets_on(self.chain)
 
     def gaps(
         self, db: Connection, addresses: Collection[bytes], tip: Tip
@@ -129,7 +135,7 @@ class Scope:
         return read_transfers(db, _OF_ADDRESSES.format(end=end, wanted=_COUNTS), details)
 
     def _floors(self, db: Connection) -> list[int]:
-        assets = self.options.assets
+        assets = self.assets
         if self.options.min_value == "0":
             return [0] * len(assets)
         tokens = load_tokens(db, assets)
@@ -140,7 +146,7 @@ class Scope:
         return {
             "addresses": list(addresses),
             "kinds": [int(kind) for kind in self.options.transfer_kinds],
-            "assets": self.options.assets,
+            "assets": self.assets,
             "first": self.first,
             "last": self.last,
             "since": int(since.timestamp()) if isinstance(since, datetime) else 0,

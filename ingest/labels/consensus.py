@@ -11,7 +11,6 @@ from ingest.labels.label import STOP_CATEGORIES, VOTES
 from ingest.labels.stops import built_in_labels
 from ingest.store.database import driver
 
-USUAL_MIN_SOURCES = 3
 _NOT_PUBLIC = Provenance("your own list, or a service that you asked", "")
 
 # One source is one vote, however many lists and copies hold the address. A stop beats votes.
@@ -68,10 +67,6 @@ class SourceStatus:
     licence: str
 
 
-def usual_min_sources(source: str | None) -> int:
-    return 1 if source else USUAL_MIN_SOURCES
-
-
 def consensus(
     db: Connection, min_sources: int, source: str | None = None
 ) -> dict[bytes, list[str]]:
@@ -107,7 +102,7 @@ def require_seeds(
     if seeds := consensus(db, min_sources, source):
         return seeds
     voters = [status.source for status in source_status(db) if status.flagged]
-    if source and voters and source not in voters:
+    if source is not None and voters and source not in voters:
         raise InputError(f"--source: {source[:40]!r} lists no scam. These do: {', '.join(voters)}.")
     lower = [
         f"{n} gives {count:,}" for n, count in reversed(count_by_threshold(db, source).items())

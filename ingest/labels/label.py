@@ -13,6 +13,11 @@ STOP_CATEGORIES = (*STOP_KINDS, *BUSINESSES[1:])
 CONTRACTS = ("dex", "protocol", "token")  # the stops that may give value back
 NAME_ONLY = "name"
 CATEGORIES = (*VOTES, *STOP_CATEGORIES, NAME_ONLY)
+USUAL_MIN_SOURCES = 3
+
+
+def usual_min_sources(is_one_named: bool) -> int:
+    return 1 if is_one_named else USUAL_MIN_SOURCES
 
 
 class Label(NamedTuple):

@@ -12,8 +12,8 @@ from sqlalchemy import Connection, delete, func, select, text
 from ingest.address import ADDRESS_PATTERN, parse_address, to_hex
 from ingest.errors import ProviderError
 from ingest.labels.catalog import PUBLIC_MIRROR, PUBLIC_PATHS, PublicList, lists_of
-from ingest.labels.consensus import USUAL_MIN_SOURCES, consensus
-from ingest.labels.label import BUSINESSES, NAME_ONLY, Label
+from ingest.labels.consensus import consensus
+from ingest.labels.label import BUSINESSES, NAME_ONLY, USUAL_MIN_SOURCES, Label
 from ingest.labels.left_out import left_out
 from ingest.labels.mirror import AbsentError, fetch_list, parse_mirror
 from ingest.labels.parsers import Entry

@@ -36,7 +36,7 @@ WITH built_in AS (
     SELECT 3, address, left(coalesce(symbol, 'token'), 20) || ' (' || hex(address) || ')', decimals
     FROM tokens
 )
-SELECT DISTINCT ON (address) CASE address WHEN '' THEN 'ETH' ELSE hex(address) END AS asset,
+SELECT DISTINCT ON (address) CASE address WHEN '' THEN symbol ELSE hex(address) END AS asset,
        symbol, decimals, address AS asset_key
 FROM described ORDER BY address, rank
 """
@@ -82,6 +82,20 @@ def upgrade() -> None:
     op.execute(_STOP_AT_PROTOCOLS)
     op.execute(_LABELS_IN_USE)
     op.execute(_ASSETS.format(built_in=_built_in_assets(), unknown_coin=UNKNOWN_COIN))
+    _call_the_coin_by_its_name()
+
+
+def _call_the_coin_by_its_name() -> None:
+    coins = " ".join(f"WHEN {chain.id} THEN '{chain.coin}'" for chain in CHAINS.values())
+    op.execute(
+        f"""CREATE FUNCTION coin() RETURNS text STABLE PARALLEL SAFE RETURN
+            CASE coalesce((SELECT chain_id FROM chain), 1) {coins} ELSE '{UNKNOWN_COIN}' END"""
+    )
+    db = op.get_bind()
+    for view in ("readable_transfers", "readable_edges", "readable_outcomes", "readable_prices"):
+        query = db.scalar(sa.select(sa.func.pg_get_viewdef(view)))
+        named = query.replace("'ETH'::text", "(SELECT coin())")
+        db.exec_driver_sql(f"CREATE OR REPLACE VIEW {view} AS {named}")
 
 
 def _built_in_assets() -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 
 from graphgen.build.limits import CrawlLimits
+from graphgen.query.crossings import Crossing, read_crossings
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import remove_graph, require_graph
 from graphgen.store.records import StoredGraph, Summary
@@ -94,6 +95,11 @@ class Graph:
         from graphgen.query.outcome_frames import leads_frame
 
         return leads_frame(self._current())
+
+    def crossings(self) -> list[Crossing]:
+        """The traced transfers into bridges, each with its chain and recipient, if known."""
+        with self.reading() as db:
+            return read_crossings(db, self.stored)
 
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         from graphgen.export.networks import to_networkx

@@ -10,6 +10,7 @@ from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.labels import consensus
 from ingest.labels.catalog import BUILT_IN, SOURCES
+from ingest.labels.label import usual_min_sources
 from ingest.labels.left_out import leave_out
 from ingest.labels.stops import built_in_labels
 from scamgraph.jobs.context import JobContext
@@ -106,7 +107,7 @@ class Labels:
         Three sources are enough by default. Given `source`, it must be one, and is enough alone.
         """
         _require_positive("--min-sources", min_sources)
-        least = min_sources or consensus.usual_min_sources(source)
+        least = min_sources or usual_min_sources(source is not None)
         with self._context.store.transaction() as db:
             found = consensus.require_seeds(db, least, source and source.strip().lower())
         return [Seed(to_hex(address), sources) for address, sources in found.items()]

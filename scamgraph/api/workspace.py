@@ -130,7 +130,7 @@ class Workspace:
             RefreshedGraph(Graph(self.context, one.graph), one.news, one.fresh_as_of, one.too_stale)
             for one in result.graphs
         ]
-        return RefreshResult(graphs, result.calls)
+        return RefreshResult(graphs, result.calls, result.label_problem)
 
     def backfill(
         self,

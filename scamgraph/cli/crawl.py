@@ -7,6 +7,7 @@ import typer
 from graphgen.build.limits import MAX_HISTORY
 from ingest.errors import InputError
 from scamgraph.cli import common
+from scamgraph.cli.chain_option import chosen_chain
 from scamgraph.cli.common import INCOMPLETE, SPEND, open_workspace, option
 from scamgraph.cli.console import note, print_json
 from scamgraph.cli.summary import print_problems, print_summary, summary_json
@@ -44,6 +45,9 @@ def crawl(
     ] = None,
     min_sources: Annotated[
         int | None, _which("Sources that must list a consensus seed (default: 3).", "N")
+    ] = None,
+    source: Annotated[
+        str | None, _which("Take the seeds from this one list, such as blocksec.", "NAME")
     ] = None,
     max_hops: Annotated[
         int | None, _which("The longest path from a seed (default: 10).", "N")
@@ -113,6 +117,7 @@ def crawl(
     """
     options: dict[str, Any] = {
         "min_sources": min_sources,
+        "source": source,
         "max_hops": max_hops,
         "strategy": strategy,
         "min_traced": min_traced,
@@ -156,9 +161,10 @@ def crawl(
     else:
         print_summary(result)
     if result.complete:
+        there = f" --chain {chain}" if (chain := chosen_chain.get()) else ""
         note(
-            f"Made {count(result.calls, 'call')}. "
-            "Next: `scamgraph report --out FILE.html`, or `scamgraph export --out DIR`."
+            f"Made {count(result.calls, 'call')}. Next: `scamgraph report{there} --out FILE.html`, "
+            f"or `scamgraph export{there} --out DIR`."
         )
         return
     print_problems(result)

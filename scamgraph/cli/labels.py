@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ingest.labels.label import usual_min_sources
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import console, note, print_json, say, table
@@ -37,15 +38,13 @@ def seeds(
     json: common.Json = False,
 ) -> None:
     """List the consensus seeds, or those of one source, with who lists them."""
-    from ingest.labels.consensus import usual_min_sources
-
     with open_workspace() as workspace:
         found, known = workspace.labels.seeds(min_sources, source), workspace.labels.sources()
     if json:
         print_json(found)
     else:
         print("\n".join(f"{seed.address}  {' '.join(seed.sources)}" for seed in found), flush=True)
-    least = min_sources or usual_min_sources(source)
+    least = min_sources or usual_min_sources(source is not None)
     among = f", {source} among them" if source else ""
     note(f"{count(len(found), 'address')} listed by {least} or more of these sources{among}:")
     _print_sources([one for one in known if one.flagged], stderr=True)

@@ -69,7 +69,7 @@ def refresh(
             )
     if not result.graphs:
         note("There is no graph to refresh yet. Make one with `scamgraph crawl --seeds`.")
-    if result.too_stale:
+    if result.too_stale or result.label_problem:
         raise typer.Exit(INCOMPLETE)
 
 
@@ -99,7 +99,8 @@ def _print_news(one: "RefreshedGraph[Graph]") -> None:
         f"Graph {one.graph.name} at block {one.graph.end_block:,}: {said or 'nothing new'}.", "bold"
     )
     largest = sorted(
-        news.cash_outs, key=lambda paid: (paid.asset != "ETH", paid.asset, -float(paid.traced))
+        news.cash_outs,
+        key=lambda paid: (paid.asset.startswith("0x"), paid.asset, -float(paid.traced)),
     )
     for paid in largest[:_CASH_OUTS_SHOWN]:
         say(

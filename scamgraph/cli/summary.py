@@ -11,13 +11,14 @@ if TYPE_CHECKING:
     from scamgraph.api.graph import Graph
 
 _EXITS_SHOWN, _HOLDERS_SHOWN, _LEADS_SHOWN, _ASSETS_SHOWN, _TOKENS_SHOWN = 15, 5, 3, 3, 5
+_CROSSINGS_SHOWN = 10
 
 
 def summary_json(graph: "Graph") -> dict[str, object]:
     from msgspec.structs import asdict
 
     head = {"graph": graph.name, "complete": graph.complete, "end_block": graph.end_block}
-    return head | asdict(graph.summary)
+    return head | asdict(graph.summary) | {"crossings": graph.crossings()}
 
 
 def print_summary(graph: "Graph") -> None:
@@ -30,6 +31,7 @@ def print_summary(graph: "Graph") -> None:
     )
     _print_outcomes(summary)
     _print_exits(summary)
+    _print_crossings(graph)
     _print_held("Still held", summary.held)
     _print_held(f"Not yet sent by the seeds ({dollars(summary.at_seeds_usd)})", summary.at_seeds)
     _print_leads(summary)
@@ -87,6 +89,25 @@ def _print_exits(summary: "Summary") -> None:
         say()
         console().print(rows)
     if rest := exits[_EXITS_SHOWN:]:
+        say(f"… and {len(rest):,} more; see --json or `scamgraph report`.")
+
+
+def _print_crossings(graph: "Graph") -> None:
+    from graphgen.query.crossings import by_recipient
+
+    onward = [one for one in by_recipient(graph.crossings()) if one.chain]
+    if onward:
+        say("\nAcross bridges:", "bold")
+    for one in onward[:_CROSSINGS_SHOWN]:
+        traced = _listed([f"{amount(total)} {symbol}" for symbol, total in one.traced.items()])
+        whom = f", for {one.recipient}" if one.recipient else ""
+        said = (f"{traced} went by {one.bridge} to {one.chain}{whom}.", one.note)
+        say(f"  {' '.join(filter(None, said))}")
+        if one.memo:
+            say(f"    Its memo: {one.memo}")
+        if one.command:
+            say(f"    {one.command}")
+    if rest := onward[_CROSSINGS_SHOWN:]:
         say(f"… and {len(rest):,} more; see --json or `scamgraph report`.")
 
 

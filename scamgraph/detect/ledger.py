@@ -7,19 +7,20 @@ import numpy as np
 import polars as pl
 
 from ingest.address import to_hex
-from ingest.tokens import KNOWN_TOKENS
+from ingest.chains import NAMED_CHAINS
 from scamgraph.detect.arrays import Array, Groups
 
 HOUR, DAY = 3_600, 86_400
 ETHER = "ETH"
-LISTED = [to_hex(address) for address in KNOWN_TOKENS]
+_TOKENS = [token for chain in NAMED_CHAINS for token in chain.main_tokens]
+LISTED = [to_hex(token.address) for token in _TOKENS]
 
 # Poisoners send less than this to any active account, from ever new addresses.
 DUST, DOLLAR_DUST = 2e-5, 0.1
 # Models also pass over ether that costs a stranger little: any receipt up to the first amount,
 # and one up to the second that is under this share of the account's largest payment.
 TRIFLE, SMALL_RECEIPT, SMALL_SHARE = 1e-4, 1e-3, 0.1
-_DOLLARS = [to_hex(t.address) for t in KNOWN_TOKENS.values() if t.symbol in ("USDT", "USDC", "DAI")]
+_DOLLARS = [to_hex(t.address) for t in _TOKENS if t.symbol in ("USDT", "USDC", "DAI")]
 # What detection reads of a transfer.
 COLUMNS = pl.Schema(
     {

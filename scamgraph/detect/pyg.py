@@ -8,7 +8,6 @@ import polars as pl
 
 from scamgraph.detect.arrays import Array, squash
 from scamgraph.detect.features import FEATURE_NAMES
-from scamgraph.detect.ledger import ETHER
 from scamgraph.detect.splits import random_folds
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 UNLABELLED = -1
 _EDGE_FEATURES = {
     "amount": pl.col("amount"),
-    "is_token": pl.col("asset") != ETHER,
+    "is_token": pl.col("asset").str.starts_with("0x"),
     "is_internal": pl.col("kind") == "internal",
     "fee_gwei": pl.col("gas_used").cast(pl.Float64) * pl.col("gas_price") / 1e9,
 }

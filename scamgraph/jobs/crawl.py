@@ -44,6 +44,8 @@ class Request:
         options = GraphOptions.parse(**given)
         if seeds is None:
             return cls(name_graph(name, None, options), options, None)
+        if options.source is not None:
+            raise InputError("--source chooses the seeds, so name none: --seeds --source NAME.")
 
         from ingest.files.addresses import read_seeds
 
@@ -75,10 +77,12 @@ def run_crawl(
             previous = find_graph(db, request.name)
         is_like = previous and (request.tx_hashes or previous.spec.is_like(_spec(request)))
         if controls is None and not (previous and is_like and previous.unfinished_tip):
+            if source and store.chain_id() is None:
+                await source.capabilities()  # its providers give a new database its chain
             await ensure_labels(context)
         if request.addresses is None:
             with store.transaction() as db:
-                require_seeds(db, request.options.min_sources)
+                require_seeds(db, request.options.min_sources, request.options.source)
         spec = _spec(await _with_thieves(builder, request))
         kept = previous.spec.controls if previous and previous.spec.is_like(spec) else ()
         spec = replace(

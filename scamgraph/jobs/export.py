@@ -85,6 +85,7 @@ def export(
         raise InputError(f"There is no format {format!r}; choose from {', '.join(FORMATS)}.")
     require_writable(folder)  # before any call is spent
     tables = _tables(context, graph, format, options)
+    tables.manifest["chain_id"] = context.store.chain().id
 
     def write(draft: Path) -> None:
         if format == "pyg":

@@ -29,6 +29,7 @@ class RefreshedGraph(Generic[G]):
 class RefreshResult(Generic[G]):
     graphs: list[RefreshedGraph[G]]
     calls: int
+    label_problem: str | None = None  # why no list could be synced
 
     @property
     def too_stale(self) -> bool:
@@ -42,16 +43,20 @@ def run_refresh(
     with store.transaction() as db:
         graphs = list_graphs(db) if name is None else [require_graph(db, name)]
 
+    label_problem = None
+
     async def work(source: Source | None, run: Run) -> list[RefreshedGraph[StoredGraph]]:
-        await ensure_labels(context, max_age=timedelta())
+        nonlocal label_problem
+        label_problem = await ensure_labels(context, max_age=timedelta())
         builder, results = context.builder(source, limits), []
         for graph, news, as_of in await refresh_graphs(builder, graphs, limits.max_calls):
             is_current = news is not None and graph.complete
             too_stale = not is_current and (not as_of or datetime.now(UTC) - as_of > max_age)
             results.append(RefreshedGraph(graph, news, as_of, too_stale))
         stale = [result.graph.name for result in results if result.too_stale]
-        run.outcome = "incomplete" if stale else "complete"
-        run.message = f"Too stale: {', '.join(stale)}." if stale else None
+        run.outcome = "incomplete" if stale or label_problem else "complete"
+        run.message = f"Too stale: {', '.join(stale)}." if stale else label_problem
         return results
 
-    return RefreshResult(*context.run("refresh", limits, work))
+    refreshed, calls = context.run("refresh", limits, work)
+    return RefreshResult(refreshed, calls, label_problem)

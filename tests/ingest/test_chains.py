@@ -2,7 +2,7 @@ import json
 
 import psycopg
 import pytest
-from sqlalchemy import make_url
+from sqlalchemy import make_url, text
 
 from ingest.address import parse_address
 from ingest.chains import ARBITRUM, MAINNET, MAINNET_GENESIS, NAMED_CHAINS, parse_chain
@@ -34,6 +34,11 @@ def test_each_chain_has_its_own_database(world):
     graph = polygon.crawl([hexed("seed")], graph="there", strategy="flow")
     assert world.queries[-1]["chainid"] == "137"
     assert [total.symbol for total in graph.summary.sent_by_seeds] == ["POL"]
+    assert graph.edges().select("asset", "symbol").rows() == [("POL", "POL")]
+    with polygon.store.transaction() as db:
+        for view in ("readable_edges", "readable_transfers", "readable_assets"):
+            coins = text(f"SELECT asset, symbol FROM {view} WHERE asset !~ '^0x'")
+            assert db.execute(coins).all() == [("POL", "POL")]
     for words in (["status", "--chain", "137"], ["--chain=polygon", "status"]):
         (listed,) = json.loads(world.run(*words, "--json").stdout)["graphs"]
         assert listed["name"] == "there"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from graphgen.rules.market import DUST_USD, Market
 from graphgen.rules.ordering import identity
+from ingest.address import ZERO_ADDRESS
 from ingest.transfer import ETH, Kind, Transfer
 
 _NORMAL, _TOKEN = Kind.NORMAL, Kind.TOKEN
@@ -87,7 +88,8 @@ def _move(address: bytes, rows: list[Transfer], market: Market, took_part: bool)
             row.sender == address or (market.worth(row) or DUST_USD) >= DUST_USD for row in listed
         )
     )
-    rows += _wrapping(address, rows, market.wrapped_coin)
+    if implied := _wrapping(address, rows, market.wrapped_coin):
+        rows = [row for row in rows if not any(_is_logged(row, one) for one in implied)] + implied
     return Move(
         (root or rows[0]).block if root or rows else 0,
         [row for row in rows if row.receiver == address],
@@ -112,6 +114,13 @@ def _wrapping(address: bytes, rows: list[Transfer], wrapped: bytes) -> list[Tran
         for row in rows
         if row.asset == ETH and wrapped in (row.sender, row.receiver) and address != wrapped
     ]
+
+
+def _is_logged(row: Transfer, implied: Transfer) -> bool:
+    """Arbitrum's wrapped coin does log it, as a mint or a burn, which must not count twice."""
+    ends = ((ZERO_ADDRESS, implied.receiver), (implied.sender, ZERO_ADDRESS))
+    is_same = (row.asset, row.value) == (implied.asset, implied.value)
+    return is_same and (row.sender, row.receiver) in ends
 
 
 def believed(move: Move, market: Market) -> Iterator[Transfer]:

@@ -1,6 +1,6 @@
 import pytest
 
-from ingest.errors import ScamgraphError
+from ingest.errors import InputError, ScamgraphError
 from tests.ingest.labels.services import address, dune_wallets, list_path, serve, write_mirror
 from tests.support.world import hexed, nodes_of, pay
 
@@ -69,3 +69,30 @@ def test_seeds_are_never_dropped_without_a_word(world, mirror, caplog):
     write_mirror(mirror, LISTS | {"darklist": SCAMS[1:]})
     workspace.refresh()
     assert f"drop 1 consensus seed: {SCAMS[0]}" in caplog.text
+
+
+def test_a_refresh_in_which_every_list_fails_is_not_complete(world, mirror, tmp_path):
+    crawl(world, mirror)
+    (tmp_path / "empty").mkdir()
+    settings = {"SCAMGRAPH_NO_SYNC": "0", "SCAMGRAPH_LABEL_MIRROR": str(tmp_path / "empty")}
+    failed = world.run("refresh", **settings)
+    assert failed.returncode == 3 and "could not be updated" in failed.stderr
+    assert world.workspace().status().runs[0].outcome == "incomplete"
+
+
+def test_a_graph_of_one_source_follows_that_list(world, mirror):
+    write_mirror(mirror, LISTS | {"operator_accounts": hexed("seed")})
+    workspace = world.workspace(no_sync=False, label_mirror=mirror)
+    graph = workspace.crawl(source="BlockSec")
+    assert (graph.name, nodes_of(graph, "role")["seed"], graph.summary.seeds) == (
+        "blocksec",
+        "seed",
+        1,
+    )
+    write_mirror(mirror, LISTS | {"operator_accounts": f"{hexed('seed')}\n{hexed('new')}"})
+    workspace.refresh()
+    assert nodes_of(workspace.graph("blocksec"), "role")["new"] == "seed"
+    with pytest.raises(InputError, match="These do: blocksec"):
+        workspace.crawl(source="dune")
+    with pytest.raises(InputError, match="name none"):
+        workspace.crawl([hexed("seed")], source="blocksec")

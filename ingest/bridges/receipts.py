@@ -6,15 +6,13 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from sqlalchemy import ARRAY, Connection, LargeBinary, any_, literal, select
 from sqlalchemy.dialects.postgresql import insert
 
-from ingest.address import to_hex
 from ingest.bridges import schema
 from ingest.bridges.departure import Departure
-from ingest.errors import ProviderDownError, ProviderError
-from ingest.providers.explorer.replies import UnknownActionError
+from ingest.errors import ProviderError
 from ingest.receipt import ReceiptLogs
 from ingest.store.database import Store, stored_chain
 
-_SINGLY, _AT_ONCE = 2, 8
+_AT_ONCE, _MISSES_IN_A_ROW = 8, 3
 
 
 def load_departures(db: Connection, tx_hashes: Collection[bytes]) -> dict[bytes, list[Departure]]:
@@ -34,31 +32,27 @@ def load_departures(db: Connection, tx_hashes: Collection[bytes]) -> dict[bytes,
 
 async def read_receipts(
     store: Store,
-    ask: Callable[[bytes], Awaitable[ReceiptLogs | None]],
+    ask: Callable[[bytes], Awaitable[ReceiptLogs]],
     tx_hashes: Sequence[bytes],
 ) -> None:
-    """Reads those not yet read, in order. A provider that gives none costs a call or two."""
+    """Reads those not yet read, in order. It gives up on providers that give none."""
     with store.transaction() as db:
         stored = load_departures(db, tx_hashes)
     unread = [tx_hash for tx_hash in dict.fromkeys(tx_hashes) if tx_hash not in stored]
 
     async def read(tx_hash: bytes) -> bool:
-        """Says whether it is worth asking on."""
         try:
             receipt = await ask(tx_hash)
-        except (UnknownActionError, ProviderDownError):
-            return False
         except ProviderError:
-            receipt = None
-        if receipt is None or receipt.transaction_hash.lower() != to_hex(tx_hash):
-            return tx_hash == unread[0]
+            return False
         await asyncio.to_thread(_save, store, tx_hash, receipt)
         return True
 
-    rest = (unread[n : n + _AT_ONCE] for n in range(_SINGLY, len(unread), _AT_ONCE))
-    for batch in (*([tx_hash] for tx_hash in unread[:_SINGLY]), *rest):
-        if not any(await asyncio.gather(*map(read, batch))):
-            return
+    start = misses = 0
+    while start < len(unread) and misses < _MISSES_IN_A_ROW:
+        batch = unread[start : start + (_AT_ONCE if start and not misses else 1)]
+        misses = 0 if any(await asyncio.gather(*map(read, batch))) else misses + 1
+        start += len(batch)
 
 
 def _save(store: Store, tx_hash: bytes, receipt: ReceiptLogs) -> None:

@@ -17,6 +17,7 @@ from ingest.errors import (
 )
 from ingest.fetch.continuity import reconcile, require_same_chain
 from ingest.fetch.examination import Examination
+from ingest.fetch.receipts import fetch_receipt
 from ingest.fetch.scan import scan_blocks
 from ingest.fetch.source import Capabilities, Examined, Reading, Scan, Suspect
 from ingest.http.limits import CallBudget
@@ -191,8 +192,8 @@ class Fetcher:
     async def block_entries(self, block: int) -> list[BlockEntry]:
         return await self._pool.ask(self.providers, lambda one: one.block_entries(block))
 
-    async def receipt(self, tx_hash: bytes) -> ReceiptLogs | None:
-        return await self._pool.ask(self.providers, lambda one: one.receipt(tx_hash))
+    async def receipt(self, tx_hash: bytes) -> ReceiptLogs:
+        return await fetch_receipt(self._store, self._pool, self.providers, tx_hash)
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         return await self._pool.ask(self.providers, lambda one: one.transaction(tx_hash))

@@ -136,6 +136,13 @@ listed_tokens = Table(
     Column("shares_symbol", Boolean, nullable=False),  # with the coin or another listed token
 )
 
+providers_without_receipts = Table(
+    "providers_without_receipts",
+    metadata,
+    Column("provider", Text, primary_key=True),
+    Column("refused_at", Moment, nullable=False),
+)
+
 left_out_sources = Table(
     "left_out_sources",  # the setting `leave_out`, as the last command that used labels had it
     metadata,

@@ -62,6 +62,11 @@ def upgrade() -> None:
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("shares_symbol", sa.Boolean(), nullable=False),
     )
+    op.create_table(
+        "providers_without_receipts",
+        sa.Column("provider", sa.Text(), primary_key=True),
+        sa.Column("refused_at", sa.DateTime(timezone=True), nullable=False),
+    )
     op.create_table("bridge_receipts", sa.Column("tx_hash", sa.LargeBinary(), primary_key=True))
     receipt = sa.ForeignKey("bridge_receipts.tx_hash", ondelete="CASCADE")
     op.create_table(

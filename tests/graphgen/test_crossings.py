@@ -64,11 +64,12 @@ def test_a_provider_without_receipts_costs_one_call_and_leaves_named_exits(world
     serve(*((pay(n, "seed", POOL, COIN), across(SEED, THERE, COIN)) for n in range(2, 9)))
     with_receipts, world.meddle = world.meddle, lambda query: None
     graph = world.crawl()
-    assert graph.complete and receipts_asked(world) == 1
+    assert graph.complete and world.crawl().complete and receipts_asked(world) == 1
     assert {(one.bridge, one.note) for one in graph.crossings()} == {
         ("Across", "Its receipt has not been read.")
     }
     world.meddle = with_receipts
+    world.sql("UPDATE providers_without_receipts SET refused_at = now() - interval '25 hours'")
     assert {one.recipient for one in world.crawl().crossings()} == {hexed("there")}
 
 

@@ -40,7 +40,8 @@ def write_csv(path: Path, count: int) -> Path:
 def empty_store(url: str) -> Store:
     store = Store(url)
     with store.transaction() as db:
-        driver(db).execute("TRUNCATE transfers, imports CASCADE; CHECKPOINT")
+        driver(db).execute("TRUNCATE transfers, spare_transfers, import_decimals, imports CASCADE")
+        driver(db).execute("CHECKPOINT")
     return store
 
 

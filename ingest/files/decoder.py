@@ -134,7 +134,9 @@ class Decoder:
             self._remarks.note("skipped, as NFTs are not read")
             return None
         for column in layout.unknown:
-            require_harmless(column, cells[column.place], self._job.chain.id)
+            # A bare number says nothing, unless the column's name does.
+            if column.role or not cells[column.place].replace(".", "").isdecimal():
+                require_harmless(column, cells[column.place], self._job.chain.id)
         if (row.log_index or row.row_id or row.frame_path or row.frame_index) and self._repeats(
             row
         ):

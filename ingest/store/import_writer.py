@@ -4,8 +4,9 @@ Each file's claim to a transfer is kept: as the stored row, or else in `spare_tr
 stored thus depends only on which imports stand, and any of them can be taken back.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import groupby, islice
 from typing import Any
 
@@ -63,8 +64,10 @@ contest AS (
 spare AS (
     INSERT INTO spare_transfers ({_CLAIM}, import_file)
     SELECT *, %(file)s FROM offered
-    WHERE EXISTS (TABLE held)
-      AND ((sender, block, fingerprint) IN (SELECT sender, block, fingerprint FROM held))
+    WHERE EXISTS (TABLE held) AND EXISTS (
+        SELECT FROM transfers
+        WHERE (sender, block, fingerprint) = (offered.sender, offered.block, offered.fingerprint)
+          AND origin = '{FILE_ORIGIN}' OFFSET 0)
 )
 INSERT INTO transfers ({_CLAIM}, import_file, origin)
 SELECT *, %(file)s, '{FILE_ORIGIN}' FROM offered ON CONFLICT DO NOTHING
@@ -193,7 +196,8 @@ class ImportWriter:
         Returns the kinds of the stored rows that went.
         """
         details = {"files": list(files), "but": but}
-        gone = dict(self._cursor.execute(_WITHDRAW, details, prepare=False).fetchall())
+        with self._whole_joins():
+            gone = dict(self._cursor.execute(_WITHDRAW, details, prepare=False).fetchall())
         self.growth -= sum(gone.values())
         return set(map(Kind, gone))
 
@@ -202,7 +206,23 @@ class ImportWriter:
         cursor = self._cursor
         if has_estimates := cursor.execute(_ESTIMATING).fetchone():
             cursor.execute(_RECALL_ESTIMATED)
-        cursor.execute("ANALYZE contested")
+        with self._whole_joins():
+            if cursor.execute("SELECT FROM contested LIMIT 1").rowcount:
+                self._judge_contested()
+            if has_estimates:
+                self.growth -= cursor.execute(_SPARE_ESTIMATED).rowcount
+        corrected: int = cursor.execute(_CORRECTED, [import_id]).fetchall()[0][0]
+        return corrected
+
+    @contextmanager
+    def _whole_joins(self) -> Iterator[None]:
+        """The planner has no statistics of rows just written, and would compare each with each."""
+        self._cursor.execute("SET LOCAL enable_nestloop = off")
+        yield
+        self._cursor.execute("SET LOCAL enable_nestloop TO DEFAULT")
+
+    def _judge_contested(self) -> None:
+        cursor = self._cursor
         self.growth -= cursor.execute(_GATHER).fetchall()[0][0]
         with driver(self._db).cursor("claims", binary=True) as found:
             found.itersize = _BATCH
@@ -211,10 +231,6 @@ class ImportWriter:
             while batch := list(islice(rows, _BATCH)):
                 self._copy("judged", ["bytea", "int4", "bool"], batch)
         self.growth += cursor.execute(_STORE_JUDGED).rowcount
-        if has_estimates:
-            self.growth -= cursor.execute(_SPARE_ESTIMATED).rowcount
-        corrected: int = cursor.execute(_CORRECTED, [import_id]).fetchall()[0][0]
-        return corrected
 
     def _merge(self, file: int) -> None:
         details = {"file": file, "rivals": self._has_rivals}

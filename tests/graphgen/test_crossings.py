@@ -9,6 +9,7 @@ from ingest.chains import ARBITRUM
 from ingest.receipt import ReceiptLogs
 from ingest.transfer import Kind
 from tests.ingest.bridges.logs import ACROSS, THORCHAIN, across, log, thorchain
+from tests.ingest.workers.test_workers import crawl_by_workers, workers
 from tests.support.world import address, hexed, pay
 
 COIN = 10**18
@@ -120,3 +121,10 @@ def test_wrapping_on_arbitrum_counts_once(world):
     )
     edges = world.workspace(chain="arbitrum").crawl([hexed("seed")]).edges()
     assert edges.filter(target=hexed("next"))["traced"].to_list() == [3, 1]
+
+
+def test_workers_fetch_receipts(world, serve):
+    serve((pay(2, "seed", POOL, COIN), across(SEED, THERE, COIN)))
+    with workers(world, ""):
+        (crossing,) = crawl_by_workers(world).crossings()
+    assert crossing.recipient == hexed("there")

@@ -115,12 +115,16 @@ def test_wrapping_on_arbitrum_counts_once(world):
             pay(3, "mule", weth, 0, tx=2),
             pay(3, "mule", ZERO_ADDRESS, COIN, asset=weth, tx=2),
             pay(3, weth, "mule", COIN, kind=Kind.INTERNAL, tx=2),
-            pay(4, "mule", "next", 3 * COIN, asset=weth),
+            pay(4, "mule", "next", 2 * COIN, asset=weth),
             pay(5, "mule", "next", COIN),
         ]
     )
-    edges = world.workspace(chain="arbitrum").crawl([hexed("seed")]).edges()
-    assert edges.filter(target=hexed("next"))["traced"].to_list() == [3, 1]
+    outcomes = world.workspace(chain="arbitrum").crawl([hexed("seed")]).outcomes()
+    assert sorted(outcomes.select("address", "symbol", "amount").rows()) == [
+        (hexed("mule"), "WETH", "1"),
+        (hexed("next"), "ETH", "1"),
+        (hexed("next"), "WETH", "2"),
+    ]
 
 
 def test_workers_fetch_receipts(world, serve):

@@ -8,6 +8,7 @@ from ingest.address import ZERO_ADDRESS
 
 ETH = b""  # the asset of normal and internal transfers
 PLAIN_GAS = 21_000  # what a payment uses if no code runs
+DAY = 86_400  # seconds
 MAX_BLOCK = 2**31 - 2
 
 

@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cache
 
-from graphgen.rules.market import DAY, Market
+from graphgen.rules.market import Market
 from graphgen.store.scope import Scope
 from ingest.errors import ProviderError
 from ingest.prices.service import PriceService
 from ingest.prices.stored import AssetDay, load_prices
 from ingest.store.database import Store
 from ingest.store.tokens import listed_tokens, load_tokens
-from ingest.transfer import ETH, Transfer
+from ingest.transfer import DAY, ETH, Transfer
 
 
 class Pricing:
@@ -69,4 +69,4 @@ async def open_pricing(store: Store, scope: Scope, url: str | None) -> AsyncIter
         yield Pricing(store, market, service)
     finally:
         if service:
-            await service.close()
+            await service.aclose()

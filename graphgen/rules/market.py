@@ -3,9 +3,8 @@
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 
-from ingest.transfer import ETH, Transfer
+from ingest.transfer import DAY, ETH, Transfer
 
-DAY = 86_400
 DUST_USD = 10
 
 

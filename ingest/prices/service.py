@@ -18,11 +18,10 @@ from ingest.http.secrets import parse_url
 from ingest.http.transport import Reply, decode_json
 from ingest.prices.stored import AssetDay, save_prices
 from ingest.store.database import Store
-from ingest.transfer import ETH
+from ingest.transfer import DAY, ETH
 
 log = logging.getLogger(__name__)
 
-DAY = 86_400
 LEAST_CONFIDENCE = 0.9
 _EPOCH = date(1970, 1, 1)
 _COIN_DAYS = 256  # nearly every day of the coin is wanted sooner or later, so it comes in runs
@@ -56,7 +55,7 @@ class PriceService:
         self._first_day = (chain.first_price_day - _EPOCH).days
         self._has_warned = False
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._endpoint.close()
 
     async def fetch(self, wanted: Collection[AssetDay]) -> None:

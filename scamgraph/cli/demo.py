@@ -16,10 +16,10 @@ def demo(
 ) -> None:
     """Run the whole pipeline on a made-up chain. Needs no network or key."""
     from scamgraph.cli.progress import show_progress
-    from scamgraph.demo.chain import make_chain
+    from scamgraph.demo.heist import make_demo_chain
     from scamgraph.demo.pipeline import demo_workspace
 
-    chain = make_chain()
+    chain = make_demo_chain()
     say(f"Serving a made-up chain of {len(chain.transfers):,} transfers on this machine.")
     with show_progress() as progress, demo_workspace(chain, progress) as workspace:
         _step("crawl --seeds", "follows the money from the addresses that three lists flag")

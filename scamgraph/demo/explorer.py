@@ -1,4 +1,4 @@
-"""Answers as an Etherscan-style API does, about a made-up chain."""
+"""Answers as an Etherscan-style API and a price service do, about a made-up chain."""
 
 import hashlib
 from collections import defaultdict
@@ -9,6 +9,7 @@ from ingest.address import to_hex
 from ingest.tokens import Token
 from ingest.transfer import ETH, Kind, Transfer
 from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, Chain
+from scamgraph.demo.prices import historical_prices
 
 Query = Mapping[str, str]
 Json = dict[str, Any]
@@ -44,6 +45,8 @@ class DemoExplorer:
                 self._by_address[to_hex(end)].append(transfer)
 
     def answer(self, query: Query) -> Json:
+        if "coins" in query:
+            return historical_prices(query["coins"])
         match action := query.get("action", ""):
             case "txlist" | "txlistinternal" | "tokentx" if "address" in query:
                 return self._list(_KINDS[action], query)

@@ -3,16 +3,20 @@
 import csv
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from pathlib import Path
 
 from graphgen.build.progress import Watcher
 from ingest.address import to_hex
+from ingest.chains import MAINNET
+from ingest.prices.service import PriceService
 from ingest.store.embedded import EmbeddedServer
+from ingest.transfer import DAY
 from scamgraph.api.workspace import Workspace
 from scamgraph.demo.chain import Chain
 from scamgraph.demo.explorer import DemoExplorer
 from scamgraph.demo.server import serve
+from scamgraph.jobs.running import run_to_end
 
 SOURCES = ("made-up-list-a", "made-up-list-b", "made-up-list-c")
 
@@ -39,9 +43,16 @@ def demo_workspace(chain: Chain, progress: Watcher) -> Iterator[Workspace]:
                 ) as workspace,
             ):
                 _label(workspace, chain, home)
+                run_to_end(_fetch_prices(workspace, chain, url))
                 yield workspace
         finally:
             server.destroy()
+
+
+async def _fetch_prices(workspace: Workspace, chain: Chain, url: str) -> None:
+    """With `no_sync`, which keeps the real lists out, a crawl uses only stored prices."""
+    async with aclosing(PriceService(workspace.store, url, MAINNET)) as service:
+        await service.fetch({(row.asset, row.timestamp // DAY) for row in chain.transfers})
 
 
 def _label(workspace: Workspace, chain: Chain, folder: Path) -> None:

@@ -14,6 +14,7 @@ from scamgraph import Workspace
 from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, Chain
 from scamgraph.demo.explorer import DemoExplorer
 from scamgraph.jobs.crawl import Request, run_crawl
+from tests.ingest.labels.services import write_mirror
 
 _hashes = count(1)
 
@@ -61,6 +62,11 @@ class World:
         usual = {"database_url": self.database_url, "explorer": self.url, "no_sync": True}
         self._workspaces.append(Workspace(**usual | settings))
         return self._workspaces[-1]
+
+    def priced(self, **settings):
+        """A workspace that fetches prices. It also syncs lists, so it gets made-up ones."""
+        mirror = write_mirror(self.folder / "priced-mirror")
+        return self.workspace(no_sync=False, label_mirror=mirror, price_url=self.url, **settings)
 
     def crawl(self, *seeds, **options):
         with self.workspace() as workspace:

@@ -1,10 +1,12 @@
 """Proves by an address's balance that the histories left unread hold nothing of its coin.
 
-Every transaction costs its sender gas, so an unchanged balance means that none was sent. Only code
-can pass coin through an account and leave its balance as it was.
+Every transaction costs its sender gas, so an unchanged balance means that none was sent, unless
+just that sum came in meanwhile. Traced money that does so shows in its payer's history. For the
+rest, every history is read again from time to time.
 """
 
 from collections.abc import Sequence
+from zlib import crc32
 
 from ingest.store.balances import Balance
 from ingest.transfer import Kind, Transfer, is_call
@@ -12,6 +14,12 @@ from ingest.transfer import Kind, Transfer, is_call
 # Since this fork any account can be given code, by an authorisation that leaves no row.
 _DELEGATION_TIME = 1_746_612_311
 _EMPTIED = 10**15  # wei
+_TRUSTED_BLOCKS = 100_000  # two weeks on mainnet
+
+
+def is_overdue(address: bytes, unread_blocks: int) -> bool:
+    """Addresses come due on different days, so that no refresh has to read them all."""
+    return unread_blocks > _TRUSTED_BLOCKS + crc32(address) % _TRUSTED_BLOCKS
 
 
 def shows_code(address: bytes, rows: Sequence[Transfer]) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from graphgen.build.crawler import Crawl
-from graphgen.build.shortcuts import proven_kinds, shows_code
+from graphgen.build.shortcuts import is_overdue, proven_kinds, shows_code
 from graphgen.rules.value.expansion import ValueExpansion, Wish
 from graphgen.rules.value.history import Need, Rows, Window
 from graphgen.store.scope import Beginning, Scope
@@ -41,6 +41,9 @@ class _Case:
 class ValueReader:
     def __init__(self, crawl: Crawl, expansion: ValueExpansion) -> None:
         self._crawl, self._expansion, self._scope = crawl, expansion, crawl.scope
+        self._scope_of_others = (
+            replace(crawl.scope, first=0) if crawl.scope.options.looks_back else crawl.scope
+        )
         self._kinds = crawl.scope.options.transfer_kinds
         self._rest: dict[tuple[bytes | Window, Kind], list[Span]] = {}  # after this run's reads
         self.asked_balance: set[bytes] = set()
@@ -51,25 +54,36 @@ class ValueReader:
 
     def read(self, wishes: Sequence[Wish], can_fetch: bool) -> list[Answer]:
         with self._crawl.store.transaction(snapshot=True) as db:
-            needs = [_Case(wish, self._enough(wish)) for wish in wishes if isinstance(wish, Need)]
-            self._look_at_needs(db, needs, can_fetch)
-            cases = {case.wish: case for case in needs}
+            cases: dict[Wish, _Case] = {
+                w: _Case(w, self._enough(w)) for w in wishes if isinstance(w, Need)
+            }
+            roots = [case for case in cases.values() if self._is_root(case.wish)]
+            others = [case for case in cases.values() if not self._is_root(case.wish)]
+            for scope, needs in ((self._scope, roots), (self._scope_of_others, others)):
+                if needs:
+                    self._look_at_needs(db, scope, needs, can_fetch)
             cases |= {w: self._look_at_window(db, w) for w in wishes if isinstance(w, Window)}
             return [self._answer(db, cases[wish], can_fetch) for wish in wishes]
 
+    def _is_root(self, wish: Wish) -> bool:
+        return wish.address in self._expansion.seeds or wish.address in self._expansion.controls
+
     def _enough(self, need: Need) -> int | None:
         hub_moves = self._expansion.hub_moves(need.address)
-        is_whole_wanted = hub_moves is None or need.address in self._expansion.controls
+        is_whole_wanted = hub_moves is None or self._is_root(need)
         return None if is_whole_wanted else (hub_moves or 0) << need.depth
 
-    def _look_at_needs(self, db: Connection, cases: list[_Case], can_fetch: bool) -> None:
-        scope = self._scope
+    def _look_at_needs(
+        self, db: Connection, scope: Scope, cases: list[_Case], can_fetch: bool
+    ) -> None:
         gaps = scope.gaps(db, [case.wish.address for case in cases], self._crawl.tip)
         for case in cases:
             case.gaps = self._by_kind(case.wish, scope, gaps.get(case.wish.address, ()), can_fetch)
         for case, rows in _beginnings(db, scope, cases, _COIN):
             case.coin = rows
-        self._take_shortcuts(db, [case for case in cases if self._may_be_proven(case)], can_fetch)
+        self._take_shortcuts(
+            db, scope, [c for c in cases if self._may_be_proven(c, scope)], can_fetch
+        )
         with_tokens = [case for case in cases if self._keep_token_gaps(case)]
         for case, rows in _beginnings(db, scope, with_tokens, [Kind.TOKEN]):
             case.tokens = rows
@@ -95,26 +109,31 @@ class ValueReader:
                 found[kind] = again
         return dict(found)
 
-    def _may_be_proven(self, case: _Case) -> bool:
-        need, first, rows = case.wish, self._scope.first, case.coin.transfers
+    def _may_be_proven(self, case: _Case, scope: Scope) -> bool:
+        need, first, rows = case.wish, scope.first, case.coin.transfers
         unread = {kind: case.gaps[kind][0].first for kind in _COIN if kind in case.gaps}
         assert isinstance(need, Need)
         if not unread or need.is_exact or self._crawl.limits.refetch or case.coin.last < MAX_BLOCK:
             return False
         if Kind.NORMAL not in self._kinds or unread.get(Kind.NORMAL, first + 1) <= first:
             return False
-        is_root = need.address in self._expansion.seeds or need.address in self._expansion.controls
+        if scope.last < self._crawl.tip.number:  # a balance is of today
+            return False
+        if is_overdue(need.address, scope.last - unread.get(Kind.NORMAL, scope.last)):
+            return False
         return not (
-            (is_root and first in unread.values())
+            (self._is_root(need) and first in unread.values())
             or any((need.address, kind) in self._rest for kind in unread)  # it is being read
             or any(row.block >= unread.get(row.kind, MAX_BLOCK) for row in rows)
             or shows_code(need.address, rows)
         )
 
-    def _take_shortcuts(self, db: Connection, cases: list[_Case], can_fetch: bool) -> None:
+    def _take_shortcuts(
+        self, db: Connection, scope: Scope, cases: list[_Case], can_fetch: bool
+    ) -> None:
         if not cases:
             return
-        scope, addresses = self._scope, [case.wish.address for case in cases]
+        addresses = [case.wish.address for case in cases]
         balances = load_balances(db, addresses, scope.last, self._crawl.tip)
         # Blocks that were not final when they were read count here: the balance would show a reorg.
         kinds = [kind for kind in _COIN if kind in self._kinds]

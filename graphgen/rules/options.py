@@ -47,6 +47,7 @@ class GraphOptions(BaseModel):
     until: int | datetime | None = None
     hub_sends: Annotated[int, Field(ge=1, le=10**9)] = 1_000
     expand_payers: bool = False
+    looks_back: bool = False  # reads what a followed address held before `since`, a theft's block
     min_traced: Annotated[float, Field(gt=0, le=1e15, allow_inf_nan=False)] = 10  # dollars
     max_addresses: Annotated[int, Field(ge=1, le=10**9)] = 5_000
     rule: Literal["haircut", "fifo", "lifo"] = "haircut"

@@ -29,6 +29,10 @@ class _Heist:
         self._chain.listed_scams.append(thief)
         for customer, ether in ((victim, 201), (shop, 900), (broker, 4_000), (stranger, 50)):
             self._pay(self._exchange, customer, ether * ETHER)
+        # The busy service keeps a float, as a real one must.
+        self._block, resume = 0, self._block
+        self._pay(self._exchange, self._chain.hub, 3_000 * ETHER)
+        self._block = resume
         self._pay(victim, thief, 200 * ETHER)
         self._pay(thief, victim, 20 * ETHER)  # a refund, under pressure
         self._pay(thief, self._address(), 45 * ETHER)  # parked, and so still there to freeze

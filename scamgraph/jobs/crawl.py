@@ -108,9 +108,22 @@ async def _with_thieves(builder: Builder, request: Request) -> Request:
         thefts += [(tx_hash, thief) for thief in thieves if thief not in named]
         blocks.append(block)
     since = min(blocks) if request.options.since is None else request.options.since
-    options = request.options.model_copy(update={"since": since})
+    looks_back = await _can_look_back(builder, request)
+    options = request.options.model_copy(update={"since": since, "looks_back": looks_back})
     addresses = [*named, *(thief for _, thief in thefts)]
     return Request(request.name, options, addresses, (), tuple(sorted(set(thefts))))
+
+
+async def _can_look_back(builder: Builder, request: Request) -> bool:
+    """A rich or busy wallet would pass for a fresh mule if its history began at the theft."""
+    options = request.options
+    if options.since is not None or (options.strategy, options.direction) != ("value", "out"):
+        return False
+    if builder.source:
+        return (await builder.source.capabilities()).searchable >= set(options.transfer_kinds)
+    with builder.store.transaction() as db:
+        previous = find_graph(db, request.name)
+    return previous is not None and previous.spec.options.looks_back
 
 
 def _spec(request: Request) -> GraphSpec:

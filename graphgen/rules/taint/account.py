@@ -21,6 +21,7 @@ class History(NamedTuple):
     is_cut: bool = False  # later blocks are left out
     is_all_there_is: bool = False  # it falls short, and no more of it can be had now
     is_busy: bool = False  # it could turn out to be a hub
+    last_block: int = MAX_BLOCK  # of its last move
     from_mixers: Sequence[Transfer] = ()
     is_hub: bool = False  # whatever reaches it
 
@@ -37,6 +38,7 @@ class Account:
         "history",
         "holdings",
         "inbox",
+        "lacks_a_row",
         "opened",
         "received",
     )
@@ -51,6 +53,7 @@ class Account:
         self.foreign_moves = 0  # made while it held no undiluted traced value
         # The block in which it showed itself a hub, after which it is not traced.
         self.closed_at: int | None = -MAX_BLOCK if history.is_hub else None
+        self.lacks_a_row = False  # an edge leads to it that its own history does not show
         self.has_passed_on = False  # undiluted traced value
 
     def holding(self, asset: bytes, new: Callable[[], Holding]) -> Holding:

@@ -12,7 +12,7 @@ from graphgen.rules.taint.account import History
 from graphgen.rules.taint.moves import Move, is_implied, moves_of
 from graphgen.rules.taint.packing import pack
 from graphgen.rules.taint.plan import plan_moves
-from ingest.transfer import ETH, PLAIN_GAS, Kind, Transfer
+from ingest.transfer import ETH, MAX_BLOCK, PLAIN_GAS, Kind, Transfer
 
 
 class Need(NamedTuple):
@@ -72,6 +72,7 @@ def read_history(
         rows.is_cut,
         rows.is_all_there_is,
         is_busy,
+        moves[-1].block if moves else -1,
         withdrawals,
     )
 
@@ -116,4 +117,6 @@ def mirrored(history: History, market: Market) -> History:
         for move in reversed(list(history.moves))
     ]
     # Its latest transfers would come first, so a busy address is a hub from the start.
-    return history._replace(moves=pack(moves), plan=None, deposit=None, is_hub=history.is_busy)
+    return history._replace(
+        moves=pack(moves), plan=None, deposit=None, last_block=MAX_BLOCK, is_hub=history.is_busy
+    )

@@ -169,6 +169,8 @@ class ValueTracing(Tracing):
         self.hops[row] = min(self.hops.get(row, hop), hop)
         if traced:
             self._show(row, traced)
+        elif not row.asset and (receiver := self.accounts.get(row.receiver)):
+            receiver.lacks_a_row |= row.block > receiver.history.last_block
 
     def _deliver(self, row: Transfer, arrival: Arrival, is_undiluted: bool) -> None:
         receiver, taint = row.receiver, arrival.taint

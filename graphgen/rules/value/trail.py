@@ -185,7 +185,9 @@ class Trail:
             return False
         elif history.is_cut:
             wider = need._replace(depth=need.depth + 1)
-        elif account.inbox:  # its payer's history has a row that its own lacks
+        elif (
+            account.inbox or account.lacks_a_row
+        ):  # its payer's history has a row that its own lacks
             wider = need._replace(is_exact=True)
         self.followed[address] = wider
         return wider != need

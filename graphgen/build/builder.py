@@ -3,9 +3,10 @@
 import asyncio
 import logging
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphgen.build.bounds import resolve_scope
+from graphgen.build.checking import Checking
 from graphgen.build.crawler import Crawl, Crawler
 from graphgen.build.flow_crawler import FlowCrawler
 from graphgen.build.labelling import Labelling
@@ -20,7 +21,7 @@ from graphgen.rules.flow.expansion import Expansion
 from graphgen.rules.subgraph import Place, Subgraph
 from graphgen.rules.value.expansion import ValueExpansion
 from graphgen.store.graphs import find_graph, mark_begun
-from graphgen.store.records import GraphSpec, StoredGraph
+from graphgen.store.records import Checks, GraphSpec, StoredGraph
 from graphgen.store.scope import Scope
 from ingest.address import parse_address
 from ingest.bridges.receipts import read_receipts
@@ -33,6 +34,13 @@ log = logging.getLogger(__name__)
 
 LONGEST_UNASKED_SCAN = 100_000  # blocks; a longer one needs --since
 _REORGS_TO_FOLLOW = 3
+
+
+class _Pass(NamedTuple):
+    crawler: Crawler[Any]
+    subgraph: Subgraph
+    checking: Checking
+    note: str | None  # why the crawl fell short, if that is not one address's fault
 
 
 @dataclass(frozen=True)
@@ -62,18 +70,18 @@ class Builder:
                 self._begin(spec, crawl, labelling, previous)
                 if previous and not (caught_up or self.limits.refetch):
                     await catch_up(self.store, self.source, [previous], tip, self.watcher)
-            crawler, note = await self._outlast_reorgs(crawl, labelling)
+            crawler, subgraph, checking, note = await self._outlast_reorgs(crawl, labelling)
 
         self.watcher(Progress("Tracing", self.source.calls if self.source else 0))
         await asyncio.sleep(0)  # a last chance for Ctrl-C to cancel
         halted = self.source.halted if self.source else None
-        reasons = {
+        reasons = checking.reasons | {
             address: note or crawler.problems.get(address) or halted or _unread(gaps, scope)
             for address, gaps in crawler.incomplete.items()
         }
         if pricing.problem:
             reasons = dict.fromkeys([*reasons, *labelling.seeds], pricing.problem)
-        graph = self._save(spec, crawler.crawl, labelling, crawler.subgraph(), reasons)
+        graph = self._save(spec, crawler.crawl, labelling, subgraph, reasons, checking.summary)
         if self.source and not halted:
             with self.store.transaction() as db:
                 bridged = sorted(bridge_entries(db, graph), key=lambda one: -(one.traced_usd or 0))
@@ -91,19 +99,31 @@ class Builder:
         seeds = labelling.seeds
         start = Subgraph([Place(seed, 0, "seed", None) for seed in seeds], (), {}, {}, seeds, [])
         reasons = dict.fromkeys(seeds, "The crawl has not come to its end.")
-        self._save(spec, crawl, labelling, start, reasons)
+        self._save(spec, crawl, labelling, start, reasons, Checks())
 
-    async def _outlast_reorgs(
-        self, crawl: Crawl, labelling: Labelling
-    ) -> tuple[Crawler[Any], str | None]:
-        """Also gives a note on why the crawl fell short, if that is not one address's fault."""
+    async def _outlast_reorgs(self, crawl: Crawl, labelling: Labelling) -> _Pass:
         for _ in range(_REORGS_TO_FOLLOW):
-            crawler, note = await self._expand(crawl, labelling)
-            if (confirmed := await self._confirm(crawler)) == crawl.tip:
-                return crawler, note
+            done = await self._expand_and_check(crawl, labelling)
+            if (confirmed := await self._confirm(done.crawler)) == crawl.tip:
+                return done
             log.warning("A reorg replaced block %s; reading the newest again.", crawl.tip.number)
             crawl = replace(crawl, tip=confirmed)
-        return await self._crawl(replace(crawl, source=None), labelling), "Reorgs go on."
+        done = await self._expand_and_check(replace(crawl, source=None), labelling)
+        return done._replace(note="Reorgs go on.")
+
+    async def _expand_and_check(self, crawl: Crawl, labelling: Labelling) -> _Pass:
+        """Again from the store, for as long as the checks heal histories."""
+        checking = Checking()
+        while True:
+            crawler, note = await self._expand(crawl, labelling)
+            went_well = crawl.can_fetch and not (crawler.incomplete or crawler.problems)
+            # A row that a refetch lacks goes only once both its parties have been read again.
+            if not (crawl.limits.refetch and went_well):
+                self.watcher(Progress("Checking", self.source.calls if self.source else 0))
+                subgraph = crawler.subgraph()
+                if not await checking.heals(crawler, subgraph):
+                    return _Pass(crawler, subgraph, checking, note)
+            crawl = replace(crawl, limits=replace(crawl.limits, refetch=False))
 
     async def _expand(self, crawl: Crawl, labelling: Labelling) -> tuple[Crawler[Any], str | None]:
         source, scope = crawl.source, crawl.scope
@@ -173,11 +193,12 @@ class Builder:
         labelling: Labelling,
         subgraph: Subgraph,
         reasons: dict[bytes, str],
+        checks: Checks,
     ) -> StoredGraph:
         with self.store.transaction() as db:
             market = crawl.pricing.market
             return save_subgraph(
-                db, spec, crawl.scope, crawl.tip, labelling, market, subgraph, reasons
+                db, spec, crawl.scope, crawl.tip, labelling, market, subgraph, reasons, checks
             )
 
 

@@ -87,6 +87,7 @@ class Crawler(ABC, Generic[Wish]):
         self.crawl = crawl
         self.frontier: Frontier[Wish] = Frontier()
         self.incomplete: dict[bytes, list[Span]] = {}  # what is missing of each address
+        self.long: dict[bytes, int] = {}  # busy addresses, with the last block taken of each
         self.problems: dict[bytes, str] = {}
         self.addresses_read = self.deepest_hop = self.reads_in_flight = 0
         self._to_load: list[Wish] = []

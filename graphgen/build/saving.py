@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from graphgen.build.labelling import Labelling
@@ -11,7 +12,7 @@ from graphgen.rules.market import Market
 from graphgen.rules.ordering import chronological
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.graphs import replace_contents, replace_outcomes, save_graph
-from graphgen.store.records import GraphSpec, StoredGraph
+from graphgen.store.records import Checks, GraphSpec, StoredGraph
 from graphgen.store.scope import Scope
 from ingest.store.coverage import Tip
 
@@ -25,6 +26,7 @@ def save_subgraph(
     market: Market,
     subgraph: Subgraph,
     reasons: Mapping[bytes, str],
+    checks: Checks,
 ) -> StoredGraph:
     """`reasons` says why each incomplete address is so."""
     nodes = labelling.nodes(subgraph, reasons)
@@ -38,6 +40,6 @@ def save_subgraph(
     graph_id = replace_contents(db, spec.name, nodes, edges)
     outcomes, of_seeds = outcome_rows(subgraph.endings, reasons)
     replace_outcomes(db, graph_id, outcomes, of_seeds)
-    summary = summarize(db, spec, scope, subgraph, tally, outcomes, reasons)
+    summary = replace(summarize(db, spec, scope, subgraph, tally, outcomes, reasons), checks=checks)
     assets = sorted(tally.assets | {row.asset for row in outcomes})
     return save_graph(db, graph_id, spec, scope, tip, summary, assets)

@@ -89,6 +89,10 @@ class ValueCrawler(Crawler[Wish]):
                 self._lacking[wish if isinstance(wish, Window) else wish.address] = answer.spans
                 if answer.is_too_long:
                     self.problems[wish.address] = crawl.too_long
+                if isinstance(wish, Need):
+                    self.long.pop(wish.address, None)
+                    if answer.ends_at is not None:
+                        self.long[wish.address] = answer.ends_at
                 expansion.add(wish, answer.rows)
             elif answer.spans:
                 self.frontier.push(wish, answer.spans, expansion.weight(wish))

@@ -26,6 +26,7 @@ class Answer(NamedTuple):
     rows: Rows | None = None
     spans: list[Span] = []  # noqa: RUF012
     is_too_long: bool = False
+    ends_at: int | None = None  # of a history so long that its end may be left unread
 
 
 @dataclass
@@ -170,7 +171,9 @@ class ValueReader:
         through = min([loaded, *whole.values()])
         kept = rows if through == MAX_BLOCK else [row for row in rows if row.block <= through]
         if through == loaded or (case.enough and len(kept) >= case.enough):
-            return Answer(_supply(case, kept, through < MAX_BLOCK, False))
+            is_long = through < MAX_BLOCK or (case.enough and len(kept) >= case.enough)
+            end = min(through, self._scope.last - 1) if is_long else None
+            return Answer(_supply(case, kept, through < MAX_BLOCK, False), ends_at=end)
 
         spans = self._to_fetch(case, whole) if can_fetch else []
         most = self._crawl.limits.max_history

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, text
 
 from graphgen.store.graphs import list_graphs, stalest_moment
-from graphgen.store.records import Problem, StoredGraph
+from graphgen.store.records import Checks, Problem, StoredGraph
 from graphgen.store.runs import Run, latest_runs
 from ingest.labels.consensus import SourceStatus, source_status
 from ingest.store.database import Store
@@ -34,6 +34,7 @@ class GraphStatus:
     fresh_as_of: datetime | None  # when every address was last up to date; None if one never was
     staleness_seconds: int | None
     problems: list[Problem]
+    checks: Checks
 
 
 @dataclass(frozen=True)
@@ -83,4 +84,5 @@ def _graph_status(db: Connection, graph: StoredGraph) -> GraphStatus:
         as_of,
         int((datetime.now(UTC) - as_of).total_seconds()) if as_of else None,
         summary.problems,
+        summary.checks,
     )

@@ -152,6 +152,8 @@ def stalest_moment(db: Connection, graph: StoredGraph) -> datetime | None:
     """When every address was last up to date; None if one never was."""
     if graph.complete:
         return graph.tip.seen_at
+    if graph.summary.checks.doubted:
+        return None
     node = graph_nodes.c
     query = select(node.whole_at).where(node.graph_id == graph.id, ~node.complete)
     moment: datetime | None = db.scalar(query.order_by(node.whole_at.nulls_first()).limit(1))

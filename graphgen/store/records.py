@@ -99,6 +99,16 @@ class Problem(Struct, frozen=True):
     addresses: list[str]  # the first few
 
 
+class Checks(Struct, frozen=True):
+    """How the histories that a graph rests on have fared."""
+
+    checked: int = 0
+    unchecked: int = 0
+    doubted: int = 0
+    unchecked_addresses: list[str] = field(default_factory=list)  # each: the first thousand
+    doubted_addresses: list[str] = field(default_factory=list)
+
+
 class UnfollowedToken(Struct, frozen=True):
     address: str
     symbol: str | None
@@ -134,6 +144,7 @@ class Summary(Struct, frozen=True):
     unfollowed_tokens: list[UnfollowedToken] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     label_sources: list[LabelSource] = field(default_factory=list)
+    checks: Checks = Checks()
 
 
 class GraphSpec(Struct, frozen=True):

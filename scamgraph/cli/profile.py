@@ -46,6 +46,9 @@ def _print_behaviour(profile: "Profile") -> None:
         lacking = ", ".join(kind for kind, end in history.whole_to.items() if end is None)
         doubt = " The points below rest on that part alone." if risk else ""
         say(f"{stored}, NOT whole: {lacking} transfers may be missing.{doubt}", "yellow")
+    if history.transfers or history.whole:
+        told = f"{history.check.replace('_', ' ').capitalize()}: {history.evidence}"
+        say(told, "yellow" if history.check == "doubted" else None)
     if not risk:
         say("No payment of it is stored, so it has no risk points.")
         return

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace
 from scamgraph.cli.console import console, print_json, say, table
+from scamgraph.cli.summary import describe_checks
 from scamgraph.words import ago
 
 if TYPE_CHECKING:
@@ -26,6 +27,9 @@ def status(json: common.Json = False) -> None:
         say(f"Calls to {host} today: {calls:,}.")
     say()
     print_graphs(found.graphs)
+    for graph in found.graphs:
+        if told := describe_checks(graph.checks):
+            say(f"{graph.name}: {told}")
     say()
     sources = table("Label source", ">Addresses", "Synced", "Age")
     for source in found.labels:

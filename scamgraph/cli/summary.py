@@ -7,11 +7,12 @@ from scamgraph.cli.console import console, note, say, table
 from scamgraph.words import amount, count, dollars
 
 if TYPE_CHECKING:
-    from graphgen.store.records import Amount, Held, Summary
+    from graphgen.store.records import Amount, Checks, Held, Summary
     from scamgraph.api.graph import Graph
 
 _EXITS_SHOWN, _HOLDERS_SHOWN, _LEADS_SHOWN, _ASSETS_SHOWN, _TOKENS_SHOWN = 15, 5, 3, 3, 5
 _CROSSINGS_SHOWN = 10
+_CHECKS_NAMED = 2
 
 
 def summary_json(graph: "Graph") -> dict[str, object]:
@@ -39,7 +40,23 @@ def print_summary(graph: "Graph") -> None:
     hops.add_row("Addresses", *(f"{addresses:,}" for addresses in summary.by_hop[:21]))
     say()
     console().print(hops)
+    if told := describe_checks(summary.checks):
+        say(f"\n{told}")
     _print_limits(graph)
+
+
+def describe_checks(checks: "Checks") -> str | None:
+    if not (total := checks.checked + checks.unchecked + checks.doubted):
+        return None
+    parts = [f"Histories checked: {checks.checked:,} of {total:,}."]
+    for title, number, addresses in (
+        ("Doubted", checks.doubted, checks.doubted_addresses),
+        ("Could not be checked", checks.unchecked, checks.unchecked_addresses),
+    ):
+        if number:
+            more = f", and {number - _CHECKS_NAMED:,} more" if number > _CHECKS_NAMED else ""
+            parts.append(f"{title}: {', '.join(addresses[:_CHECKS_NAMED])}{more}.")
+    return " ".join(parts)
 
 
 def print_problems(graph: "Graph") -> None:

@@ -9,6 +9,7 @@ from graphgen.store.graphs import list_graphs, require_graph
 from ingest.address import to_hex
 from ingest.labels.consensus import Listing, listings
 from ingest.labels.stops import built_in_labels
+from ingest.store.verdicts import State, load_checks
 from ingest.transfer import Kind
 from scamgraph.detect.risk import risk_profile
 from scamgraph.detect.stored import whole_histories
@@ -18,6 +19,8 @@ class StoredHistory(Struct, frozen=True):
     transfers: int  # that are stored
     whole: bool
     whole_to: dict[str, int | None]  # for each kind of transfer, the block up to which it is whole
+    check: str  # how its last check ended: a `State`
+    evidence: str
 
 
 class Risk(Struct, frozen=True):
@@ -64,7 +67,9 @@ def _history_and_risk(db: Connection, address: bytes) -> tuple[StoredHistory, Ri
     ends = {str(kind): whole_histories(db, [address], [kind]).get(address) for kind in Kind}
     is_whole = None not in ends.values()
     rows = histories_frame(db, [address])
-    history = StoredHistory(len(rows), is_whole, ends)
+    check = load_checks(db, [address]).get(address)
+    state, evidence = check.verdict if check else (State.UNCHECKED, "No crawl has checked it.")
+    history = StoredHistory(len(rows), is_whole, ends, str(state), evidence)
     if is_whole:  # what is stored after its end is a few rows of many
         rows = rows.filter(rows["block"] <= min(end or 0 for end in ends.values()))
     found = risk_profile(rows, to_hex(address))

@@ -1,0 +1,83 @@
+"""Has the histories that a graph rests on checked, after each pass of its crawl."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+from graphgen.build.crawler import Crawl, Crawler
+from graphgen.rules.subgraph import Subgraph
+from graphgen.store.records import Checks
+from ingest.address import to_hex
+from ingest.fetch.checks import Checked, check_histories
+from ingest.fetch.source import Source
+from ingest.store.balances import load_balances
+from ingest.store.verdicts import State
+
+_NAMED = 1_000
+
+T = TypeVar("T")
+
+
+class Checking:
+    """Under one end block."""
+
+    def __init__(self) -> None:
+        self._found = Checked()
+        self._rests_on: set[bytes] = set()
+
+    @property
+    def reasons(self) -> dict[bytes, str]:
+        """Why histories that were read whole make the graph incomplete all the same."""
+        found = self._found
+        doubts = {a: f"A history fails its check. {why}" for a, why in found.doubted.items()}
+        return doubts | {a: f"{why} A check is unfinished." for a, why in found.unfinished.items()}
+
+    @property
+    def summary(self) -> Checks:
+        passed = (State.CHECKED, State.PARTLY_CHECKED)
+        checked = {a for a, verdict in self._found.verdicts.items() if verdict.state in passed}
+        doubted = sorted(self._found.doubted)
+        unchecked = sorted(self._rests_on.difference(checked, doubted))
+        named = ([to_hex(address) for address in each[:_NAMED]] for each in (unchecked, doubted))
+        return Checks(len(checked), len(unchecked), len(doubted), *named)
+
+    async def heals(self, crawler: Crawler[Any], subgraph: Subgraph) -> bool:
+        """Whether the checks have changed a history, so that the graph must be made again."""
+        crawl = crawler.crawl
+        self._rests_on = {p.address for p in subgraph.places if p.address in subgraph.expanded}
+        if crawler.long:  # a hub's history matters only if it passed money on before it got busy
+            self._rests_on |= crawler.long.keys() & {edge.sender for edge in subgraph.traced}
+        ends = {
+            address: crawler.long.get(address, crawl.scope.last)
+            for address in self._rests_on - crawler.incomplete.keys()
+        }
+        # With its calls spent on a graph that is incomplete anyway, the checks wait for the resume.
+        source = crawl.source if crawl.can_fetch or not crawler.incomplete else None
+        # What has failed in this run is not tried again, unless it has gained a row since.
+        failed = await _check(crawl, None, _only(ends, self._found.doubted))
+        unfinished = _only(self._found.unfinished, ends)
+        open_cases = ends.keys() - failed.verdicts.keys() - unfinished.keys()
+        self._found = found = await _check(crawl, source, _only(ends, open_cases))
+        found.verdicts |= failed.verdicts
+        found.unfinished |= unfinished
+        return bool(found.changed)
+
+
+async def _check(crawl: Crawl, source: Source | None, ends: Mapping[bytes, int]) -> Checked:
+    """`ends` gives the last block that the graph takes of each history."""
+    store, tip, first, found = crawl.store, crawl.tip, crawl.scope.first, Checked()
+    with store.transaction() as db:
+        stored = load_balances(db, ends, tip.number, tip) if source else {}
+    balances = {address: balance.wei for address, balance in stored.items()}
+    for last in sorted(set(ends.values())):
+        alike = [address for address, end in ends.items() if end == last]
+        part = await check_histories(
+            store, source, tip, alike, first=first, last=last, balances=balances
+        )
+        found.verdicts |= part.verdicts
+        found.changed |= part.changed
+        found.unfinished |= part.unfinished
+    return found
+
+
+def _only(items: Mapping[bytes, T], addresses: Collection[bytes]) -> dict[bytes, T]:
+    return {address: item for address, item in items.items() if address in addresses}

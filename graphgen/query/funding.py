@@ -1,15 +1,17 @@
 """Says which earlier transfers paid for a traced one, and so by which path its money came."""
 
-import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Container, Hashable, Iterable, Iterator
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from graphgen.query.lots import Lots, Spent, new_lots
 from graphgen.query.steps import Lookup, Route, Step
 
-_EMPTY = 1e-9  # of a balance: what is left by rounding
+TRANSFERS_TO_TRY = 20_000
+_POOLS = ("hub", "mixer", "exchange", "bridge")  # traced value leaves them only by a followed lead
 
 
 class Move(NamedTuple):
@@ -28,8 +30,8 @@ class Move(NamedTuple):
 
 
 class Funding:
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
+    def __init__(self, lookup: Lookup, rule: str) -> None:
+        self._lookup, self._rule = lookup, rule
         self._account = lru_cache(100_000)(self._read_account)
 
     def path(self, move: Move, known: Container[int] = ()) -> Route | None:
@@ -46,13 +48,11 @@ class Funding:
             at = next(self._funders(at), None)
         return None
 
-    def paths_from(
-        self, seeds: Collection[Hashable], node: Hashable, effort: int
-    ) -> dict[Hashable, Route]:
-        """Back from the node to each seed that is found within `effort` transfers."""
+    def paths_from(self, seeds: Collection[Hashable], node: Hashable) -> dict[Hashable, Route]:
+        """Back from the node to each of the seeds that a search of bounded length finds."""
         found: dict[Hashable, Route] = {}
         route: Route = []
-        seen = set()
+        seen, effort = set(), TRANSFERS_TO_TRY
         last = takewhile(lambda step: step.traced, self._lookup(node, False, 0))
         choices: list[Iterator[Move]] = [(Move.into(node, step) for step in last)]
         while choices and effort and len(found) < len(seeds):
@@ -71,87 +71,78 @@ class Funding:
 
     def _funders(self, move: Move) -> Iterator[Move]:
         """The one that gave most comes first."""
-        if move.from_holder and move.step.position in (account := self._account(move.sender)).paid:
-            return (Move.into(move.sender, step) for step in account.funders(move.step))
+        own = move.step
+        if move.from_holder:
+            account = self._account(move.sender)
+            beside = account.beside(own, sent=False)
+            if passed := [s for s in beside if s.asset == own.asset and s.node != move.receiver]:
+                return _into(move.sender, passed)
+            if spent := account.paid.get(own.position):
+                return _into(move.sender, spent())
         return self._converted(move)
 
     def _converted(self, move: Move) -> Iterator[Move]:
         """For value that changed its form: in a swap, in a protocol, or by being wrapped."""
         own, owner = move.step, move.sender if move.from_holder else move.receiver
-        is_seed = move.to_seed and not move.from_holder
+        account, is_seed = self._account(owner), move.to_seed and not move.from_holder
 
-        def sent(steps: Iterable[Step]) -> list[Move]:
-            return [Move(step, owner, step.node, is_seed, step.hop == 0, True) for step in steps]
+        def sent(steps: Iterable[Step]) -> Iterator[Move]:
+            return (Move(step, owner, step.node, is_seed, step.hop == 0, True) for step in steps)
 
-        account = self._account(owner)
-        if at_once := sent(s for s in account.sent if _is_beside(s, own)):
-            return iter(at_once)
-        if paid_in := [s for s in self._account(move.sender).received if _is_beside(s, own)]:
-            return (Move.into(move.sender, step) for step in paid_in)
-        given = [s for s in account.sent if s.position < own.position and not _is_holder(s)]
-        given.sort(key=lambda step: (step.node != move.sender, -step.position))
-        held = [s for s in account.received if s.position < own.position and s.asset != own.asset]
-        return iter(sent(given) or [Move.into(owner, step) for step in reversed(held)])
+        def readings() -> Iterator[Iterator[Move]]:
+            """The likeliest first."""
+            yield sent(account.beside(own, sent=True))
+            sender = self._account(move.sender)
+            yield _into(move.sender, sender.beside(own, sent=False))
+            yield sent(step for step in _before(account.sent, own) if step.node == move.sender)
+            if own.stop in _POOLS:
+                yield _into(move.sender, _before(sender.received, own))
+            yield sent(step for step in _before(account.sent, own) if not _is_holder(step))
+            yield _into(owner, (s for s in _before(account.received, own) if s.asset != own.asset))
+
+        for reading in readings():
+            if first := next(reading, None):
+                yield first
+                yield from reading
+                return
 
     def _read_account(self, node: Hashable) -> "_Account":
         received, sent = (
             sorted(takewhile(lambda step: step.traced, self._lookup(node, forward, 0)))
             for forward in (False, True)
         )
-        return _Account(received, sent)
-
-
-class _Lots:
-    """The traced value that an address received in one asset, since it last held none.
-
-    A payment takes the same share of each lot, so their order by size never changes. A lot's
-    weight is the logarithm of what is left of it, less that of the share left of them all.
-    """
-
-    def __init__(self) -> None:
-        self.weighed: list[tuple[float, Step]] = []
-        self.largest = self.balance = self.shrunk = 0.0
-        self.first: Step | None = None
-
-    def add(self, step: Step) -> None:
-        weight = math.log(step.traced) - self.shrunk
-        if self.first is None or weight > self.largest:
-            self.largest, self.first = weight, step
-        self.weighed.append((weight, step))
-        self.balance += step.traced
+        return _Account(received, sent, self._rule)
 
 
 class _Account:
     """An address's traced transfers, in the order in which they happened."""
 
-    def __init__(self, received: list[Step], sent: list[Step]) -> None:
+    def __init__(self, received: list[Step], sent: list[Step], rule: str) -> None:
         self.received, self.sent = received, sent
-        self.paid: dict[int, tuple[Step, _Lots, int]] = {}  # by the position of a payment
-        held: defaultdict[int, _Lots] = defaultdict(_Lots)
-        for step, is_received in sorted(
-            [*((s, True) for s in received), *((s, False) for s in sent)],
-            key=lambda pair: (pair[0].position, pair[1]),
-        ):
-            lots = held[step.asset]
-            if is_received:
-                lots.add(step)
-            elif lots.first:
-                self.paid[step.position] = lots.first, lots, len(lots.weighed)
-                if (left := 1 - step.traced / lots.balance) < _EMPTY:
-                    del held[step.asset]
-                else:
-                    lots.balance *= left
-                    lots.shrunk += math.log(left)
+        self.paid: dict[int, Spent | None] = {}  # by the position of a payment
+        self._by_transaction: dict[tuple[Hashable, bool], list[Step]] = {}
+        held = defaultdict[int, Lots](lambda: new_lots(rule))
+        for step, is_sent in sorted([*((s, False) for s in received), *((s, True) for s in sent)]):
+            self._by_transaction.setdefault((step.transaction, is_sent), []).append(step)
+            if is_sent:
+                self.paid[step.position] = held[step.asset].spend(step)
+            else:
+                held[step.asset].add(step)
 
-    def funders(self, payment: Step) -> Iterator[Step]:
-        first, lots, count = self.paid[payment.position]
-        yield first
-        yield from (step for _, step in sorted(lots.weighed[:count], key=lambda lot: -lot[0]))
+    def beside(self, step: Step, *, sent: bool) -> list[Step]:
+        """The others in the same transaction."""
+        own = self._by_transaction.get((step.transaction, sent), ())
+        return [other for other in own if other.position != step.position]
+
+
+def _into(node: Hashable, steps: Iterable[Step]) -> Iterator[Move]:
+    return (Move.into(node, step) for step in steps)
+
+
+def _before(steps: list[Step], later: Step) -> Iterator[Step]:
+    """The latest first."""
+    return map(steps.__getitem__, reversed(range(bisect_left(steps, later[:1]))))
 
 
 def _is_holder(step: Step) -> bool:
     return step.expanded and step.stop in (None, "deposit")
-
-
-def _is_beside(step: Step, other: Step) -> bool:
-    return step.transaction == other.transaction and step.position != other.position

@@ -16,17 +16,19 @@ from ingest.transfer import Kind
 
 T = TypeVar("T")
 
-LEG_COLUMNS = "position, sender, receiver, asset, value, traced, block, timestamp, tx_hash, kind"
-LARGEST_FIRST = "traced = 0, asset, traced DESC, value DESC, position"
+LEG_COLUMNS = """position, sender, receiver, asset, value, traced, block, timestamp, tx_hash, kind,
+                 usd, traced_usd"""
+LARGEST_FIRST = """traced = 0, traced_usd DESC NULLS LAST, usd DESC NULLS LAST,
+                   asset, traced DESC, value DESC, position"""
 # The edges of controls are no part of the trail.
 ON_TRAIL = """(%(no_controls)s OR NOT EXISTS (SELECT FROM graph_nodes
     WHERE graph_id = %(graph)s AND address IN (sender, receiver) AND hop IS NULL))"""
-# A sweep is the same money again, so it is left out.
-_ENTERS = """receiver IN (
-    SELECT address FROM graph_nodes WHERE graph_id = %(graph)s AND role = 'exit'
+# The addresses of one of the summary's exits.
+OF_SERVICE = """SELECT address FROM graph_nodes WHERE graph_id = %(graph)s AND role = 'exit'
     AND replace(stop, 'deposit', 'exchange') = %(stop)s
-    AND coalesce(owner, name, '0x' || encode(address, 'hex')) = %(owner)s
-) AND NOT EXISTS (
+    AND coalesce(owner, name, '0x' || encode(address, 'hex')) = %(owner)s"""
+# A sweep is the same money again, so it is left out.
+_ENTERS = f"""receiver IN ({OF_SERVICE}) AND NOT EXISTS (
     SELECT FROM graph_nodes WHERE graph_id = %(graph)s AND address = sender AND stop = 'deposit')"""
 
 
@@ -44,6 +46,8 @@ class Leg(Struct, frozen=True):
     tx_hash: str
     kind: str
     position: int  # in the graph's order of edges
+    usd: float | None  # of the transfer's day
+    traced_usd: float | None
 
 
 class Page(Struct, Generic[T], frozen=True):
@@ -66,6 +70,8 @@ def leg_of(row: Any, assets: Mapping[bytes, Asset]) -> Leg:
         to_hex(row.tx_hash),
         str(Kind(row.kind)),
         row.position,
+        row.usd and round(row.usd, 6),
+        row.traced_usd and round(row.traced_usd, 6),
     )
 
 
@@ -87,16 +93,31 @@ def legs_into_service(
     return _page(db, graph, _ENTERS, LARGEST_FIRST, rows, stop=stop, owner=owner)
 
 
+def count_on_trail(db: Connection, graph: StoredGraph) -> int:
+    if not graph.spec.controls:
+        return graph.summary.edges
+    return _page(db, graph, "true", "position", range(1)).total
+
+
+def read_page(
+    db: Connection, query: str, order: str, rows: range | None, values: Mapping[str, object]
+) -> Page[Any]:
+    """Some rows of a query, or all, as named tuples."""
+    cursor = driver(db).cursor(row_factory=namedtuple_row, binary=True)
+    part = f"OFFSET {rows.start} LIMIT {len(rows)}" if rows else ""
+    found = cursor.execute(f"{query} ORDER BY {order} {part}", values, prepare=False).fetchall()
+    if not rows or (len(found) < len(rows) and not rows.start):
+        return Page(found, len(found))
+    counted = cursor.execute(f"SELECT count(*) FROM ({query}) AS all_rows", values, prepare=False)
+    return Page(found, counted.fetchall()[0][0])
+
+
 def _page(
     db: Connection, graph: StoredGraph, wanted: str, order: str, rows: range, **values: object
 ) -> Page[Leg]:
     values |= {"graph": graph.id, "no_controls": not graph.spec.controls}
-    edges = f"FROM graph_edges WHERE graph_id = %(graph)s AND {wanted} AND {ON_TRAIL}"
-    query = f"SELECT {LEG_COLUMNS} {edges} ORDER BY {order} OFFSET {rows.start} LIMIT {len(rows)}"
-    cursor = driver(db).cursor(row_factory=namedtuple_row, binary=True)
-    found: list[Any] = cursor.execute(query, values, prepare=False).fetchall()
-    total = len(found)
-    if rows.start or total == len(rows):
-        (total,) = cursor.execute(f"SELECT count(*) {edges}", values, prepare=False).fetchall()[0]
-    assets = load_assets(db, {row.asset for row in found})
-    return Page([leg_of(row, assets) for row in found], total)
+    query = f"""SELECT {LEG_COLUMNS} FROM graph_edges
+                WHERE graph_id = %(graph)s AND {wanted} AND {ON_TRAIL}"""
+    found = read_page(db, query, order, rows, values)
+    assets = load_assets(db, {row.asset for row in found.items})
+    return Page([leg_of(row, assets) for row in found.items], found.total)

@@ -12,6 +12,8 @@ from graphgen.query.stored_steps import ENDS
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import Node, StoredGraph
 from ingest.address import to_hex
+from ingest.labels.consensus import Listing, listings
+from ingest.labels.label import VOTES
 from ingest.store.database import driver
 
 _NODES = f"""SELECT {", ".join(Node._fields)} FROM graph_nodes
@@ -64,6 +66,12 @@ def party_of(node: Node, moved: Mapping[Asset, Moved]) -> Party:
         sum(sums.transfers_in + sums.transfers_out for sums in moved.values()),
         [AssetFlow(asset.id, asset.symbol, *sums.amounts()) for asset, sums in moved.items()],
     )
+
+
+def listings_of(db: Connection, node: Node) -> list[Listing]:
+    """What the lists say of it, but nothing that accuses one that is marked as innocent."""
+    listed = listings(db, node.address)
+    return [each for each in listed if node.stop != "innocent" or each.category not in VOTES]
 
 
 def read_parties(db: Connection, graph: StoredGraph, addresses: Collection[bytes]) -> list[Party]:

@@ -7,9 +7,9 @@ from graphgen.query.legs import Leg
 from graphgen.query.parties import AssetFlow, party_of, read_moved
 from graphgen.query.routes import Routes
 from graphgen.query.steps import Route
+from graphgen.query.stored_routes import StoredRoutes
 from graphgen.query.stored_steps import StoredSteps
 from graphgen.rules.outcomes import CASH_OUT_STOPS
-from graphgen.store.assets import load_assets
 from graphgen.store.records import Node, StoredGraph
 from graphgen.store.schema import graph_nodes
 
@@ -50,15 +50,8 @@ def find_node(db: Connection, graph: StoredGraph, address: bytes) -> Node | None
 
 
 def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
-    keys = graph.assets
-    assets = load_assets(db, keys)
-    steps = StoredSteps(db, graph.id, assets)
-    routes, moved = Routes(graph.spec.options, steps), read_moved(db, graph, [node])[node.address]
-    party, index = party_of(node, moved), {assets[key]: n for n, key in enumerate(keys)}
-    received = [index[asset] for asset, sums in moved.items() if sums.transfers_in]
-    sent = [index[asset] for asset, sums in moved.items() if sums.transfers_out]
-    back = (routes.from_seed(node.address, node.role, asset) for asset in received)
-    onward = (routes.to_seed(node.address, node.role, asset) for asset in sent)
+    routes = StoredRoutes(db, graph)
+    party = party_of(node, read_moved(db, graph, [node])[node.address])
     return Place(
         graph.name,
         graph.complete,
@@ -71,9 +64,8 @@ def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
         party.standing,
         party.basis,
         party.flows,
-        [steps.legs(route[::-1]) for route in back if route],
-        [steps.legs(route) for route in onward if route],
-        *_exits(graph, node, sent, steps),
+        *routes.of_address(node),
+        *_exits(graph, node, routes.steps.assets_of(node.address, True), routes.steps),
     )
 
 

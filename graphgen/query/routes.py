@@ -1,6 +1,6 @@
 """Finds paths through a stored graph, by the rules that built it, largest transfers first."""
 
-from collections.abc import Callable, Container, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 from graphgen.query.funding import Funding, Move
 from graphgen.query.steps import Lookup, Route, Step
@@ -11,20 +11,17 @@ class Routes:
     def __init__(self, options: GraphOptions, lookup: Lookup) -> None:
         self._options, self._lookup = options, lookup
         self._timed = options.strategy != "bfs"
-        self.funding = Funding(lookup)
+        self.funding = Funding(lookup, options.rule)
 
-    def from_seed(
-        self, node: Hashable, role: str | None, asset: int, known: Container[int] = ()
-    ) -> Route | None:
+    def from_seed(self, node: Hashable, role: str | None, asset: int) -> Route | None:
         """Back from the largest transfer of that asset that the node received, to a seed.
 
         That is the path of its traced value or, if it has none, one that put the node in the graph.
-        The first sort ends early at a position in `known`.
         """
         if role not in ("relay", "exit"):
             return None
         largest = next((s for s in self._lookup(node, False, asset) if s.asset == asset), None)
-        if largest and (route := self.funding.path(Move.into(node, largest), known)):
+        if largest and (route := self.funding.path(Move.into(node, largest))):
             return route
         most = 1 if self._options.direction == "in" else self._options.max_hops
         return self._to_any_seed(node, False, asset, most)

@@ -22,6 +22,7 @@ FROM (
     UNION ALL
     SELECT address, hop, listed.name FROM labels AS listed JOIN graph_nodes USING (address)
     WHERE graph_id = %(graph)s AND strpos(lower(listed.name), %(text)s) > 0
+      AND stop IS DISTINCT FROM 'innocent'
 ) AS names WHERE strpos(lower(own), %(text)s) > 0
 """
 _BY_DIGITS = """
@@ -53,7 +54,7 @@ def search(db: Connection, graph: StoredGraph, typed: str, rows: range) -> Page[
 
     Transactions are looked for only if no address matches.
     """
-    text = typed.replace("\0", "").strip().lower()
+    text = typed.strip().lower()
     values: dict[str, object] = {"graph": graph.id, "no_controls": not graph.spec.controls}
     values |= {"text": text, "words": f"(^|[^a-z0-9]){re.escape(text)}($|[^a-z0-9])"}
     matches, digits = _by_digits(text, values)

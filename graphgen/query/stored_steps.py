@@ -15,6 +15,7 @@ from ingest.store.database import driver
 
 ENDS = {True: {"near": "sender", "far": "receiver"}, False: {"near": "receiver", "far": "sender"}}
 _FIRST_PAGE = 100  # nearly every search is content with a node's largest few edges
+_ASSETS = "SELECT DISTINCT asset FROM graph_edges WHERE graph_id = %s AND {near} = %s"
 _STEPS = f"""
 SELECT * FROM (
     SELECT {LEG_COLUMNS} FROM graph_edges WHERE graph_id = %(graph)s AND {{wanted}}
@@ -44,6 +45,12 @@ class StoredSteps:
             if len(rows) < limit:
                 return
             skip, limit = skip + limit, limit * 50
+
+    def assets_of(self, address: bytes, forward: bool) -> list[int]:
+        """Those that it sent, or those that it received."""
+        query = _ASSETS.format(**ENDS[forward])
+        rows: list[Any] = self._cursor.execute(query, [self._graph_id, address]).fetchall()
+        return sorted(self._keys.index(row.asset) for row in rows)
 
     def into(self, address: bytes, position: int) -> Step | None:
         """One edge that the address received."""

@@ -28,8 +28,8 @@ class Trail:
     graph: StoredGraph
     assets: list[Asset]
     nodes: list[Node]
-    # position, source, target, asset, block, timestamp, tx_hash and kind; amount and traced as
-    # floats, and as text in exact_amount and exact_traced
+    # position, source, target, asset, block, timestamp, tx_hash, kind, usd and traced_usd; amount
+    # and traced as floats, and as text in exact_amount and exact_traced
     edges: pl.DataFrame
     moved: list[dict[int, Moved]]  # for each node, by asset
 
@@ -44,7 +44,7 @@ class Trail:
             "position",
             pl.col("source", "target").cast(addresses, strict=False).to_physical().cast(pl.Int64),
             pl.col("asset").cast(pl.Enum([a.id for a in assets])).to_physical().cast(pl.Int64),
-            pl.col("block", "timestamp", "tx_hash", "kind"),
+            pl.col("block", "timestamp", "tx_hash", "kind", "usd", "traced_usd"),
             pl.col("amount", "traced").cast(pl.Float64),
             pl.col("amount", "traced").name.prefix("exact_"),
         ).drop_nulls(["source", "target"])
@@ -55,13 +55,22 @@ class Trail:
         return pl.Series(end, values, dtype).gather(self.edges[end])
 
 
-def is_service(node: Node) -> bool:
-    """The trail ends at it. A deposit address still hands money on, to its exchange."""
-    return node.stop is not None and node.stop != "deposit"
+def largest_first(edges: pl.DataFrame) -> pl.DataFrame:
+    """As the store's pages of transfers are ordered."""
+    keys = [pl.col("traced") > 0, "traced_usd", "usd"]
+    return by_asset_and_size(edges).sort(
+        keys, descending=True, nulls_last=True, maintain_order=True
+    )
 
 
-def owner_of(node: Node) -> str:
-    return node.owner or node.name or to_hex(node.address)
+def by_asset_and_size(edges: pl.DataFrame) -> pl.DataFrame:
+    # Plain decimals compare exactly by the length of their whole part, and then as text.
+    sizes = [
+        key
+        for text in (pl.col("exact_traced"), pl.col("exact_amount"))
+        for key in (text.str.find(".", literal=True).fill_null(text.str.len_bytes()), text)
+    ]
+    return edges.sort("asset", *sizes, "position", descending=[False, *[True] * 4, False])
 
 
 def _sum_by_node(edges: pl.DataFrame, size: int) -> list[dict[int, Moved]]:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from scamgraph.jobs.backfill import BackfillResult
     from scamgraph.jobs.profile import Profile
     from scamgraph.jobs.refresh import RefreshResult
+    from scamgraph.server.running import Server
 
 
 class Workspace:
@@ -175,6 +176,12 @@ class Workspace:
         wanted = parse_address(address)
         with self.store.transaction(snapshot=True) as db:
             return read_profile(db, wanted, graph)
+
+    def serve(self, graph: str | None = None, *, port: int = 0) -> "Server":
+        """Serves the live page in the background, until the result is closed. Open its `url`."""
+        from scamgraph.server.running import Server
+
+        return Server(self.context, None if graph is None else self.graph(graph).name, port)
 
     def status(self) -> "Status":
         from graphgen.query.status import read_status

@@ -24,6 +24,7 @@ from scamgraph.cli import (
     labels,
     look,
     refresh,
+    serve,
     status,
     worker,
 )
@@ -47,7 +48,12 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "imports": importing.app,
         "backfill": refresh.backfill,
     },
-    "Use them": {"report": look.report, "show": look.show, "export": graphs.export},
+    "Use them": {
+        "report": look.report,
+        "serve": serve.serve,
+        "show": look.show,
+        "export": graphs.export,
+    },
     "Detect": {
         "controls": detect.controls,
         "embed": embed.embed,

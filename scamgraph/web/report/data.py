@@ -1,103 +1,130 @@
-"""What the page's scripts read: the chosen addresses and transfers, as columns."""
+"""What the file's scripts read in place of the store: the chosen addresses and transfers."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import polars as pl
-from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from graphgen.query.endings import read_endings, read_seed_endings, read_seed_totals
+from graphgen.query.legs import Page
+from graphgen.query.parties import listings_of
 from graphgen.query.roles import RoleText, standing
+from graphgen.query.summary import service_of
 from graphgen.query.trail import Trail
 from ingest.address import to_hex
-from ingest.labels.consensus import Listing, listings
 from ingest.store.database import driver
-from scamgraph.web.report.flow import Sankey
-from scamgraph.web.report.overview import ServiceRow
-from scamgraph.web.report.selection import Selection
-from scamgraph.web.report.timeline import Timeline
+from scamgraph.web.report.charts import make_charts
+from scamgraph.web.report.lists import LISTS, page_of
+from scamgraph.web.report.selection import select
 
 if TYPE_CHECKING:
     from scamgraph.detect.detector import Score
 
+ROWS_ASSURED = 100  # the first of each list are in the file, however large the graph
 _LISTED = "SELECT DISTINCT address FROM labels JOIN graph_nodes USING (address) WHERE graph_id = %s"
 
 
-def read_listings(db: Connection, trail: Trail, chosen: Selection) -> dict[bytes, list[Listing]]:
-    wanted = {trail.nodes[index].address for index in chosen.nodes}
-    listed = driver(db).execute(_LISTED, [trail.graph.id], binary=True).fetchall()
-    return {address: listings(db, address) for (address,) in listed if address in wanted}
+class FileData:
+    """Nodes and edges are numbered anew, by their place in the file."""
 
+    def __init__(self, db: Connection, trail: Trail, wanted: Iterable[str]) -> None:
+        self._db, self._trail, graph = db, trail, trail.graph
+        self._index = {to_hex(node.address): index for index, node in enumerate(trail.nodes)}
+        self._charts = make_charts(db, trail)
+        self._lists = {name: read(db, graph, None) for name, read in LISTS.items()}
+        self._leads = self._lists.pop("leads")
+        self._lists |= {name: page_of(own, None) for name, own in self._charts.members.items()}
+        self._endings = read_endings(db, graph, None).items
+        self._parts = read_seed_endings(db, graph, None).items
+        by_outcome, seeds_of = defaultdict(list), defaultdict(list)
+        for ending in self._endings:
+            by_outcome[ending.outcome].append(ending)
+        for part in self._parts:
+            seeds_of[self._index[part.address]].append(self._index[part.seed])
+        lists = [*(page.items for page in self._lists.values()), *by_outcome.values()]
+        named = [*wanted, *(row.address for rows in lists for row in rows[:ROWS_ASSURED])]
+        self.chosen = select(trail, {self._index[a] for a in named if a in self._index}, seeds_of)
 
-def page_data(
-    trail: Trail,
-    chosen: Selection,
-    listed: Mapping[bytes, list[Listing]],
-    scores: Mapping[str, "Score"],
-    flows: Mapping[int, Sankey],
-    timelines: Mapping[int, Timeline],
-    services: Sequence[ServiceRow],
-) -> dict[str, object]:
-    """Nodes and edges are numbered anew, by their place in the page."""
-    place = {node: index for index, node in enumerate(chosen.nodes)}
-    row = {position: index for index, position in enumerate(chosen.edges["position"])}
-    standings: dict[RoleText, int] = {}
-    nodes = []
-    for index in chosen.nodes:
-        node, moved = trail.nodes[index], sorted(trail.moved[index].items())
-        address = to_hex(node.address)
-        said = standing(node, {trail.assets[asset].id: sums for asset, sums in moved})
-        score = scores.get(address)
-        rare = {
-            "stop": node.stop,
-            "name": node.name,
-            "owner": node.owner,
-            "incomplete": not node.complete,
-            "unread": not node.expanded,
-            "unsearched": index in chosen.paths.unsearched,
-            "from": chosen.paths.from_seeds.get(index),
-            "to": chosen.paths.to_seeds.get(index),
-            "listings": listed.get(node.address),
-            "score": score,
-        }
-        nodes.append(
-            {
-                "address": address,
-                "hop": node.hop,
-                "role": node.role,
-                "standing": standings.setdefault(said, len(standings)),
-                "moved": [(a, s.transfers_in + s.transfers_out, *s.amounts()) for a, s in moved],
-            }
-            | {name: value for name, value in rare.items() if value}
+    def build(self, scores: Mapping[str, "Score"]) -> dict[str, object]:
+        trail, chosen, index = self._trail, self.chosen, self._index
+        place = {node: number for number, node in enumerate(chosen.nodes)}
+        held = {address for address, node in index.items() if node in place}
+        row = {position: number for number, position in enumerate(chosen.edges["position"])}
+        standings: dict[RoleText, int] = {}
+        nodes = list(self._nodes(scores, standings))
+        edges = chosen.edges.select(
+            pl.col("source", "target").replace_strict(place, return_dtype=pl.Int64),
+            pl.col("asset", "block", "timestamp", "tx_hash", "kind", "position"),
+            pl.col("usd", "traced_usd"),
+            amount="exact_amount",
+            traced="exact_traced",
+            link=pl.Series([chosen.paths.of_transfers.get(position) for position in row]),
         )
-    edges = chosen.edges.select(
-        pl.col("source", "target").replace_strict(place, return_dtype=pl.Int64),
-        pl.col("asset", "block", "timestamp", "tx_hash", "kind"),
-        amount="exact_amount",
-        traced="exact_traced",
-    )
-    return {
-        "graph": trail.graph.name,
-        "isWhole": len(nodes) == len(trail.nodes) and len(edges) == len(trail.edges),
-        "assets": [asset._asdict() for asset in trail.assets],
-        "standings": [said._asdict() for said in standings],
-        "nodes": nodes,
-        "edges": edges.to_dict(as_series=False),
-        "links": [(row[position], nearer) for position, nearer in chosen.paths.links],
-        "flows": {asset: _renumbered(flow, place) for asset, flow in flows.items()},
-        "timelines": dict(sorted(timelines.items())),
-        "services": [
-            {
-                "kind": each.kind,
-                "owner": each.owner,
-                "transfers": each.transfers,
-                "nodes": [place[n] for n in each.nodes if n in place],
+        parts = [part for part in self._parts if part.address in held and part.seed in held]
+        return {
+            "is_whole": len(nodes) == len(trail.nodes) and len(edges) == len(trail.edges),
+            "assets": [asset._asdict() for asset in trail.assets],
+            "standings": [{"standing": title, "basis": basis} for title, basis in standings],
+            "nodes": nodes,
+            "edges": edges.to_dict(as_series=False),
+            "links": [(row[position], nearer) for position, nearer in chosen.paths.links],
+            "charts": self._charts.drawn,
+            "lists": {"leads": self._leads}
+            | {
+                name: Page([row for row in page.items if row.address in held], page.total)
+                for name, page in self._lists.items()
+            },
+            "endings": [ending for ending in self._endings if ending.address in held],
+            "seed_endings": parts,
+            "seed_links": [
+                chosen.paths.between.get((index[p.seed], index[p.address])) for p in parts
+            ],
+            "counts": self._counts(),
+        }
+
+    def _counts(self) -> Counter[str]:
+        """How long the whole graph's lists of endings are."""
+        counts = Counter(part.seed for part in self._parts)
+        for ending in self._endings:
+            counts[ending.outcome] += 1
+            if (node := self._index.get(ending.address)) and self._trail.nodes[node].role == "exit":
+                counts["/".join(service_of(self._trail.nodes[node]))] += 1
+        return counts
+
+    def _nodes(
+        self, scores: Mapping[str, "Score"], standings: dict[RoleText, int]
+    ) -> Iterator[dict[str, object]]:
+        """Parties, with what is usual left out, and with their standing's place in `standings`."""
+        db, trail, paths = self._db, self._trail, self.chosen.paths
+        listed = {address for (address,) in driver(db).execute(_LISTED, [trail.graph.id])}
+        totals = read_seed_totals(db, trail.graph)
+        for index in self.chosen.nodes:
+            node, moved = trail.nodes[index], sorted(trail.moved[index].items())
+            address = to_hex(node.address)
+            said = standing(node, {trail.assets[asset].id: sums for asset, sums in moved})
+            rare = {
+                "stop": node.stop,
+                "name": node.name,
+                "owner": node.owner,
+                "service": node.role == "exit" and "/".join(service_of(node)),
+                "unsearched": index in paths.unsearched,
+                "from": paths.from_seeds.get(index),
+                "to": paths.to_seeds.get(index),
+                "listings": node.address in listed and listings_of(db, node),
+                "outcomes": totals.get(node.address),
+                "score": scores.get(address),
             }
-            for each in services
-        ],
-    }
-
-
-def _renumbered(flow: Sankey, place: Mapping[int, int]) -> Sankey:
-    boxes = [replace(box, members=[(place[n], v) for n, v in box.members]) for box in flow.boxes]
-    return replace(flow, boxes=boxes)
+            yield (
+                {
+                    "address": address,
+                    "hop": node.hop,
+                    "role": node.role,
+                    "standing": standings.setdefault(said, len(standings)),
+                    "transfers": sum(sums.transfers_in + sums.transfers_out for _, sums in moved),
+                    "flows": [(asset, *sums.amounts()) for asset, sums in moved],
+                }
+                | {name: value for name, value in rare.items() if value}
+                | {name: False for name in ("complete", "expanded") if not getattr(node, name)}
+            )

@@ -2,31 +2,46 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from heapq import nlargest
+from itertools import product
 from operator import itemgetter
 from typing import NamedTuple
 
 import polars as pl
 from msgspec import Struct
 
-from graphgen.query.trail import Trail, is_service
-from scamgraph.web.report.ledger import FATES, Ledger, fate_of, service_of
+from graphgen.query.summary import Service, service_of
+from graphgen.query.trail import Trail
+from graphgen.rules.outcomes import OUTCOMES
+from ingest.address import to_hex
 
 HOP_COLUMNS = 5
-MEMBERS_LISTED = 100
 _OWN_BOXES, _OWN_BOX_SHARE = 3, 0.04  # in a column; of all that is drawn
-_NAMED_EXITS = {"exchange": 4, "mixer": 2, "other": 2}
+_NAMED_EXITS = {"exchange": 4, "mixer": 2, "bridge": 2, "service": 2}
+_PLURALS = {"exchange": "exchanges", "mixer": "mixers", "bridge": "bridges", "service": "stops"}
 _LEAST_SHARE = 1e-4  # an ending below this is folded or, failing that, left to the tables
-_ORDER = list(FATES)
+_ENDINGS = OUTCOMES | {"converted": "Swapped, or handed on by a contract"}
+_ORDER = list(_ENDINGS)
+_LAST = HOP_COLUMNS + 1
+
+
+class Ended(NamedTuple):
+    node: int
+    outcome: str
+    amount: float
 
 
 class Box(Struct):
+    id: str
     column: int
-    kind: str  # payer, seed, relay, swapped, or a fate
+    kind: str  # payer, seed, relay, swapped, converted, or an outcome
     value: float
     count: int
-    members: list[tuple[int, float]]  # its largest nodes
-    name: str | None = None  # of a service, or a fold of them
+    address: str | None  # if it holds just one
+    name: str | None  # of a service, or a fold of them
+    is_incomplete: bool
+
+
+Members = list[tuple[int, float]]  # a box's nodes, the largest first
 
 
 class Sankey(Struct):
@@ -42,15 +57,16 @@ class _Key(NamedTuple):
     only: Hashable = None  # the node or service, if the box has just one
 
 
-def fold_flow(trail: Trail, asset: int, ledger: Ledger) -> Sankey:
-    return _Folder(trail, asset, ledger).fold()
+def fold_flow(trail: Trail, asset: int, ended: list[Ended]) -> tuple[Sankey, list[Members]]:
+    return _Folder(trail, asset, ended).fold()
 
 
 class _Folder:
-    def __init__(self, trail: Trail, asset: int, ledger: Ledger) -> None:
-        self._trail, self._asset, self._ledger = trail, asset, ledger
-        totals = ledger.totals
-        self._scale = float(max(totals["left"] + totals["swapped"], totals["paid"]))
+    def __init__(self, trail: Trail, asset: int, ended: list[Ended]) -> None:
+        self._trail, self._asset, self._ended = trail, asset, ended
+        own = (moved[asset] for moved in trail.moved if asset in moved)
+        largest = float(max((max(sums.traced_in, sums.traced_out) for sums in own), default=0))
+        self._scale = max(sum(each.amount for each in ended), largest)
         self._members: defaultdict[_Key, dict[int, float]] = defaultdict(dict)
         self._bands: defaultdict[tuple[_Key, _Key], float] = defaultdict(float)
         self._names: dict[_Key, str] = {}
@@ -60,9 +76,10 @@ class _Folder:
             .agg(pl.col("amount", "traced").sum())
         )
 
-    def fold(self) -> Sankey:
+    def fold(self) -> tuple[Sankey, list[Members]]:
         holders = self._box_holders()
-        self._link(holders, self._box_endings(holders))
+        self._link(holders, *self._box_endings(holders))
+        self._link_payers(holders)
         forward = {
             (source, target): net
             for (source, target), value in self._bands.items()
@@ -78,29 +95,30 @@ class _Folder:
         keys = sorted({key for ends in drawn for key in ends}, key=self._top_down)
         columns = sorted({key.column for key in keys})
         number = {key: index for index, key in enumerate(keys)}
-        return Sankey(
+        sankey = Sankey(
             [self._heading(column) for column in columns],
             [self._box(key, columns.index(key.column), forward) for key in keys],
             sorted((number[a], number[b], net) for (a, b), net in drawn.items()),
             undrawn,
         )
+        members = (self._members[key].items() for key in keys)
+        return sankey, [sorted(own, key=itemgetter(1), reverse=True) for own in members]
 
     def _box_holders(self) -> dict[int, _Key]:
         """Seeds and relays: the largest in each column stand alone."""
         by_column: defaultdict[int, dict[int, float]] = defaultdict(dict)
-        stops_at_exchanges = "exchange" in self._trail.graph.spec.options.stop_at
-        passable = (None,) if stops_at_exchanges else (None, "deposit")
+        with_outcome = {each.node for each in self._ended}
         for index, node in enumerate(self._trail.nodes):
             sums = self._trail.moved[index].get(self._asset)
             if sums and node.role == "seed":
                 by_column[0][index] = float(max(sums.sent, sums.received))
-            elif sums and node.stop in passable and (sums.traced_in or sums.traced_out):
+            elif sums and not node.stop and (sums.traced_out or index in with_outcome):
                 column = min(node.hop or 1, HOP_COLUMNS)
                 by_column[column][index] = float(max(sums.traced_in, sums.traced_out))
         columns = {index: column for column, values in by_column.items() for index in values}
         sideways: defaultdict[int, float] = defaultdict(float)
         for source, target, _, traced in self._pairs.iter_rows():
-            if source in columns and columns[source] >= columns.get(target, HOP_COLUMNS + 1):
+            if source in columns and columns[source] >= columns.get(target, _LAST):
                 sideways[source] += traced
                 sideways[target] += traced
         boxes: dict[int, _Key] = {}
@@ -124,70 +142,83 @@ class _Folder:
             self._members[key][index] = values[index]
         return boxes
 
-    def _box_endings(self, holders: dict[int, _Key]) -> dict[int, _Key]:
-        """Gives the box of each stop. A deposit address is drawn as part of its exchange."""
-        nodes, last = self._trail.nodes, HOP_COLUMNS + 1
+    def _box_endings(
+        self, holders: dict[int, _Key]
+    ) -> tuple[dict[int, list[tuple[_Key, float]]], defaultdict[int, float]]:
+        """Gives what ended at each node that is no holder, and less what ended at each that is."""
+        services = self._box_services()
+        at_stops, balances = defaultdict(list), defaultdict[int, float](float)
+        for index, outcome, amount in self._ended:
+            usual = _Key(_LAST, outcome)
+            key = services.get((outcome, service_of(self._trail.nodes[index])), usual)
+            self._members[key][index] = amount
+            if index in holders:
+                self._bands[holders[index], key] += amount
+                balances[index] -= amount
+            else:
+                at_stops[index].append((key, amount))
+        return at_stops, balances
+
+    def _box_services(self) -> dict[tuple[str, Service], _Key]:
+        """The largest of each kind stand alone. A deposit address is part of its exchange."""
+        reached: defaultdict[tuple[str, Service], float] = defaultdict(float)
+        for index, outcome, amount in self._ended:
+            if outcome in _NAMED_EXITS:
+                reached[outcome, service_of(self._trail.nodes[index])] += amount
         named: Counter[str] = Counter()
-        services = {}
-        for service, value in sorted(self._ledger.reached.items(), key=lambda item: -item[1]):
-            fate = service[0] if service[0] in _NAMED_EXITS else "other"
-            named[fate] += 1
-            is_alone = named[fate] <= _NAMED_EXITS[fate] and value >= self._scale * _LEAST_SHARE
-            services[service] = _Key(last, fate, service if is_alone else None)
-        self._name_services(services)
-        stops = {
-            index: services.get(service_of(node), _Key(last, "unswept"))
-            for index, node in enumerate(nodes)
-            if node.stop and self._asset in self._trail.moved[index]
-        }
-        for index, exact in self._ledger.resting.items():
-            node, rest = nodes[index], float(exact)
-            if rest < 0 and index in holders:
-                source = _Key(holders[index].column - 1, "swapped")
-                self._members[source][index] = -rest
-                self._bands[source, holders[index]] -= rest
-            elif rest > 0:
-                ending = stops[index] if is_service(node) else _Key(last, fate_of(node))
-                self._members[ending][index] = rest
-                if index in holders:
-                    self._bands[holders[index], ending] += rest
-        return stops
-
-    def _name_services(self, services: dict[tuple[str, str], _Key]) -> None:
-        owners = defaultdict(list)
-        for (_, owner), key in services.items():
-            owners[key].append(owner)
-        nouns = {"exchange": "exchanges", "mixer": "mixers", "other": "other stops"}
+        services, owners = {}, defaultdict(list)
+        for (outcome, service), value in sorted(reached.items(), key=lambda item: -item[1]):
+            named[outcome] += 1
+            is_large = value >= self._scale * _LEAST_SHARE
+            is_alone = named[outcome] <= _NAMED_EXITS[outcome] and is_large
+            key = services[outcome, service] = _Key(_LAST, outcome, service if is_alone else None)
+            owners[key].append(service[1])
         for key, names in owners.items():
-            self._names[key] = f"{len(names):,} {nouns[key.kind]}" if names[1:] else names[0]
+            self._names[key] = f"{len(names):,} {_PLURALS[key.kind]}" if names[1:] else names[0]
+        return services
 
-    def _link(self, holders: dict[int, _Key], stops: dict[int, _Key]) -> None:
-        nodes, moved = self._trail.nodes, self._trail.moved
+    def _link(
+        self,
+        holders: dict[int, _Key],
+        at_stops: dict[int, list[tuple[_Key, float]]],
+        balances: defaultdict[int, float],
+    ) -> None:
+        """What ended at a stop is drawn from those who paid it, each by their share."""
+        payers = defaultdict(list)
+        for source, target, _, traced in self._pairs.filter(pl.col("traced") > 0).iter_rows():
+            if source in holders and target in holders:
+                self._bands[holders[source], holders[target]] += traced
+                balances[source] -= traced
+                balances[target] += traced
+            elif source in holders:
+                payers[target].append((source, traced))
+        for stop, endings in at_stops.items():
+            paid = sum(traced for _, traced in payers[stop])
+            for (key, amount), (source, traced) in product(endings, payers[stop]):
+                self._bands[holders[source], key] += amount * traced / paid
+                balances[source] -= amount * traced / paid
+        for index, rest in balances.items():
+            box = holders[index]
+            if box.column and abs(rest) > self._scale * _LEAST_SHARE * 10:
+                key = _Key(_LAST, "converted") if rest > 0 else _Key(box.column - 1, "swapped")
+                self._members[key][index] = abs(rest)
+                self._bands[(box, key) if rest > 0 else (key, box)] += abs(rest)
+
+    def _link_payers(self, holders: dict[int, _Key]) -> None:
+        nodes = self._trail.nodes
         paid: dict[int, float] = defaultdict(float)
         payments = []
         for source, target, amount, traced in self._pairs.iter_rows():
             # The seeds' own money, coming back, is no payment.
-            fresh = amount - (0 if is_service(nodes[source]) else traced)
-            if nodes[target].hop == 0 and fresh:
+            if nodes[target].hop == 0 and (fresh := amount - traced * (source in holders)):
                 paid[source] += fresh
                 payments.append((source, target, fresh))
-            if not traced or source not in holders:
-                continue
-            if target in holders:
-                self._bands[holders[source], holders[target]] += traced
-            elif nodes[target].stop == "deposit":
-                rest = max(self._ledger.resting.get(target, 0), 0)
-                unswept = traced * float(rest / moved[target][self._asset].traced_in)
-                self._bands[holders[source], _Key(HOP_COLUMNS + 1, "unswept")] += unswept
-                self._bands[holders[source], stops[target]] += traced - unswept
-            else:
-                self._bands[holders[source], stops[target]] += traced
         payers = self._box_column(-1, "payer", paid, {})
         for source, target, amount in payments:
             self._bands[payers[source], holders[target]] += amount
 
     def _top_down(self, key: _Key) -> tuple[int, int, bool, float, str]:
-        rank = _ORDER.index(key.kind) if key.kind in FATES else key.kind == "swapped"
+        rank = _ORDER.index(key.kind) if key.kind in _ENDINGS else key.kind == "swapped"
         return key.column, rank, key.only is None, -sum(self._members[key].values()), str(key.only)
 
     def _box(self, key: _Key, column: int, bands: dict[tuple[_Key, _Key], float]) -> Box:
@@ -196,9 +227,12 @@ class _Folder:
         if key.kind in ("seed", "relay"):  # what its members pass to each other counts once
             sides = [sum(net for ends, net in bands.items() if ends[n] == key) for n in (0, 1)]
             value = max(sides)
-        largest = nlargest(MEMBERS_LISTED, members.items(), key=itemgetter(1))
-        name = self._names.get(key) or FATES.get(key.kind)
-        return Box(column, key.kind, value, len(members), largest, name)
+        nodes = [self._trail.nodes[index] for index in members]
+        address = to_hex(nodes[0].address) if len(nodes) == 1 else None
+        name = self._names.get(key) or _ENDINGS.get(key.kind)
+        is_incomplete = not all(node.complete for node in nodes)
+        id_ = f"{key.column + 1}-{key.kind}-{(address or name) if key.only is not None else 'rest'}"
+        return Box(id_, column, key.kind, value, len(nodes), address, name, is_incomplete)
 
     def _is_many_hops(self, column: int) -> bool:
         return column == HOP_COLUMNS < (self._trail.nodes[-1].hop or 0)
@@ -206,5 +240,5 @@ class _Folder:
     def _heading(self, column: int) -> str:
         if self._is_many_hops(column):
             return f"Hops {column} to {self._trail.nodes[-1].hop}"
-        named = {-1: "Payers", 0: "Seeds", HOP_COLUMNS + 1: "Where it ended"}
+        named = {-1: "Payers", 0: "Seeds", _LAST: "Where it ended"}
         return named.get(column, f"Hop {column}")

@@ -1,15 +1,16 @@
-"""Finds the paths of many nodes at once, by the search that `show` uses for one."""
+"""Finds the paths of many nodes and transfers at once, by the search that `show` uses for one."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
+from graphgen.query.funding import TRANSFERS_TO_TRY, Move
 from graphgen.query.routes import Routes
 from graphgen.query.steps import Route, Step, in_search_order
-from graphgen.query.trail import Trail
+from graphgen.query.trail import Trail, by_asset_and_size
 
 MAX_STEPS = 2_000_000  # in all paths; only a graph of hundreds of hops comes near it
 
@@ -19,9 +20,14 @@ class PathTree:
 
     def __init__(self, trail: Trail) -> None:
         self._trail = trail
+        self._steps = _Steps(trail)
+        self._routes = Routes(trail.graph.spec.options, self._steps)
         self._links: dict[tuple[int, int], int] = {}
+        self._searched = 0  # steps
+        self.of_transfers: dict[int, int] = {}  # by position, the last link of its money's path
         self.from_seeds: dict[int, list[int]] = {}  # for each node, the last link of each path
         self.to_seeds: dict[int, list[int]] = {}
+        self.between: dict[tuple[Hashable, int], int] = {}  # by a seed, and where its money ended
         self.unsearched: set[int] = set()
 
     @property
@@ -29,40 +35,49 @@ class PathTree:
         """Each is an edge's position, and the link one step nearer to the seed, or -1."""
         return list(self._links)
 
-    def search(self, nodes: Iterable[int]) -> None:
-        routes, steps = Routes(self._trail.graph.spec.options, _Steps(self._trail)), 0
+    def search(self, nodes: Iterable[int], seeds_of: Mapping[int, list[int]]) -> None:
+        """`seeds_of` says whose money ended at each node."""
+        routes = self._routes
         for node in nodes:
-            if steps > MAX_STEPS:
+            if self._searched > MAX_STEPS:
                 self.unsearched.add(node)
                 continue
+            if seeds := seeds_of.get(node):
+                found = routes.funding.paths_from(set(seeds), node)
+                self.between |= {(seed, node): self._add(route) for seed, route in found.items()}
+                self._searched += TRANSFERS_TO_TRY // 10 * (len(found) < len(set(seeds)))
             role = self._trail.nodes[node].role
             for asset, sums in sorted(self._trail.moved[node].items()):
                 if sums.transfers_in and (route := routes.from_seed(node, role, asset)):
                     self.from_seeds.setdefault(node, []).append(self._add(route))
-                    steps += len(route)
                 if sums.transfers_out and (route := routes.to_seed(node, role, asset)):
                     self.to_seeds.setdefault(node, []).append(self._add(route))
-                    steps += len(route)
+
+    def search_transfers(self, positions: pl.Series) -> None:
+        """The oldest first, so that each path soon meets one that is known."""
+        known, nodes = self.of_transfers, self._trail.nodes
+        for target, step in self._steps.traced_among(positions):
+            move = Move.into(target, step, is_seed=nodes[target].hop == 0)
+            route = self._routes.funding.path(move, known) or []
+            link = known.get(route[-1].position, -1) if route else -1
+            for own in reversed(route[:-1] if link >= 0 else route):
+                link = known[own.position] = self._link(own, link)
 
     def _add(self, route: Route) -> int:
+        self._searched += len(route)
         link = -1
         for step in reversed(route):
-            link = self._links.setdefault((step.position, link), len(self._links))
+            link = self._link(step, link)
         return link
+
+    def _link(self, step: Step, nearer: int) -> int:
+        return self._links.setdefault((step.position, nearer), len(self._links))
 
 
 class _Steps:
     def __init__(self, trail: Trail) -> None:
         self._nodes = trail.nodes
-        # Plain decimals compare exactly by the length of their whole part, and then as text.
-        sizes = [
-            key
-            for text in (pl.col("exact_traced"), pl.col("exact_amount"))
-            for key in (text.str.find(".", literal=True).fill_null(text.str.len_bytes()), text)
-        ]
-        ordered = trail.edges.with_columns(pl.col("tx_hash").rank("dense")).sort(
-            "asset", *sizes, "position", descending=[False, True, True, True, True, False]
-        )
+        ordered = by_asset_and_size(trail.edges).with_columns(pl.col("tx_hash").rank("dense"))
         self._sides = {}
         for forward, near, far in ((True, "source", "target"), (False, "target", "source")):
             side = ordered.select(near, "position", "block", "asset", "traced", "tx_hash", far)
@@ -74,11 +89,17 @@ class _Steps:
     def __call__(self, node: Hashable, forward: bool, asset: int) -> list[Step]:
         return self._cached(cast("int", node), forward, asset)
 
+    def traced_among(self, positions: pl.Series) -> Iterator[tuple[int, Step]]:
+        """Each with its target, in the order in which they happened."""
+        table = self._sides[False][0]
+        rows = table[np.isin(table["position"], positions.to_numpy()) & (table["traced"] > 0)]
+        return ((row[0], self._step(row)) for row in rows[np.argsort(rows["position"])].tolist())
+
     def _read(self, node: int, forward: bool, asset: int) -> list[Step]:
-        (table, starts), nodes = self._sides[forward], self._nodes
+        table, starts = self._sides[forward]
         rows = table[starts[node] : starts[node + 1]].tolist()
-        steps = (
-            Step._make((*edge, far, nodes[far].hop or 0, nodes[far].stop, nodes[far].expanded))
-            for _, *edge, far in rows
-        )
-        return in_search_order(steps, asset)
+        return in_search_order(map(self._step, rows), asset)
+
+    def _step(self, row: tuple[Any, ...]) -> Step:
+        far = self._nodes[row[-1]]
+        return Step._make((*row[1:], far.hop, far.stop, far.expanded))

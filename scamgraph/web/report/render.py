@@ -1,35 +1,59 @@
-"""Puts the template, styles, scripts and data together into one page."""
+"""Puts a template, the styles, the scripts and their data together into one page."""
 
 import base64
 import hashlib
+from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
-from typing import Any, BinaryIO
+from typing import Any
 
 import jinja2
 import msgspec
 from markupsafe import Markup
 
-from scamgraph.words import amount, count
+from scamgraph.words import amount, count, dollars
 
 FIRST_LINES = b"<!doctype html>\n<!-- A scamgraph report. -->\n"
 
 # Each needs only those before it.
 _LIBRARIES = "array color format interpolate time time-format scale path shape sankey"
-_SCRIPTS = "dom graph words panel flow timeline exits lists search main"
-_STYLES = "base overview charts tables panel print"
+_SHARED = (
+    "dom words tables transfers outcomes address flow timeline charts exits lists search panel"
+)
+_SCRIPTS = {False: f"{_SHARED} file main", True: f"{_SHARED} live jobs steer main"}
+_STYLES = "base overview charts tables panel forms print"
 
 
-def render_page(file: BinaryIO, data: dict[str, object], **fields: Any) -> None:
-    libraries = "\n".join(_read(f"vendor/d3-{name}.min.js") for name in _LIBRARIES.split())
-    own = "\n".join(_read(f"page/{name}.js") for name in _SCRIPTS.split())
-    script = (
-        f'/*\n{_read("vendor/LICENSES.txt")}*/\n{libraries}\n(() => {{\n"use strict";\n{own}}})();'
-    )
+def render_page(
+    template: str, data: dict[str, object], *, is_live: bool = False, **fields: Any
+) -> bytes:
+    """A live page asks its server for what a file carries in `data`."""
+    script = _script(is_live)
     style = "\n".join(_read(f"page/{name}.css") for name in _STYLES.split())
     policy = (
         f"default-src 'none'; script-src '{_digest(script)}'; style-src '{_digest(style)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
+    encoded = msgspec.json.encode(data | {"is_live": is_live})
+    page = (
+        _templates()
+        .get_template(template)
+        .render(
+            policy=policy + "; connect-src 'self'" * is_live,
+            script=Markup(script),
+            style=Markup(style),
+            # With no "<" in it, no text can end the element that holds it.
+            data=Markup(encoded.replace(b"<", rb"\u003c").decode()),
+            is_live=is_live,
+            version=version("scamgraph"),
+            **fields,
+        )
+    )
+    return FIRST_LINES + page.encode()
+
+
+@cache
+def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "page"),
         autoescape=True,
@@ -37,17 +61,15 @@ def render_page(file: BinaryIO, data: dict[str, object], **fields: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"amount": amount, "counted": count}
-    page = templates.get_template("page.html").stream(
-        policy=policy,
-        script=Markup(script),
-        style=Markup(style),
-        # With no "<" in it, no text can end the element that holds it.
-        data=Markup(msgspec.json.encode(data).replace(b"<", rb"\u003c").decode()),
-        **fields,
-    )
-    file.write(FIRST_LINES)
-    page.dump(file, "utf-8")
+    templates.filters |= {"amount": amount, "counted": count, "dollars": dollars}
+    return templates
+
+
+def _script(is_live: bool) -> str:
+    libraries = "\n".join(_read(f"vendor/d3-{name}.min.js") for name in _LIBRARIES.split())
+    own = "\n".join(_read(f"page/{name}.js") for name in _SCRIPTS[is_live].split())
+    licences = _read("vendor/LICENSES.txt")
+    return f'/*\n{licences}*/\n{libraries}\n(() => {{\n"use strict";\n{own}}})();'
 
 
 def _read(name: str) -> str:

@@ -1,12 +1,12 @@
 """Chooses the addresses and transfers that a page can hold."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from graphgen.query.trail import Trail
+from graphgen.query.trail import Trail, largest_first
 from scamgraph.web.report.paths import PathTree
 
 MAX_ADDRESSES, MAX_TRANSFERS = 60_000, 200_000
@@ -15,11 +15,11 @@ MAX_ADDRESSES, MAX_TRANSFERS = 60_000, 200_000
 @dataclass(frozen=True)
 class Selection:
     nodes: list[int]
-    edges: pl.DataFrame
+    edges: pl.DataFrame  # the largest first
     paths: PathTree
 
 
-def select(trail: Trail, named: Collection[int]) -> Selection:
+def select(trail: Trail, named: Collection[int], seeds_of: Mapping[int, list[int]]) -> Selection:
     """Takes `named` nodes, seeds, exits, and then those with the largest share of an asset.
 
     The transfers on their paths come on top of the limits, with the addresses at their ends.
@@ -41,12 +41,14 @@ def select(trail: Trail, named: Collection[int]) -> Selection:
     rank[list(named)] += 4
     chosen = np.argsort(-rank, kind="stable")[: max(MAX_ADDRESSES, len(named))].tolist()
     paths = PathTree(trail)
-    paths.search(chosen)
+    paths.search(chosen, seeds_of)
 
     among = edges.filter(pl.col("source").is_in(chosen), pl.col("target").is_in(chosen))
     largest = among.sort("to_stop", "share", descending=True, maintain_order=True)["position"]
-    wanted = {*largest.head(MAX_TRANSFERS), *(position for position, _ in paths.links)}
-    kept = trail.edges.filter(pl.col("position").is_in(wanted))
+    wanted = largest.head(MAX_TRANSFERS)
+    paths.search_transfers(wanted)
+    on_links = pl.Series([position for position, _ in paths.links], dtype=wanted.dtype)
+    kept = trail.edges.filter(pl.col("position").is_in(wanted.append(on_links).implode()))
     on_paths = {*kept["source"], *kept["target"]}.difference(chosen)
     paths.unsearched |= on_paths
-    return Selection(sorted(on_paths.union(chosen)), kept, paths)
+    return Selection(sorted(on_paths.union(chosen)), largest_first(kept), paths)

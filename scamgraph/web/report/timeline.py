@@ -4,17 +4,18 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from graphgen.query.trail import Trail, is_service
-from scamgraph.web.report.ledger import fate_of
+from graphgen.query.summary import service_of
+from graphgen.query.trail import Trail
 
 _MOMENTS = 200
+_EXITS = ["exchange", "mixer", "bridge"]
 # Dust arrives for years; the axis covers the time in which all but this share of each line moved.
 _TAIL = 0.005
 
 
 class Timeline(Struct):
     times: list[int]
-    lines: dict[str, list[float]]  # paid, left, exchange, mixer and other, where there is any
+    lines: dict[str, list[float]]  # paid, left, exchange, mixer and bridge, where there is any
     totals: dict[str, float]  # of the lines, at the end of the graph
     relayed: list[float]  # traced value that others than seeds sent, since the moment before
     is_cut: bool
@@ -23,7 +24,8 @@ class Timeline(Struct):
 def make_timelines(trail: Trail) -> dict[int, Timeline]:
     hops = [node.hop for node in trail.nodes]
     stops = [node.stop for node in trail.nodes]
-    fates = [fate_of(node) if is_service(node) else None for node in trail.nodes]
+    kinds = [service_of(node)[0] if node.stop else None for node in trail.nodes]
+    sender_stop = trail.of_nodes(stops, "source", pl.String)
     from_seed = trail.of_nodes(hops, "source", pl.Int64) == 0
     to_seed = trail.of_nodes(hops, "target", pl.Int64) == 0
     edges = trail.edges.select(
@@ -33,16 +35,16 @@ def make_timelines(trail: Trail) -> dict[int, Timeline]:
         "traced",
         paid=to_seed & ~from_seed,
         left=from_seed & ~to_seed,
-        relayed=~from_seed & trail.of_nodes(stops, "source", pl.String).is_null(),
-        fate=trail.of_nodes(fates, "target", pl.String),
-    )
+        relayed=~from_seed & sender_stop.is_null(),
+        kind=trail.of_nodes(kinds, "target", pl.String),
+    ).filter(sender_stop.ne_missing("deposit"))  # a sweep is the same money again
     events = pl.concat(
         edges.filter(wanted).select("asset", "timestamp", line=line, value=value)
         for wanted, line, value in (
             (pl.col("paid"), pl.lit("paid"), "amount"),
-            (pl.col("left"), pl.lit("left"), "amount"),
+            (pl.col("left") & (pl.col("traced") > 0), pl.lit("left"), "traced"),
             (pl.col("relayed") & (pl.col("traced") > 0), pl.lit("relayed"), "traced"),
-            (pl.col("fate").is_not_null() & (pl.col("traced") > 0), pl.col("fate"), "traced"),
+            (pl.col("kind").is_in(_EXITS) & (pl.col("traced") > 0), pl.col("kind"), "traced"),
         )
     ).sort("timestamp", maintain_order=True)
     return {asset: _timeline(own) for (asset,), own in events.group_by("asset")}

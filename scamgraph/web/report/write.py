@@ -1,6 +1,5 @@
-"""Gathers what a graph's report shows."""
+"""Writes a graph's page as one file, which carries its own data."""
 
-from importlib.metadata import version
 from typing import TYPE_CHECKING, BinaryIO
 
 from sqlalchemy import Connection
@@ -8,59 +7,31 @@ from sqlalchemy import Connection
 from graphgen.query.trail import Trail
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
-from scamgraph.web.report.data import page_data, read_listings
-from scamgraph.web.report.flow import fold_flow
-from scamgraph.web.report.ledger import FATES, SOURCES, keep_ledgers
-from scamgraph.web.report.overview import list_services, total_assets
+from scamgraph.web.report.data import FileData
+from scamgraph.web.report.overview import shared_data, template_fields
 from scamgraph.web.report.render import render_page
-from scamgraph.web.report.selection import select
-from scamgraph.web.report.timeline import make_timelines
 
 if TYPE_CHECKING:
-    from scamgraph.detect.detector import Score, Scoring
+    from scamgraph.detect.detector import Scoring
 
-SCORES_LISTED, SERVICES_LISTED = 25, 1_000
+SCORES_LISTED = 25
 
 
 def write_page(
     file: BinaryIO, db: Connection, graph: StoredGraph, scoring: "Scoring | None"
 ) -> None:
     trail = Trail.read(db, graph)
-    ledgers = keep_ledgers(trail)
-    assets = total_assets(trail, ledgers)
-    flows = {each.index: fold_flow(trail, each.index, ledgers[each.index]) for each in assets}
-    boxed = {n for flow in flows.values() for box in flow.boxes for n, _ in box.members}
-    scores = {score.address: score for score in scoring.scores} if scoring else {}
-    suspects = _suspects(trail, scores)
-    chosen = select(trail, boxed | suspects.keys())
-    listed = read_listings(db, trail, chosen)
-    services = list_services(trail, ledgers)
-    render_page(
-        file,
-        page_data(
-            trail, chosen, listed, scores, flows, make_timelines(trail), services[:SERVICES_LISTED]
-        ),
-        graph=trail.graph,
-        seeds=[(to_hex(node.address), node.name) for node in trail.nodes if node.role == "seed"],
-        assets=assets,
-        services=services,
-        services_listed=SERVICES_LISTED,
-        followed=[asset.symbol for asset in trail.assets],
-        sources=SOURCES,
-        fates=FATES,
-        on_trail=(len(trail.nodes), len(trail.edges)),
-        in_page=(len(chosen.nodes), len(chosen.edges)),
+    judged = {to_hex(n.address) for n in (trail.nodes if scoring else ()) if n.stop != "innocent"}
+    scores = [score for score in (scoring.scores if scoring else ()) if score.address in judged]
+    flagged = (score for score in scores if score.verdict == "suspicious")
+    suspects = sorted(flagged, key=lambda score: -(score.score or 0))[:SCORES_LISTED]
+    data = FileData(db, trail, [score.address for score in suspects])
+    page = render_page(
+        "page.html",
+        shared_data(graph) | data.build({score.address: score for score in scores}),
+        in_page=(len(data.chosen.nodes), len(data.chosen.edges)),
         scoring=scoring,
-        suspects=list(suspects.values()),
-        version=version("scamgraph"),
+        suspects=suspects,
+        **template_fields(db, graph),
     )
-
-
-def _suspects(trail: Trail, scores: dict[str, "Score"]) -> dict[int, "Score"]:
-    """The most suspicious nodes, in that order."""
-    flagged = {
-        index: score
-        for index, node in enumerate(trail.nodes if scores else ())
-        if (score := scores.get(to_hex(node.address))) and score.verdict == "suspicious"
-    }
-    return dict(sorted(flagged.items(), key=lambda item: -(item[1].score or 0))[:SCORES_LISTED])
+    file.write(page)

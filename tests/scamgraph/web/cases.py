@@ -5,16 +5,18 @@ import re
 from decimal import Decimal
 
 from ingest.address import to_hex
+from ingest.prices.stored import save_prices
 from ingest.tokens import KNOWN_TOKENS
-from ingest.transfer import Kind
+from ingest.transfer import ETH, Kind
+from scamgraph.demo.chain import GENESIS_TIME
 from tests.graphgen.test_definition import SERVICES, WALLETS, random_case
-from tests.support.world import pay
+from tests.support.world import hexed, pay
 
 ETHER = 10**18
 USDT = next(token.address for token in KNOWN_TOKENS.values() if token.symbol == "USDT")
 
-# 100 ETH leave the seed: 30 reach Acorn, 5 wait in its deposit address, 20 are mixed, 10 are
-# swapped, 1 comes back, 33.999 rest, and 0.001 go to a bystander.
+# 100 ETH leave the seed: 35 reach Acorn's deposit address, 20 are mixed, 10 are swapped and reach
+# Birch, 1 comes back, 33.999 rest, and 0.001 go to a bystander.
 THEFT = [
     pay(1, "victim", "seed", 100 * ETHER),
     pay(2, "duster", "seed", 1_000),
@@ -33,7 +35,16 @@ THEFT = [
 ]
 
 
-def crawl_theft(world, **options):
+def set_prices(world):
+    """An ether is $2,000."""
+    days = [GENESIS_TIME // 86_400 + later for later in range(6)]
+    with world.workspace().store.transaction() as db:
+        save_prices(db, {(a, day): usd for day in days for a, usd in ((ETH, 2_000.0), (USDT, 1.0))})
+
+
+def crawl_theft(world, *, priced=True, **options):
+    if priced:
+        set_prices(world)
     world.label("exchange", hot="Acorn 1", cold="Birch 1")
     world.label("mixer", fog="Fog")
     world.label("dex", swap="Swift")
@@ -42,17 +53,29 @@ def crawl_theft(world, **options):
     return world.workspace().graph(world.crawl(graph="theft", **options).name)
 
 
+def crawl_star(world):
+    """The seed pays 250 addresses, and m249 most."""
+    set_prices(world)
+    world.set_chain([pay(1, "seed", f"m{n}", (n + 1) * ETHER) for n in range(250)])
+    return world.workspace().crawl([hexed("seed")], graph="star", kinds="normal")
+
+
 def random_graphs(world, cases):
     """Under all sorts of options, with cycles and same-block paths."""
     for kind in SERVICES[1:]:
         world.label(kind, **{kind: kind})
     world.label("exchange", **WALLETS)
+    set_prices(world)
     workspace = world.workspace()
     for case in cases:
         chain, seeds, options = random_case(case)
         world.sql("TRUNCATE transfers, coverage")
         world.set_chain(chain, head=30_000)
-        yield workspace.crawl(map(to_hex, seeds), graph=f"g{case}", **options.model_dump())
+        given = options.model_dump()
+        if case % 2:
+            rule = ("haircut", "fifo", "lifo")[case % 3]
+            given |= {"strategy": "value", "expand_payers": False, "rule": rule}
+        yield workspace.crawl(map(to_hex, seeds), graph=f"g{case}", **given)
 
 
 def page_data(path):
@@ -60,12 +83,15 @@ def page_data(path):
 
 
 def page_totals(path):
-    """By row and asset, as the table's cells state them."""
-    totals = {}
-    for name, row in re.findall(r'data-total="(\w+)">(.*?)</tr>', path.read_text("utf-8"), re.S):
-        for asset, exact in re.findall(r'data-asset="(\w+)"><data value="([\d.]+)"', row):
-            totals[name, asset] = Decimal(exact)
-    return {key: value for key, value in totals.items() if value}
+    """The dollars of each row of the first table, and the amounts that stand beside them."""
+    rows = re.findall(r'data-total="(\w+)">(.*?)</tr>', path.read_text("utf-8"), re.S)
+    return {name: figures_in(row) for name, row in rows}
+
+
+def figures_in(markup):
+    usd = re.search(r'class="usd" value="([^"]+)"', markup)
+    amounts = re.findall(r'data-asset="(\w+)"><data value="([\d.]+)"', markup)
+    return usd and float(usd[1]), {asset: Decimal(exact) for asset, exact in amounts}
 
 
 def page_path(data, link):

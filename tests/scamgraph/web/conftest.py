@@ -1,8 +1,12 @@
 import os
 import shutil
+from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE = 8_000  # milliseconds
+expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -17,24 +21,47 @@ def browser():
 
 @pytest.fixture
 def open_page(browser):
-    """Opens a file. The test fails if a page asks for anything else, or logs anything."""
+    """Opens a URL. The test fails if the page asks anyone else, or logs anything."""
     contexts, faults = [], []
 
-    def open_one(path, **settings):
-        def is_own(request):
-            return request.is_navigation_request() and request.url.startswith(path.parent.as_uri())
+    def open_one(url, **settings):
+        own = url.rpartition("/")[0]
 
-        contexts.append(browser.new_context(offline=True, **settings))
+        def note(message):
+            if "the server responded with a status of 4" not in message.text:  # the page says so
+                faults.append(message.text)
+
+        contexts.append(browser.new_context(offline=url.startswith("file:"), **settings))
         page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
-        page.on("request", lambda request: is_own(request) or faults.append(request))
-        page.on("console", lambda message: faults.append(message.text))
+        page.set_default_timeout(PATIENCE)
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request))
+        page.on("console", note)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.goto(path.as_uri())
+        page.goto(url)
         return page
 
     yield open_one
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def serve(world):
+    """Ask for it before `open_page`, so that the pages close first."""
+    with ExitStack() as servers:
+        yield lambda graph=None: servers.enter_context(world.workspace().serve(graph))
+
+
+@pytest.fixture(params=["file", "live"])
+def open_graph(request, tmp_path, serve, open_page):
+    """Opens a graph as a report's file, and in another run of the test as the live page."""
+
+    def open_one(graph, fragment="", **settings):
+        if request.param == "live":
+            return open_page(serve(graph.name).url + fragment, **settings)
+        path = graph.report(tmp_path / f"{graph.name}.html")
+        return open_page(path.as_uri() + fragment, **settings)
+
+    return open_one

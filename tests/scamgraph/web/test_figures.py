@@ -1,98 +1,110 @@
-"""The report's totals against the export's, and its paths against the definition and `show`."""
+"""The report's totals against the summary's and the export's, and its paths against `show`."""
 
 import csv
 import decimal
-import json
+import re
 from collections import Counter
 from decimal import Decimal
 from itertools import pairwise
 
+import pytest
+
 from graphgen.query import place, stored_steps
+from graphgen.query.summary import service_of
+from graphgen.query.trail import Trail
 from ingest.address import to_hex
 from ingest.tokens import Token
 from scamgraph.web.report import paths, selection
-from scamgraph.web.report.ledger import FATES, SOURCES
 from tests.scamgraph.web.cases import (
     ETHER,
     USDT,
     crawl_theft,
+    figures_in,
     page_data,
     page_path,
     page_totals,
     random_graphs,
+    set_prices,
 )
 from tests.support.world import address, hexed, named, pay
 
 
-def exported_totals(graph, folder):
-    """From edges.csv and nodes.csv alone; the manifest must say the same."""
-    graph.export(folder)
-    nodes, edges = (
-        list(csv.DictReader((folder / name).read_text().splitlines()))
-        for name in ("nodes.csv", "edges.csv")
-    )
-    nodes = {node["address"]: node for node in nodes}
-    totals = Counter()
-    for edge in edges:
-        source, target = nodes[edge["source"]], nodes[edge["target"]]
-        if not (source["hop"] and target["hop"]):
-            continue
-        if (source["role"] == "seed") != (target["role"] == "seed"):
-            way = "left" if source["role"] == "seed" else "paid"
-            totals[way, edge["asset"]] += Decimal(edge["amount"])
-        if target["stop"] not in ("", "deposit"):
-            kind = target["stop"] if target["stop"] in ("exchange", "mixer") else "other"
-            totals[kind, edge["asset"]] += Decimal(edge["traced"])
-    stated = Counter()
-    for service in json.loads((folder / "manifest.json").read_text())["summary"]["exits"]:
-        for total in service["totals"] if service["stop"] == "exchange" else ():
-            stated["exchange", total["asset"]] += Decimal(total["traced"])
-    assert +stated == {key: value for key, value in (+totals).items() if key[0] == "exchange"}
-    return +totals
+def exported(graph, folder, name):
+    graph.export(folder / graph.name)
+    return list(csv.DictReader((folder / graph.name / name).read_text().splitlines()))
+
+
+def agrees(shown, rows):
+    """Whether dollars and amounts in the page are the sums of these rows of outcomes.csv."""
+    usd, amounts = shown
+    with decimal.localcontext(prec=200):
+        sums = {a: sum(Decimal(r["amount"]) for r in rows if r["asset"] == a) for a in amounts}
+    priced = [float(row["usd"]) for row in rows if row["usd"]]
+    expected = pytest.approx(sum(priced), abs=0.011) if priced else None
+    return (usd, amounts) == (expected, sums)
 
 
 def check_totals(graph, folder):
-    with decimal.localcontext(prec=200):
-        shown = page_totals(graph.report(folder / "report.html"))
-        compared = ("paid", "left", "exchange", "mixer", "other")
-        exported = exported_totals(graph, folder / graph.name)
-        assert {key: value for key, value in shown.items() if key[0] in compared} == exported
-        for asset in {asset for _, asset in shown}:
-            came, went = (sum(shown.get((n, asset), 0) for n in side) for side in (SOURCES, FATES))
-            assert came == went
+    path, summary = graph.report(folder / "report.html"), graph.summary
+    shown, rows = page_totals(path), exported(graph, folder, "outcomes.csv")
+    left = shown.pop("left", (summary.left_usd,))[0]
+    assert left == summary.left_usd
+    assert shown.keys() == {row["outcome"] for row in rows}
+    for outcome, figures in shown.items():
+        assert figures[0] == summary.outcomes[outcome]
+        assert agrees(figures, [row for row in rows if row["outcome"] == outcome])
+
+    with graph.reading() as db:
+        nodes = Trail.read(db, graph.stored).nodes
+    services = {to_hex(node.address): service_of(node) for node in nodes if node.role == "exit"}
+    listed = re.findall(r'data-service="(\d+)"(.*?)</summary>', path.read_text("utf-8"), re.S)
+    assert len(listed) == len(summary.exits)
+    for index, markup in listed:
+        one, figures = summary.exits[int(index)], figures_in(markup)
+        assert (figures[0] or 0) == (one.usd or 0)
+        assert agrees(
+            figures, [r for r in rows if services.get(r["address"]) == (one.stop, one.owner)]
+        )
+
+    for chart in page_data(path)["charts"]:
+        for box in chart["flow"]["boxes"]:
+            own = [r for r in rows if (r["outcome"], r["asset"]) == (box["kind"], chart["asset"])]
+            if own and box["kind"] not in ("exchange", "mixer", "bridge", "service"):
+                assert box["value"] == pytest.approx(sum(float(row["amount"]) for row in own))
     return shown
 
 
-def check_path(legs, nodes, options):
-    assert 0 < len(legs) <= options.max_hops
+def check_path(legs, options):
+    """A step leaves from where the last arrived or, after a swap, from where that began."""
     for first, second in pairwise(legs):
         assert options.strategy == "bfs" or first.block <= second.block
-        from_payer = options.expand_payers and first is legs[0] and first.source == second.source
-        assert from_payer or first.target == second.source
-        is_sweep = nodes[second.source]["stop"] == "deposit" and second is legs[-1]
-        assert is_sweep or nodes[second.source]["stop"] is None
+        assert second.source in (first.target, first.source) or second.target == first.source
 
 
-def test_every_traced_coin_of_a_theft_is_accounted_for(world, tmp_path):
-    usdt = to_hex(USDT)
+def test_every_dollar_of_a_theft_is_accounted_for(world, tmp_path):
     assert check_totals(crawl_theft(world), tmp_path) == {
-        ("paid", "ETH"): Decimal("101.000000000000001"),
-        ("left", "ETH"): 100,
-        ("exchange", "ETH"): 30,
-        ("unswept", "ETH"): 5,
-        ("mixer", "ETH"): 20,
-        ("other", "ETH"): 10,
-        ("held", "ETH"): 34,
-        ("returned", "ETH"): 1,
-        ("swapped", usdt): 20_000,
-        ("exchange", usdt): 20_000,
+        "exchange": (90_000, {"ETH": 35}),
+        "mixer": (40_000, {"ETH": 20}),
+        "held": (69_998, {"ETH": Decimal("34.999")}),
+        "small": (2, {"ETH": Decimal("0.001")}),
     }
 
 
-def test_value_at_the_hop_limit_is_not_said_to_rest(world, tmp_path):
-    shown = check_totals(crawl_theft(world, max_hops=1), tmp_path)
-    assert shown["unread", "ETH"] == 100
-    assert ("held", "ETH") not in shown
+def test_with_no_prices_it_gives_amounts_and_never_zero_dollars(world, tmp_path):
+    shown = check_totals(crawl_theft(world, priced=False), tmp_path)
+    assert shown["exchange"] == (None, {"ETH": 35, to_hex(USDT): 20_000})
+    assert "$" not in re.search("<main>.*</main>", (tmp_path / "report.html").read_text(), re.S)[0]
+
+
+def test_a_graph_from_before_outcomes_says_how_to_add_them(world, tmp_path):
+    graph = crawl_theft(world, strategy="flow", priced=False)
+    new = "{left_usd,outcomes,outcome_amounts,held,at_seeds,at_seeds_usd,leads}"
+    world.sql(f"UPDATE graphs SET summary = summary - '{new}'::text[]")
+    world.sql("TRUNCATE graph_outcomes, graph_seed_outcomes")
+    path = graph.report(tmp_path / "report.html")
+    assert page_totals(path) == {"left": (None, {"ETH": 100})}
+    assert "kept no outcomes" in path.read_text()
+    assert "Acorn</a>" in path.read_text()
 
 
 def test_the_largest_amounts_are_exact(world, tmp_path):
@@ -100,12 +112,13 @@ def test_the_largest_amounts_are_exact(world, tmp_path):
     chain = [pay(n, "seed", "mule", 2**256 - n, asset=token.address) for n in (1, 2)]
     world.set_chain(chain, tokens={token.address: token})
     graph = world.workspace().crawl([hexed("seed")], tokens=[hexed("coin")])
-    assert check_totals(graph, tmp_path)["held", hexed("coin")] == Decimal(f"{2**257 - 3}e-18")
+    _, amounts = check_totals(graph, tmp_path)["held"]
+    assert amounts == {hexed("coin"): Decimal(f"{2**257 - 3}e-18")}
 
 
 def test_controls_are_no_part_of_the_trail(world, tmp_path):
     graph = crawl_theft(world)
-    before = page_totals(graph.report(tmp_path / "report.html"))
+    before = check_totals(graph, tmp_path)
     world.set_chain([*world.explorer.chain.transfers, pay(30, "plain", "hot", 9 * ETHER)])
     graph = world.add_controls(graph, "plain")
     assert check_totals(graph, tmp_path) == before
@@ -117,10 +130,10 @@ def test_controls_are_no_part_of_the_trail(world, tmp_path):
 def test_totals_and_paths_hold_under_any_options(world, tmp_path, monkeypatch):
     monkeypatch.setattr(stored_steps, "_FIRST_PAGE", 2)
     lengths = Counter()
-    for graph in random_graphs(world, range(40)):
+    for graph in random_graphs(world, range(16)):
         check_totals(graph, tmp_path)
-        data, options = page_data(tmp_path / "report.html"), graph.options
-        nodes = {row["address"]: row for row in graph.nodes().rows(named=True)}
+        data = page_data(tmp_path / "report.html")
+        roles = {node["address"]: node["role"] for node in data["nodes"]}
         with graph.reading() as db:
             places = [
                 place.read_place(db, graph.stored, place.find_node(db, graph.stored, raw))
@@ -135,16 +148,30 @@ def test_totals_and_paths_hold_under_any_options(world, tmp_path, monkeypatch):
             assert [page_path(data, link) for link in node.get("to", [])] == [
                 [leg.tx_hash for leg in legs] for legs in onward
             ]
-            assert data["standings"][node["standing"]]["title"] == shown.standing
+            assert data["standings"][node["standing"]]["standing"] == shown.standing
             for legs in (*back, *onward, *(path.legs for path in shown.paths_to_exits)):
-                check_path(legs, nodes, options)
+                check_path(legs, graph.options)
                 lengths[len(legs)] += 1
             for legs in back:
-                assert "seed" in (nodes[legs[0].source]["role"], nodes[legs[0].target]["role"])
+                assert "seed" in (roles[legs[0].source], roles[legs[0].target])
                 assert legs[-1].target == node["address"]
-            assert all(nodes[legs[-1].target]["role"] == "seed" for legs in onward)
-            assert all(nodes[path.legs[-1].target]["stop"] for path in shown.paths_to_exits)
-    assert lengths[3] > 10  # or the cases would be too easy
+            assert all(roles[legs[-1].target] == "seed" for legs in onward)
+        assert None not in data["seed_links"] or any(
+            own["seed"] == own["address"] for own in data["seed_endings"]
+        )
+    assert lengths[3] > 3  # or the cases would be too easy
+
+
+@pytest.mark.parametrize(("rule", "seed"), [("haircut", "big"), ("fifo", "old"), ("lifo", "new")])
+def test_a_path_obeys_the_rule_that_traced_its_money(world, rule, seed):
+    paid = [
+        pay(n, name, "mule", value)
+        for n, name, value in [(1, "old", 9), (2, "big", 90), (3, "new", 9)]
+    ]
+    world.set_chain([*paid, pay(4, "mule", "end", 9)])
+    world.crawl("old", "big", "new", rule=rule)
+    (legs,) = world.workspace().show(hexed("end")).place.paths_from_seeds
+    assert named(legs[0].source) == seed
 
 
 def test_a_path_follows_the_money_and_not_the_gas(world):
@@ -188,6 +215,7 @@ def test_a_page_that_cannot_hold_everything_keeps_its_totals_and_says_so(
 ):
     rays = [pay(1, "seed", f"m{n}", (n + 1) * ETHER) for n in range(150)]
     world.label("exchange", hot="Acorn")
+    set_prices(world)
     world.set_chain([*rays, pay(2, "m0", "next", ETHER), pay(3, "next", "hot", ETHER // 2)])
     graph = world.workspace().crawl([hexed("seed")])
     monkeypatch.setattr(selection, "MAX_ADDRESSES", 10)

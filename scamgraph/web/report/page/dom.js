@@ -5,7 +5,7 @@ function fill(node, attributes, children) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else node.setAttribute(name, value);
   }
-  for (const child of children.flat(2)) if (child) node.append(child);
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 
@@ -15,25 +15,61 @@ const html = (tag, attributes = {}, ...children) =>
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-const button = (text, onclick) => html("button", { type: "button", onclick }, text);
+function refill(node, ...children) {
+  node.replaceChildren();
+  return fill(node, {}, children);
+}
 
-/** A table that grows on request. A header that begins with > marks a column of figures. */
-function pagedTable(headers, items, cellsOf, first) {
-  const align = (column) => ({ class: headers[column].startsWith(">") ? "number" : "" });
-  const head = headers.map((text, column) => html("th", align(column), text.replace(">", "")));
-  const body = html("tbody");
-  const foot = html("p", { class: "note" });
-  const grow = (more) => {
-    for (const item of items.slice(body.rows.length, body.rows.length + more)) {
-      body.append(html("tr", {}, cellsOf(item).map((cell, n) => html("td", align(n), cell))));
-    }
-    foot.hidden = body.rows.length === items.length;
-    foot.replaceChildren(
-      `${whole(body.rows.length)} of ${whole(items.length)} shown. `,
-      button("Show more", () => grow(200)),
-    );
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+/** Buttons and forms that the live page adds to what the file shows. */
+const controls = {};
+const button = (text, onclick) => html("button", { type: "button", onclick }, text);
+const muted = (...content) => html("p", { class: "muted" }, content);
+const note = (...content) => html("p", { class: "note" }, content);
+const warning = (...content) => html("p", { class: "alert" }, content);
+const failure = (error) => html("p", { class: "alert", role: "alert" }, error.message);
+const part = (title, ...content) => html("section", {}, html("h3", {}, title), content);
+
+const loading = new Set();
+
+/** Runs work that fills a node, and shows in it what goes wrong. */
+function load(node, work) {
+  const done = work()
+    .catch((error) => node.append(failure(error)))
+    .finally(() => loading.delete(done));
+  loading.add(done);
+  return done;
+}
+
+async function allLoaded() {
+  while (loading.size) await Promise.all(loading);
+}
+
+/** A node that gets its content when that has come. */
+function later(draw) {
+  const node = html("div");
+  load(node, async () => fill(node, {}, [await draw()]));
+  return node;
+}
+
+/** How far each list is shown and what is unfolded, so that Back and a reload find it so. */
+const kept = { ...history.state?.kept };
+
+/** Draws a details element's content when it is first opened. */
+function whenOpen(details, key, draw) {
+  let isDrawn = false;
+  const follow = () => {
+    kept[key] = details.open;
+    if (details.open && !isDrawn) details.append(later(draw));
+    isDrawn ||= details.open;
   };
-  grow(first);
-  const table = html("table", {}, html("thead", {}, html("tr", {}, head)), body);
-  return html("div", {}, html("div", { class: "scroll" }, table), foot);
+  details.open = kept[key] ?? details.open;
+  details.addEventListener("toggle", follow);
+  follow();
+  return details;
+}
+
+function saveFile(name, blob) {
+  html("a", { href: URL.createObjectURL(blob), download: name.replace(/[^\w.-]+/g, "-") }).click();
 }

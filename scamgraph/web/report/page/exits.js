@@ -1,83 +1,38 @@
 // The transfers by which the trail enters each service: what its compliance desk needs.
 
-/** A sweep is the same money again, so it is left out. */
-function entriesOf(service) {
-  const entering = (node) => (edge) =>
-    edges.target[edge] === node && nodes[edges.source[edge]].stop !== "deposit";
-  return service.nodes.flatMap((node) => touching[node].filter(entering(node))).sort(largestFirst);
-}
-
 /** Every field is hex, a number or a fixed word, so none needs quoting or can be a formula. */
-function saveCsv(service, entries) {
-  const columns = {
-    time: (edge) => new Date(edges.timestamp[edge] * 1000).toISOString().replace(".000", ""),
-    block: (edge) => edges.block[edge],
-    tx_hash: (edge) => edges.tx_hash[edge],
-    source: (edge) => nodes[edges.source[edge]].address,
-    target: (edge) => nodes[edges.target[edge]].address,
-    target_is: (edge) => nodes[edges.target[edge]].stop.replace(/deposit|hub/, "$& (inferred)"),
-    asset: (edge) => assets[edges.asset[edge]].id,
-    amount: (edge) => edges.amount[edge],
-    traced: (edge) => edges.traced[edge],
-  };
-  const rows = entries.map((edge) => Object.values(columns).map((field) => field(edge)));
-  const text = [Object.keys(columns), ...rows].map((row) => `${row.join(",")}\n`).join("");
-  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  html("a", { href, download: `${data.graph}-${service.owner}.csv`.replace(/[^\w.-]+/g, "-") }).click();
-}
-
-const paidTo = (index) => {
-  const node = nodes[index];
-  const what = node.stop === "deposit" ? standingOf(node).title : describe(node);
-  return [addressLink(index), html("div", { class: "muted" }, what)];
-};
-
-/** One row for each address and asset. */
-function drawEntryPoints(entries, first) {
-  const groups = d3.flatGroup(entries, (edge) => edges.target[edge], (edge) => edges.asset[edge]);
-  const sum = (own, field) => d3.sum(own, (edge) => edges[field][edge]);
-  const cells = ([target, asset, own]) => [
-    paidTo(target),
-    [...new Set(d3.extent(own, (edge) => edges.timestamp[edge]).map(moment))].join(" to "),
-    whole(own.length),
-    withSymbol(sum(own, "amount"), asset),
-    withSymbol(sum(own, "traced"), asset),
-  ];
-  const ordered = d3.sort(groups, (g) => !sum(g[2], "traced"), (g) => g[1], (g) => -sum(g[2], "traced"));
-  return pagedTable(["By address", "When", ">Transfers", ">Amount", ">Traced"], ordered, cells, first);
+async function saveCsv(service) {
+  const { items, total } = await source.transfersInto(service, 0, Infinity);
+  const names = ["time", "block", "tx_hash", "source", "target", "target_is", "asset", "amount", "traced", "usd", "traced_usd"];
+  const targetIs = ({ target }) => source.party(target).stop.replace(/deposit|hub/, "$& (inferred)");
+  const rows = items.map((leg) => names.map((name) => (name === "target_is" ? targetIs(leg) : leg[name])));
+  const text = [names, ...rows].map((row) => `${row.join(",")}\n`).join("");
+  saveFile(`${data.graph}-${service.owner}${items.length < total ? "-incomplete" : ""}.csv`, new Blob([text], { type: "text/csv" }));
 }
 
 function drawService(service) {
-  const entries = entriesOf(service);
-  const cells = (edge) => [
-    paidTo(edges.target[edge]),
-    [
-      hex(edges.tx_hash[edge]),
-      html("div", { class: "muted" }, `${moment(edges.timestamp[edge])} from `, addressLink(edges.source[edge])),
-    ],
-    withSymbol(edges.amount[edge], edges.asset[edge]),
-    withSymbol(edges.traced[edge], edges.asset[edge]),
+  const cells = (leg) => [
+    namedAddress(leg.target),
+    [hexLink(leg.tx_hash), html("div", { class: "muted" }, `${moment(leg.time)} from `, hexLink(leg.source)), ownPath(leg, "exit")],
+    worth({ usd: leg.usd, amounts: [leg] }),
+    worth({ usd: leg.traced_usd, amounts: [{ ...leg, amount: leg.traced }] }),
   ];
-  const lacking = service.transfers - entries.length;
-  const first = service.kind === "exchange" ? 6 : 3;
-  const table = pagedTable(["Paid to", "Transaction", ">Amount", ">Traced"], entries, cells, first);
-  return html(
+  const headers = ["Paid to", "Transaction", ">Amount", ">Traced"];
+  const read = (skip, limit) => source.transfersInto(service, skip, limit);
+  const { kind, owner, transfers } = service;
+  const first = kind === "exchange" ? 6 : 3;
+  const entries = html(
     "div",
     { class: "entries" },
-    entries.length > first && drawEntryPoints(entries, first),
-    html("div", { class: "transfers" }, table),
-    lacking > 0 && html("p", { class: "alert" }, `This file lacks ${counted(lacking, "transfer")} to it.`),
-    button(`Save ${counted(entries.length, "transfer")} as CSV`, () => saveCsv(service, entries)),
+    transfers > first && endingsTable({ kind, owner }, "By address", first),
+    html("div", { class: "transfers" }, pagedTable(linkTo(kind, owner), headers, read, cells, first)),
   );
+  return fill(entries, {}, [button("Save the transfers as CSV", () => load(entries, () => saveCsv(service))), controls.service?.(service)]);
 }
 
-function setUpExits() {
+function drawExits() {
   for (const details of document.querySelectorAll("details.service")) {
-    const draw = () => {
-      if (!details.open || details.querySelector(".entries")) return;
-      details.append(drawService(data.services[details.dataset.service]));
-    };
-    details.addEventListener("toggle", draw);
-    draw();
+    const service = data.services[details.dataset.service];
+    whenOpen(details, linkTo("exit", service.kind, service.owner), async () => drawService(service));
   }
 }

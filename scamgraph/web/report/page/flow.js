@@ -1,8 +1,8 @@
-// The flow of one asset, from left to right.
+// The flow of the money, from left to right. Where there is no room to draw it, it is a list.
 
-const FLOW = { width: 1180, labels: 240, top: 34, bar: 10, gap: 19 };
+const FLOW = { narrowest: 600, labels: 300, top: 34, bar: 10, gap: 19 };
 const HOLDERS = { payer: "payer", seed: "seed", relay: "address", swapped: "swap" };
-const ABOVE_HOLDERS = ["exchange", "unswept", "mixer", "other"];
+const ABOVE_HOLDERS = ["exchange", "mixer", "bridge", "service"];
 
 /** Each ending gets a lane through the columns, so that no band runs behind a box. */
 function withLanes({ columns, boxes, bands }) {
@@ -37,27 +37,36 @@ function withLanes({ columns, boxes, bands }) {
 }
 
 function boxTitle(box) {
-  const unnamed = nodes[nodeAt.get(box.name)];
-  if (unnamed) return `${standingOf(unnamed).title} ${shortAddress(unnamed.address)}`;
+  const unnamed = source.party(box.name);
+  if (unnamed) return `${unnamed.standing} ${shortAddress(unnamed.address)}`;
   if (box.name) return box.name;
   if (box.kind === "swapped") return "From swaps";
-  if (box.count > 1) return counted(box.count, HOLDERS[box.kind]);
-  const node = nodes[box.members[0][0]];
-  return node.name ?? shortAddress(node.address);
+  if (!box.address) return counted(box.count, HOLDERS[box.kind]);
+  return source.party(box.address).name ?? shortAddress(box.address);
 }
 
-function drawBand({ source, target, y0, y1, width, value }, asset) {
+const boxLink = (box, { asset }) => ({
+  href: box.address ? `#${box.address}` : linkTo("box", asset, box.id),
+  class: `box ${box.kind}${box.is_incomplete ? " incomplete" : ""}`,
+  onkeydown(event) {
+    if (event.key !== " ") return;
+    event.preventDefault();
+    location.hash = event.currentTarget.getAttribute("href");
+  },
+});
+
+function drawBand({ source, target, y0, y1, width, value }, { symbol }) {
   const half = Math.max(width, 1) / 2;
   const area = d3.area().curve(d3.curveBumpX).y0(([, y]) => y - half).y1(([, y]) => y + half);
   const kind = target.box.kind in HOLDERS ? source.box.kind : target.box.kind;
   return svg(
     "path",
     { class: `band ${kind}`, d: area([[source.x1, y0], [target.x0, y1]]) },
-    svg("title", {}, `${rounded(value)} ${assets[asset].symbol} to ${boxTitle(target.box)}`),
+    svg("title", {}, `${rounded(value)} ${symbol} to ${boxTitle(target.box)}`),
   );
 }
 
-function drawBox({ box, x0, x1, y0, y1, isLane }, asset, room) {
+function drawBox({ box, x0, x1, y0, y1, isLane }, chart, room) {
   const height = Math.max(y1 - y0, isLane ? 1 : 2);
   const middle = (y0 + y1) / 2;
   const shape = { x: x0, y: middle - height / 2, width: x1 - x0, height };
@@ -66,25 +75,14 @@ function drawBox({ box, x0, x1, y0, y1, isLane }, asset, room) {
   const title = boxTitle(box);
   const isEnding = !(box.kind in HOLDERS);
   const amount = rounded(box.value);
-  const open = () => {
-    if (box.count === 1) location.hash = nodes[box.members[0][0]].address;
-    else showBox(box, title, asset);
-  };
   const text = (dy, ...spans) => svg("text", { x: x1 + 6, y: middle + dy }, ...spans);
   const name = (most) => svg("tspan", { class: "name" }, clipped(title, Math.floor(most)));
   const value = svg("tspan", { class: "value" }, amount);
   const letters = (isEnding ? FLOW.labels : room) / 6.9;
-  const isIncomplete = box.members.some(([index]) => nodes[index].incomplete);
   return svg(
-    "g",
-    {
-      class: `box ${box.kind}${isIncomplete ? " incomplete" : ""}`,
-      tabindex: 0,
-      role: "button",
-      onclick: open,
-      onkeydown: (event) => event.key === "Enter" && open(),
-    },
-    svg("title", {}, `${title}: ${amount} ${assets[asset].symbol}${isIncomplete ? " (incomplete)" : ""}`),
+    "a",
+    boxLink(box, chart),
+    svg("title", {}, `${title}: ${amount} ${chart.symbol}${box.is_incomplete ? " (incomplete)" : ""}`),
     svg("rect", shape),
     isEnding && height < 14
       ? text(4, name(letters - amount.length), " ", value)
@@ -92,10 +90,8 @@ function drawBox({ box, x0, x1, y0, y1, isLane }, asset, room) {
   );
 }
 
-function drawFlow(asset) {
-  const flow = data.flows[asset];
-  const { symbol } = assets[asset];
-  if (!flow.bands.length) return html("p", { class: "muted" }, `No ${symbol} flow to draw.`);
+function drawSankey(chart, width) {
+  const { flow, symbol } = chart;
   const graph = withLanes(flow);
   const rows = d3.max(d3.rollup(graph.nodes, (own) => own.length, (n) => n.column).values());
   const height = FLOW.top + 220 + rows * FLOW.gap;
@@ -106,31 +102,47 @@ function drawFlow(asset) {
     .linkSort((a, b) => topDown(a.source, b.source) || topDown(a.target, b.target))
     .nodeWidth(FLOW.bar)
     .nodePadding(FLOW.gap)
-    .extent([[1, FLOW.top], [FLOW.width - FLOW.labels, height]])(graph);
-  const room = (FLOW.width - FLOW.labels) / (flow.columns.length - 1) - FLOW.bar - 6;
+    .extent([[1, FLOW.top], [width - FLOW.labels, height]])(graph);
+  const room = (width - FLOW.labels) / (flow.columns.length - 1) - FLOW.bar - 6;
   const headings = flow.columns.map((text, column) => {
     const { x0 } = graph.nodes.find((node) => node.column === column);
     return svg("text", { class: "column", x: x0, y: 12 }, text);
   });
-  const chart = svg(
+  return svg(
     "svg",
-    { class: "flow", viewBox: `0 0 ${FLOW.width} ${height}`, "aria-label": `Flow of ${symbol}` },
+    { class: "flow", viewBox: `0 0 ${width} ${height + 12}`, role: "group", "aria-label": `Flow of ${symbol}` },
     headings,
-    graph.links.filter((link) => link.value).map((link) => drawBand(link, asset)),
-    graph.nodes.filter((node) => node.isLane).map((node) => drawBox(node, asset, room)),
-    graph.nodes.filter((n) => n.box && !n.isLane).map((node) => drawBox(node, asset, room)),
+    graph.links.filter((link) => link.value).map((link) => drawBand(link, chart)),
+    graph.nodes.filter((node) => node.isLane).map((node) => drawBox(node, chart, room)),
+    graph.nodes.filter((n) => n.box && !n.isLane).map((node) => drawBox(node, chart, room)),
   );
+}
+
+function listBoxes(chart) {
+  const row = (box) => [
+    html("a", boxLink(box, chart), html("i", { class: "swatch" }), boxTitle(box)),
+    figure(box.value),
+  ];
+  const rowsIn = (column) => chart.flow.boxes.filter((box) => box.column === column).map(row);
+  const tables = chart.flow.columns.map((text, n) => table([text, `>${chart.symbol}`], rowsIn(n)));
+  return html("div", { class: "flow" }, tables);
+}
+
+function drawFlow(chart, width) {
+  const { flow, symbol } = chart;
+  if (!flow.bands.length) return muted(`No ${symbol} flow to draw.`);
+  const drawnWidth = Math.max(width, FLOW.labels + 100 * (flow.columns.length - 1));
   const undrawn = ` ${rounded(flow.undrawn)} ${symbol} went sideways or back, and is not drawn.`;
   return html(
     "figure",
     {},
-    html("div", { class: "scroll" }, chart),
+    width < FLOW.narrowest ? listBoxes(chart) : drawSankey(chart, drawnWidth),
     html(
       "figcaption",
       { class: "note" },
-      `Traced ${symbol}, net of what came back. Small flows are folded; click a box for its addresses.`,
+      `Traced ${symbol}, net of what came back. Small flows are folded; open a box for its addresses.`,
       flow.undrawn >= 0.0001 && undrawn,
-      chart.querySelector(".incomplete") && " A dashed box holds addresses that are not fully read.",
+      flow.boxes.some((box) => box.is_incomplete) && " A dashed box holds addresses that are not fully read.",
     ),
   );
 }

@@ -1,53 +1,18 @@
-// Tables of addresses: the seeds, those at which value rests, and the services that paid in.
+// The page's tables of addresses. Each stands in the element that names it in data-list.
 
-const [RECEIVED, SENT] = [2, 4]; // places in an entry of a node's `moved`
+const sumsOf = (address, field) =>
+  source.party(address).flows.filter((flow) => +flow[field]).map((flow) => ({ ...flow, amount: flow[field] }));
 
-const sumsOf = (index, place) =>
-  nodes[index].moved.filter((own) => +own[place]).map((own) => withSymbol(own[place], own[0]));
+const sentCells = ({ address, usd }) => [namedAddress(address), worth({ usd, amounts: sumsOf(address, "sent") })];
 
-/** The nodes that pass a test, those that sent the most of an asset first. */
-function largestSenders(isWanted, asset) {
-  const sent = (index) => +(nodes[index].moved.find((own) => own[0] === asset)?.[SENT] ?? 0);
-  const wanted = d3.range(nodes.length).filter((index) => isWanted(nodes[index]));
-  return d3.sort(wanted, (index) => -sent(index));
-}
+const LISTS = {
+  held: () => endingsTable({ outcome: "held" }, "Address", 8),
+  at_seeds: () => listTable("at_seeds", ["Seed", ">Not sent"], (own) => [namedAddress(own.address), worth(own)], 5),
+  leads: () => listTable("leads", LEAD_HEADERS, leadCells, 5),
+  origins: () => listTable("origins", ["Address", ">Paid in"], sentCells, 5),
+  seeds: () => listTable("seeds", ["Address", ">Sent"], sentCells, 10),
+};
 
-function fillSection(id, headers, items, cells, first) {
-  const section = document.getElementById(id);
-  if (!section || !items.length) return;
-  section.append(pagedTable(headers, items, cells, first));
-  section.hidden = false;
-}
-
-function listSeeds(asset) {
-  const seeds = largestSenders((node) => node.role === "seed", asset);
-  const cells = (index) => [
-    addressLink(index),
-    nodes[index].name,
-    [...new Set(nodes[index].listings?.map((each) => each.source))].join(", "),
-    sumsOf(index, RECEIVED),
-    sumsOf(index, SENT),
-  ];
-  fillSection("seeds", ["Address", "Name", "Listed by", ">Received", ">Sent"], seeds, cells, 10);
-}
-
-function listResting(asset) {
-  const boxes = data.flows[asset].boxes.filter(({ kind }) => kind === "held" || kind === "unread");
-  const holders = boxes.flatMap((box) => box.members.map(([index, rest]) => ({ index, rest, box })));
-  const cells = ({ index, rest, box }) => [
-    namedAddress(index),
-    box.name,
-    moment(d3.max(touching[index], (edge) => edges.timestamp[edge])),
-    whole(nodes[index].hop),
-    withSymbol(rest, asset),
-  ];
-  const headers = ["Address", "State", "Last transfer", ">Hop", ">Traced"];
-  fillSection("resting", headers, d3.sort(holders, ({ rest }) => -rest), cells, 8);
-}
-
-function listOrigins(asset) {
-  const isOrigin = (node) => ["exchange", "bridge", "hub", "mixer"].includes(node.stop);
-  const origins = largestSenders((node) => isOrigin(node) && node.moved.some((own) => +own[SENT]), asset);
-  const cells = (index) => [namedAddress(index), sumsOf(index, SENT)];
-  fillSection("origins", ["Address", ">Paid in"], origins, cells, 5);
+function drawLists() {
+  for (const node of document.querySelectorAll("[data-list]")) node.append(LISTS[node.dataset.list]());
 }

@@ -1,130 +1,93 @@
-// The side panel: one address, one transaction, or the addresses folded into a box.
+// The side panel. What it shows is named by the URL's fragment, so Back and a reload work.
 
-const panel = document.getElementById("panel");
+const panel = byId("panel");
 
-function openPanel(...content) {
-  const close = html("button", { type: "button", class: "close", onclick: closePanel }, "Close");
-  panel.replaceChildren();
-  fill(panel, {}, [close, ...content]);
+/** Each takes the rest of a fragment such as #box/0/2-relay, and gives what the panel shows. */
+const views = { box: boxView, outcome: outcomeView, search: searchView };
+
+const linkTo = (...words) => `#${words.map(encodeURIComponent).join("/")}`;
+
+function chooseView(fragment) {
+  const id = fragment.toLowerCase();
+  if (/^0x[0-9a-f]{40}$/.test(id)) return () => addressView(id);
+  if (/^0x[0-9a-f]{64}$/.test(id)) return () => transactionView(id);
+  if (id.startsWith("0x")) return () => searchView(decodeURIComponent(id));
+  const [name, ...rest] = fragment.split("/");
+  return Object.hasOwn(views, name) && (() => views[name](...rest.map(decodeURIComponent)));
+}
+
+const controlsOf = (node) => [...node.querySelectorAll("a, button, summary, input, select")];
+let opener = null; // where the keyboard was before the panel opened
+let latest = null; // the view that was last asked for
+let drawn = null; // the fragment whose view stands whole in the panel
+
+/** Notes the reader's place in this entry of the browser's history. */
+function keepPlace() {
+  if (drawn !== location.hash) return;
+  const focus = controlsOf(panel).indexOf(document.activeElement);
+  history.replaceState({ kept, scroll: panel.scrollTop, focus }, "");
+}
+
+async function followLink({ takesFocus = true } = {}) {
+  const fragment = location.hash;
+  const view = (latest = chooseView(fragment.slice(1)));
+  const { scroll = 0, focus = -1 } = history.state ?? {};
+  drawn = null;
+  if (!view) return leavePanel(byId(fragment.slice(1)));
+  if (panel.hidden) opener = document.activeElement;
+  panel.setAttribute("aria-busy", true);
+  const shown = await (async () => view())().catch((error) => ({ title: "Cannot show this", content: failure(error) }));
+  if (view !== latest) return;
+  drawPanel(shown);
+  await allLoaded();
+  if (view !== latest) return;
+  panel.scrollTop = scroll;
+  if (takesFocus) (controlsOf(panel)[focus] ?? panel).focus({ preventScroll: true });
+  panel.setAttribute("aria-busy", false);
+  drawn = fragment;
+}
+
+function drawPanel({ kicker, title, subject, content }) {
+  refill(
+    panel,
+    html("div", { class: "tools" }, button("Print", () => print()), button("Close", closePanel)),
+    kicker && html("p", { class: "kicker" }, kicker),
+    html("h2", {}, title),
+    subject && html("p", { class: "hex subject" }, subject),
+    content,
+  );
   panel.hidden = false;
-  panel.scrollTop = 0;
-  panel.focus({ preventScroll: true });
+}
+
+/** `target` is the part of the page that the fragment names, if it names one. */
+function leavePanel(target) {
+  const wasOpen = !panel.hidden;
+  panel.hidden = true;
+  drawn = location.hash;
+  if (target) {
+    for (let fold = target; (fold = fold?.closest("details")); fold = fold.parentElement) fold.open = true;
+    target.scrollIntoView();
+  } else if (wasOpen) focusAgain(opener);
+}
+
+/** A control that was drawn anew meanwhile is known by its link. */
+function focusAgain(control) {
+  const href = control?.getAttribute("href");
+  const isSame = (link) => href && link.getAttribute("href") === href && link.checkVisibility();
+  (control?.isConnected ? control : controlsOf(document.querySelector("main")).find(isSame))?.focus();
 }
 
 function closePanel() {
-  panel.hidden = true;
-  forgetAddress();
+  if (panel.hidden) return;
+  keepPlace();
+  history.pushState({ kept }, "", location.href.split("#")[0]);
+  followLink();
 }
 
-/** So that a link to the address last shown works again. */
-function forgetAddress() {
-  if (location.hash.startsWith("#0x")) history.replaceState(null, "", location.href.split("#")[0]);
-}
-
-const part = (title, ...content) => html("section", {}, html("h3", {}, title), ...content);
-
-function showAddress(index) {
-  const node = nodes[index];
-  const { title, basis } = standingOf(node);
-  const sums = ([asset, , ...amounts]) => [assets[asset].symbol, ...amounts.map(figure)];
-  const paths = (links, heading, order) =>
-    (links ?? []).map((link) => part(heading, drawPath(order(pathEdges(link)))));
-  openPanel(
-    html("p", { class: "kicker" }, `${title} · hop ${node.hop}`),
-    node.name && html("h2", {}, node.name),
-    html("p", { class: "hex subject" }, node.address),
-    html("p", { class: "muted" }, basis, node.unread && " Its own history was not followed."),
-    node.incomplete &&
-      html("p", { class: "alert" }, "Incomplete: its history is not fully read."),
-    part("Listed by", drawListings(node.listings)),
-    node.score && part("Model's opinion", drawScore(node.score)),
-    part(
-      "In this graph",
-      pagedTable(["Asset", ">Received", ">Traced in", ">Sent", ">Traced out"], node.moved, sums, 20),
-    ),
-    paths(node.from, "Path from the seed", (path) => path.reverse()),
-    paths(node.to, "Path to the seed", (path) => path),
-    node.unsearched &&
-      html("p", { class: "alert" }, `This file lacks its path. Run: scamgraph show ${node.address}`),
-    part("Transfers, the largest first", drawTransfers(index)),
-  );
-}
-
-function drawListings(listings) {
-  if (!listings) return html("p", { class: "muted" }, "No list names it.");
-  return pagedTable(["Source", "As", "Since", "Name"], listings, (each) => [
-    each.source,
-    each.category,
-    each.listed_on ?? `undated, seen ${each.first_seen.slice(0, 10)}`,
-    each.name,
-  ], 20);
-}
-
-const drawScore = ({ verdict, score, reasons }) => [
-  html("p", {}, html("strong", {}, verdict), score !== null && `, score ${score.toFixed(2)}`),
-  html("ul", {}, reasons.map((reason) => html("li", {}, reason))),
-];
-
-function drawTransfer(edge) {
-  const [amount, traced] = [edges.amount[edge], edges.traced[edge]];
-  return [
-    html("strong", {}, withSymbol(amount, edges.asset[edge])),
-    rounded(traced) !== rounded(amount) && html("span", {}, " (", figure(traced), " traced)"),
-    html("span", { class: "muted" }, ` · ${moment(edges.timestamp[edge])}`),
-    edges.kind[edge] === "internal" && html("span", { class: "muted" }, " · internal"),
-    html("div", { class: "hex hash" }, edges.tx_hash[edge]),
-  ];
-}
-
-function drawPath(path) {
-  // A path that begins with a payment into the seed runs against that one transfer.
-  const startsAgainst = path.length > 1 && edges.source[path[1]] === edges.source[path[0]];
-  let at = startsAgainst ? edges.target[path[0]] : edges.source[path[0]];
-  const list = html("ol", { class: "path" }, html("li", { class: "stop" }, namedAddress(at)));
-  for (const edge of path) {
-    const goesOn = edges.source[edge] === at;
-    at = goesOn ? edges.target[edge] : edges.source[edge];
-    list.append(
-      html("li", { class: "leg" }, goesOn ? "↓ " : "↑ ", drawTransfer(edge)),
-      html("li", { class: "stop" }, namedAddress(at)),
-    );
-  }
-  return list;
-}
-
-function drawTransfers(index) {
-  const own = [...touching[index]].sort(largestFirst);
-  const lacking = d3.sum(nodes[index].moved, ([, transfers]) => transfers) - own.length;
-  const cells = (edge) => {
-    const isSent = edges.source[edge] === index;
-    const other = isSent ? edges.target[edge] : edges.source[edge];
-    return [isSent ? "To" : "From", [html("div", {}, addressLink(other)), drawTransfer(edge)]];
-  };
-  return [
-    lacking > 0 && html("p", { class: "note" }, `This file lacks ${counted(lacking, "transfer")}.`),
-    html("div", { class: "bare" }, pagedTable(["Way", "Transfer"], own, cells, 20)),
-  ];
-}
-
-function showTransaction(hash) {
-  forgetAddress();
-  const own = d3.range(edges.tx_hash.length).filter((edge) => edges.tx_hash[edge] === hash);
-  openPanel(
-    html("p", { class: "kicker" }, `Transaction · block ${whole(edges.block[own[0]])}`),
-    html("p", { class: "hex subject" }, hash),
-    own.slice(0, 500).map((edge) => html("section", {}, drawPath([edge]))),
-    own.length > 500 && html("p", { class: "note" }, `The first 500 of ${whole(own.length)}.`),
-  );
-}
-
-function showBox(box, title, asset) {
-  forgetAddress();
-  const cells = ([index, value]) => [namedAddress(index), withSymbol(value, asset)];
-  openPanel(
-    html("p", { class: "kicker" }, counted(box.count, "address")),
-    html("h2", {}, title),
-    box.count > box.members.length &&
-      html("p", { class: "muted" }, `The largest ${box.members.length} are listed.`),
-    pagedTable(["Address", box.kind === "payer" ? ">Paid" : ">Traced"], box.members, cells, 100),
-  );
+function setUpPanel() {
+  addEventListener("hashchange", () => followLink());
+  addEventListener("keydown", (event) => event.key === "Escape" && closePanel());
+  addEventListener("click", keepPlace, { capture: true });
+  addEventListener("beforeunload", keepPlace);
+  panel.addEventListener("scrollend", keepPlace);
 }

@@ -1,49 +1,103 @@
-// Finds addresses by any part of them or of their names, and transactions by their hash.
+// The search box, and the panel of all its results.
 
-const MOST_FOUND = 12;
+const SUGGESTED = 8;
 
-function findMatches(typed) {
-  // A pasted link to an explorer holds the address or hash.
-  const wanted = (typed.match(/0x[0-9a-f]{40,}/i)?.[0] ?? typed.trim()).toLowerCase();
-  const isNamed = (name) => name?.toLowerCase().includes(wanted);
-  const matches = [];
-  for (const node of nodes) {
-    if (node.address.includes(wanted) || isNamed(node.name) || isNamed(node.owner)) {
-      matches.push(html("a", { href: `#${node.address}` }, hex(node.address), html("div", { class: "muted" }, describe(node))));
-      if (matches.length === MOST_FOUND) return matches;
-    }
-  }
-  const hashes = new Set(wanted.length >= 8 ? edges.tx_hash.filter((hash) => hash.includes(wanted)) : []);
-  for (const hash of [...hashes].slice(0, MOST_FOUND)) {
-    const open = (event) => {
-      event.preventDefault();
-      showTransaction(hash);
-    };
-    matches.push(html("a", { href: "#", onclick: open }, hex(hash), html("div", { class: "muted" }, "Transaction")));
-  }
-  return matches;
+/** A link to an explorer holds the address or hash; on a token's page, the holder is in ?a=. */
+const wantedIn = (typed) =>
+  (typed.match(/[?&]a=(0x[0-9a-f]{40})/i) ?? typed.match(/(0x[0-9a-f]{40,})/i))?.[1] ?? typed.trim();
+
+const findMatches = (typed, skip, limit) => source.search(wantedIn(typed), skip, limit);
+
+const nothingFound = () =>
+  source.isWhole
+    ? "Nothing on the trail matches."
+    : "Nothing in this file matches. It holds part of the graph: try scamgraph serve.";
+
+function describeMatch({ id, name }) {
+  const said = id.length > 42 ? "Transaction" : describe(id);
+  return html("div", { class: "muted" }, said, name && !said.includes(name) && ` · listed as ${name}`);
 }
 
-function setUpSearch() {
-  const input = document.getElementById("search");
-  const found = document.getElementById("found");
-  const nothing = data.isWhole
-    ? "Nothing on the trail matches."
-    : "Nothing in this file matches. It holds part of the graph: try scamgraph show.";
-  const search = () => {
-    found.hidden = !input.value.trim();
-    if (found.hidden) return;
-    const matches = findMatches(input.value);
-    found.replaceChildren(...(matches.length ? matches : [html("p", { class: "muted" }, nothing)]));
+async function searchView(typed = "") {
+  const read = (skip, limit) => findMatches(typed, skip, limit);
+  const { total } = await read(0, 1);
+  const cells = (match) => [[hexLink(match.id), describeMatch(match)]];
+  const rows = () => pagedTable(`search/${typed}`, ["Match"], read, cells, 50);
+  return {
+    kicker: `Search · ${counted(total, "match")}`,
+    title: typed,
+    content: total ? html("div", { class: "bare" }, rows()) : muted(nothingFound()),
   };
-  input.addEventListener("input", search);
-  input.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter") return;
-    search();
-    if (!found.hidden) found.querySelector("a")?.click();
+}
+
+/** What Enter opens: one that fits better than any other, and by more than part of a word. */
+const clearBest = ([first, second]) =>
+  first && first.fit !== "part" && first.fit !== second?.fit ? first : null;
+
+function setUpSearch() {
+  const [input, found] = [byId("search"), byId("found")];
+  let options = [];
+  let active = -1;
+  let asked = 0;
+
+  const highlight = (index) => {
+    active = index;
+    options.forEach((each, n) => each.setAttribute("aria-selected", n === index));
+    input.setAttribute("aria-activedescendant", options[index]?.id ?? "");
+    options[index]?.scrollIntoView({ block: "nearest" });
+  };
+  const show = (shown) => {
+    asked++;
+    options = shown;
+    options.forEach((each, n) => (each.id = `found-${n}`));
+    refill(found, options).hidden = !options.length;
+    input.setAttribute("aria-expanded", options.length > 0);
+    highlight(-1);
+  };
+  const go = (fragment) => {
+    show([]);
+    if (location.hash === fragment) followLink();
+    else location.hash = fragment;
+  };
+  const option = (fragment, ...content) =>
+    html("div", { role: "option", onclick: () => go(fragment) }, content);
+  // The panel of all results also says why a search failed.
+  const look = (typed) => findMatches(typed, 0, SUGGESTED).catch(() => ({ items: [], total: null }));
+
+  const suggest = async () => {
+    const [typed, turn] = [input.value.trim(), ++asked];
+    if (!typed) return show([]);
+    await new Promise((resolve) => setTimeout(resolve, 120)); // for the next key
+    const { items, total } = turn === asked ? await look(typed) : {};
+    if (turn !== asked || total === null) return;
+    const matches = items.map((match) => option(`#${match.id}`, hex(match.id), describeMatch(match)));
+    const rest = option(linkTo("search", typed), total ? `All ${counted(total, "match")}` : nothingFound());
+    show(total && total === items.length ? matches : [...matches, rest]);
+  };
+  const enter = async () => {
+    const typed = input.value.trim();
+    if (active >= 0) return options[active].click();
+    if (!typed) return;
+    const best = clearBest((await look(typed)).items);
+    go(best ? `#${best.id}` : linkTo("search", typed));
+  };
+
+  input.addEventListener("input", () => {
+    highlight(-1);
+    suggest();
   });
-  document.addEventListener("click", (event) => {
-    if (event.target === input) search();
-    else found.hidden = true;
+  input.addEventListener("click", suggest);
+  input.addEventListener("blur", () => show([]));
+  found.addEventListener("mousedown", (event) => event.preventDefault()); // or the box would blur
+  input.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Enter") enter();
+    else if (step && options.length) highlight((Math.max(active + step, -1) + options.length) % options.length);
+    else if (step) suggest();
+    else if (event.key === "Escape" && options.length) {
+      show([]);
+      event.stopPropagation();
+    } else return;
+    event.preventDefault();
   });
 }

@@ -1,0 +1,119 @@
+"""Lists of where traced value ended, the largest first, a page at a time."""
+
+from collections import defaultdict
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from graphgen.query.legs import OF_SERVICE, Page, read_page
+from graphgen.query.outcomes import SeedOutcome, add_up, by_asset, by_outcome
+from graphgen.store.assets import load_assets
+from graphgen.store.records import Amount, OutcomeRow, StoredGraph
+from ingest.address import to_hex
+from ingest.store.database import driver
+
+_ENDINGS = """
+SELECT address, outcome FROM graph_outcomes WHERE graph_id = %(graph)s AND {} GROUP BY 1, 2
+"""
+_AMOUNTS = """
+SELECT address, outcome, asset, amount, usd FROM graph_outcomes
+WHERE graph_id = %s AND address = ANY(%s)
+"""
+_SEED_ENDINGS = """
+SELECT address, outcome, seed, usd FROM graph_seed_outcomes
+WHERE graph_id = %(graph)s AND address IS NOT NULL AND {}
+"""
+_SEED_TOTALS = """
+SELECT seed, outcome, sum(usd) FROM graph_seed_outcomes
+WHERE graph_id = %(graph)s AND {} GROUP BY 1, 2
+"""
+
+
+class Ending(Struct, frozen=True):
+    """Dollars are those of the day on which the money left a seed."""
+
+    address: str
+    outcome: str
+    usd: float | None
+    amounts: list[Amount]
+
+
+class SeedEnding(Ending, frozen=True):
+    """One seed's part. It has amounts only if all that ended there is that seed's."""
+
+    seed: str
+
+
+def read_endings(
+    db: Connection,
+    graph: StoredGraph,
+    rows: range | None,
+    *,
+    address: bytes | None = None,
+    outcome: str | None = None,
+    service: tuple[str, str] | None = None,
+) -> Page[Ending]:
+    wanted, values = _where(graph, address=address, outcome=outcome)
+    if service:
+        wanted += f" AND address IN ({OF_SERVICE})"
+        values |= {"stop": service[0], "owner": service[1]}
+    order = "sum(usd) DESC NULLS LAST, sum(amount) DESC, 1, 2"
+    found = read_page(db, _ENDINGS.format(wanted), order, rows, values)
+    return Page(_with_amounts(db, graph, found.items), found.total)
+
+
+def read_seed_endings(
+    db: Connection,
+    graph: StoredGraph,
+    rows: range | None,
+    *,
+    seed: bytes | None = None,
+    address: bytes | None = None,
+) -> Page[SeedEnding]:
+    wanted, values = _where(graph, seed=seed, address=address)
+    order = "usd DESC NULLS LAST, 1, 2, 3"
+    found = read_page(db, _SEED_ENDINGS.format(wanted), order, rows, values)
+    parts = []
+    for row, whole in zip(found.items, _with_amounts(db, graph, found.items), strict=True):
+        usd = add_up([row.usd])
+        is_priced = all(amount.usd is not None for amount in whole.amounts)
+        is_all = graph.summary.seeds == 1 or (is_priced and usd == whole.usd)
+        amounts = whole.amounts if is_all else []
+        parts.append(SeedEnding(whole.address, row.outcome, usd, amounts, to_hex(row.seed)))
+    return Page(parts, found.total)
+
+
+def read_seed_totals(
+    db: Connection, graph: StoredGraph, seed: bytes | None = None
+) -> dict[bytes, dict[str, float | None]]:
+    """For each seed from which money left: the dollars of each outcome that it had."""
+    wanted, values = _where(graph, seed=seed)
+    rows = defaultdict(list)
+    for own, outcome, usd in driver(db).execute(_SEED_TOTALS.format(wanted), values, prepare=False):
+        rows[own].append(SeedOutcome(to_hex(own), outcome, None, usd))
+    return {
+        own: {name: usd for name, usd in by_outcome(had).items() if name in names}
+        for own, had in rows.items()
+        for names in [{row.outcome for row in had}]
+    }
+
+
+def _where(graph: StoredGraph, **columns: object) -> tuple[str, dict[str, object]]:
+    given = {name: value for name, value in columns.items() if value is not None}
+    condition = " AND ".join(f"{name} = %({name})s" for name in given)
+    return condition or "true", given | {"graph": graph.id}
+
+
+def _with_amounts(db: Connection, graph: StoredGraph, keys: list[Any]) -> list[Ending]:
+    """Takes rows that have an address and an outcome."""
+    wanted = [graph.id, list({key.address for key in keys})]
+    rows = defaultdict(list)
+    for address, outcome, asset, amount, usd in driver(db).execute(_AMOUNTS, wanted, prepare=False):
+        rows[address, outcome].append(OutcomeRow(address, outcome, asset, int(amount), usd))
+    assets = load_assets(db, {row.asset for own in rows.values() for row in own})
+    return [
+        Ending(to_hex(key.address), key.outcome, add_up(r.usd for r in own), by_asset(own, assets))
+        for key in keys
+        for own in [rows[key.address, key.outcome]]
+    ]

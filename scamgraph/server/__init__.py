@@ -1,0 +1,1 @@
+"""`serve`: the report as a live page on this machine, with a JSON API."""

@@ -1,0 +1,61 @@
+"""Puts the page, the JSON API and their guard together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+
+from graphgen.store.graphs import list_graphs
+from ingest.errors import InputError, ScamgraphError
+from ingest.http.secrets import redact
+from scamgraph.jobs.context import JobContext
+from scamgraph.server.documentation import add_documentation
+from scamgraph.server.guard import Guard
+from scamgraph.server.reading import add_reading
+from scamgraph.server.replies import JsonRoutes
+from scamgraph.server.shelf import Shelf, version_of
+from scamgraph.server.tracing import add_tracing
+from scamgraph.server.worker import BusyError, Worker
+from scamgraph.web.report.overview import shared_data, template_fields
+from scamgraph.web.report.render import render_page
+
+
+def make_app(
+    context: JobContext, worker: Worker, first_graph: str | None, token: str, port: int
+) -> FastAPI:
+    """The page opens at `first_graph`, or at the latest."""
+    app = FastAPI(
+        title="scamgraph",
+        version=version("scamgraph"),
+        description="Send the printed token as `Authorization: Bearer TOKEN`, or as `?token=`.",
+        openapi_url=None,
+        redirect_slashes=False,
+    )
+    app.add_middleware(Guard, token=token, port=port)
+    app.add_exception_handler(ScamgraphError, _explain)
+    app.add_exception_handler(RequestValidationError, _explain)
+    shelf, routes = Shelf(context.store), JsonRoutes(app)
+    add_tracing(routes, shelf, worker)
+    add_reading(routes, shelf)
+    add_documentation(app, routes, token)
+
+    @app.get("/", include_in_schema=False)
+    def page(graph: str | None = first_graph) -> Response:
+        with context.store.transaction() as db:
+            if graph is None and not list_graphs(db):
+                return HTMLResponse(render_page("start.html", {}, is_live=True))
+        with shelf.open(graph) as (db, stored):
+            fields = template_fields(db, stored)
+        data = shared_data(stored) | {"version": version_of(stored)}
+        return HTMLResponse(render_page("page.html", data, is_live=True, **fields))
+
+    return app
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}."}, 400)
+    status = 409 if isinstance(error, BusyError) else 400 if isinstance(error, InputError) else 503
+    return JSONResponse({"detail": redact(str(error))}, status)

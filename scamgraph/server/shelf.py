@@ -1,0 +1,45 @@
+"""Opens graphs for requests, and keeps their charts until they change."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+
+import msgspec
+from sqlalchemy import Connection
+
+from graphgen.query.trail import Trail
+from graphgen.store.graphs import require_graph
+from graphgen.store.records import StoredGraph
+from ingest.store.database import Store
+from scamgraph.web.report.charts import Charts, make_charts
+
+_GRAPHS_KEPT = 4
+
+
+def version_of(graph: StoredGraph) -> str:
+    """It changes when the graph is saved with any difference."""
+    said = msgspec.json.encode([graph.id, graph.spec, graph.tip, graph.summary], enc_hook=repr)
+    return hashlib.sha256(said).hexdigest()[:16]
+
+
+class Shelf:
+    def __init__(self, store: Store) -> None:
+        self.store, self._lock = store, Lock()
+        self._charts: dict[str, tuple[str, Charts]] = {}
+
+    @contextmanager
+    def open(self, name: str | None) -> Iterator[tuple[Connection, StoredGraph]]:
+        """One moment's view of it. The database itself refuses any change meanwhile."""
+        with self.store.transaction(snapshot=True) as db:
+            db.exec_driver_sql("SET TRANSACTION READ ONLY")
+            yield db, require_graph(db, name)
+
+    def charts(self, db: Connection, graph: StoredGraph) -> Charts:
+        version = version_of(graph)
+        with self._lock:
+            kept = self._charts.pop(graph.name, None)
+            if kept is None or kept[0] != version:
+                kept = version, make_charts(db, Trail.read(db, graph))
+            self._charts = dict([*self._charts.items(), (graph.name, kept)][-_GRAPHS_KEPT:])
+        return kept[1]

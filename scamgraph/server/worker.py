@@ -1,0 +1,85 @@
+"""Runs the page's long jobs in the background, one at a time, since they share a quota."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from threading import Event, Lock, Thread
+
+from msgspec import Struct
+
+from graphgen.build.progress import Progress
+from graphgen.store.records import StoredGraph
+from ingest.errors import InputError, ScamgraphError
+from ingest.http.secrets import redact
+from scamgraph.jobs.context import JobContext
+from scamgraph.words import count
+
+log = logging.getLogger(__name__)
+
+# Gives the graph each time that it is saved, with the calls made since the time before.
+Work = Callable[[JobContext], Iterator[tuple[StoredGraph, int]]]
+
+
+class Job(Struct):
+    id: int
+    title: str
+    progress: Progress
+    graph: str | None = None  # once it has been saved
+    is_running: bool = True
+    result: str | None = None  # in words, once it has ended
+
+
+class BusyError(InputError):
+    """Another job is running."""
+
+
+class _StoppedError(ScamgraphError):
+    pass
+
+
+class Worker:
+    def __init__(self, context: JobContext) -> None:
+        self._context, self._lock, self._stopping = context, Lock(), Event()
+        self._thread: Thread | None = None
+        self.job: Job | None = None  # the latest
+
+    def start(self, title: str, work: Work) -> Job:
+        with self._lock:
+            if self.job and self.job.is_running:
+                raise BusyError(f"Wait for the job that is running, or stop it: {self.job.title}.")
+            self.job = job = Job(self.job.id + 1 if self.job else 1, title, Progress("Starting"))
+            self._stopping.clear()
+            self._thread = Thread(target=self._run, args=(job, work), daemon=True)
+            self._thread.start()
+        return job
+
+    def stop(self) -> None:
+        """The job ends when it next reports progress."""
+        self._stopping.set()
+
+    def close(self) -> None:
+        self.stop()
+        if self._thread:
+            self._thread.join()
+
+    def _run(self, job: Job, work: Work) -> None:
+        calls = 0
+
+        def watch(progress: Progress) -> None:
+            if self._stopping.is_set():
+                raise _StoppedError("Stopped. What was fetched is stored.")
+            job.progress = replace(progress, calls=calls + progress.calls)
+
+        try:
+            for graph, made in work(replace(self._context, progress=watch)):
+                job.graph, calls = graph.name, calls + made
+            job.result = f"Done, in {count(calls, 'call')}."
+            if not graph.complete:
+                job.result += " The graph is incomplete."
+        except ScamgraphError as error:
+            job.result = redact(str(error))
+        except Exception:
+            log.exception("The job failed: %s.", job.title)
+            job.result = "It failed unexpectedly. What was fetched is stored."
+        finally:
+            job.is_running = False

@@ -1,0 +1,39 @@
+// The charts, one pair for each asset, and the panel of a box's addresses.
+
+function drawCharts() {
+  const section = byId("charts");
+  if (!section) return;
+  load(section, async () => {
+    const charts = await source.charts();
+    const shown = html("div", { class: "charts" });
+    const tabs = charts.map(({ asset, symbol }) => button(symbol, () => choose((kept.chart = asset))));
+    let width;
+    const choose = (asset) => {
+      const chosen = charts.find((chart) => chart.asset === asset) ?? charts[0];
+      const focused = shown.contains(document.activeElement) && document.activeElement;
+      tabs.forEach((tab, n) => tab.setAttribute("aria-pressed", charts[n] === chosen));
+      width = shown.clientWidth;
+      refill(shown, drawFlow(chosen, width), chosen.timeline && drawTimeline(chosen, width));
+      if (focused) focusAgain(focused);
+    };
+    refill(byId("tabs"), tabs).hidden = !tabs[1];
+    section.lastElementChild.replaceWith(charts.length ? shown : muted("There is nothing to draw."));
+    if (!charts.length) return;
+    choose(kept.chart);
+    const hasNewWidth = () => shown.clientWidth && shown.clientWidth !== width;
+    new ResizeObserver(() => requestAnimationFrame(() => hasNewWidth() && choose(kept.chart))).observe(shown);
+  });
+}
+
+async function boxView(asset, id) {
+  const chart = (await source.charts()).find((each) => each.asset === asset);
+  const box = chart?.flow.boxes.find((each) => each.id === id);
+  if (!box) return { title: "Not found", content: muted("The chart has no such box.") };
+  const cells = ({ address, amount }) => [namedAddress(address), withSymbol(amount, chart.symbol)];
+  const headers = ["Address", box.kind === "payer" ? ">Paid" : ">Traced"];
+  return {
+    kicker: `${chart.flow.columns[box.column]} · ${counted(box.count, "address")}`,
+    title: boxTitle(box),
+    content: listTable(`box/${asset}/${id}`, headers, cells, 100),
+  };
+}

@@ -1,0 +1,68 @@
+// Where traced value ended: in all, at one address, and for one seed.
+
+const outcomeName = (outcome) =>
+  html("span", { class: outcome }, html("i", { class: "swatch" }), data.outcomes[outcome]);
+
+function endingsTable(wanted, title, first) {
+  const read = (skip, limit) => source.endings(wanted, skip, limit);
+  const cells = (ending) => [namedAddress(ending.address), worth(ending)];
+  return pagedTable(linkTo("endings", ...Object.values(wanted)), [title, ">Traced"], read, cells, first);
+}
+
+async function outcomeView(outcome) {
+  if (!Object.hasOwn(data.outcomes, outcome)) return { title: "Not found", content: muted("There is no such outcome.") };
+  const { total } = await source.endings({ outcome }, 0, 1);
+  return {
+    kicker: `Outcome · ${counted(total, "address")}`,
+    title: data.outcomes[outcome],
+    content: endingsTable({ outcome }, "Last seen at", 100),
+  };
+}
+
+/** `other` names the field that differs from row to row. */
+function seedEndingsPart(title, wanted, other) {
+  const read = (skip, limit) => source.seedEndings(wanted, skip, limit);
+  const cells = (own) => [
+    [
+      namedAddress(own[other]),
+      own.seed !== own.address &&
+        foldedPath(`${other}/${own.seed}/${own.address}/${own.outcome}`, "Path", () => source.pathBetween(own)),
+    ],
+    [worth(own), other === "address" && html("small", { class: "said" }, data.outcomes[own.outcome])],
+  ];
+  const key = linkTo(other, ...Object.values(wanted));
+  return later(async () => {
+    const { total } = await read(0, 1);
+    return total > 0 && html("div", { class: "ends" }, pagedTable(key, [title, ">Traced"], read, cells, 5));
+  });
+}
+
+function drawOutcomes(address, { outcomes, endings }) {
+  const went = Object.entries(outcomes).map(([name, usd]) => [outcomeName(name), dollars(usd)]);
+  const ended = endings.map((ending) => [outcomeName(ending.outcome), worth(ending)]);
+  return [
+    went.length > 0 &&
+      part(
+        "Where its money went",
+        table(["Outcome", ">Dollars"], went),
+        seedEndingsPart("Ended at", { seed: address }, "address"),
+      ),
+    ended.length > 0 &&
+      part(
+        "Traced value that ended here",
+        table(["Outcome", ">Traced"], ended),
+        seedEndingsPart("From the seed", { address }, "seed"),
+      ),
+  ];
+}
+
+const leadCells = (lead) => [
+  [
+    namedAddress(lead.target),
+    html("p", { class: "grounds" }, lead.grounds),
+    lead.tx_hashes.slice(0, 3).map((hash) => html("div", { class: "hash" }, hex(hash))),
+    lead.followed ? badge("followed by a mark", "good") : controls.lead?.(lead),
+  ],
+  worth({ usd: lead.usd, amounts: [lead] }),
+];
+const LEAD_HEADERS = ["May have gone on to", ">In question"];

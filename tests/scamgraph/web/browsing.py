@@ -1,0 +1,50 @@
+"""What the tests do in a page, and ask of it."""
+
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.support.world import hexed
+
+NARROW = {"viewport": {"width": 390, "height": 800}}
+# The figures that stick out of the screen, or out of something that hides its overflow.
+_CUT_FIGURES = """() => [...document.querySelectorAll("data, svg text")].filter((figure) => {
+  if (!figure.checkVisibility({ visibilityProperty: true })) return false;
+  const { left, right } = figure.getBoundingClientRect();
+  const frame = figure.closest("svg, section, #panel").getBoundingClientRect();
+  return left < frame.left || right > frame.right;
+}).map((figure) => figure.textContent)"""
+
+
+def settled(page, text=""):
+    """The panel, once it stands whole and its heading or subject holds the text."""
+    panel = page.locator("#panel[aria-busy=false]")
+    panel.locator("> h2, > .subject").filter(has_text=text).first.wait_for()
+    return page.locator("#panel")
+
+
+def search(page, text):
+    page.evaluate("document.getElementById('panel').removeAttribute('aria-busy')")
+    page.fill("#search", text)
+    page.press("#search", "Enter")
+    return settled(page)
+
+
+def opened(page, name):
+    return search(page, hexed(name))
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.textContent || document.activeElement.id")
+
+
+def cut_figures(page):
+    overflows = page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    return page.evaluate(_CUT_FIGURES) + ["the page"] * overflows
+
+
+def serious_faults(page):
+    """By axe-core."""
+    return [
+        (fault["id"], [node["html"] for node in fault["nodes"][:3]])
+        for fault in Axe().run(page).response["violations"]
+        if fault["impact"] in ("serious", "critical")
+    ]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from graphgen.rules.marks import marked
 from graphgen.rules.stops import Stops
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.records import GraphSpec, Node
-from ingest.address import parse_address
 from ingest.labels.consensus import consensus, load_names
 from ingest.labels.stops import load_stops
 from ingest.store.database import stored_chain
@@ -32,7 +32,9 @@ class Labelling:
             named = tuple(consensus(db, options.min_sources, options.source))
         elif named is None:
             named = tuple(a for a, count in votes.items() if count >= options.min_sources)
-        ended = {parse_address(mark.address) for mark in spec.marks if mark.kind != "follow"}
+        for address in marked(spec.marks, "innocent"):
+            votes.pop(address, None)
+        ended = marked(spec.marks, "stop", "innocent", "service")
         seeds = {
             seed: frozenset(tx_hash for tx_hash, thief in spec.thefts if thief == seed)
             for seed in sorted(set(named) - ended)
@@ -51,7 +53,7 @@ class Labelling:
                 kind, name, owner = stop.kind, stop.name or name, stop.owner or None
                 business = stop.business or None
             if kind == "innocent":
-                name = label = None
+                name = None
             cleared = subgraph.cleared.get(address) if role == "relay" else None
             nodes.append(
                 Node(

@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from graphgen.build.bounds import offline_tip
 from graphgen.build.builder import Builder
 from graphgen.rules.options import GraphOptions
@@ -50,6 +52,7 @@ async def crawl(builder: Builder, spec: GraphSpec, *, keep_end: bool = False) ->
     async with store.lock(graph_lock(spec.name)):
         with store.transaction() as db:
             previous = find_graph(db, spec.name)
+        spec = replace(spec, marks=previous.spec.marks) if previous else spec
         pinned: Tip | None = None
         if previous and previous.spec.is_like(spec):
             pinned = previous.tip if keep_end and previous.tip.hash else previous.unfinished_tip

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from graphgen.query.leads import MOST_LEADS, describe_lead
 from graphgen.query.outcomes import add_up, by_asset, by_outcome
 from graphgen.rules.market import Market
+from graphgen.rules.marks import marked
 from graphgen.rules.outcomes import CASH_OUT_STOPS, OUTCOMES
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.assets import Asset, load_assets
@@ -24,7 +25,7 @@ from graphgen.store.records import (
     UnfollowedToken,
 )
 from graphgen.store.scope import Scope
-from ingest.address import parse_address, to_hex
+from ingest.address import to_hex
 from ingest.labels.consensus import source_status
 from ingest.store.tokens import load_tokens
 from ingest.transfer import ETH, Transfer
@@ -89,7 +90,7 @@ def summarize(
     dollars = by_outcome(outcomes)
     if outcomes and all(row.usd is None for row in outcomes):
         dollars = dict.fromkeys(dollars)
-    followed = {parse_address(mark.address) for mark in spec.marks if mark.kind == "follow"}
+    followed = marked(spec.marks, "follow")
     return Summary(
         seeds=len(seeds),
         addresses=len(nodes),

@@ -37,6 +37,7 @@ class Stops:
                     self.by_label[address] = label
                 if label.kind == "exchange":
                     self._exchanges[address] = label
+        self._listed = set(self.by_label)  # a mark on its wallet unmakes no deposit address
         for mark in marks:
             address = parse_address(mark.address)
             if mark.kind != "follow":
@@ -49,6 +50,9 @@ class Stops:
         """A list of contracts is believed over a provider that leaves out gas and calldata."""
         label = self.by_label.get(row.receiver)
         return is_call(row) or (label is not None and label.kind in CONTRACTS)
+
+    def is_innocent(self, address: bytes) -> bool:
+        return address in self.by_label and self.by_label[address].kind == "innocent"
 
     def is_mixer(self, address: bytes) -> bool:
         return address in self.by_label and self.by_label[address].kind == "mixer"
@@ -71,7 +75,7 @@ class Stops:
                 label = self._exchanges.get(row.receiver)
                 if label and label.owner == (exchange or label).owner:
                     exchange = label
-                elif label or row.receiver in self.by_label or unlisted not in (None, row.receiver):
+                elif label or row.receiver in self._listed or unlisted not in (None, row.receiver):
                     return None
                 else:
                     unlisted = row.receiver

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from graphgen.build.limits import CrawlLimits
 from graphgen.query.crossings import Crossing, read_crossings
+from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import remove_graph, require_graph
 from graphgen.store.records import StoredGraph, Summary
@@ -21,13 +22,14 @@ if TYPE_CHECKING:
     import polars as pl
     from torch_geometric.data import Data
 
+    from graphgen.query.crews import Crew
     from scamgraph.jobs.export import Exported
 
 
 class Graph:
     def __init__(self, context: JobContext, stored: StoredGraph, calls: int = 0) -> None:
         self._context, self.stored = context, stored
-        self.calls = calls  # made by the crawl that returned it
+        self.calls = calls  # made by the crawl or the mark that returned it
 
     def __repr__(self) -> str:
         size = f"{self.summary.addresses:,} addresses, {self.summary.edges:,} edges"
@@ -100,6 +102,36 @@ class Graph:
         """The traced transfers into bridges, each with its chain and recipient, if known."""
         with self.reading() as db:
             return read_crossings(db, self.stored)
+
+    def mark(
+        self, address: str, kind: str, *, note: str = "", name: str = "", **limits: Any
+    ) -> "Graph":
+        """Marks an address `follow`, `stop`, `innocent` or `service`, and builds the graph again.
+
+        Takes `max_calls`, `wait` and the like. Check `complete` on the result.
+        """
+        from scamgraph.jobs.marks import make_mark, run_mark
+
+        mark = make_mark(address, kind, note, name)
+        self.stored, self.calls = run_mark(self._context, self.name, mark, CrawlLimits(**limits))
+        return self
+
+    def unmark(self, address: str, **limits: Any) -> "Graph":
+        from scamgraph.jobs.marks import run_unmark
+
+        bounds = CrawlLimits(**limits)
+        self.stored, self.calls = run_unmark(self._context, self.name, address, bounds)
+        return self
+
+    def marks(self) -> list[Mark]:
+        return list(self._current().spec.marks)
+
+    def crews(self) -> "list[Crew]":
+        """Seeds whose money met at a deposit address or a collector, with the grounds."""
+        from graphgen.query.crews import seed_crews
+
+        with self.reading() as db:
+            return seed_crews(db, self.stored)
 
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         from graphgen.export.networks import to_networkx

@@ -20,6 +20,7 @@ from scamgraph.jobs.running import run_to_end
 from scamgraph.settings import Settings
 
 if TYPE_CHECKING:
+    from graphgen.query.path import MoneyPath
     from graphgen.query.status import Status
     from ingest.files.importer import ImportResult
     from scamgraph.api.database import Database
@@ -182,6 +183,12 @@ class Workspace:
         from scamgraph.server.running import Server
 
         return Server(self.context, None if graph is None else self.graph(graph).name, port)
+
+    def path(self, source: str, target: str, graph: str | None = None) -> "MoneyPath":
+        """How money went from one address to another, in time order. It fetches nothing."""
+        from scamgraph.jobs.path import read_path
+
+        return read_path(self.context, source, target, graph)
 
     def status(self) -> "Status":
         from graphgen.query.status import read_status

@@ -14,6 +14,7 @@ import typer
 from ingest.errors import ScamgraphError
 from ingest.text import clean_text
 from scamgraph.cli import (
+    casework,
     crawl,
     database,
     demo,
@@ -53,6 +54,13 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "serve": serve.serve,
         "show": look.show,
         "export": graphs.export,
+    },
+    "Work a case": {
+        "mark": casework.mark,
+        "marks": casework.marks,
+        "unmark": casework.unmark,
+        "path": casework.path,
+        "crews": casework.crews,
     },
     "Detect": {
         "controls": detect.controls,

@@ -14,10 +14,13 @@ if TYPE_CHECKING:
 def print_profile(profile: "Profile", asked_graph: str | None) -> None:
     say("  ".join(filter(None, (profile.address, profile.name))), "bold")
     say()
-    _print_listings(profile)
-    say()
-    _print_behaviour(profile)
-    say()
+    if mark := profile.mark:
+        say(f"Marked {mark.kind}{f': {mark.note}' if mark.note else '.'}\n")
+    if not mark or mark.kind != "innocent":
+        _print_listings(profile)
+        say()
+        _print_behaviour(profile)
+        say()
     if place := profile.place:
         _print_place(place)
     else:
@@ -72,19 +75,19 @@ def _print_place(place: "Place") -> None:
             rows.add_row(flow.symbol, *map(amount, sums))
         console().print(rows)
     for legs in place.paths_from_seeds:
-        _print_path("Path from a seed", legs)
+        print_path("Path from a seed", legs)
     for legs in place.paths_to_seeds:
-        _print_path("Path to a seed", legs)
+        print_path("Path to a seed", legs)
     for path in place.paths_to_exits:
         kind = {"deposit": "inferred deposit address", "hub": "inferred hub"}.get(path.stop)
-        _print_path(f"Path to {path.owner} ({kind or path.stop})", path.legs)
+        print_path(f"Path to {path.owner} ({kind or path.stop})", path.legs)
     if place.more_exits:
         say("\nThe search took the largest transfers first; `scamgraph report` lists every exit.")
     elif place.role in ("seed", "relay") and not place.paths_to_exits:
         say("\nNo traced value goes from it to an exit in this graph.")
 
 
-def _print_path(title: str, legs: list["Leg"]) -> None:
+def print_path(title: str, legs: list["Leg"]) -> None:
     say()
     say(title, "bold")
     at = legs[0].source
@@ -92,6 +95,8 @@ def _print_path(title: str, legs: list["Leg"]) -> None:
         at = legs[0].target
     say(f"  {at}")
     for leg in legs:
+        if at not in (leg.source, leg.target):
+            say(f"    ↓ came back, from a swap or a protocol, to\n  {(at := leg.source)}")
         arrow, at = ("↓", leg.target) if leg.source == at else ("↑", leg.source)
         paid, traced = amount(leg.amount), amount(leg.traced)
         part = "" if traced == paid else f" ({traced} traced)"

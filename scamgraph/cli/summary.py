@@ -43,6 +43,8 @@ def print_summary(graph: "Graph") -> None:
     if told := describe_checks(summary.checks):
         say(f"\n{told}")
     _print_limits(graph)
+    if summary.seeds > 1 and any(one.deposit_addresses for one in summary.exits):
+        say("\nTo see which seeds share a deposit address or a collector, run `scamgraph crews`.")
 
 
 def describe_checks(checks: "Checks") -> str | None:
@@ -144,7 +146,8 @@ def _print_leads(summary: "Summary") -> None:
     leads = [lead for lead in summary.leads if not lead.followed]
     if leads:
         say(
-            f"\n{count(len(leads), 'lead')}, in no total. `mark ADDRESS follow` follows one.",
+            f"\n{count(len(leads), 'lead')}, in no total. To follow one, give the address that "
+            "was paid to `scamgraph mark ADDRESS follow`.",
             "bold",
         )
     for lead in leads[:_LEADS_SHOWN]:

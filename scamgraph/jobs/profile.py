@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 
 from graphgen.query.frames import histories_frame
 from graphgen.query.place import Place, find_node, read_place
+from graphgen.rules.marks import Mark
 from graphgen.store.graphs import list_graphs, require_graph
 from ingest.address import to_hex
 from ingest.labels.consensus import Listing, listings
@@ -39,16 +40,21 @@ class Profile(Struct, frozen=True):
     risk: Risk | None  # None if none of its payments is stored
     graphs: list[str]  # all that hold it, the latest first
     place: Place | None
+    mark: Mark | None  # under `innocent`, the listings and the risk are left out
 
 
 def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Profile:
     """With no name, its place is that in the latest graph whose trail it is on, or that has it."""
     if graph_name is not None:
         require_graph(db, graph_name)
-    held = [(graph, node) for graph in list_graphs(db) if (node := find_node(db, graph, address))]
+    graphs = list_graphs(db)
+    held = [(graph, node) for graph in graphs if (node := find_node(db, graph, address))]
     wanted = [(graph, node) for graph, node in held if graph_name in (None, graph.name)]
     chosen = min(wanted, key=lambda pair: pair[1].hop is None, default=None)
-    listed = listings(db, address)
+    marking = [chosen[0]] if chosen else [g for g in graphs if graph_name in (None, g.name)]
+    mark = next((m for g in marking for m in g.spec.marks if m.address == to_hex(address)), None)
+    is_innocent = mark is not None and mark.kind == "innocent"
+    history, risk = _history_and_risk(db, address)
     names = [
         chosen and chosen[1].name,
         *(label.name for label in built_in_labels(db) if label.address == address),
@@ -56,10 +62,12 @@ def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Prof
     return Profile(
         to_hex(address),
         next(filter(None, names), None),
-        listed,
-        *_history_and_risk(db, address),
+        [] if is_innocent else listings(db, address),
+        history,
+        None if is_innocent else risk,
         [graph.name for graph, _ in held],
         read_place(db, *chosen) if chosen else None,
+        mark,
     )
 
 

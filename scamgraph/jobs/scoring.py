@@ -10,6 +10,8 @@ import polars as pl
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.progress import Progress
 from graphgen.query.frames import nodes_frame
+from graphgen.rules.marks import marked
+from graphgen.store.graphs import list_graphs
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.labels.consensus import load_names
@@ -68,11 +70,18 @@ def score_addresses(
 ) -> Scoring:
     detector, kinds = _prepare(model, false_alarms)
     with context.store.transaction() as db:
-        ends = whole_histories(db, wanted, kinds)
-    lacking = [] if context.settings.offline else [a for a in wanted if update or a not in ends]
+        cleared = {a: g.name for g in list_graphs(db) for a in marked(g.spec.marks, "innocent")}
+        judged = [address for address in wanted if address not in cleared]
+        ends = whole_histories(db, judged, kinds)
+    lacking = [] if context.settings.offline else [a for a in judged if update or a not in ends]
     fetched = fetch_to_head(context, lacking, kinds, limits)
     unfetched = len(lacking) - len(fetched)
-    return _score(context, detector, wanted, ends | fetched, unfetched, false_alarms)
+    scoring = _score(context, detector, wanted, ends | fetched, unfetched, false_alarms)
+    for place, address in enumerate(wanted):
+        if address in cleared:
+            reason = f"it is marked innocent in the graph {cleared[address]}, so it is not scored"
+            scoring.scores[place] = Score(to_hex(address), None, "unknown", [reason])
+    return scoring
 
 
 def _prepare(model: Model, false_alarms: float | None) -> tuple[Detector, list[Kind]]:

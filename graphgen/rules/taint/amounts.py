@@ -43,6 +43,6 @@ def split(taint: Taint | None, amount: int) -> tuple[Taint | None, Taint | None]
     )
 
 
-def is_diluted(traced: int, whole: int) -> bool:
+def is_diluted(traced: float, whole: float) -> bool:
     """Less than 5% of it is traced."""
     return traced * 20 < whole

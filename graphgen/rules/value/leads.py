@@ -34,6 +34,7 @@ def find_leads(tracing: ValueTracing, hubs: Container[bytes], ground: Ground) ->
     for row, (taint, candidates) in tracing.unclear.items():
         if ground.is_enough(taint.weight) and len(candidates) <= _MOST_CANDIDATES:
             leads += [Pointer("shared_settlement", [(row, out)], taint) for out in candidates]
+    leads = [lead for lead in leads if not ground.stops.is_innocent(lead.pairs[0][1].receiver)]
     return sorted(leads, key=lambda lead: (-lead.taint.weight, *map(identity, lead.pairs[0])))
 
 

@@ -69,3 +69,13 @@ def test_the_pyg_export_trains_in_plain_pyg(crawled, tmp_path):
         torch.nn.functional.cross_entropy(out[data.train_mask], data.y[data.train_mask]).backward()
         optimizer.step()
     assert out.argmax(dim=1)[data.test_mask].tolist() == data.y[data.test_mask].tolist()
+
+
+def test_an_address_that_is_marked_innocent_is_not_scored(crawled):
+    crawled.detection.controls()
+    detector, cleared = crawled.detection.train(), hexed("scam3 mule")
+    crawled.graph().mark(cleared, "innocent")
+    assert cleared not in {each.address for each in crawled.detection.score(detector).scores}
+    (asked,) = crawled.detection.score(detector, cleared).scores
+    assert (asked.score, asked.verdict) == (None, "unknown")
+    assert "marked innocent" in asked.reasons[0]

@@ -1,0 +1,200 @@
+"""How money went from one address to another, and how sure the answer is."""
+
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from decimal import Decimal
+from itertools import pairwise, takewhile
+from typing import Any
+
+from msgspec import Struct
+from psycopg.rows import namedtuple_row
+from sqlalchemy import Connection
+
+from graphgen.query.funding import Funding, Move
+from graphgen.query.legs import Leg, leg_of
+from graphgen.query.path_search import PathSearch, Side
+from graphgen.query.place import find_node
+from graphgen.query.roles import DUST
+from graphgen.query.routes import Routes
+from graphgen.query.steps import Route
+from graphgen.query.stored_steps import StoredSteps
+from graphgen.rules.marks import marked
+from graphgen.store.assets import load_assets
+from graphgen.store.graphs import list_graphs, require_graph
+from graphgen.store.records import StoredGraph
+from ingest.address import ZERO_ADDRESS, parse_address, to_hex
+from ingest.errors import InputError
+from ingest.labels.label import STOP_CATEGORIES
+from ingest.labels.stops import built_in_labels
+from ingest.store.coverage import find_gaps, newest_block
+from ingest.store.database import driver, stored_chain
+from ingest.store.tokens import listed_tokens
+from ingest.transfer import Kind
+
+MOST_TRACED_BACK = 200  # transfers, in the search for traced value
+_UNREAD_NAMED = 10
+
+_STOPS = """
+SELECT address, 'listed' FROM labels_in_use
+WHERE address = ANY(%(addresses)b::bytea[]) AND category = ANY(%(categories)s)
+UNION ALL
+SELECT address, stop FROM graph_nodes
+WHERE graph_id = %(graph)s AND address = ANY(%(addresses)b::bytea[]) AND stop <> 'deposit'
+"""
+_LEG = """
+SELECT t.*, coalesce(e.position, -1) AS position, coalesce(e.traced, 0) AS traced, usd, traced_usd
+FROM transfers AS t LEFT JOIN graph_edges AS e
+  ON e.graph_id = %s AND (e.sender, e.receiver, e.tx_hash, e.kind, e.asset, e.value, e.repeat)
+                       = (t.sender, t.receiver, t.tx_hash, t.kind, t.asset, t.value, t.repeat)
+WHERE t.sender = %s AND t.block = %s AND t.fingerprint = %s
+"""
+_IS_STORED = """
+SELECT EXISTS (SELECT FROM transfers WHERE sender = %(address)s)
+    OR EXISTS (SELECT FROM transfers WHERE receiver = %(address)s)
+    OR EXISTS (SELECT FROM coverage WHERE address IN (%(address)s, ''))
+"""
+
+
+class MoneyPath(Struct, frozen=True):
+    """`answer` is one of these:
+
+    traced    traced value went the whole way
+    untraced  the transfers follow one another, but no traced value was found to go the whole way
+    none      there is no path up to `block`, other than through a service
+    unread    none is stored, but it could lead through addresses that are not read whole
+    bounded   the search reached its bound
+    """
+
+    source: str
+    target: str
+    answer: str
+    legs: list[Leg]  # in time order; a leg that is no edge of the graph has the position -1
+    graph: str | None  # whose traced value, stops and marks were used
+    block: int
+    has_dust: bool = False  # a leg, or the traced part of a traced one, is worth next to nothing
+    unread_count: int = 0
+    unread: list[str] = []  # the first few
+
+
+def find_path(db: Connection, source: bytes, target: bytes, name: str | None) -> MoneyPath:
+    """With no name, the graph is the latest that holds both or, failing that, one of them."""
+    if source == target:
+        raise InputError("A path needs two different addresses.")
+    graphs = list_graphs(db) if name is None else [require_graph(db, name)]
+    holds = {g.id: [a for a in (source, target) if find_node(db, g, a)] for g in graphs}
+    for address in (source, target):
+        is_stored = driver(db).execute(_IS_STORED, {"address": address}).fetchall()[0][0]
+        if not is_stored and not any(address in own for own in holds.values()):
+            raise InputError(f"Nothing is stored of {to_hex(address)}. Crawl it, or import it.")
+    graph = max(
+        (g for g in graphs if name or holds[g.id]), key=lambda g: len(holds[g.id]), default=None
+    )
+    block = graph.last_block if graph else newest_block(db) or 0
+    head = to_hex(source), to_hex(target)
+    tail = graph.name if graph else None, block
+
+    stops, ends, listed = _Stops(db, graph), (source, target), set(listed_tokens(db))
+    listed.update(graph.spec.options.assets if graph else ())
+    search = PathSearch(db, ends, listed, stops.among, _dust(db))
+    rows = search.run()
+    if not rows and search.has_skipped_dust:
+        search = PathSearch(db, ends, listed, stops.among, {})
+        rows = search.run()
+    legs = _legs(db, graph, rows or ())
+    has_dust = any(_is_dust(leg, leg.amount) for leg in legs)
+    if graph and len(holds[graph.id]) == 2 and (traced := _traced(db, graph, ends, legs)):
+        is_thin = any(_is_dust(leg, leg.traced) for leg in traced)
+        if not is_thin or has_dust or traced == legs or not legs:
+            return MoneyPath(*head, "traced", traced, *tail, is_thin)
+    if legs:
+        return MoneyPath(*head, "untraced", legs, *tail, has_dust)
+    finished = [side for side in search.sides if not side.due]
+    if not finished:
+        return MoneyPath(*head, "bounded", [], *tail)
+    unread = min((_unread(db, side, block, stops.hubs) for side in finished), key=len)
+    named = [*map(to_hex, unread[:_UNREAD_NAMED])]
+    return MoneyPath(*head, "unread" if unread else "none", [], *tail, False, len(unread), named)
+
+
+class _Stops:
+    """What goes into a service is not what comes out of it, so no path leads through one."""
+
+    def __init__(self, db: Connection, graph: StoredGraph | None) -> None:
+        marks = graph.spec.marks if graph else ()
+        self._db, self._graph_id = db, graph.id if graph else None
+        self._followed = marked(marks, "follow")
+        self._always = {ZERO_ADDRESS, *(label.address for label in built_in_labels(db))}
+        self._always |= marked(marks, "stop", "innocent", "service")
+        self.hubs: set[bytes] = set()  # that were met
+
+    def among(self, addresses: Collection[bytes]) -> set[bytes]:
+        wanted = {"addresses": list(addresses), "categories": list(STOP_CATEGORIES)}
+        rows = driver(self._db).execute(_STOPS, wanted | {"graph": self._graph_id}, prepare=False)
+        found = dict(rows.fetchall())
+        self.hubs.update(address for address, kind in found.items() if kind == "hub")
+        return (found.keys() | self._always.intersection(addresses)) - self._followed
+
+
+def _dust(db: Connection) -> dict[bytes, float]:
+    """In smallest units."""
+    assets = load_assets(db, stored_chain(db).tokens).items()
+    return {key: float(DUST.get(asset.id, 0) * 10**asset.decimals) for key, asset in assets}
+
+
+def _is_dust(leg: Leg, amount: str) -> bool:
+    return Decimal(amount) < DUST.get(leg.asset, 0)
+
+
+def _legs(db: Connection, graph: StoredGraph | None, rows: Sequence[Any]) -> list[Leg]:
+    cursor = driver(db).cursor(row_factory=namedtuple_row, binary=True)
+    keys = ([graph and graph.id, row.sender, row.block, row.fingerprint] for row in rows)
+    whole: list[Any] = [cursor.execute(_LEG, key).fetchone() for key in keys]
+    assets = load_assets(db, {row.asset for row in whole})
+    return [leg_of(row, assets) for row in whole]
+
+
+def _traced(
+    db: Connection, graph: StoredGraph, ends: tuple[bytes, bytes], legs: list[Leg]
+) -> list[Leg] | None:
+    """These legs, if each paid for the next. Otherwise others of which that is true."""
+    steps = StoredSteps(db, graph.id, load_assets(db, graph.assets))
+    funding, (source, target) = Routes(graph.spec.options, steps).funding, ends
+    if legs and all(leg.traced != "0" for leg in legs):
+        route = [steps.into(parse_address(leg.target), leg.position) for leg in legs]
+        moves = [
+            Move.into(parse_address(leg.target), s) for leg, s in zip(legs, route, strict=True) if s
+        ]
+        if len(moves) == len(legs) and all(
+            any(each.step.position == earlier.step.position for each in funding._funders(later))
+            for earlier, later in pairwise(moves)
+        ):
+            return legs
+    last = takewhile(lambda step: step.traced, steps(target, False, 0))
+    queue = deque[tuple[Iterator[Move], Route]]([((Move.into(target, step) for step in last), [])])
+    seen: set[int] = set()
+    while queue and len(seen) < MOST_TRACED_BACK:
+        choices, onward = queue.popleft()
+        for move in choices:
+            if move.sender == source:
+                return steps.legs([move.step, *onward])
+            if move.step.position not in seen and len(seen) < MOST_TRACED_BACK:
+                seen.add(move.step.position)
+                queue.append((_funders_later(funding, move), [move.step, *onward]))
+    return None
+
+
+def _funders_later(funding: Funding, move: Move) -> Iterator[Move]:
+    """Reads the payer's account only when its turn comes."""
+    yield from funding._funders(move)
+
+
+def _unread(db: Connection, side: Side, block: int, hubs: set[bytes]) -> list[bytes]:
+    """Those through which a path could lead unseen. A hub may be no service at all."""
+    gaps = find_gaps(db, side.read, Kind, 0, block, None)
+    lacking = {
+        address
+        for address, spans in gaps.items()
+        for span in spans
+        if (span.last >= side.read[address] if side.forward else span.first <= side.read[address])
+    }
+    return sorted(lacking | side.busy | (hubs & side.passed_over))

@@ -1,0 +1,163 @@
+"""`scamgraph mark`, `marks`, `unmark`, `path` and `crews`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from graphgen.build.limits import MAX_HISTORY
+from scamgraph.cli import common
+from scamgraph.cli.common import open_workspace, option
+from scamgraph.cli.console import console, note, print_json, say, table
+from scamgraph.cli.crawl import MaxHistory
+from scamgraph.cli.profile import print_path
+from scamgraph.cli.summary import print_problems, print_summary, summary_json
+from scamgraph.words import count, dollars
+
+if TYPE_CHECKING:
+    from graphgen.query.crews import Crew
+    from graphgen.store.records import Summary
+    from scamgraph.api.graph import Graph
+
+Address = Annotated[str, typer.Argument(help="0x and 40 hex digits.", metavar="ADDRESS")]
+_GROUNDS = {
+    "deposit": "Deposit address at {owner} (inferred)",
+    "collector": "Collector (inferred)",
+    "seed": "Seed",
+}
+
+
+def mark(
+    address: Address,
+    kind: Annotated[str, typer.Argument(help="follow, stop, innocent or service.", metavar="MARK")],
+    why: Annotated[str, option("Why, in your own words.", "--note", metavar="TEXT")] = "",
+    name: Annotated[str, option("What a service is called.", metavar="TEXT")] = "",
+    graph: common.GraphName = None,
+    max_calls: common.MaxCalls = None,
+    max_history: MaxHistory = MAX_HISTORY,
+    wait: common.Wait = False,
+    explorer: common.Explorers = None,
+    rpc: common.Rpc = None,
+    rate: common.Rate = None,
+    daily_limit: common.DailyLimit = None,
+    offline: common.Offline = False,
+    json: common.Json = False,
+) -> None:
+    """Take the trail through an address, or end it there, and build the graph again."""
+    providers = {"explorer": explorer, "rpc": rpc, "rate": rate, "daily_limit": daily_limit}
+    limits = {"max_calls": max_calls, "max_history": max_history, "wait": wait}
+    with open_workspace(**providers, offline=offline) as workspace:
+        stored = workspace.graph(graph)
+        before = stored.summary
+        stored.mark(address, kind, note=why, name=name, **limits)
+    _print_change("The mark is stored", before, stored, json)
+
+
+def unmark(
+    address: Address,
+    graph: common.GraphName = None,
+    max_calls: common.MaxCalls = None,
+    max_history: MaxHistory = MAX_HISTORY,
+    wait: common.Wait = False,
+    explorer: common.Explorers = None,
+    rpc: common.Rpc = None,
+    rate: common.Rate = None,
+    daily_limit: common.DailyLimit = None,
+    offline: common.Offline = False,
+    json: common.Json = False,
+) -> None:
+    """Remove an address's mark, and build the graph again."""
+    providers = {"explorer": explorer, "rpc": rpc, "rate": rate, "daily_limit": daily_limit}
+    with open_workspace(**providers, offline=offline) as workspace:
+        stored = workspace.graph(graph)
+        before = stored.summary
+        stored.unmark(address, max_calls=max_calls, max_history=max_history, wait=wait)
+    _print_change("The mark is removed", before, stored, json)
+
+
+def _print_change(done: str, before: "Summary", graph: "Graph", json: bool) -> None:
+    if json:
+        print_json(summary_json(graph) | {"marks": graph.stored.spec.marks, "calls": graph.calls})
+    else:
+        print_summary(graph)
+    after = graph.summary
+    note(
+        f"{done}. Addresses: {after.addresses - before.addresses:+,}. "
+        f"Transfers: {after.edges - before.edges:+,}. Made {count(graph.calls, 'call')}."
+    )
+    if not graph.complete:
+        print_problems(graph)
+        note(
+            f"The graph is incomplete. Resume with `scamgraph crawl --graph '{graph.name}'`.",
+            "yellow",
+        )
+        raise typer.Exit(common.INCOMPLETE)
+
+
+def marks(graph: common.GraphName = None, json: common.Json = False) -> None:
+    """List a graph's marks."""
+    with open_workspace() as workspace:
+        stored = workspace.graph(graph)
+        found = stored.marks()
+    if json:
+        print_json(found)
+    elif not found:
+        say(f"The graph {stored.name} has no marks.")
+    else:
+        rows = table("Address", "Mark", "Name", "Note")
+        for each in found:
+            rows.add_row(each.address, each.kind, each.name, each.note)
+        console().print(rows)
+
+
+def path(
+    source: Annotated[str, typer.Argument(help="The address that paid.", metavar="A")],
+    target: Annotated[str, typer.Argument(help="The address that was paid.", metavar="B")],
+    graph: Annotated[
+        str | None, option("Which graph (default: the latest that holds both).", metavar="NAME")
+    ] = None,
+    json: common.Json = False,
+) -> None:
+    """Say how money went from one address to another, from the store.
+
+    Exits 3 if it finds no path and cannot be sure that there is none.
+    """
+    from scamgraph.jobs.path import explain_path
+
+    with open_workspace() as workspace:
+        found = workspace.path(source, target, graph)
+    if json:
+        print_json(found)
+    else:
+        say(explain_path(found))
+        if found.legs:
+            print_path(f"Path of {count(len(found.legs), 'transfer')}", found.legs)
+    if found.answer in ("unread", "bounded"):
+        raise typer.Exit(common.INCOMPLETE)
+
+
+def crews(graph: common.GraphName = None, json: common.Json = False) -> None:
+    """Group the seeds that share a deposit address or a collector."""
+    with open_workspace() as workspace:
+        stored = workspace.graph(graph)
+        found = stored.crews()
+    if json:
+        print_json({"graph": stored.name, "complete": stored.complete, "crews": found})
+    else:
+        joined = sum(len(crew.seeds) for crew in found)
+        say(
+            f"{count(len(found), 'crew')}, with {joined:,} of the "
+            f"{count(stored.summary.seeds, 'seed')} of the graph {stored.name}. A crew is an "
+            "inference: its seeds' money met, as it also would at a launderer whom they share."
+        )
+        for number, crew in enumerate(found, 1):
+            _print_crew(number, crew)
+    common.warn_if_incomplete(stored)
+
+
+def _print_crew(number: int, crew: "Crew") -> None:
+    say(f"\nCrew {number}: {count(len(crew.seeds), 'seed')}", "bold")
+    for ground in crew.grounds:
+        say(f"  {_GROUNDS[ground.kind].format(owner=ground.owner)} {ground.address} got")
+        for share in ground.shares:
+            worth = "a sum with no price" if share.usd is None else dollars(share.usd)
+            say(f"    {worth} from {share.seed}")

@@ -1,0 +1,96 @@
+"""`mark`: changes what the user has decided about an address, and builds the graph again."""
+
+import logging
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from graphgen.build.limits import CrawlLimits
+from graphgen.build.seeds import graph_lock
+from graphgen.query.place import find_node
+from graphgen.rules.marks import MARK_KINDS, Mark
+from graphgen.store.graphs import require_graph
+from graphgen.store.marks import save_marks
+from graphgen.store.records import StoredGraph
+from graphgen.store.runs import Run
+from ingest.address import ZERO_ADDRESS, parse_address, to_hex
+from ingest.errors import InputError, ProviderError
+from ingest.fetch.source import Source
+from ingest.text import MAX_TEXT, clean_text
+from scamgraph.jobs.context import JobContext
+
+log = logging.getLogger(__name__)
+
+LONGEST_NOTE = 2_000
+
+
+def make_mark(address: str, kind: str, note: str = "", name: str = "") -> Mark:
+    """From what a person typed."""
+    raw = parse_address(address)
+    known = next((each for each in MARK_KINDS if each == kind.strip().lower()), None)
+    if known is None:
+        raise InputError(f"There is no mark {kind[:40]!r}; choose from {', '.join(MARK_KINDS)}.")
+    if name.strip() and known != "service":
+        raise InputError("Only a service takes a name. Put anything else in the note.")
+    if known == "follow" and raw == ZERO_ADDRESS:
+        raise InputError("The zero address cannot be followed: nobody holds its key.")
+    for what, text, most in (("note", note, LONGEST_NOTE), ("name", name, MAX_TEXT)):
+        if len(text) > most:
+            raise InputError(f"The {what} has {len(text):,} characters; the most is {most:,}.")
+    return Mark(to_hex(raw), known, clean_text(note, LONGEST_NOTE), clean_text(name))
+
+
+def run_mark(
+    context: JobContext, name: str, mark: Mark, limits: CrawlLimits
+) -> tuple[StoredGraph, int]:
+    """It takes the place of the address's earlier mark. Also gives the number of calls."""
+    return _change(context, name, mark.address, mark, limits)
+
+
+def run_unmark(
+    context: JobContext, name: str, address: str, limits: CrawlLimits
+) -> tuple[StoredGraph, int]:
+    return _change(context, name, to_hex(parse_address(address)), None, limits)
+
+
+def _change(
+    context: JobContext, name: str, address: str, mark: Mark | None, limits: CrawlLimits
+) -> tuple[StoredGraph, int]:
+    store = context.store
+    with store.transaction() as db:
+        _marks_after(db, require_graph(db, name), address, mark)  # a typing slip is no failed run
+
+    async def work(source: Source | None, run: Run) -> StoredGraph:
+        async with store.lock(graph_lock(name)):
+            with store.transaction() as db:
+                graph = require_graph(db, name)
+                spec = replace(graph.spec, marks=_marks_after(db, graph, address, mark))
+                save_marks(db, graph, spec.marks, address)
+            # Most marks need nothing new, and then no provider has to be there.
+            graph = await context.builder(None, limits).build(spec, graph.tip)
+            if source and not graph.complete:
+                try:
+                    tip = await source.pin(graph.tip)
+                    graph = await context.builder(source, limits).build(spec, tip)
+                except ProviderError as error:
+                    log.warning("%s", error)
+        run.outcome = "complete" if graph.complete else "incomplete"
+        return graph
+
+    return context.run(f"mark {name}", limits, work)
+
+
+def _marks_after(
+    db: Connection, graph: StoredGraph, address: str, mark: Mark | None
+) -> tuple[Mark, ...]:
+    """By address, so that the order in which they were set leaves no trace."""
+    marks = {each.address: each for each in graph.spec.marks}
+    if marks.pop(address, None) is None:
+        if mark is None:
+            raise InputError(f"{address} has no mark in the graph {graph.name}.")
+        is_lead = any(lead.target == address for lead in graph.summary.leads)
+        if not is_lead and not find_node(db, graph, parse_address(address)):
+            raise InputError(f"{address} is not in the graph {graph.name}, nor one of its leads.")
+    if mark:
+        marks[address] = mark
+    return tuple(marks[each] for each in sorted(marks))

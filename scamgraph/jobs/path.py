@@ -1,0 +1,42 @@
+"""`path`: how money went from one address to another, and that answer in words."""
+
+from graphgen.query.path import MoneyPath, find_path
+from graphgen.query.path_search import MOST_ADDRESSES, MOST_TRANSFERS
+from ingest.address import parse_address
+from scamgraph.jobs.context import JobContext
+from scamgraph.words import count
+
+
+def read_path(context: JobContext, source: str, target: str, graph: str | None) -> MoneyPath:
+    ends = parse_address(source), parse_address(target)
+    with context.store.transaction(snapshot=True) as db:
+        return find_path(db, *ends, graph)
+
+
+def explain_path(found: MoneyPath) -> str:
+    match found.answer:
+        case "traced":
+            dust = " On one leg it is only dust." if found.has_dust else ""
+            return f"Traced value went the whole way, in the graph {found.graph}.{dust}"
+        case "untraced":
+            dust = " One of them is dust, which anyone can send." if found.has_dust else ""
+            return (
+                "These transfers follow one another, but no traced value was found to go the "
+                f"whole way. That does not show that it is the same money.{dust}"
+            )
+        case "none":
+            return (
+                f"There is no path up to block {found.block:,}, other than through a service. "
+                "That is certain: every address that could be on one is read whole."
+            )
+        case "unread":
+            more = ", …" if found.unread_count > len(found.unread) else ""
+            return (
+                "No path was found in the store, but that is not certain. One could lead through "
+                f"{count(found.unread_count, 'address')} that the store lacks part of, or that "
+                f"had too many transfers to search: {', '.join(found.unread)}{more}."
+            )
+    return (
+        f"No path was found within {MOST_ADDRESSES:,} addresses and {MOST_TRANSFERS:,} transfers, "
+        "where the search stops. There may be one. Try an address that lies between the two."
+    )

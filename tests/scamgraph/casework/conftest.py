@@ -1,0 +1,8 @@
+import pytest
+
+from tests.graphgen.test_patterns import Chain
+
+
+@pytest.fixture
+def chain():
+    return Chain()

@@ -45,7 +45,7 @@ class Funding:
             route[at.step.position] = at.step
             if at.from_seed or at.step.position in known:
                 return list(route.values())
-            at = next(self._funders(at), None)
+            at = next(self.funders(at), None)
         return None
 
     def paths_from(self, seeds: Collection[Hashable], node: Hashable) -> dict[Hashable, Route]:
@@ -64,12 +64,12 @@ class Funding:
                 seen.add(move.step.position)
                 route.append(move.step)
                 if not move.from_seed:
-                    choices.append(self._funders(move))
+                    choices.append(self.funders(move))
                 elif move.sender in seeds:
                     found.setdefault(move.sender, route.copy())
         return found
 
-    def _funders(self, move: Move) -> Iterator[Move]:
+    def funders(self, move: Move) -> Iterator[Move]:
         """The one that gave most comes first."""
         own = move.step
         if move.from_holder:

@@ -3,26 +3,24 @@
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import Any
 
 from msgspec import Struct
 from psycopg.rows import namedtuple_row
 from sqlalchemy import Connection
 
-from graphgen.query.funding import Funding, Move
+from graphgen.query.funding import Move
 from graphgen.query.legs import Leg, leg_of
 from graphgen.query.path_search import PathSearch, Side
 from graphgen.query.place import find_node
 from graphgen.query.roles import DUST
-from graphgen.query.routes import Routes
-from graphgen.query.steps import Route
-from graphgen.query.stored_steps import StoredSteps
+from graphgen.query.upstream import Upstream
 from graphgen.rules.marks import marked
 from graphgen.store.assets import load_assets
 from graphgen.store.graphs import list_graphs, require_graph
 from graphgen.store.records import StoredGraph
-from ingest.address import ZERO_ADDRESS, parse_address, to_hex
+from ingest.address import ZERO_ADDRESS, to_hex
 from ingest.errors import InputError
 from ingest.labels.label import STOP_CATEGORIES
 from ingest.labels.stops import built_in_labels
@@ -157,35 +155,30 @@ def _traced(
     db: Connection, graph: StoredGraph, ends: tuple[bytes, bytes], legs: list[Leg]
 ) -> list[Leg] | None:
     """These legs, if each paid for the next. Otherwise others of which that is true."""
-    steps = StoredSteps(db, graph.id, load_assets(db, graph.assets))
-    funding, (source, target) = Routes(graph.spec.options, steps).funding, ends
-    if legs and all(leg.traced != "0" for leg in legs):
-        route = [steps.into(parse_address(leg.target), leg.position) for leg in legs]
-        moves = [
-            Move.into(parse_address(leg.target), s) for leg, s in zip(legs, route, strict=True) if s
-        ]
-        if len(moves) == len(legs) and all(
-            any(each.step.position == earlier.step.position for each in funding._funders(later))
+    upstream, (source, target) = Upstream(db, graph), ends
+    moves = [move for leg in legs if leg.traced != "0" and (move := upstream.move_of(leg))]
+    if (
+        legs
+        and len(moves) == len(legs)
+        and all(
+            any(each.step.position == earlier.step.position for each in upstream.funders(later))
             for earlier, later in pairwise(moves)
-        ):
-            return legs
-    last = takewhile(lambda step: step.traced, steps(target, False, 0))
-    queue = deque[tuple[Iterator[Move], Route]]([((Move.into(target, step) for step in last), [])])
+        )
+    ):
+        return legs
+    queue = deque[tuple[Iterator[Move], list[Move]]]([(upstream.into(target), [])])
     seen: set[int] = set()
-    while queue and len(seen) < MOST_TRACED_BACK:
+    while queue:
         choices, onward = queue.popleft()
         for move in choices:
             if move.sender == source:
-                return steps.legs([move.step, *onward])
-            if move.step.position not in seen and len(seen) < MOST_TRACED_BACK:
+                return upstream.legs([move, *onward])
+            if len(seen) == MOST_TRACED_BACK:
+                return None
+            if move.step.position not in seen:
                 seen.add(move.step.position)
-                queue.append((_funders_later(funding, move), [move.step, *onward]))
+                queue.append((upstream.funders(move), [move, *onward]))
     return None
-
-
-def _funders_later(funding: Funding, move: Move) -> Iterator[Move]:
-    """Reads the payer's account only when its turn comes."""
-    yield from funding._funders(move)
 
 
 def _unread(db: Connection, side: Side, block: int, hubs: set[bytes]) -> list[bytes]:

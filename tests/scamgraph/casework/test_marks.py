@@ -184,6 +184,7 @@ def test_innocent_takes_away_every_accusing_word(world, chain, tmp_path, capsys,
     for text in texts:
         assert not {"mule", "scam", "resembles", "victim"} & set(text.lower().split())
     texts += [data.decode() for data in exported(graph, tmp_path / "out").values()]
+    texts += [graph.report(tmp_path / "report.html").read_text()]
     assert not any("Fake_Phishing7" in text for text in texts)
 
 

@@ -65,7 +65,7 @@ class Stops:
         """
         if not self._infers_deposits or address in self.followed:
             return None
-        exchange, unlisted, sweeps = None, None, Counter[bool]()
+        exchange, unlisted, has_swept, only_sweeps = None, None, False, True
         unswept: Counter[bytes] = Counter()
         for move in moves:
             for row in move.received:
@@ -83,9 +83,10 @@ class Stops:
                 is_whole = waiting - row.value <= (SWEEP_REMAINDER if row.asset == ETH else 0)
                 if not is_whole:
                     unswept[row.asset] = waiting - row.value
-                if waiting or not label:
-                    sweeps[is_whole and waiting > 0] += 1
-        if exchange is None or not sweeps[True] or (unlisted and sweeps[False]):
+                is_sweep = is_whole and waiting > 0
+                has_swept |= is_sweep and label is not None
+                only_sweeps &= is_sweep or (label is not None and not waiting)
+        if exchange is None or not has_swept or (unlisted and not only_sweeps):
             return None
         return _deposit_at(exchange)
 

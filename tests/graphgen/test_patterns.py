@@ -294,6 +294,14 @@ def test_a_mule_that_pays_an_exchange_a_part_is_no_deposit_address(chain):
     assert follow(chain).outcomes == {"exchange": 2_000, "held": 18_000}
 
 
+def test_a_forwarder_that_pays_a_firm_its_fee_is_no_deposit_address(chain):
+    chain.pay("seed", "invoice", ETHER // 2)
+    chain.tx(
+        "firm", "invoice", 0, ("invoice", "boss", 495 * 10**15), ("invoice", "hot", 5 * 10**15)
+    )
+    assert follow(chain).outcomes == {"exchange": 10, "held": 990}
+
+
 def test_notes_out_of_a_mixer_are_a_lead_and_never_traced(chain):
     chain.pay("seed", "fresh", ETHER // 10)
     for _ in range(3):

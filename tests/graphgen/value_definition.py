@@ -132,7 +132,7 @@ class Run:
     def is_deposit(self, holder):
         if holder in self.seeds or "deposit" not in self.options.stop_at:
             return False
-        waiting, count, payees, sweeps = 0, 0, set(), []
+        waiting, count, payees, sweeps, swept_to = 0, 0, set(), [], set()
         for row in self.chain:
             if "hub" in self.options.stop_at and count == self.options.hub_sends:
                 break
@@ -145,9 +145,10 @@ class Run:
                 is_whole = waiting - row.value <= 10**16
                 if waiting or row.receiver not in self.owners:
                     sweeps.append(bool(waiting) and is_whole)
+                swept_to |= {row.receiver} if waiting and is_whole else set()
                 waiting = 0 if is_whole else waiting - row.value
         others = payees - self.owners.keys()
-        if len({self.owners[payee] for payee in payees - others}) != 1 or not any(sweeps):
+        if len({self.owners[payee] for payee in payees - others}) != 1 or not swept_to - others:
             return False
         return not others or (len(others) == 1 and all(sweeps) and not others & self.stops.keys())
 

@@ -302,6 +302,18 @@ def test_a_forwarder_that_pays_a_firm_its_fee_is_no_deposit_address(chain):
     assert follow(chain).outcomes == {"exchange": 10, "held": 990}
 
 
+def test_an_account_that_spends_more_than_its_rows_bring_had_other_money(chain):
+    chain.pay("seed", "miner", 10 * ETHER)
+    chain.pay("miner", "first", 20 * ETHER)
+    chain.pay("miner", "second", 30 * ETHER)
+    chain.pay("seed", "mule", 10 * ETHER)
+    chain.pay("mule", "heir", 10 * ETHER)
+    chain.pay("mule", "later", 500 * ETHER)
+    found = follow(chain)
+    traced = [found.traced_into(who).get(ETH, 0) for who in ("first", "second", "heir", "later")]
+    assert traced == [4 * ETHER, 6 * ETHER, 10 * ETHER, 0]
+
+
 def test_notes_out_of_a_mixer_are_a_lead_and_never_traced(chain):
     chain.pay("seed", "fresh", ETHER // 10)
     for _ in range(3):

@@ -5,6 +5,7 @@ It goes through the whole chain again and again, and shares no code with the pro
 
 from collections import Counter, defaultdict
 from fractions import Fraction
+from itertools import groupby
 
 AT_STOP = {"exchange": "exchange", "mixer": "mixer", "bridge": "bridge"}
 
@@ -56,6 +57,8 @@ class Run:
     def transfer(self, row):
         sender, receiver, traced, hop = row.sender, row.receiver, 0, None
         if sender in self.holders and sender not in self.closed:
+            if unseen := self.unseen(sender).get(row):
+                self.lots[sender].append([unseen, 0])
             burnt = self.spend(sender, row.gas_used * row.gas_price)
             traced, hop = self.spend(sender, row.value), self.hop.get(sender)
             if sender in self.seeds:
@@ -129,15 +132,36 @@ class Run:
     def makes_busy(self, holder, row):
         return row.sender == holder or row.value * self.price >= 10
 
-    def is_deposit(self, holder):
-        if holder in self.seeds or "deposit" not in self.options.stop_at:
-            return False
-        waiting, count, payees, sweeps, swept_to = 0, 0, set(), [], set()
+    def beginning(self, holder):
+        """The rows by which it is judged."""
+        rows, count = [], 0
         for row in self.chain:
             if "hub" in self.options.stop_at and count == self.options.hub_sends:
                 break
             if holder in (row.sender, row.receiver):
+                rows.append(row)
                 count += self.makes_busy(holder, row)
+        return rows
+
+    def unseen(self, holder):
+        """What it must have held besides, by the first of each run of payments."""
+        found, balance = Counter(), 0
+        rows = [] if holder in self.seeds else self.beginning(holder)
+        for is_payment, group in groupby(rows, lambda row: row.sender == holder):
+            run, start = list(group), balance
+            for row in run:
+                balance += -row.value - row.gas_used * row.gas_price if is_payment else row.value
+                if is_payment and abs(balance) * 100 <= start:
+                    start = 0
+                found[run[0]] += -balance if start and balance < 0 else 0
+                balance = max(balance, 0)
+        return found
+
+    def is_deposit(self, holder):
+        if holder in self.seeds or "deposit" not in self.options.stop_at:
+            return False
+        waiting, payees, sweeps, swept_to = 0, set(), [], set()
+        for row in self.beginning(holder):
             if row.receiver == holder and row.sender not in self.owners:
                 waiting += row.value
             elif row.sender == holder:

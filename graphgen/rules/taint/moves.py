@@ -25,6 +25,7 @@ class Move(Struct, gc=False):
     sent: Sequence[Transfer]
     root: Transfer | None  # the transaction itself, if the address signed it or was called by it
     signed: bool
+    unseen: int = 0  # coin that it must have held by then, although no row brought it
     makes_busy: bool = False  # set only in a history that has enough of them for a hub
 
 

@@ -61,6 +61,8 @@ def read_history(
                 moves[place].makes_busy = True
     if rows.is_cut and not is_busy and not rows.is_all_there_is:
         return None
+    if not is_seed:
+        _infer_unseen_coin(moves[:foresight])
     deposit = None if is_seed else stops.sweeper(need.address, islice(moves, foresight))
     withdrawals = [row for move in moves for row in move.received if stops.is_mixer(row.sender)]
     plan = plan_moves(moves, foresight, market, stops.by_label)
@@ -75,6 +77,33 @@ def read_history(
         moves[-1].block if moves else -1,
         withdrawals,
     )
+
+
+def _infer_unseen_coin(moves: Sequence[Move]) -> None:
+    """Rewards, and whatever came before `--since`, are in no row. Overspending gives them away.
+
+    They are taken to have been there since its last receipt, unless it had emptied itself since.
+    """
+    balance = start = 0
+    first_payment: Move | None = None
+    for move in moves:
+        net = 0
+        for row in move.received:
+            net += 0 if row.asset else row.value
+        for row in move.sent:
+            net -= 0 if row.asset else row.value
+        if move.signed and move.root:
+            net -= (move.root.gas_used or 0) * (move.root.gas_price or 0)
+        balance += net
+        if net > 0:
+            start, first_payment = balance, None
+        elif net < 0:
+            first_payment = first_payment or move
+            if 100 * abs(balance) <= start:
+                start = 0
+            elif balance < 0 and start:
+                first_payment.unseen -= balance
+            balance = max(balance, 0)
 
 
 def _counted(moves: Sequence[Move], market: Market) -> list[int]:

@@ -98,6 +98,8 @@ class ValueTracing(Tracing):
             return
         history = account.history
         is_foreign = move.makes_busy and not account.holds_undiluted
+        if move.unseen:
+            account.holding(ETH, self._new_holding).add(move.unseen, None)
         if move.signed and move.root:
             self._charge_gas(account, move.root)
         if account.address in self._seeds:

@@ -26,8 +26,8 @@ class Replay:
 
 
 @contextmanager
-def replay(*arguments):
-    command = [sys.executable, SHARED / "tools/explorer.py", *map(str, arguments)]
+def replay(*arguments, tool="explorer"):
+    command = [sys.executable, SHARED / f"tools/{tool}.py", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Replay(process.stdout.readline().strip())

@@ -27,7 +27,7 @@ USERS = [to_hex(user) for user in CHAIN.users[:40]]
 # What a page takes for granted.
 CRAWLED = "scamgraph crawl --seeds --graph ronin"
 BEFORE = {
-    "graph.md": CRAWLED,
+    "exports.md": CRAWLED,
     "operations.md": CRAWLED,
     "report.md": f"{CRAWLED}; scamgraph controls; scamgraph train --out scams.model",
 }

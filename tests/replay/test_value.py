@@ -1,0 +1,58 @@
+"""The default strategy on recorded mainnet rows, and on a chain that goes on after them."""
+
+import polars as pl
+import pytest
+
+from benchmarks.replay import CHAIN, EVERYTHING, LABELS, SHARED, UPBIT, replay
+from scamgraph import Workspace
+from tests.support.shared_data import needs_shared
+
+pytestmark = needs_shared
+
+RONIN = "0x098b716b8aaf21512996dc57eb0615e2383e2f96"
+CASES = SHARED / "data/cases"
+KEYLESS_DAY = 10_000
+
+
+@pytest.fixture
+def crawl(new_database):
+    def crawl(server, seeds):
+        prices = server.url.removesuffix("api") + "prices"
+        settings = {"explorer": server.url, "label_mirror": LABELS, "price_url": prices}
+        with Workspace(database_url=new_database(), **settings) as workspace:
+            graph = workspace.crawl(seeds, max_calls=KEYLESS_DAY)
+            assert graph.complete, graph.summary.problems
+            return graph, graph.nodes()
+
+    return crawl
+
+
+def mules_among(nodes):
+    mules = (CHAIN / "upbit-mules.txt").read_text().lower().split()
+    return nodes["address"].is_in(mules).sum()
+
+
+def test_upbit_costs_little_more_than_a_call_for_each_address_read(crawl, mainnet):
+    graph, nodes = crawl(mainnet, UPBIT)
+    assert mules_among(nodes) >= 790
+    assert graph.calls <= 1.3 * nodes["history"].sum()
+
+
+def test_three_laundering_cases_are_found_as_fully_as_their_experts_tool_does(crawl):
+    found = listed = 0
+    for case in ("txphish", "harmony", "xscam"):
+        rows = CASES / f"{case}.parquet", "--internal", CASES / f"{case}-internal.parquet"
+        with replay(*rows) as server:
+            _, nodes = crawl(server, CASES / f"{case}-seeds.txt")
+        key = pl.read_csv(CASES / f"{case}-key.csv")["address"]
+        found, listed = found + len({*key} & {*nodes["address"]}), listed + len(key)
+    assert found / listed >= 0.94
+
+
+def test_on_the_crowd_the_main_jobs_finish_within_a_keyless_day(crawl):
+    with replay(*EVERYTHING, tool="crowd") as crowd:
+        (consensus, _), (upbit, nodes), (ronin, _) = (crawl(crowd, s) for s in (None, UPBIT, RONIN))
+    assert (consensus.summary.seeds, mules_among(nodes) >= 790) == (383, True)
+    for summary in (consensus.summary, upbit.summary):
+        assert summary.outcomes["small"] <= 0.05 * summary.left_usd
+    assert [one.owner for one in ronin.summary.exits[:3]] == ["Tornado Cash", "Huobi", "FTX"]

@@ -72,6 +72,11 @@ _FETCHED = ", ".join(
     "coalesce(excluded.nonce, held.nonce)" if name == "nonce" else f"excluded.{name}"
     for name in Transfer.__struct_fields__
 )
+_INSERT_FETCHED = f"""
+INSERT INTO transfers AS held ({COLUMNS}, fingerprint, origin)
+SELECT DISTINCT ON (sender, block, fingerprint) {COLUMNS}, fingerprint, %(origin)s FROM fresh
+ORDER BY sender, block, fingerprint, nonce
+"""
 _KEY = "sender, block, fingerprint, receiver"
 # Stores what was fetched. Returns each row that belongs in an address's history and was not listed
 # there: a stored one that a page lacks, or a new one whose other party has been read without it.
@@ -79,9 +84,7 @@ _KEY = "sender, block, fingerprint, receiver"
 _MERGE_FETCHED = f"""
 WITH {_FRESH_WITH.format(more=", piece")},
 merged AS (
-    INSERT INTO transfers AS held ({COLUMNS}, fingerprint, origin)
-    SELECT DISTINCT ON (sender, block, fingerprint) {COLUMNS}, fingerprint, %(origin)s FROM fresh
-    ORDER BY sender, block, fingerprint, nonce
+    {_INSERT_FETCHED}
     ON CONFLICT (sender, block, fingerprint) DO UPDATE
     SET ({COLUMNS}, origin) = ({_FETCHED}, excluded.origin)
     WHERE held.origin = '{FILE_ORIGIN}'
@@ -155,10 +158,20 @@ def write_pages(
         with store.transaction() as db:
             stage(db, (page.transfers for page in group))
             record_coverage(db, spans, origin, tip, watched)
-            found = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | details).fetchall()
-            note_omissions(db, [Unlisted(*row) for *row, _ in found], tip.final)
-            remove_unlisted(db, [Unlisted(*row) for *row, is_fresh in found if not is_fresh])
+            if details["of_blocks"] and _hold_nothing(db, spans):  # so there is nothing to merge
+                driver(db).execute(f"WITH {FRESH} {_INSERT_FETCHED}", {"origin": origin})
+            else:
+                found = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | details).fetchall()
+                note_omissions(db, [Unlisted(*row) for *row, _ in found], tip.final)
+                remove_unlisted(db, [Unlisted(*row) for *row, is_fresh in found if not is_fresh])
             save_tokens(db, [token for page in group for token in page.tokens])
+
+
+def _hold_nothing(db: Connection, spans: Sequence[Span]) -> bool:
+    """Whether no transfer is stored in their blocks. Ask only when it is the turn to merge."""
+    blocks = min(span.first for span in spans), max(span.last for span in spans)
+    lowest = "SELECT min(block) FROM transfers WHERE block BETWEEN %s AND %s"
+    return driver(db).execute(lowest, blocks, prepare=False).fetchone() == (None,)
 
 
 def stage(db: Connection, pieces: Iterable[Iterable[Transfer]]) -> None:

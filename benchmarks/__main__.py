@@ -20,8 +20,8 @@ USUAL = [
     "detection",
     "detection_alarms",
 ]
-ON_REQUEST = ["detection_papers"]  # takes half an hour
-NEED_SHARED = {"commands", "crawl", "detection", "detection_alarms", "detection_papers"}
+ON_REQUEST = ["checks", "detection_papers"]  # they take many minutes
+NEED_SHARED = {"checks", "commands", "crawl", "detection", "detection_alarms", "detection_papers"}
 
 
 def main() -> int:

@@ -33,7 +33,7 @@ def edges(graph):
 
 def rows(workspace, query):
     with workspace.store.transaction() as db:
-        return set(db.execute(text(query)).tuples())
+        return set(map(tuple, db.execute(text(query))))
 
 
 def count_holes(sound, holey):

@@ -52,6 +52,14 @@ async def check_histories(
             return tally_histories(db, wanted, first, last, tip.hash or None), past
 
     tallies, past = await asyncio.to_thread(read)
+    if source and not source.halted and any(check.basis.surplus for check in past.values()):
+        # A provider that has not been asked yet may explain a balance that the others could not.
+        indexers = (await source.capabilities()).indexers
+        past = {
+            address: check
+            for address, check in past.items()
+            if not check.basis.surplus or indexers.issubset(tallies[address].origins)
+        }
     result, open_cases = Checked(), {}
     for address, tally in tallies.items():
         evidence, check = Evidence(tally, first, last, tip), past.get(address)

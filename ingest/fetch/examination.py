@@ -11,7 +11,7 @@ from ingest.fetch.evidence import Evidence
 from ingest.fetch.source import Examined, Suspect
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Provider
-from ingest.store.coverage import Span, Tip, find_gaps, forget_coverage, origins_of
+from ingest.store.coverage import Span, Tip, find_gaps, forget_coverage
 from ingest.store.database import Store
 from ingest.store.omissions import Omission, find_omissions, remove_unlisted
 from ingest.store.tallies import Tally, tally_histories
@@ -36,7 +36,6 @@ class Examination:
         self._store, self._pool, self._providers = store, pool, providers
         self._suspect, self._address, self._tip = suspect, suspect.address, tip
         self._omissions: list[Omission] = []
-        self._origins: set[str] = set()
         self._is_cut_short = False
 
     async def run(self) -> Examined:
@@ -61,7 +60,7 @@ class Examination:
 
     async def _heal(self, evidence: Evidence) -> Evidence:
         """First from those that gave the history, then from the others."""
-        givers = set(self._origins)
+        givers = evidence.tally.origins
         for provider in sorted(self._providers, key=lambda one: one.name not in givers):
             spans = self._worth_reading(evidence, is_again=provider.name in givers)
             if not (spans := [span for span in spans if span.kind in self._providers[provider]]):
@@ -83,7 +82,9 @@ class Examination:
         kinds = evidence.oddly_empty_kinds
         if self._omissions or evidence.verdict().state is State.DOUBTED:
             kinds = set(stored | {Kind.INTERNAL} if evidence.is_whole else stored)
-        elif evidence.surplus and (not is_again or evidence.count is None):
+        elif evidence.surplus and not is_again:
+            kinds = set(stored)
+        elif evidence.surplus and evidence.count is None:
             kinds |= stored - {Kind.TOKEN}
         elif evidence.surplus and self._suspect.off_since is not None:
             first, kinds = self._suspect.off_since, set(stored)
@@ -149,14 +150,23 @@ class Examination:
                     return
 
     async def _arbitrate(self) -> None:
-        """A row goes once no provider lists it for the other party either."""
         for omission in self._omissions[:_OMISSIONS_TO_ARBITRATE]:
-            span = Span(omission.witness, omission.kind, omission.row.block, omission.row.block)
-            able = [one for one, kinds in self._providers.items() if span.kind in kinds]
             with suppress(ProviderError):
-                rows = [t for one in able async for p in _pages(one, span) for t in p.transfers]
-                if able and omission.tx_hash not in {row.tx_hash for row in rows}:
+                if await self._is_false(omission):
                     await asyncio.to_thread(self._remove, omission)
+
+    async def _is_false(self, omission: Omission) -> bool:
+        """It is, if neither the other party's list nor the transaction itself has it any more."""
+        span = Span(omission.witness, omission.kind, omission.row.block, omission.row.block)
+        able = [one for one, kinds in self._providers.items() if span.kind in kinds]
+        wanted = omission.tx_hash, omission.kind, omission.row.sender, omission.row.receiver
+        for provider in able:
+            rows = [row async for page in _pages(provider, span) for row in page.transfers]
+            if wanted in map(_identity, rows) or wanted in map(
+                _identity, await provider.transaction(omission.tx_hash) or ()
+            ):
+                return False
+        return bool(able)
 
     async def _tally(self) -> Tally:
         def read() -> Tally:
@@ -166,7 +176,6 @@ class Examination:
                 self._omissions = (
                     find_omissions(db, address, first, last) if tally.omissions else []
                 )
-                self._origins = self._origins or origins_of(db, address)
             return tally
 
         return await asyncio.to_thread(read)
@@ -200,6 +209,10 @@ async def _pages(provider: Provider, span: Span) -> AsyncGenerator[Page, None]:
             async for page in pages:
                 yield page
                 span = span._replace(first=page.last + 1)
+
+
+def _identity(row: Transfer) -> tuple[bytes, Kind, bytes, bytes]:
+    return row.tx_hash, row.kind, row.sender, row.receiver
 
 
 def _rewound(evidence: Evidence, address: bytes, later: list[Transfer] | None) -> Evidence:

@@ -98,6 +98,7 @@ class Fetcher:
             rate if math.isfinite(rate) else None,
             int(daily) if math.isfinite(daily) else None,
             int(left) if math.isfinite(left) else None,
+            frozenset(one.name for one, kinds in self._searchable.items() if kinds == set(Kind)),
         )
 
     async def pin(self, tip: Tip | None) -> Tip:

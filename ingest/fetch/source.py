@@ -21,6 +21,7 @@ class Capabilities:
     rate: float | None  # calls a second; None where there is no limit
     daily: int | None
     left_today: int | None
+    indexers: frozenset[str] = frozenset()  # the providers that find every kind by address
 
 
 @dataclass(frozen=True)

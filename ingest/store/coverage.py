@@ -130,12 +130,6 @@ def forget_coverage(db: Connection, span: Span) -> None:
     )
 
 
-def origins_of(db: Connection, address: bytes) -> set[str]:
-    """Who has given some of its history."""
-    found = driver(db).execute("SELECT origin FROM coverage WHERE address IN (%s, '')", [address])
-    return {origin for (origin,) in found}
-
-
 def newest_block(db: Connection) -> int | None:
     """The last block that the store knows anything about."""
     found = driver(db).execute(

@@ -18,6 +18,7 @@ class Tally(NamedTuple):
 
     kinds: frozenset[Kind]  # those stored whole, or but for their newest blocks
     is_imported: bool  # in part from files, whose amounts and fees may be rounded or missing
+    origins: list[str]  # those that have given some of each stored kind
     omissions: int
     rows: int
     internal_rows: int
@@ -42,6 +43,9 @@ SELECT wanted.address,
                 SELECT range_agg(final + provisional) FROM coverage AS fetched
                 WHERE address IN (wanted.address, '') AND kind = coverage.kind
                   AND origin <> '{FILE_ORIGIN}'), '{{}}')),
+    ARRAY(SELECT origin FROM coverage WHERE address IN (wanted.address, '') GROUP BY origin
+          HAVING count(DISTINCT kind) = (
+              SELECT count(DISTINCT kind) FROM coverage WHERE address IN (wanted.address, ''))),
     (SELECT count(*) FROM omissions JOIN transfers USING (sender, block, fingerprint)
      WHERE address = wanted.address AND block BETWEEN %(first)s AND %(last)s),
     sums.*

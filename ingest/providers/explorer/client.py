@@ -1,12 +1,9 @@
 """The calls that we make to an explorer."""
 
-import asyncio
-import re
-import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from functools import partial
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -15,17 +12,12 @@ from ingest.address import from_hex, to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
 from ingest.chains import MAINNET, MAINNET_GENESIS, chain_with_id
 from ingest.errors import BlockSetAsideError, ProviderDownError, ProviderError
-from ingest.http.endpoint import TRIES, Endpoint
-from ingest.http.transport import Reply
+from ingest.http.endpoint import Endpoint
+from ingest.providers.explorer.api import Api, Hex
 from ingest.providers.explorer.backlog import Backlog
-from ingest.providers.explorer.extras import Extras
-from ingest.providers.explorer.paging import Pager, Query, WholeBlocks, read_unranged
+from ingest.providers.explorer.paging import Query, WholeBlocks, read_unranged
 from ingest.providers.explorer.replies import (
-    UnknownActionError,
-    UnprocessedError,
-    read_extra,
     read_page,
-    read_result,
 )
 from ingest.providers.explorer.rows import Row, number, to_token, to_transfer
 from ingest.providers.node.replies import (
@@ -44,14 +36,9 @@ from ingest.transfer import Kind, Transfer
 
 BALANCES_PER_CALL = 20
 _ACTIONS = {Kind.NORMAL: "txlist", Kind.INTERNAL: "txlistinternal", Kind.TOKEN: "tokentx"}
-_CHAIN_IN_PATH = re.compile(r"/evm/(\d+)/|^/(\d+)/api")
-_HOSTED_BLOCKSCOUT = "api.blockscout.com"
 _MOST_LATER_ROWS = 1_000
 _DAY = 86_400
-_HEAD_SECONDS = 10  # how long a lagging explorer's head is taken not to have moved
 
-T = TypeVar("T")
-Hex = Annotated[str, msgspec.Meta(pattern="^0x[0-9a-fA-F]{1,10}$")]
 _Code = Annotated[str, msgspec.Meta(pattern="^0x")]
 
 
@@ -68,23 +55,13 @@ class _Balance(msgspec.Struct):
 
 class Explorer(Provider):
     def __init__(self, endpoint: Endpoint, default_chain: int) -> None:
-        """An explorer cannot be asked for its chain: its URL says, or it is sent the default."""
         super().__init__(endpoint)
-        url = endpoint.url
-        in_path = _CHAIN_IN_PATH.search(url.path)
-        stated = url.params.get("chainid") or url.params.get("chain_id")
-        stated = stated or (in_path and (in_path[1] or in_path[2]))
-        self._chain = int(stated) if stated and stated.isdecimal() else default_chain
-        self._pagers = {kind: Pager(self.name) for kind in Kind}
+        self._api = Api(endpoint, default_chain)
         self._backlogs = {kind: Backlog(self.name) for kind in Kind}
-        self._extras = Extras()
-        self._has_proxy_module = True
-        self._head_turn = asyncio.Lock()
-        self._head, self._head_asked_at = -1, -float("inf")
 
     async def chain_id(self) -> int:
         """An explorer of mainnet alone ignores the chain that it is sent, but its block 0 tells."""
-        if chain_with_id(self._chain).listed_as != MAINNET.id:
+        if chain_with_id(self._api.chain).listed_as != MAINNET.id:
             try:
                 first = await self.header(0)
             except ProviderError as error:
@@ -93,14 +70,14 @@ class Explorer(Provider):
             else:
                 if first and to_hex(first.hash) == MAINNET_GENESIS:
                     return MAINNET.id
-        return self._chain
+        return self._api.chain
 
     async def header(self, block: int | Literal["latest", "finalized"]) -> Header | None:
         if block == "latest":
-            block = await self._ask_head()
+            block = await self._api.ask_head()
         tag = block if isinstance(block, str) else hex(block)
         try:
-            found = await self._proxy(_Block, "eth_getBlockByNumber", tag=tag, boolean=False)
+            found = await self._api.proxy(_Block, "eth_getBlockByNumber", tag=tag, boolean=False)
         except ProviderError as error:
             if block == "finalized" and not isinstance(error, ProviderDownError):
                 return None
@@ -116,7 +93,7 @@ class Explorer(Provider):
         if head and timestamp >= head.timestamp:
             return head.number
         try:
-            found = await self._ask(
+            found = await self._api.ask(
                 object, "block", "getblocknobytime", timestamp=timestamp, closest=side
             )
         except ProviderError as error:
@@ -126,21 +103,25 @@ class Explorer(Provider):
         return number(str(found.get("blockNumber") if isinstance(found, dict) else found))
 
     async def block_entries(self, block: int) -> list[BlockEntry]:
-        found = await self._proxy(FullBlock, "eth_getBlockByNumber", tag=hex(block), boolean=True)
+        found = await self._api.proxy(
+            FullBlock, "eth_getBlockByNumber", tag=hex(block), boolean=True
+        )
         return entries_of(found, block, self.name)
 
     async def receipt(self, tx_hash: bytes) -> ReceiptLogs | None:
-        return await self._proxy(ReceiptLogs, "eth_getTransactionReceipt", txhash=to_hex(tx_hash))
+        return await self._api.proxy(
+            ReceiptLogs, "eth_getTransactionReceipt", txhash=to_hex(tx_hash)
+        )
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         name = to_hex(tx_hash)
-        tx = await self._proxy(Transaction, "eth_getTransactionByHash", txhash=name)
-        receipt = await self._proxy(Receipt, "eth_getTransactionReceipt", txhash=name)
+        tx = await self._api.proxy(Transaction, "eth_getTransactionByHash", txhash=name)
+        receipt = await self._api.proxy(Receipt, "eth_getTransactionReceipt", txhash=name)
         header = await self.header(number(receipt.block_number)) if receipt else None
         if not (tx and receipt and header):
             return None
         calls = await read_unranged(
-            partial(self._ask, list[Row], "account", "txlistinternal", txhash=name), self.name
+            partial(self._api.ask, list[Row], "account", "txlistinternal", txhash=name), self.name
         )
         try:
             internal = [to_transfer(replace(row, hash=name), Kind.INTERNAL) for row in calls]
@@ -155,27 +136,27 @@ class Explorer(Provider):
     async def balances(self, addresses: Sequence[bytes]) -> dict[bytes, int]:
         """Of up to BALANCES_PER_CALL addresses."""
         names = ",".join(map(to_hex, addresses))
-        found = await self._extra(
+        found = await self._api.extra(
             list[_Balance], "account", "balancemulti", address=names, tag="latest"
         )
         return {from_hex(row.account, 20): number(row.balance) for row in found or ()}
 
     async def balance(self, address: bytes, block: int) -> int | None:
-        if await self._reached(block) < block:
+        if await self._api.reached(block) < block:
             return None
         return (await self.balances([address])).get(address)
 
     async def transaction_count(self, address: bytes, block: int) -> int | None:
-        count = await self._state(Hex, "eth_getTransactionCount", address, block)
+        count = await self._api.state(Hex, "eth_getTransactionCount", address, block)
         return None if count is None else number(count)
 
     async def has_code(self, address: bytes, block: int) -> bool | None:
-        code = await self._state(_Code, "eth_getCode", address, block)
+        code = await self._api.state(_Code, "eth_getCode", address, block)
         return None if code is None else code != "0x"
 
     async def later_payments(self, address: bytes, block: int) -> list[Transfer] | None:
         later: list[Transfer] = []
-        head = await self._ask_head()
+        head = await self._api.ask_head()
         for kind in (Kind.NORMAL, Kind.INTERNAL) if head > block else ():
             span = Span(address, kind, block + 1, head)
             async with aclosing(self.history(span, _MOST_LATER_ROWS)) as pages:
@@ -186,8 +167,8 @@ class Explorer(Provider):
         return later
 
     async def history(self, span: Span, rows: int) -> AsyncGenerator[Page, None]:
-        last = await self._reached(span.last)
-        pages = self._processed_blocks(span._replace(last=last), rows)
+        last = await self._api.reached(span.last)
+        pages = self._backlogs[span.kind].read(partial(self._list, span), span.first, last, rows)
         async with aclosing(pages):
             async for blocks in pages:
                 page, unreadable = self._page(span, blocks)
@@ -197,24 +178,6 @@ class Explorer(Provider):
                     raise unreadable
         if last < span.last:
             raise ProviderError(f"{self.name} has only reached block {last:,} of {span.last:,}.")
-
-    async def _processed_blocks(self, span: Span, rows: int) -> AsyncGenerator[WholeBlocks, None]:
-        ask, backlog, first = partial(self._list, span), self._backlogs[span.kind], span.first
-        for tries_left in reversed(range(TRIES)):
-            last = backlog.last_ready(first, span.last)
-            try:
-                async with aclosing(self._pagers[span.kind].read(ask, first, last, rows)) as pages:
-                    async for blocks in pages:
-                        yield blocks
-                        first = blocks.last + 1
-            except UnprocessedError:
-                if not tries_left:
-                    raise
-                await backlog.locate(ask, first, last)
-                continue
-            if last < span.last:
-                raise backlog.refusal(last + 1)
-            return
 
     def _page(self, span: Span, blocks: WholeBlocks) -> tuple[Page, BlockSetAsideError | None]:
         """The page ends before the first block that has an unreadable row."""
@@ -239,7 +202,7 @@ class Explorer(Provider):
         return page, unreadable
 
     async def _list(self, span: Span, query: Query) -> list[Row]:
-        return await self._call(
+        return await self._api.call(
             partial(read_page, shape=list[Row], provider=self.name, size=query.size),
             "account",
             _ACTIONS[span.kind],
@@ -249,67 +212,4 @@ class Explorer(Provider):
             page=query.page,
             offset=query.size,
             sort="asc",
-        )
-
-    async def _reached(self, block: int) -> int:
-        """That block, or the explorer's head if it is lower."""
-        if block > self._head:
-            async with self._head_turn:
-                if time.monotonic() > self._head_asked_at + _HEAD_SECONDS:
-                    await self._ask_head()
-        return min(block, self._head)
-
-    async def _state(self, shape: type[T], method: str, address: bytes, block: int) -> T | None:
-        """The present state: Etherscan ignores the tag of a past block."""
-        if await self._reached(block) < block:
-            return None
-        arguments = {"address": to_hex(address), "tag": "latest"}
-        if self._has_proxy_module:
-            return await self._extra(shape, "proxy", method, **arguments)
-        return await self._extras.ask(method, partial(self._proxy, shape, method, **arguments))
-
-    async def _extra(self, shape: type[T], module: str, action: str, **params: str) -> T | None:
-        parse = partial(read_extra, shape=shape, provider=self.name)
-        return await self._extras.ask(action, partial(self._call, parse, module, action, **params))
-
-    async def _ask_head(self) -> int:
-        if self._has_proxy_module:
-            try:
-                head = await self._ask(Hex, "proxy", "eth_blockNumber")
-            except UnknownActionError:
-                self._has_proxy_module = False
-        if not self._has_proxy_module:  # Blockscout, which here gives the head of its index
-            head = await self._ask(Hex, "block", "eth_block_number")
-        self._head, self._head_asked_at = number(head), time.monotonic()
-        return self._head
-
-    async def _proxy(self, shape: type[T], method: str, **arguments: str | bool) -> T | None:
-        """A node's method: through the proxy module or, on Blockscout, its JSON-RPC path."""
-        optional: type[T] = shape | None  # type: ignore[assignment]
-        if self._head < 0:
-            await self._ask_head()  # which also finds out which of the two there is
-        if self._has_proxy_module:
-            words = {name: str(value).lower() for name, value in arguments.items()}
-            return await self._ask(optional, "proxy", method, **words)
-        url = self.endpoint.url
-        hosted = url.host == _HOSTED_BLOCKSCOUT
-        call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": list(arguments.values())}
-        return await self.endpoint.call(
-            partial(read_result, shape=optional, provider=self.name),
-            json=msgspec.json.encode(call),
-            path=f"/{self._chain}/json-rpc" if hosted else f"{url.path.rstrip('/')}/eth-rpc",
-        )
-
-    async def _ask(self, shape: type[T], module: str, action: str, **params: str | int) -> T:
-        parse = partial(read_result, shape=shape, provider=self.name)
-        return await self._call(parse, module, action, **params)
-
-    async def _call(
-        self, parse: Callable[[Reply], T], module: str, action: str, **params: str | int
-    ) -> T:
-        chain = {"chainid": self._chain}
-        if self.endpoint.url.host == _HOSTED_BLOCKSCOUT:  # its docs have both spellings
-            chain["chain_id"] = self._chain
-        return await self.endpoint.call(
-            parse, params={**chain, "module": module, "action": action, **params}
         )

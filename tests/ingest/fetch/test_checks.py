@@ -130,12 +130,22 @@ def test_a_row_that_one_party_lacks_is_kept_and_doubted(world, store, check, ord
     assert not check(*order).doubted
 
 
-def test_a_row_goes_once_no_provider_lists_it_for_either_party(world, store, check):
-    world.set_chain([*ROWS, pay(5, "mule", "a", asset=WETH)])
+def test_a_row_goes_only_once_neither_party_nor_its_transaction_has_it(world, store, check):
+    world.set_chain([*ROWS, row := pay(5, "mule", "a", asset=WETH)])
     check("mule")
     world.set_chain(ROWS)
+    assert (state(check("a"), "a"), row in stored(store)) == ("doubted", True)
+    world.meddle = lambda query: "txhash" in query and rpc(None)
     checked = check("a")
     assert (state(checked, "a"), checked.changed) == ("checked", {address("a")})
+    assert stored(store) == Counter(ROWS)
+
+
+def test_a_missing_receipt_of_money_is_no_proof_but_another_provider_is_asked(world, store, check):
+    world.meddle = without(world, ROWS[0])
+    assert state(check()) == "partly_checked"
+    with sound_explorer(world) as second:
+        assert state(check(also=[second])) == "checked"
     assert stored(store) == Counter(ROWS)
 
 

@@ -23,7 +23,7 @@ def publish(
         with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as temporary:
             draft = Path(temporary)
             write(draft)
-            fresh = {file.name: _digest(file) for file in sorted(draft.iterdir())}
+            fresh = {file.name: file_digest(file) for file in sorted(draft.iterdir())}
             _move_in(draft, folder, fresh, _MARK | description)
     return [folder / name for name in (*fresh, MANIFEST)]
 
@@ -32,7 +32,7 @@ def require_writable(folder: Path) -> None:
     """Fails as `publish` would on a folder that cannot be made, or that has another's manifest."""
     with _reporting(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        _earlier_manifest(folder)
+        _earlier_manifest(folder, _MARK["made_by"])
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def _reporting(folder: Path) -> Iterator[None]:
 
 
 def _move_in(draft: Path, folder: Path, fresh: dict[str, str], manifest: dict[str, object]) -> None:
-    earlier = _earlier_manifest(folder)
+    earlier = _earlier_manifest(folder, manifest["made_by"])
     ours = {
         n: digest for n, digest in earlier.pop("files", {}).items() if _holds(folder, n, digest)
     }
@@ -61,7 +61,8 @@ def _move_in(draft: Path, folder: Path, fresh: dict[str, str], manifest: dict[st
         (folder / name).unlink()
 
 
-def _earlier_manifest(folder: Path) -> dict[str, Any]:
+def _earlier_manifest(folder: Path, made_by: object) -> dict[str, Any]:
+    """Evidence and an export never share a folder."""
     path = folder / MANIFEST
     if not path.exists():
         return {}
@@ -69,17 +70,17 @@ def _earlier_manifest(folder: Path) -> dict[str, Any]:
         manifest = json.loads(path.read_bytes())
     except ValueError:
         raise _not_ours(path) from None
-    if not isinstance(manifest, dict) or manifest.get("made_by") != _MARK["made_by"]:
+    if not isinstance(manifest, dict) or manifest.get("made_by") != made_by:
         raise _not_ours(path)
     return manifest
 
 
 def _holds(folder: Path, name: str, digest: str) -> bool:
     path = folder / name
-    return path.name == name and path.is_file() and _digest(path) == digest
+    return path.name == name and path.is_file() and file_digest(path) == digest
 
 
-def _digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
 

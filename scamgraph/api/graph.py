@@ -133,6 +133,12 @@ class Graph:
         with self.reading() as db:
             return seed_crews(db, self.stored)
 
+    def evidence(self, subject: str, folder: str | Path) -> list[Path]:
+        """Writes a letter and its tables for one service, by name, or one deposit address."""
+        from scamgraph.jobs.evidence import write_evidence
+
+        return write_evidence(self._context, self.name, subject, Path(folder).expanduser())
+
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         from graphgen.export.networks import to_networkx
         from graphgen.query.frames import edges_frame, nodes_frame

@@ -1,5 +1,6 @@
-"""`scamgraph mark`, `marks`, `unmark`, `path` and `crews`."""
+"""`scamgraph mark`, `marks`, `unmark`, `path`, `crews` and `evidence`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -161,3 +162,27 @@ def _print_crew(number: int, crew: "Crew") -> None:
         for share in ground.shares:
             worth = "a sum with no price" if share.usd is None else dollars(share.usd)
             say(f"    {worth} from {share.seed}")
+
+
+def evidence(
+    subject: Annotated[
+        str, typer.Argument(help="A service's name, or a deposit address.", metavar="SERVICE")
+    ],
+    out: Annotated[Path, option("The folder to write to.", metavar="DIR")],
+    graph: common.GraphName = None,
+    json: common.Json = False,
+) -> None:
+    """Write a letter and its tables for one service or deposit address.
+
+    Exits 3 if the graph is incomplete, which the letter then says.
+    """
+    with open_workspace() as workspace:
+        stored = workspace.graph(graph)
+        files = stored.evidence(subject, out)
+    if json:
+        print_json({"graph": stored.name, "complete": stored.complete, "files": files})
+    else:
+        say("\n".join(map(str, files)))
+    common.warn_if_incomplete(stored)
+    if not stored.complete:
+        raise typer.Exit(common.INCOMPLETE)

@@ -61,6 +61,7 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "unmark": casework.unmark,
         "path": casework.path,
         "crews": casework.crews,
+        "evidence": casework.evidence,
     },
     "Detect": {
         "controls": detect.controls,

@@ -1,0 +1,206 @@
+"""What a graph shows of one service or deposit address, and nothing else of it."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, select
+
+from graphgen.query.legs import Leg
+from graphgen.query.outcomes import add_up, by_asset
+from graphgen.query.place import find_node
+from graphgen.query.summary import service_of
+from graphgen.query.upstream import Upstream
+from graphgen.store.assets import load_assets
+from graphgen.store.records import Amount, Node, OutcomeRow, StoredGraph
+from graphgen.store.schema import graph_nodes
+from ingest.address import parse_address, to_hex
+from ingest.errors import InputError
+from ingest.labels.consensus import Listing, SourceStatus, listings, source_status
+from ingest.labels.label import STOP_CATEGORIES, VOTES
+from ingest.store.database import driver
+
+_ENDED = """SELECT address, outcome, asset, amount, usd FROM graph_outcomes
+            WHERE graph_id = %s AND address = ANY(%s)"""
+_OF_SEEDS = "SELECT seed, usd FROM graph_seed_outcomes WHERE graph_id = %s AND address = ANY(%s)"
+_SWEEPS = """
+SELECT DISTINCT ON (sender) sender, receiver, tx_hash FROM graph_edges
+WHERE graph_id = %s AND sender = ANY(%s) ORDER BY sender, traced = 0, position
+"""
+_READ_FROM = """
+SELECT origin, min(read_at), max(read_at) FROM coverage
+WHERE address = ANY(%s) OR address = '' GROUP BY origin ORDER BY origin
+"""
+
+
+class Link(NamedTuple):
+    """A transfer on a path."""
+
+    leg: Leg
+    paid_by: int | None  # the position of the transfer that paid for most of it
+    is_lead: bool  # traced only because a mark follows a lead
+
+
+class Sweep(NamedTuple):
+    """What shows an address to be a deposit address."""
+
+    wallet: str
+    tx_hash: str
+
+
+class Origin(Struct, frozen=True):
+    seed: str
+    usd: float | None  # of what ended at the subject; None if that is not known
+    thefts: list[str]
+    listings: list[Listing]
+
+
+class Evidence(Struct, frozen=True):
+    stop: str
+    owner: str
+    address: str | None  # None for a service as a whole
+    receivers: list[Node]
+    sweeps: dict[str, Sweep]
+    entries: list[Leg]  # the traced transfers into it, in time order
+    ended: list[Amount]  # dollars are those of the day on which the money left a seed
+    ended_usd: float | None
+    links: dict[int, Link]  # every transfer of every path, by position
+    origins: list[Origin]
+    listed_wallets: dict[str, list[Listing]]
+    followed: list[str]  # the addresses on the paths that are marked `follow`
+    label_sources: list[SourceStatus]
+    read_from: list[tuple[str, datetime, datetime]]
+
+    def main_path(self, entry: Leg) -> list[Link]:
+        """First to last, each time by the transfer that paid for most."""
+        path: dict[int, Link] = {}
+        at: int | None = entry.position
+        while at is not None and at not in path:
+            path[at] = self.links[at]
+            at = path[at].paid_by
+        return [*reversed(path.values())]
+
+
+def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
+    """`subject` is a service's name, or an address at which the trail ends."""
+    nodes, address = _find_subject(db, graph, subject)
+    entries, links = _paths(db, graph, nodes)
+    stop, owner = service_of(nodes[0])
+    if not entries:
+        raise InputError(f"No traced value reached {address or owner} in the graph {graph.name}.")
+    paid = {parse_address(leg.target) for leg in entries}
+    receivers = [node for node in nodes if node.address in paid]
+    server, at_subject = driver(db), [graph.id, [node.address for node in nodes]]
+    ended = [OutcomeRow(*r[:3], int(r[3]), r[4]) for r in server.execute(_ENDED, at_subject)]
+    deposits = [node.address for node in receivers if node.stop == "deposit"]
+    sweeps = {
+        to_hex(sender): Sweep(to_hex(wallet), to_hex(tx_hash))
+        for sender, wallet, tx_hash in server.execute(_SWEEPS, [graph.id, deposits])
+    }
+    wallets = {*(to_hex(n.address) for n in receivers), *(s.wallet for s in sweeps.values())}
+    listed = {w: own for w in sorted(wallets) if (own := _as_a_service(db, w))}
+    on_paths = {end for link in links.values() for end in (link.leg.source, link.leg.target)}
+    senders = {parse_address(link.leg.source) for link in links.values()}
+    origins = _origins(db, graph, senders, server.execute(_OF_SEEDS, at_subject).fetchall())
+    named = {e.source for own in (*listed.values(), *(o.listings for o in origins)) for e in own}
+    return Evidence(
+        stop,
+        owner,
+        address,
+        receivers,
+        sweeps,
+        entries,
+        by_asset(ended, load_assets(db, {row.asset for row in ended})),
+        add_up(row.usd for row in ended),
+        links,
+        origins,
+        listed,
+        [m.address for m in graph.spec.marks if m.kind == "follow" and m.address in on_paths],
+        [status for status in source_status(db) if status.source in named],
+        server.execute(_READ_FROM, [list(senders)]).fetchall(),
+    )
+
+
+def _find_subject(db: Connection, graph: StoredGraph, typed: str) -> tuple[list[Node], str | None]:
+    """An exchange's wallet stands for the exchange, whose deposit addresses are swept into it."""
+    exits = _nodes(db, graph, graph_nodes.c.role == "exit", graph_nodes.c.stop != "innocent")
+    wanted = typed.strip().casefold()
+    if wanted.startswith("0x") and not any(wanted == service_of(n)[1].casefold() for n in exits):
+        address = parse_address(typed)
+        node = next((node for node in exits if node.address == address), None)
+        if node is None:
+            what = "no service or deposit address" if find_node(db, graph, address) else "not"
+            raise InputError(f"{to_hex(address)} is {what} in the graph {graph.name}.")
+        if node.stop != "exchange":
+            return [node], to_hex(address)
+        return [other for other in exits if service_of(other) == service_of(node)], None
+    # The summary's exits come largest first, so of two kinds of one owner the larger is meant.
+    services = [(one.stop, one.owner) for one in graph.summary.exits if one.stop != "innocent"]
+    alike = [service for service in services if service[1].casefold() == wanted]
+    if not alike:
+        owners = {owner.casefold(): owner for _, owner in services}
+        near = [o for o in owners if wanted in o] or difflib.get_close_matches(wanted, owners)
+        choices = ", ".join(owners[each] for each in (near or [*owners])[:5])
+        hint = f" Try {choices}." if choices else ""
+        raise InputError(f"The graph {graph.name} reaches no service {typed[:80]!r}.{hint}")
+    return [node for node in exits if service_of(node) == alike[0]], None
+
+
+def _nodes(db: Connection, graph: StoredGraph, *conditions: ColumnElement[bool]) -> list[Node]:
+    columns = graph_nodes.c
+    query = select(*(columns[name] for name in Node._fields)).order_by(columns.address)
+    return [
+        Node(*row) for row in db.execute(query.where(columns.graph_id == graph.id, *conditions))
+    ]
+
+
+def _paths(
+    db: Connection, graph: StoredGraph, nodes: Sequence[Node]
+) -> tuple[list[Leg], dict[int, Link]]:
+    """A sweep is the same money again, so it is no entry."""
+    upstream = Upstream(db, graph)
+    entries = [m for n in nodes for m in upstream.into(n.address) if m.step.stop != "deposit"]
+    moves = {move.step.position: move for move in entries}
+    due, links = [*entries], {}
+    while due:
+        move, largest = due.pop(), None
+        for funder in upstream.funders(move):
+            largest = funder.step.position if largest is None else largest
+            if funder.step.position not in moves:
+                moves[funder.step.position] = funder
+                due.append(funder)
+        (leg,) = upstream.legs([move])
+        links[leg.position] = Link(leg, largest, upstream.rests_on_a_lead(move))
+    in_order = sorted(move.step.position for move in entries)
+    return [links[position].leg for position in in_order], dict(sorted(links.items()))
+
+
+def _origins(
+    db: Connection,
+    graph: StoredGraph,
+    senders: Collection[bytes],
+    parts: Sequence[tuple[bytes, float | None]],
+) -> list[Origin]:
+    """The largest first."""
+    sums: defaultdict[bytes, list[float | None]] = defaultdict(list)
+    for seed, usd in parts:
+        sums[seed].append(usd)
+    seeds = [node.address for node in _nodes(db, graph, graph_nodes.c.role == "seed")]
+    found = [
+        Origin(
+            to_hex(seed),
+            add_up(sums[seed]) if seed in sums else None,
+            [to_hex(tx_hash) for tx_hash, thief in graph.spec.thefts if thief == seed],
+            [each for each in listings(db, seed) if each.category in VOTES],
+        )
+        for seed in seeds
+        if seed in senders or seed in sums
+    ]
+    return sorted(found, key=lambda origin: -(origin.usd or 0))
+
+
+def _as_a_service(db: Connection, wallet: str) -> list[Listing]:
+    return [e for e in listings(db, parse_address(wallet)) if e.category in STOP_CATEGORIES]

@@ -1,0 +1,1 @@
+"""The letter and the tables that go to a compliance desk or a court."""

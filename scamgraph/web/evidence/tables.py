@@ -1,0 +1,54 @@
+"""The CSV files of the evidence. A transfer's figures are those of the export's `edges.csv`."""
+
+import polars as pl
+
+from graphgen.query.evidence import Evidence
+from graphgen.query.legs import Leg
+from ingest.address import to_hex
+
+
+def number_links(evidence: Evidence) -> dict[int, int]:
+    """From 1, in time order. A position would tell how large the rest of the case is."""
+    return {position: number for number, position in enumerate(evidence.links, 1)}
+
+
+def evidence_tables(evidence: Evidence) -> dict[str, pl.DataFrame]:
+    numbers = number_links(evidence)
+    stops = {to_hex(node.address): node.stop for node in evidence.receivers}
+    transfers = [
+        _row(numbers[leg.position], leg)
+        | {
+            "target_is": "inferred deposit address" if is_deposit else stops[leg.target],
+            "swept_to": sweep and sweep.wallet,
+            "sweep_tx_hash": sweep and sweep.tx_hash,
+        }
+        for leg in evidence.entries
+        for is_deposit, sweep in [(stops[leg.target] == "deposit", evidence.sweeps.get(leg.target))]
+    ]
+    paths = [
+        _row(numbers[position], leg)
+        | {"mostly_paid_by": None if paid_by is None else numbers[paid_by], "is_lead": is_lead}
+        for position, (leg, paid_by, is_lead) in evidence.links.items()
+    ]
+    return {
+        name: pl.DataFrame(rows, infer_schema_length=None)
+        for name, rows in (("transfers", transfers), ("paths", paths))
+    }
+
+
+def _row(number: int, leg: Leg) -> dict[str, object]:
+    return {
+        "number": number,
+        "time_utc": f"{leg.time:%Y-%m-%d %H:%M:%S}",
+        "block": leg.block,
+        "tx_hash": leg.tx_hash,
+        "kind": leg.kind,
+        "source": leg.source,
+        "target": leg.target,
+        "asset": leg.asset,
+        "symbol": leg.symbol,
+        "amount": leg.amount,
+        "traced": leg.traced,
+        "usd": leg.usd,
+        "traced_usd": leg.traced_usd,
+    }

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from functools import reduce
 from operator import attrgetter
 
@@ -65,9 +65,17 @@ def _through_rich_accounts(tracing: ValueTracing, ground: Ground) -> Iterator[Po
             arrivals = tracing.arrivals.get(address, {})
             is_marked = address in ground.stops.followed
             moves = list(account.history.moves)
-            for row in arrivals if is_marked else _drowned(moves, arrivals):
+            for row in (_among_other_money if is_marked else _drowned)(moves, arrivals):
                 if ground.is_enough(arrivals[row].taint.weight):
                     yield from _matching(row, arrivals[row], moves)
+
+
+def _among_other_money(moves: Sequence[Move], arrivals: Collection[Transfer]) -> list[Transfer]:
+    """An account that was paid next to nothing else leaves no doubt, and so needs no lead."""
+    other: Counter[bytes] = Counter()
+    for row in (row for move in moves for row in move.received if row not in arrivals):
+        other[row.asset] += row.value
+    return [row for row in arrivals if not is_diluted(other[row.asset], row.value)]
 
 
 def _drowned(moves: Sequence[Move], arrivals: Container[Transfer]) -> Iterator[Transfer]:

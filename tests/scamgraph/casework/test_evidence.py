@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from ingest.errors import InputError
+from scamgraph.demo.explorer import refusal
 from tests.graphgen.value_rules import DOLLAR, ETHER, USDT
 from tests.scamgraph.casework.cases import crawl, stage
 from tests.support.world import hexed, named
@@ -28,7 +29,8 @@ def case(world, chain):
     chain.cash_out("swapper", 5_900 * DOLLAR, USDT)
     chain.pay("b", "hot", ETHER)
     chain.pay("secret", "collector", 7 * ETHER)  # after its cash-out at Acorn
-    chain.pay("collector", "birch", 7 * ETHER)
+    chain.pay("collector", "account", 7 * ETHER)
+    chain.pay("account", "birch", 7 * ETHER)
     chain.pay("a", "holder", 30 * ETHER)
     stage(world, chain)
     return chain
@@ -77,7 +79,7 @@ def test_each_total_equals_the_exports(world, case, tmp_path, options):
         ("Acorn", "a left right collector deposit0 b swapper dex deposit1 hot"),
         (hexed("hot"), "a left right collector deposit0 b swapper dex deposit1 hot"),
         (hexed("deposit0"), "a left right collector deposit0 hot"),
-        ("Birch", "secret collector birch"),
+        ("Birch", "secret collector account birch"),
     ],
 )
 def test_it_holds_every_path_and_nothing_else_of_the_case(world, case, tmp_path, subject, expected):
@@ -134,7 +136,8 @@ def test_text_stays_text_and_bad_input_writes_nothing(world, case, tmp_path):
 
 
 def test_the_command_says_when_the_trace_is_incomplete(world, case, tmp_path):
-    assert not world.crawl("b", max_calls=6).complete
+    world.meddle = lambda query: query.get("address") == hexed("swapper") and refusal("Error!")
+    assert not world.crawl("b").complete
     done = world.run("evidence", "Acorn", "--out", tmp_path / "out")
     assert done.returncode == 3, done.stderr
     assert "This trace is incomplete" in (tmp_path / "out/letter.html").read_text()

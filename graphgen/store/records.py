@@ -162,6 +162,11 @@ class GraphSpec(Struct, frozen=True):
         own = self.options, self.named_seeds, self.thefts
         return own == (other.options, other.named_seeds, other.thefts)
 
+    def shares_controls(self, other: "GraphSpec") -> bool:
+        """Whether the same controls suit both: they depend on the seeds and the time alone."""
+        own = self.named_seeds, self.options.min_sources, self.options.until
+        return own == (other.named_seeds, other.options.min_sources, other.options.until)
+
 
 class StoredGraph(Struct, frozen=True):
     id: int

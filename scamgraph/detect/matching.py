@@ -8,15 +8,17 @@ from scamgraph.detect.ledger import DAY
 # One unit of distance is 60 days between start dates, or twice as many payments.
 CLOSE, TOLERABLE = 1.0, 3.0
 START_UNIT = 60 * DAY
-# An account that sends before it is paid shows only part of its money, which sets it apart from
-# one that does not, for a reason that says nothing of scams.
-_OTHER_OPENING = 2.5
+# An account that sends before it is paid, or never sends, shows only half of its money's way. It is
+# too easily told from one that shows both halves, so such a pair is at best tolerable.
+_UNLIKE = 2.5
 UNMATCHED = -1
 
 
-def profile(started: Array, payments: Array, sent_first: Array) -> Array:
+def profile(started: Array, payments: Array, sent_first: Array, sends: Array) -> Array:
     size = np.log2(np.maximum(payments, 1))
-    return np.column_stack([started / START_UNIT, size, sent_first * _OTHER_OPENING])
+    return np.column_stack(
+        [started / START_UNIT, size, *(_UNLIKE * each for each in (sent_first, sends))]
+    )
 
 
 def match(scams: Array, candidates: Array) -> Array:

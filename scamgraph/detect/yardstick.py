@@ -66,7 +66,8 @@ class Yardstick:
             self.payments[seen],
             self._era(self.active_at[seen]),
         )
-        cuts = _size_cuts(payments, _needed(rate))
+        # In a smaller band, one unlisted scam among the controls would set the limit.
+        cuts = _size_cuts(payments, _needed(rate / 2))
         bands, era = np.searchsorted(cuts, payments), self._era(accounts.active_at)
         by_era = np.array([_limit(own[eras == each], rate) for each in (0, 1)])
         by_size = np.array([_limit(own[bands == each], rate) for each in range(len(cuts) + 1)])

@@ -87,15 +87,18 @@ class Candidates:
         """Takes up where the draw that found these ended."""
         self._unnoted.append(self._rows(controls))
 
-    async def draw(self, wishes: Sequence[Wish], most_rows: int) -> Histories:
+    async def draw(
+        self, wishes: Sequence[Wish], most_rows: int, blocks_first: bool = False
+    ) -> Histories:
         """An account for each wish, where there is one. A block that was read serves many wishes.
 
         On a quiet chain a search by blocks alone would take dozens of calls for each account.
-        There, the counterparties of earlier candidates are drawn too.
+        There, the counterparties of earlier candidates are drawn too: with `blocks_first`, only
+        for the wishes that one more block does not meet.
         """
         while self._is_quiet and self._unnoted:
             self._note_parties(self._unnoted.pop())
-        drawn = [self._take(wish) for wish in wishes]
+        drawn = [*map(self._take_from_blocks if blocks_first else self._take, wishes)]
         unmet = [wish for wish, found in zip(wishes, drawn, strict=True) if not found]
         await self._read_blocks_at({wish.moment for wish in unmet})
         addresses = [each for each in (*drawn, *map(self._take, unmet)) if each]
@@ -111,8 +114,11 @@ class Candidates:
     def _is_quiet(self) -> bool:
         return self._seen_in_blocks < QUIET_BLOCK * len(self._read_blocks)
 
+    def _take_from_blocks(self, wish: Wish) -> bytes | None:
+        return self._in_blocks.take(wish.first, wish.last, wish.most_sent)
+
     def _take(self, wish: Wish) -> bytes | None:
-        found = self._in_blocks.take(wish.first, wish.last, wish.most_sent)
+        found = self._take_from_blocks(wish)
         return found or self._in_histories.take(wish.first, wish.last, wish.most_payments)
 
     async def _read_blocks_at(self, moments: Iterable[float]) -> None:

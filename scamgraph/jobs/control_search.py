@@ -8,7 +8,7 @@ import numpy as np
 from graphgen.store.control_slots import NOBODY, Filled, Slot
 from scamgraph.detect.accounts import LEAST_PAYMENTS
 from scamgraph.detect.arrays import Array
-from scamgraph.detect.ledger import DAY, Ledger
+from scamgraph.detect.ledger import DAY, HOUR, Ledger
 from scamgraph.detect.matching import CLOSE, START_UNIT, UNMATCHED, distance, match, profile
 from scamgraph.jobs.candidates import Candidates, Histories, Wish
 
@@ -17,7 +17,6 @@ from scamgraph.jobs.candidates import Candidates, Histories, Wish
 MOST_ROUNDS, LEAST_GAIN = 16, 0.1
 MOST_ROWS = 1_000  # of a candidate's history, unless an account to be matched is busier
 SLOTS_A_BLOCK = 2
-RECENCY = 4  # a power: half of the recent controls come from the last sixteenth of their time
 
 
 class ControlSearch:
@@ -54,12 +53,21 @@ class ControlSearch:
         found, left = _active_after(spare, since), list[int]()
         while self._goes_on(left, len(slots) - len(found), "Drawing recent controls"):
             blocks = _tries(left[-1]) // SLOTS_A_BLOCK
-            ages = (end - since) * self._random.random(blocks) ** RECENCY
+            # Evenly by the logarithm of their age, from an hour to the whole time.
+            ages = HOUR * ((end - since) / HOUR) ** self._random.random(blocks)
             wishes = [
-                Wish(max(end - 2 * age - 365 * DAY, since), end, end - age, MOST_ROWS, MOST_ROWS)
+                Wish(
+                    max(end - 4 * age - 7 * DAY, since),
+                    end - age / 4 + DAY,
+                    end - age,
+                    MOST_ROWS,
+                    MOST_ROWS,
+                )
                 for age in ages.repeat(SLOTS_A_BLOCK)
             ]
-            found += _active_after(await self._candidates.draw(wishes, MOST_ROWS), since)
+            found += _active_after(
+                await self._candidates.draw(wishes, MOST_ROWS, blocks_first=True), since
+            )
         return dict(zip(slots, chain(found, repeat(NOBODY)), strict=False))
 
     def _goes_on(self, left: list[int], open_slots: int, stage: str) -> bool:
@@ -86,7 +94,7 @@ class ControlSearch:
 
 def profiles(payments: Ledger) -> Array:
     started, sent_first = (payments.first(payments[name]) for name in ("time", "outgoing"))
-    return profile(started, payments.count, sent_first)
+    return profile(started, payments.count, sent_first, payments.sent.count > 0)
 
 
 def _tries(open_slots: int) -> int:

@@ -84,7 +84,7 @@ def run_crawl(
             with store.transaction() as db:
                 require_seeds(db, request.options.min_sources, request.options.source)
         spec = _spec(await _with_thieves(builder, request))
-        kept = previous.spec.controls if previous and previous.spec.is_like(spec) else ()
+        kept = previous.spec.controls if previous and previous.spec.shares_controls(spec) else ()
         spec = replace(spec, controls=kept if controls is None else tuple(sorted(controls)))
         graph = await crawl(builder, spec, keep_end=controls is not None)
         run.outcome = "complete" if graph.complete else "incomplete"

@@ -35,6 +35,15 @@ def test_controls_need_a_provider(crawled, world):
         world.workspace(offline=True).detection.controls()
 
 
+def test_controls_survive_a_change_of_depth(crawled, world):
+    crawled.detection.controls(per_seed=1)
+    world.queries.clear()
+    crawled.crawl(min_sources=2, max_hops=1)
+    assert controls_of(crawled) == PEERS
+    assert crawled.detection.controls().kept == SCAMS
+    assert not [query for query in world.queries if query.get("boolean") == "true"]
+
+
 def beside_scam(n, name):
     return [pay(600_000 * (n + 1) + 50 * k, "hot", name, CENT) for k in range(5)]
 
@@ -102,8 +111,10 @@ def test_like_draws_peers_of_an_account_but_never_that_account(world):
 
 
 def test_a_scam_without_a_close_match_does_not_take_anothers():
-    scams = profile(np.array([130, 0, 900]) * DAY, np.array([8, 8, 8]), np.zeros(3))
-    assert match(scams, profile(np.array([10]) * DAY, np.array([9]), np.zeros(1))).tolist() == [
+    scams = profile(np.array([130, 0, 900]) * DAY, np.array([8, 8, 8]), *np.zeros((2, 3)))
+    assert match(
+        scams, profile(np.array([10]) * DAY, np.array([9]), *np.zeros((2, 1)))
+    ).tolist() == [
         UNMATCHED,
         0,
         UNMATCHED,

@@ -164,8 +164,11 @@ class GraphSpec(Struct, frozen=True):
 
     def shares_controls(self, other: "GraphSpec") -> bool:
         """Whether the same controls suit both: they depend on the seeds and the time alone."""
-        own = self.named_seeds, self.options.min_sources, self.options.until
-        return own == (other.named_seeds, other.options.min_sources, other.options.until)
+        own, others = (
+            (spec.named_seeds, spec.options.min_sources, spec.options.source, spec.options.until)
+            for spec in (self, other)
+        )
+        return own == others
 
 
 class StoredGraph(Struct, frozen=True):

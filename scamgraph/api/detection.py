@@ -134,7 +134,7 @@ class Detection:
             limits = CrawlLimits(max_calls, max_history, wait)
             found = self._labelled(labels, graph, fetch, limits, labels_as_of)
             accounts = found.accounts
-            chosen = found.split(split or ("time" if cutoff else "random"), cutoff)
+            chosen = found.split(self._context, split, cutoff)
             if features is not None:
                 extra = read_features(features, accounts.addresses, self._chain)
                 accounts = accounts.with_extra(extra)

@@ -40,7 +40,7 @@ class Split:
     how: str = "random"
     cutoff: float | None = None  # of a split by time; by default there is one for each fold
     listed_at: Mapping[str, float] = field(default_factory=dict)  # when labels became known
-    crews: Mapping[str, Hashable] = field(default_factory=dict)  # whoever is not in it works alone
+    crews: Mapping[str, str] = field(default_factory=dict)  # whoever is not in it works alone
 
     def __post_init__(self) -> None:
         if self.how not in SPLITS:

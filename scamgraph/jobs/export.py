@@ -140,7 +140,7 @@ def _training_tables(
     from scamgraph.jobs.labelled import from_graph
 
     found = from_graph(context, graph, options.limits, options.labels_as_of)
-    split = found.split(options.split or ("time" if options.cutoff else "random"), options.cutoff)
+    split = found.split(context, options.split, options.cutoff)
     addresses = [parse_address(each) for each in found.accounts.addresses]
     with context.store.transaction(snapshot=True) as db:
         transfers = histories_frame(db, addresses, found.kinds, last=graph.last_block)
@@ -152,9 +152,7 @@ def _training_tables(
                 "In this training set, %s alone gives the label away (AUC %.2f).", name, auc
             )
     labelled = made.nodes.drop_nulls("label")
-    crews = pl.col("address").replace_strict(
-        found.given.crews, default=None, return_dtype=pl.String
-    )
+    crews = pl.col("address").replace_strict(split.crews, default=None, return_dtype=pl.String)
     collection = (
         made.nodes.select("address")
         .join(collected.drop("label"), on="address", how="left", maintain_order="left")

@@ -1,6 +1,7 @@
 """The accounts that a model learns from: those that the user labelled, or a graph's."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from graphgen.build.limits import CrawlLimits
+from graphgen.query.crews import seed_crews
 from graphgen.query.frames import nodes_frame
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
@@ -16,6 +18,7 @@ from ingest.labels.consensus import source_status
 from ingest.transfer import Kind
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
+from scamgraph.detect.crews import join_crews
 from scamgraph.detect.listed import end_of, label_dates, service_addresses, start_of
 from scamgraph.detect.splits import Split
 from scamgraph.detect.stored import Ends, read_accounts, whole_histories
@@ -41,9 +44,12 @@ class Labelled:
     given: LabelSet
     left_out: int
     unfetched: int = 0  # of those left out: their histories were wanted, and could not be had
+    graph: StoredGraph | None = None
 
-    def split(self, how: str, cutoff: Day | None) -> Split:
-        dates, crews = self.given.dates, self.given.crews
+    def split(self, context: JobContext, how: str | None, cutoff: Day | None) -> Split:
+        """By default at random or, given a cutoff, by time."""
+        how = how or ("time" if cutoff else "random")
+        dates, crews = self.given.dates, self._crews(context) if how == "crew" else {}
         start = None if cutoff is None else start_of(parse_day(cutoff, "--cutoff"))
         split = Split(how, start, {address: end_of(day) for address, day in dates.items()}, crews)
         scams = self.accounts.take(self.labels == 1).addresses
@@ -55,6 +61,13 @@ class Labelled:
                 f"{undated:,}",
             )
         return split
+
+    def _crews(self, context: JobContext) -> Mapping[str, str]:
+        if self.given.crews:
+            return self.given.crews
+        with context.store.transaction(snapshot=True) as db:
+            traced = seed_crews(db, self.graph) if self.graph else []
+        return join_crews(self.accounts.take(self.labels == 1), (crew.seeds for crew in traced))
 
 
 def from_labels(
@@ -98,11 +111,7 @@ def from_graph(
         else "Its scams are its seeds. Crawl more of them, or pass --labels."
     )
     _require_both(list(labelled.values()), f"The graph {graph.name} has", cure)
-    name = f"the graph {graph.name}, whose scams are " + (
-        f"listed by {graph.spec.options.min_sources} or more sources ({sources})"
-        if graph.spec.named_seeds is None
-        else "the seeds that it was given"
-    )
+    name = f"the graph {graph.name}, whose scams are {_seeds_in_words(graph, sources)}"
     classes = {parse_address(address): label for address, label in labelled.items()}
     given, kinds = _as_of(LabelSet(name, classes, dates), as_of), graph.spec.options.transfer_kinds
     fetch_for_graph(context, graph, given.classes, kinds, limits)
@@ -110,7 +119,16 @@ def from_graph(
         ends = whole_for_graph(db, graph, given.classes, kinds)
     cure = "Run this again with a provider, or with a higher --max-calls or --max-history."
     found = _load(context, given, ends, kinds, services, cure)
-    return replace(found, unfetched=len(given.classes) - len(ends))
+    return replace(found, unfetched=len(given.classes) - len(ends), graph=graph)
+
+
+def _seeds_in_words(graph: StoredGraph, sources: str) -> str:
+    options = graph.spec.options
+    if graph.spec.named_seeds is not None:
+        return "the seeds that it was given"
+    if options.source:
+        return f"those that {options.source} lists"
+    return f"listed by {options.min_sources} or more sources ({sources})"
 
 
 def _as_of(given: LabelSet, as_of: Day | None) -> LabelSet:

@@ -18,6 +18,7 @@ FEATURES = list(BEHAVIOUR)
 TEAM, ROUNDS, BINS = 5, (600, 400), (63, 255)
 EXPLAINING_ROUNDS = 100  # the first trees decide most, and explaining one costs 50 predictions
 YOUNG_SHARES, YOUNG_ROWS = (0.3, 0.95), 3
+DROPPED, PACE_SPREAD = 0.3, 0.6
 PARAMETERS = {"learning_rate": 0.07, "num_leaves": 24, "feature_fraction": 0.2}
 
 
@@ -94,6 +95,10 @@ def _inputs(accounts: Accounts, judged: Array) -> tuple[Array, Array]:
 
 
 def _younger(ledger: Ledger, seed: int) -> Ledger:
-    """Each account's history, cut at a random point."""
-    kept = ledger.count * np.random.default_rng(seed).uniform(*YOUNG_SHARES, ledger.size)
-    return ledger.where(ledger.rank < np.maximum(kept, YOUNG_ROWS)[ledger.owner])
+    """Each account's history, cut at a random point, with fewer receipts and at another pace."""
+    random = np.random.default_rng(seed)
+    kept = ledger.count * random.uniform(*YOUNG_SHARES, ledger.size)
+    stays = ledger["outgoing"] | (ledger.rank < 2) | (random.random(len(ledger.owner)) > DROPPED)
+    young = ledger.where(stays & (ledger.rank < np.maximum(kept, YOUNG_ROWS)[ledger.owner]))
+    pace = random.lognormal(0, PACE_SPREAD, ledger.size)[young.owner]
+    return Ledger(young.rows.with_columns(time=(young.age * pace).astype(np.int64)), young.size)

@@ -14,7 +14,7 @@ from ingest.errors import InputError
 from ingest.transfer import Kind
 from scamgraph.detect.features import FEATURE_NAMES
 from scamgraph.detect.training_set import audit_layout
-from tests.scamgraph.detect.story import CENT, SCAMS
+from tests.scamgraph.detect.story import CENT, SCAMS, tell
 from tests.support.world import hexed, named, pay
 
 EACH = 60
@@ -98,6 +98,22 @@ def test_every_format_has_the_same_split(crawled, tmp_path):
     assert sum(counts["test"].values()) == [*parts.values()].count("test")
     with pytest.raises(InputError, match="do not go with --whole"):
         crawled.graph().export(out, training=False, split="time")
+
+
+def test_seeds_whose_money_meets_two_hops_on_are_on_one_side(world, tmp_path):
+    tell(
+        world, [pay(600_000 * (n + 1) + 500, f"scam{n} mule", "boss", CENT * 5) for n in (0, 5, 9)]
+    )
+    workspace = world.workspace()
+    workspace.crawl(min_sources=2)
+    workspace.detection.controls(per_seed=1, recent=0)
+    workspace.graph().export(tmp_path / "out", split="crew")
+    nodes, collection = (
+        pl.read_csv(tmp_path / "out" / f"{name}.csv") for name in ("nodes", "collection")
+    )
+    crew = nodes.filter(collection["crew"].is_not_null())
+    assert sorted(map(named, crew["address"])) == ["scam0", "scam5", "scam9"]
+    assert crew["split"].n_unique() == 1
 
 
 def test_a_scam_is_dated_by_its_earliest_listing(crawled, world):

@@ -4,6 +4,7 @@ import pytest
 
 from ingest.errors import InputError
 from scamgraph.detect.accounts import Accounts
+from scamgraph.detect.crews import join_crews
 from scamgraph.detect.evaluation import run_trial
 from scamgraph.detect.ledger import DAY
 from scamgraph.detect.models import new_model
@@ -96,6 +97,12 @@ def test_no_crew_is_on_both_sides():
     nodes = build_training_set(accounts, labels, accounts.histories, split, 0).nodes
     parts = {(crews[a], part) for a, part in nodes.select("address", "split").rows() if a in crews}
     assert len(parts) == 7
+
+
+def test_scams_are_joined_by_a_crawl_a_payment_or_a_payee_that_is_no_service():
+    pairs = ["ax", "bx", "cd", "es", "fs", "yg", "yh"]
+    scams = Accounts.of(transfers(*((*pair, 1.0, 0) for pair in pairs)), "abcdefghi", services="s")
+    assert join_crews(scams, [["i", "b", "left out"]]) == dict(zip("abicd", "aaacc", strict=True))
 
 
 def test_a_split_that_cannot_be_made_says_why():

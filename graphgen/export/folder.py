@@ -52,7 +52,7 @@ def _move_in(draft: Path, folder: Path, fresh: dict[str, str], manifest: dict[st
         if (folder / name).exists() and name not in ours and not _holds(folder, name, digest):
             raise _not_ours(folder / name)
     # Another format of the same graph stays; files of another graph would belie the manifest.
-    kept = ours if earlier == manifest else {}
+    kept = ours if earlier == json.loads(json.dumps(manifest)) else {}
     files = dict(sorted((kept | fresh).items()))
     (draft / MANIFEST).write_text(json.dumps(manifest | {"files": files}, indent=2) + "\n")
     for name in (*fresh, MANIFEST):

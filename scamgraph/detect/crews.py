@@ -1,4 +1,4 @@
-"""Groups of scams that a split keeps together. Too large a group does no harm: it accuses nobody."""
+"""Groups of scams that a split keeps together. They accuse nobody, so they may be wide."""
 
 from collections.abc import Iterable, Sequence
 

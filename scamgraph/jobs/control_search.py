@@ -1,7 +1,7 @@
 """Fills a graph's slots for controls: with the likes of given accounts, and with recent ones."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 
 import numpy as np
 
@@ -9,7 +9,15 @@ from graphgen.store.control_slots import NOBODY, Filled, Slot
 from scamgraph.detect.accounts import LEAST_PAYMENTS
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.ledger import DAY, HOUR, Ledger
-from scamgraph.detect.matching import CLOSE, START_UNIT, UNMATCHED, distance, match, profile
+from scamgraph.detect.matching import (
+    CLOSE,
+    START_UNIT,
+    UNMATCHED,
+    distance,
+    is_same_sort,
+    match,
+    profile,
+)
 from scamgraph.jobs.candidates import Candidates, Histories, Wish
 
 # A round tries one account for each open slot. A search ends after this many, or once three in a
@@ -26,12 +34,14 @@ class ControlSearch:
         self._candidates, self._random, self._tell = candidates, random, tell
 
     async def like(self, peers: Histories, slots: Sequence[Slot], spare: Histories) -> Filled:
-        """`spare` accounts are tried before any is drawn."""
+        """No account is drawn for a slot that a `spare` one matches tolerably."""
         row_of = {address: row for row, address in enumerate(peers.addresses)}
         owners = np.array([row_of[slot.peer] for slot in slots], np.int64)
+        reused = match(profiles(peers.payments)[owners], profiles(spare.payments))
+        filled, is_open = _named(slots, reused, spare.addresses), reused == UNMATCHED
+        slots, owners, chosen = [*compress(slots, is_open)], owners[is_open], reused[is_open]
         wanted = profiles(peers.payments)[owners]
-        found, offered = list(spare.addresses), profiles(spare.payments)
-        chosen, left = match(wanted, offered), list[int]()
+        found, offered, left = list[bytes](), wanted[:0], list[int]()
         while True:
             wanting = owners[~_is_close(wanted, offered, chosen)]
             if not self._goes_on(left, len(wanting), "Matching controls"):
@@ -42,10 +52,7 @@ class ControlSearch:
             found += drawn.addresses
             offered = np.vstack([offered, profiles(drawn.payments)])
             chosen = match(wanted, offered)
-        return {
-            slot: NOBODY if row == UNMATCHED else found[row]
-            for slot, row in zip(slots, chosen, strict=True)
-        }
+        return filled | _named(slots, chosen, found)
 
     async def recent(self, since: float, slots: Sequence[Slot], spare: Histories) -> Filled:
         """Accounts of any size that were mostly active after `since`, and most of all lately."""
@@ -97,6 +104,11 @@ def profiles(payments: Ledger) -> Array:
     return profile(started, payments.count, sent_first, payments.sent.count > 0)
 
 
+def _named(slots: Sequence[Slot], rows: Array, addresses: Sequence[bytes]) -> Filled:
+    pairs = zip(slots, rows, strict=True)
+    return {slot: NOBODY if row == UNMATCHED else addresses[row] for slot, row in pairs}
+
+
 def _tries(open_slots: int) -> int:
     """The last few slots get several tries a round, so that they do not take many rounds."""
     return max(open_slots, min(4 * open_slots, 32))
@@ -104,7 +116,8 @@ def _tries(open_slots: int) -> int:
 
 def _is_close(wanted: Array, offered: Array, chosen: Array) -> Array:
     close: Array = chosen != UNMATCHED
-    close[close] = distance(wanted[close], offered[chosen[close]]) <= CLOSE
+    pairs = wanted[close], offered[chosen[close]]
+    close[close] = (distance(*pairs) <= CLOSE) & is_same_sort(*pairs)
     return close
 
 

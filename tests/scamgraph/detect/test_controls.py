@@ -49,7 +49,8 @@ def beside_scam(n, name):
 
 
 def test_one_control_that_gets_listed_is_replaced_alone(world):
-    tell(world, beside_scam(2, "twin"))
+    sends = [pay(8_000_000, name, "hot", CENT) for name in (*PEERS, "twin")]
+    tell(world, beside_scam(2, "twin") + sends)
     workspace = world.workspace()
     workspace.crawl(min_sources=2)
     workspace.detection.controls(per_seed=1)

@@ -23,7 +23,7 @@ class Kind(IntEnum):
         return self.name.lower()
 
 
-class Transfer(Struct, frozen=True, gc=False):
+class Transfer(Struct, frozen=True, gc=False, cache_hash=True):
     """Addresses are 20 bytes and hashes 32. A creation's receiver is the new contract."""
 
     block: int

@@ -9,7 +9,6 @@ from graphgen.build.labelling import Labelling
 from graphgen.query.outcomes import outcome_rows
 from graphgen.query.summary import Tally, summarize
 from graphgen.rules.market import Market
-from graphgen.rules.ordering import chronological
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.graphs import replace_contents, replace_outcomes, save_graph
 from graphgen.store.records import Checks, GraphSpec, StoredGraph
@@ -31,10 +30,9 @@ def save_subgraph(
     """`reasons` says why each incomplete address is so."""
     nodes = labelling.nodes(subgraph, reasons)
     tally, traced = Tally(nodes, market), subgraph.traced
-    # Edges are put in order as they are written, so that Postgres indexes them meanwhile.
     edges = (
         (edge, units, market.worth(edge), market.worth(edge, units))
-        for edge in tally.watch(chronological(subgraph.edges))
+        for edge in tally.watch(subgraph.edges)
         for units in [traced.get(edge, 0)]
     )
     graph_id = replace_contents(db, spec.name, nodes, edges)

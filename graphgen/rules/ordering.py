@@ -26,15 +26,13 @@ def _transactions(transfers: Iterable[Transfer]) -> Iterator[Group]:
         yield from _funded_first(indexed, [group for group in groups if _index(group) < 0])
 
 
-def chronological(transfers: Iterable[Transfer]) -> Iterator[Transfer]:
-    """The order of a graph's edges: within a transaction, each after those that could fund it."""
+def transactions(transfers: Iterable[Transfer]) -> Iterator[Group]:
+    """In the order of a graph's edges: each transfer comes after those that could fund it."""
     for rows in _transactions(transfers):
-        if len(rows) == 1:
-            yield rows[0]
-            continue
-        yield from (row for row in rows if row.kind == Kind.NORMAL)
-        others = [[row] for row in rows if row.kind != Kind.NORMAL]
-        yield from (row for (row,) in _funded_first([], others))
+        if len(rows) > 1:
+            others = _funded_first([], [[row] for row in rows if row.kind != Kind.NORMAL])
+            rows = [row for row in rows if row.kind == Kind.NORMAL] + [row for (row,) in others]
+        yield rows
 
 
 def _index(transaction: Group) -> int:

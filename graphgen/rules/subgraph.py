@@ -1,10 +1,11 @@
 """What a strategy's definition comes to, before it is stored."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from graphgen.rules.taint.amounts import Taint
+from graphgen.rules.taint.seeds import Seed
 from graphgen.rules.taint.tracing import Ending, Tracing
 from ingest.labels.label import StopLabel
 from ingest.transfer import Transfer
@@ -42,7 +43,7 @@ class Unsent(NamedTuple):
 @dataclass
 class Subgraph:
     places: list[Place]
-    edges: Iterable[Transfer]
+    edges: Sequence[Transfer]  # in the order in which they happened
     traced: Mapping[Transfer, int]
     endings: Mapping[Ending, Taint]
     expanded: Container[bytes]  # whose histories it rests on
@@ -83,12 +84,11 @@ class Reach:
 
 
 def still_at_seeds(
-    tracing: Tracing, seeds: Iterable[bytes], listed: Container[bytes]
+    tracing: Tracing, seeds: Mapping[bytes, Seed], listed: Container[bytes]
 ) -> list[Unsent]:
     found = []
     for account in filter(None, map(tracing.accounts.get, sorted(seeds))):
-        moves = account.history.moves
-        latest = {row.asset: row for move in moves for row in (*move.sent, *move.received)}
+        latest = seeds[account.address].latest
         for asset, held in sorted(account.holdings.items()):
             if asset in listed and held.total > held.traced:
                 found.append(Unsent(account.address, latest[asset], held.total - held.traced))

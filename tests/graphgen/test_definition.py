@@ -7,7 +7,6 @@ from graphgen.rules.flow.expansion import Expansion
 from graphgen.rules.flow.tracing import subgraph
 from graphgen.rules.market import Market
 from graphgen.rules.options import STOP_KINDS, GraphOptions
-from graphgen.rules.ordering import chronological
 from graphgen.rules.stops import Stops
 from ingest.address import ZERO_ADDRESS, to_hex
 from ingest.labels.label import StopLabel
@@ -80,7 +79,7 @@ def expand_in_random_order(chain, seeds, options, dice):
         else:
             expansion.add_history(next_one, sent, [t for t in counting if t.receiver == next_one])
     found = subgraph(expansion)
-    return [(edge, found.traced.get(edge, 0)) for edge in chronological(found.edges)], found.places
+    return [(edge, found.traced.get(edge, 0)) for edge in found.edges], found.places
 
 
 def test_the_expansion_equals_the_definition_in_whatever_order_histories_arrive():

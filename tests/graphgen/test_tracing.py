@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphgen.rules.flow.tracing import FlowTracing
 from graphgen.rules.market import Market
-from graphgen.rules.taint.account import History
+from graphgen.rules.ordering import transactions
 from graphgen.rules.taint.moves import moves_of
-from graphgen.rules.taint.plan import plan_moves
 from graphgen.rules.taint.seeds import Seed
-from graphgen.rules.taint.tracing import Tracing
 from ingest.tokens import KNOWN_TOKENS, WETH
 from ingest.transfer import ETH, Kind
 from tests.support.world import address, pay
@@ -21,16 +20,12 @@ HOLDERS = ["seed", "a", "b", "c"]
 
 def trace(*transfers, rule="haircut"):
     """What `flow` traces if it reads the holders."""
-    market, holders = Market({ETH, *KNOWN_TOKENS}, WETH), sorted(map(address, HOLDERS))
-    histories = {}
-    for holder in holders:
-        moves = moves_of(holder, [t for t in transfers if holder in (t.sender, t.receiver)], market)
-        histories[holder] = History(moves, plan_moves(moves, 0, market, {}))
-    seed = address("seed")
-    tracing = Tracing(
-        histories.items(), {seed: Seed(seed, histories[seed].moves, (), market)}, {}, rule
+    market, seed = Market({ETH, *KNOWN_TOKENS}, WETH), address("seed")
+    moves = moves_of(seed, [t for t in transfers if seed in (t.sender, t.receiver)], market)
+    tracing = FlowTracing(
+        map(address, HOLDERS), {seed: Seed(seed, moves, (), market)}, {}, market, rule
     )
-    tracing.run()
+    tracing.trace(transactions(transfers))
     return [tracing.traced.get(transfer, 0) for transfer in transfers]
 
 

@@ -8,7 +8,7 @@ from graphgen.query.outcomes import outcome_rows
 from graphgen.rules.options import STOP_KINDS, GraphOptions
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.rules.taint.seeds import Seed
-from graphgen.rules.taint.tracing import Tracing
+from graphgen.rules.value.tracing import ValueTracing
 from ingest.tokens import WETH
 from ingest.transfer import ETH, Kind
 from tests.graphgen.value_definition import brute_force
@@ -103,7 +103,7 @@ def tangle(case):
 
 
 def test_any_tangle_gives_one_graph_and_neither_makes_nor_loses_a_dollar(monkeypatch):
-    run, mint, left = Tracing.run, Seed.mint, Counter()
+    run, mint, left = ValueTracing.run, Seed.mint, Counter()
 
     def noting_mint(seed, row, units):
         taint = mint(seed, row, units)
@@ -116,11 +116,10 @@ def test_any_tangle_gives_one_graph_and_neither_makes_nor_loses_a_dollar(monkeyp
         ended = Counter()
         for taint in tracing.endings.values():
             ended.update({origin: taint.weight * share for origin, share in taint.origins.items()})
-        if len(tracing.accounts) > 1:  # the others start from what was traced before
-            assert +ended == pytest.approx(left)
+        assert +ended == pytest.approx(left)
 
     monkeypatch.setattr(Seed, "mint", noting_mint)
-    monkeypatch.setattr(Tracing, "run", checked_run)
+    monkeypatch.setattr(ValueTracing, "run", checked_run)
     for case in range(300):
         chain, options = tangle(case)
         found = follow(chain, ["seed", "other seed"], order=case, **options)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from graphgen.query.outcomes import outcome_rows
 from graphgen.rules.market import Market
 from graphgen.rules.options import GraphOptions
-from graphgen.rules.ordering import chronological
 from graphgen.rules.stops import Stops
 from graphgen.rules.subgraph import Subgraph
 from graphgen.rules.value.expansion import ValueExpansion
@@ -50,7 +49,7 @@ class Traced:
     @property
     def edges(self):
         found = self.subgraph
-        return [(edge, found.traced.get(edge, 0)) for edge in chronological(found.edges)]
+        return [(edge, found.traced.get(edge, 0)) for edge in found.edges]
 
     @property
     def outcomes(self):

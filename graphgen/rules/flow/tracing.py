@@ -1,54 +1,137 @@
 """Traces the histories that `flow` and `bfs` have read. That changes none of their edges."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from graphgen.rules.flow.expansion import Expansion
+from graphgen.rules.market import Market
+from graphgen.rules.ordering import transactions
+from graphgen.rules.outcomes import outcome_at
 from graphgen.rules.subgraph import Subgraph, still_at_seeds
-from graphgen.rules.taint.account import History
-from graphgen.rules.taint.moves import moves_of
+from graphgen.rules.taint.account import Account, History
+from graphgen.rules.taint.amounts import Taint, merge
+from graphgen.rules.taint.moves import Move, moves_of
 from graphgen.rules.taint.plan import plan_moves
+from graphgen.rules.taint.schedule import schedule
 from graphgen.rules.taint.seeds import Seed
 from graphgen.rules.taint.tracing import Tracing
+from ingest.labels.label import StopLabel
 from ingest.transfer import Transfer
 
+_PLAIN = History(())
 
-def holders(
-    expansion: Expansion, rows: Iterable[tuple[bytes, list[Transfer]]]
-) -> tuple[list[tuple[bytes, History]], dict[bytes, Seed]]:
-    """What a `Tracing` starts from, given the counting transfers of each address."""
-    market, stops = expansion.market, expansion.stops
-    histories, seeds = [], {}
-    for address, own in rows:
-        moves = moves_of(address, own, market)
-        stop = stops.get(address)
-        deposit = stop if stop and stop.kind == "deposit" else None
-        histories.append((address, History(moves, plan_moves(moves, 0, market, {}), deposit)))
-        if address in expansion.seeds:
-            seeds[address] = Seed(address, moves, expansion.seeds[address], market)
-    return histories, seeds
+
+class FlowTracing(Tracing):
+    """Goes by transactions, not by histories, as nothing here looks beyond one transaction."""
+
+    def __init__(
+        self,
+        holders: Iterable[bytes],
+        seeds: Mapping[bytes, Seed],
+        stops: Mapping[bytes, StopLabel],
+        market: Market,
+        rule: str,
+        carries: Callable[[Transfer], bool] = bool,
+    ) -> None:
+        super().__init__(((address, _PLAIN) for address in holders), seeds, rule)
+        self._stops, self._market, self._carries = stops, market, carries
+        for address, stop in stops.items():
+            if stop.kind == "deposit" and address in self.accounts and address not in seeds:
+                self.accounts[address].history = History((), deposit=stop)
+
+    def trace(self, in_order: Iterable[Sequence[Transfer]]) -> None:
+        """Takes the counting transfers of each transaction."""
+        accounts, seeds, new_holding = self.accounts, self._seeds, self._new_holding
+        unusual = {self._market.wrapped_coin, *(a for a, seed in seeds.items() if seed.is_thief)}
+        for rows in in_order:
+            row = rows[0]
+            if len(rows) > 1 or row.sender in unusual or row.receiver in unusual:
+                self._trace_transaction(rows)
+                continue
+            taint = None
+            if sender := accounts.get(row.sender):
+                held = sender.holdings.get(row.asset)
+                taint = held.spend(row.value) if held else None
+                if row.sender in seeds and (fresh := row.value - (taint.amount if taint else 0)):
+                    taint = merge(taint, seeds[row.sender].mint(row, fresh))
+                taint = taint and self._route(sender, row, taint, taint.amount)
+            if receiver := accounts.get(row.receiver):
+                if receiver.inbox and row in receiver.inbox:
+                    taint = receiver.inbox.pop(row)[0]
+                receiver.holding(row.asset, new_holding).add(row.value, taint)
+        self._finish()
+
+    def _trace_transaction(self, rows: Sequence[Transfer]) -> None:
+        own = defaultdict(list)
+        for row in rows:
+            own[row.sender].append(row)
+            own[row.receiver].append(row)
+        parties = [self.accounts[address] for address in sorted(own.keys() & self.accounts.keys())]
+        for account in parties:
+            moves = moves_of(account.address, own[account.address], self._market)
+            plan = plan_moves(moves, 0, self._market, {})
+            account.history = History(moves, plan, account.history.deposit)
+        for account, move in schedule(parties):
+            self._apply(account, move)
+
+    def _send(
+        self, account: Account, move: Move, row: Transfer, taint: Taint | None, traced: int
+    ) -> None:
+        passed = self._route(account, row, taint, traced) if traced else None
+        if passed and (receiver := self.accounts.get(row.receiver)):
+            self.enter(receiver, row, passed)
+
+    def _route(
+        self, account: Account, row: Transfer, taint: Taint | None, traced: int
+    ) -> Taint | None:
+        """Gives what the receiver comes to hold, if its history is traced."""
+        is_carried, receiver = self._carries(row), row.receiver
+        if is_carried:
+            self.traced[row] = traced
+        if taint is None or account.history.deposit:
+            return None
+        if not is_carried:
+            self._end(account.address, "hop_limit", row.asset, taint)
+            return None
+        if receiver in self._stops and receiver not in self._seeds:
+            self._end(receiver, outcome_at(self._stops[receiver]), row.asset, taint)
+        elif receiver not in self.accounts:
+            self._end(receiver, "hop_limit", row.asset, taint)
+        return taint
+
+
+def seeds_of(expansion: Expansion, rows: Mapping[bytes, Iterable[Transfer]]) -> dict[bytes, Seed]:
+    """Takes the counting transfers of some seeds."""
+    market = expansion.market
+    return {
+        seed: Seed(seed, moves_of(seed, own, market), expansion.seeds[seed], market)
+        for seed, own in rows.items()
+    }
 
 
 def subgraph(expansion: Expansion) -> Subgraph:
-    carries, controls = expansion.carries, expansion.controls
+    carries, controls, market = expansion.carries, expansion.controls, expansion.market
     off_trail = {address for address in controls if expansion.hop(address) is None}
-    traced = expansion.histories.keys() - off_trail - (controls & expansion.stops.keys())
-    rows, edges = defaultdict[bytes, list[Transfer]](list), []
-    for row in expansion.transfers():
-        if row.sender in traced:
-            rows[row.sender].append(row)
-        if row.receiver in traced:
-            rows[row.receiver].append(row)
-        if carries(row) or row.sender in controls or row.receiver in controls:
-            edges.append(row)
-    start = holders(expansion, ((address, rows.pop(address, [])) for address in sorted(traced)))
-    tracing = Tracing(*start, expansion.stops, expansion.options.rule, carries)
-    tracing.run()
+    holders = expansion.histories.keys() - off_trail - (controls & expansion.stops.keys())
+    in_order = list(transactions(expansion.transfers()))
+    edges: list[Transfer] = []
+    of_seeds: dict[bytes, list[Transfer]] = {seed: [] for seed in expansion.seeds}
+    for rows in in_order:
+        for row in rows:
+            if carries(row) or row.sender in controls or row.receiver in controls:
+                edges.append(row)
+                if row.sender in of_seeds:
+                    of_seeds[row.sender].append(row)
+                if row.receiver in of_seeds:
+                    of_seeds[row.receiver].append(row)
+    seeds, rule = seeds_of(expansion, of_seeds), expansion.options.rule
+    tracing = FlowTracing(sorted(holders), seeds, expansion.stops, market, rule, carries)
+    tracing.trace(in_order)
     return Subgraph(
         list(expansion.reach().places(expansion.stops)),
         edges,
         tracing.traced,
         tracing.endings,
         expansion.histories,
-        still_at_seeds(tracing, expansion.seeds, expansion.market.listed),
+        still_at_seeds(tracing, seeds, market.listed),
     )

@@ -3,11 +3,10 @@
 from collections import defaultdict
 
 from graphgen.rules.flow.expansion import Expansion
-from graphgen.rules.flow.tracing import holders
+from graphgen.rules.flow.tracing import FlowTracing, seeds_of
+from graphgen.rules.ordering import transactions
 from graphgen.rules.taint.account import Account
 from graphgen.rules.taint.amounts import Taint
-from graphgen.rules.taint.moves import Move
-from graphgen.rules.taint.tracing import Tracing
 from ingest.transfer import Transfer
 
 
@@ -26,21 +25,20 @@ class Weights:
         expansion, paid_in = self._expansion, self._paid_in.pop(address, {})
         sent, received = expansion.histories[address]
         rows = [*sent, *dict.fromkeys([*received, *paid_in])]
-        tracing = _Payments(*holders(expansion, [(address, rows)]), {}, expansion.options.rule)
+        seeds = seeds_of(expansion, {address: rows} if address in expansion.seeds else {})
+        tracing = _Payments([address], seeds, {}, expansion.market, expansion.options.rule)
         tracing.paid = {}
         for row, taint in paid_in.items():
             tracing.enter(tracing.accounts[address], row, taint)
-        tracing.run()
+        tracing.trace(transactions(rows))
         for row, taint in tracing.paid.items():
             self._paid_in[row.receiver][row] = taint
         return {row.receiver for row in tracing.paid}
 
 
-class _Payments(Tracing):
+class _Payments(FlowTracing):
     paid: dict[Transfer, Taint]
 
-    def _send(
-        self, account: Account, move: Move, row: Transfer, taint: Taint | None, traced: int
-    ) -> None:
+    def _route(self, account: Account, row: Transfer, taint: Taint | None, traced: int) -> None:
         if taint:
             self.paid[row] = taint

@@ -24,7 +24,9 @@ class Seed:
             priced: {(address, priced): 1.0} for priced in (False, True)
         }
         self._whole: Counter[bytes] = Counter()
+        self.latest: dict[bytes, Transfer] = {}  # its last transfer in each asset
         for move in moves:
+            self.latest.update((row.asset, row) for row in (*move.sent, *move.received))
             for row, units in self.gains(move) if thefts else ((r, r.value) for r in move.sent):
                 self._whole[row.asset] += units
 

@@ -1,46 +1,30 @@
-"""Runs through the histories once, in time, and carries traced value to its outcomes."""
+"""Carries traced value through accounts' moves, in time, to its outcomes."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
-from graphgen.rules.outcomes import outcome_at
 from graphgen.rules.taint.account import Account, History
 from graphgen.rules.taint.amounts import Taint, is_diluted, merge
 from graphgen.rules.taint.holdings import HOLDINGS
 from graphgen.rules.taint.moves import Move, is_implied
 from graphgen.rules.taint.plan import Plan
-from graphgen.rules.taint.schedule import schedule
 from graphgen.rules.taint.seeds import Seed
-from ingest.labels.label import StopLabel
-from ingest.transfer import ETH, Transfer
+from ingest.transfer import Transfer
 
 Ending = tuple[bytes, str, bytes]  # an address, an outcome and an asset
 
 
-class Tracing:
-    """Traced value passes over whatever `carries` accepts. The `value` strategy refines that."""
+class Tracing(ABC):
+    """What accounts hold, spend and get back. A strategy says where what they send goes on."""
 
     def __init__(
-        self,
-        histories: Iterable[tuple[bytes, History]],
-        seeds: Mapping[bytes, Seed],
-        stops: Mapping[bytes, StopLabel],
-        rule: str,
-        carries: Callable[[Transfer], bool] = bool,
+        self, histories: Iterable[tuple[bytes, History]], seeds: Mapping[bytes, Seed], rule: str
     ) -> None:
         self.accounts = {address: Account(address, history) for address, history in histories}
         self.traced: dict[Transfer, int] = {}
         self.endings: dict[Ending, Taint] = {}
-        self._seeds, self._stops, self._carries = seeds, stops, carries
-        self._new_holding = HOLDINGS[rule]
-
-    def run(self) -> None:
-        apply = self._apply
-        for account, move in schedule(self.accounts.values()):
-            apply(account, move)
-        for account in self.accounts.values():
-            if not account.history.deposit:  # that was the exchange's on arrival
-                self._end_account(account)
+        self._seeds, self._new_holding = seeds, HOLDINGS[rule]
 
     def enter(self, account: Account, row: Transfer, taint: Taint, hop: int = 0) -> None:
         """Hands an account the traced value of one of its receipts, which came in so many hops."""
@@ -145,37 +129,19 @@ class Tracing:
                 self.traced[row] = units
         return kept
 
+    @abstractmethod
     def _send(
         self, account: Account, move: Move, row: Transfer, taint: Taint | None, traced: int
     ) -> None:
         """`traced` is what the transfer carried, and `taint` the part that does not come back."""
-        if not traced:
-            return
-        is_carried = self._carries(row)
-        if is_carried:
-            self.traced[row] = traced
-        if taint is None or account.history.deposit:
-            return
-        if not is_carried:
-            self._end(account.address, "hop_limit", row.asset, taint)
-            return
-        receiver = self.accounts.get(row.receiver)
-        if receiver:
-            self.enter(receiver, row, taint)
-        if row.receiver in self._stops and row.receiver not in self._seeds:
-            self._end(row.receiver, outcome_at(self._stops[row.receiver]), row.asset, taint)
-        elif receiver is None:
-            self._end(row.receiver, "hop_limit", row.asset, taint)
 
     def _show(self, row: Transfer, amount: int) -> None:
         self.traced[row] = min(self.traced.get(row, 0) + amount, row.value)
 
-    def _charge_gas(self, account: Account, root: Transfer) -> None:
-        held = account.holdings.get(ETH)
-        if held and root.gas_used and root.gas_price:
-            burnt = held.spend(root.gas_used * root.gas_price)
-            if burnt and not account.history.deposit:
-                self._end(account.address, "fees", ETH, burnt)
+    def _finish(self) -> None:
+        for account in self.accounts.values():
+            if not account.history.deposit:  # that was the exchange's on arrival
+                self._end_account(account)
 
     def _end_account(self, account: Account) -> None:
         address = account.address

@@ -5,6 +5,7 @@ from collections.abc import Collection, Container, Iterable, Mapping
 
 from graphgen.rules.market import Market
 from graphgen.rules.options import GraphOptions
+from graphgen.rules.ordering import transactions
 from graphgen.rules.stops import HUB, Stops
 from graphgen.rules.subgraph import Reach, Subgraph, still_at_seeds
 from graphgen.rules.taint.account import History
@@ -140,15 +141,16 @@ class ValueExpansion:
         )
         stops = {address: HUB for trail in self._trails for address in trail.hubs}
         stops |= {a: label for a, one in tracing.accounts.items() if (label := one.history.deposit)}
+        edges = {*tracing.hops, *upstream, *of_seeds, *of_controls}
         return Subgraph(
             list(reach.places(stops | self.stops.by_label)),
-            {*tracing.hops, *upstream, *of_seeds, *of_controls},
+            [row for rows in transactions(edges) for row in rows],
             tracing.traced,
             tracing.endings,
             self.controls.union(
                 *(trail.followed.keys() - trail.hubs.keys() for trail in self._trails)
             ),
-            still_at_seeds(tracing, self.seeds, market.listed),
+            still_at_seeds(tracing, forward.ground.seeds, market.listed),
             tracing.cleared(),
             forward.leads,
             self.least,

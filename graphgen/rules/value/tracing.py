@@ -14,6 +14,7 @@ from graphgen.rules.taint.amounts import Taint, is_diluted, merge, split
 from graphgen.rules.taint.moves import Move, is_implied
 from graphgen.rules.taint.passage import passage
 from graphgen.rules.taint.refunds import Refunds
+from graphgen.rules.taint.schedule import schedule
 from graphgen.rules.taint.seeds import Seed
 from graphgen.rules.taint.tracing import Tracing
 from graphgen.rules.value.history import Window
@@ -55,7 +56,8 @@ class ValueTracing(Tracing):
     def __init__(
         self, histories: Iterable[tuple[bytes, History]], ground: Ground, hubs: Container[bytes]
     ) -> None:
-        super().__init__(histories, ground.seeds, ground.stops.by_label, ground.options.rule)
+        super().__init__(histories, ground.seeds, ground.options.rule)
+        self._stops = ground.stops.by_label
         self.hops: dict[Transfer, int] = {}  # of each edge
         self.arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)  # undiluted
         self.at_mixers: dict[Transfer, Taint] = {}
@@ -66,16 +68,33 @@ class ValueTracing(Tracing):
         self.refunds = Refunds(ground.market)
         self._ground, self._hubs = ground, hubs
         self._max_hops = ground.options.max_hops
-        self._early: list[tuple[Transfer, Arrival]] = []
+        self._is_estimate = False
         self._paid_for: set[Transfer] = set()
         self._path: set[Transfer] = set()
 
+    def run(self) -> None:
+        apply = self._apply
+        for account, move in schedule(self.accounts.values()):
+            apply(account, move)
+        self._finish()
+
     def run_from(self, arrivals: Mapping[Transfer, Arrival]) -> None:
-        """As if the accounts that are not in this run had sent these."""
-        self._early = sorted(arrivals.items(), key=lambda item: -item[0].block)
-        self.run()
-        while self._early:
-            self._arrive(*self._early.pop())
+        """As if accounts that are not in this run had sent these. It gives no outcomes."""
+        self._is_estimate = True
+        early = sorted(arrivals.items(), key=lambda item: -item[0].block)
+        for account in self.accounts.values():
+            for move in account.history.moves:
+                while early and early[-1][0].block <= move.block:
+                    self._arrive(*early.pop())
+                if account.closed_at is not None:
+                    break
+                self._apply(account, move)
+        while early:
+            self._arrive(*early.pop())
+
+    def _end(self, address: bytes, outcome: str, asset: bytes, taint: Taint) -> None:
+        if not self._is_estimate:
+            super()._end(address, outcome, asset, taint)
 
     def cleared(self) -> dict[bytes, str]:
         """Those who were sent traced value, but none that could count against them."""
@@ -92,8 +111,6 @@ class ValueTracing(Tracing):
         return found
 
     def _apply(self, account: Account, move: Move) -> None:
-        while self._early and self._early[-1][0].block <= move.block:
-            self._arrive(*self._early.pop())
         if account.closed_at is not None:
             return
         history = account.history
@@ -109,12 +126,21 @@ class ValueTracing(Tracing):
             borrowed = self._pay(account, move, apart) if move.sent else None
             unheld = {row: apart[row] + (borrowed or {}).get(row, 0) for row in move.received}
             self._receive(account, move, unheld)
-        else:
+        elif move.sent:
             super()._apply(account, move)
+        else:
+            self._receive(account, move, None)
         if is_foreign and not account.holds_undiluted:
             account.foreign_moves += 1
             if account.foreign_moves >= self._ground.options.hub_sends:
                 account.closed_at = move.block
+
+    def _charge_gas(self, account: Account, root: Transfer) -> None:
+        held = account.holdings.get(ETH)
+        if held and root.gas_used and root.gas_price:
+            burnt = held.spend(root.gas_used * root.gas_price)
+            if burnt and not account.history.deposit:
+                self._end(account.address, "fees", ETH, burnt)
 
     def _apply_seed(self, account: Account, move: Move) -> None:
         super()._apply(account, move)
@@ -200,7 +226,8 @@ class ValueTracing(Tracing):
         earlier = arrivals.get(row)
         merged = earlier and merge(earlier.taint, arrival.taint)
         arrivals[row] = arrival._replace(taint=merged) if merged else arrival
-        self._arrive(row, arrival)
+        if receiver in self.accounts or not self._is_estimate or receiver in self._hubs:
+            self._arrive(row, arrival)
 
     def _arrive(self, row: Transfer, arrival: Arrival) -> None:
         receiver, taint = row.receiver, arrival.taint

@@ -16,6 +16,7 @@ USUAL = [
     "crawl",
     "workers",
     "scale",
+    "server",
     "embed",
     "detection",
     "detection_alarms",

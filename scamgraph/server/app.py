@@ -10,6 +10,7 @@ from graphgen.store.graphs import list_graphs
 from ingest.errors import InputError, ScamgraphError
 from ingest.http.secrets import redact
 from scamgraph.jobs.context import JobContext
+from scamgraph.server.casework import add_casework
 from scamgraph.server.documentation import add_documentation
 from scamgraph.server.guard import Guard
 from scamgraph.server.reading import add_reading
@@ -38,7 +39,8 @@ def make_app(
     shelf, routes = Shelf(context.store), JsonRoutes(app)
     add_tracing(routes, shelf, worker)
     add_reading(routes, shelf)
-    add_documentation(app, routes, token)
+    add_casework(routes, context, shelf, worker)
+    add_documentation(routes, token)
 
     @app.get("/", include_in_schema=False)
     def page(graph: str | None = first_graph) -> Response:

@@ -3,7 +3,7 @@
 from importlib.resources import files
 from typing import Any
 
-from fastapi import FastAPI, Response
+from fastapi import Response
 from fastapi.openapi.docs import get_swagger_ui_html
 
 from scamgraph.server.replies import JsonRoutes
@@ -12,7 +12,9 @@ _FILES = {"swagger-ui-bundle.js": "text/javascript", "swagger-ui.css": "text/css
 _POLICY = "default-src 'self' 'unsafe-inline' data:"
 
 
-def add_documentation(app: FastAPI, routes: JsonRoutes, token: str) -> None:
+def add_documentation(routes: JsonRoutes, token: str) -> None:
+    app = routes.app
+
     @app.get("/openapi.json", include_in_schema=False, response_model=None)
     def document() -> dict[str, Any]:
         return routes.describe()

@@ -66,7 +66,7 @@ def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
 
     @routes.get(GRAPH + "/lists")
     def named_list(name: str, wanted: Annotated[str, Query(alias="list")], rows: Rows) -> Page[Any]:
-        """`list` is seeds, origins, at_seeds, leads, or box/ASSET/ID for a box of a chart."""
+        """`list` is seeds, origins, at_seeds, crews, leads, or box/ASSET/ID for a chart's box."""
         with shelf.open(name) as (db, graph):
             if wanted in LISTS:
                 return LISTS[wanted](db, graph, rows)

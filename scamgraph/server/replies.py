@@ -12,7 +12,7 @@ Endpoint = Callable[..., Any]
 
 class JsonRoutes:
     def __init__(self, app: FastAPI) -> None:
-        self._app = app
+        self.app = app
         self._answers: dict[tuple[str, str, int], Any] = {}
 
     def add(self, method: str, path: str, status: int = 200) -> Callable[[Endpoint], None]:
@@ -23,7 +23,7 @@ class JsonRoutes:
                 return Response(body, status, media_type="application/json")
 
             self._answers[path, method.lower(), status] = get_type_hints(endpoint)["return"]
-            self._app.add_api_route(
+            self.app.add_api_route(
                 path, answer, methods=[method], status_code=status, response_model=None
             )
 
@@ -34,15 +34,16 @@ class JsonRoutes:
 
     def describe(self) -> dict[str, Any]:
         """The app's OpenAPI document, with the shape of each answer and the need for a token."""
-        document = self._app.openapi()
+        document = self.app.openapi()
         schemas, named = msgspec.json.schema_components(
             self._answers.values(), ref_template="#/components/schemas/{name}"
         )
         for (path, method, status), schema in zip(self._answers, schemas, strict=True):
             responses = document["paths"][path][method]["responses"]
             responses[str(status)]["content"] = {"application/json": {"schema": schema}}
-            responses.pop("422", None)
-            responses["4XX"] = {"description": "Refused. `detail` says why, in one line."}
+        for operation in (each for path in document["paths"].values() for each in path.values()):
+            operation["responses"].pop("422", None)
+            operation["responses"]["4XX"] = {"description": "Refused. `detail` says why."}
         document["components"]["schemas"] |= named
         document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         return document | {"security": [{"token": []}]}

@@ -60,9 +60,11 @@ def _listen(port: int) -> socket.socket:
     if not 0 <= port < 2**16:
         raise InputError(f"{port} is no port: they go from 1 to 65535, and 0 takes a free one.")
     try:
-        return socket.create_server((HOST, port))
+        listener = socket.create_server((HOST, port))
     except OSError as error:
         reason = (error.strerror or "").partition(" (")[0].lower()
         raise InputError(
             f"Cannot listen on port {port}: {reason}. Choose another port, or none for a free one."
         ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
+    return listener

@@ -34,7 +34,7 @@ class FileData:
         self._index = {to_hex(node.address): index for index, node in enumerate(trail.nodes)}
         self._charts = make_charts(db, trail)
         self._lists = {name: read(db, graph, None) for name, read in LISTS.items()}
-        self._leads = self._lists.pop("leads")
+        self._whole = {name: self._lists.pop(name) for name in ("leads", "crews")}
         self._lists |= {name: page_of(own, None) for name, own in self._charts.members.items()}
         self._endings = read_endings(db, graph, None).items
         self._parts = read_seed_endings(db, graph, None).items
@@ -71,7 +71,7 @@ class FileData:
             "edges": edges.to_dict(as_series=False),
             "links": [(row[position], nearer) for position, nearer in chosen.paths.links],
             "charts": self._charts.drawn,
-            "lists": {"leads": self._leads}
+            "lists": self._whole
             | {
                 name: Page([row for row in page.items if row.address in held], page.total)
                 for name, page in self._lists.items()

@@ -149,8 +149,9 @@ class _Folder:
         services = self._box_services()
         at_stops, balances = defaultdict(list), defaultdict[int, float](float)
         for index, outcome, amount in self._ended:
-            usual = _Key(_LAST, outcome)
-            key = services.get((outcome, service_of(self._trail.nodes[index])), usual)
+            key = _Key(_LAST, outcome)
+            if outcome in _NAMED_EXITS:
+                key = services[outcome, service_of(self._trail.nodes[index])]
             self._members[key][index] = amount
             if index in holders:
                 self._bands[holders[index], key] += amount
@@ -205,12 +206,13 @@ class _Folder:
                 self._bands[(box, key) if rest > 0 else (key, box)] += abs(rest)
 
     def _link_payers(self, holders: dict[int, _Key]) -> None:
-        nodes = self._trail.nodes
+        seeds = [index for index, box in holders.items() if box.kind == "seed"]
+        to_seeds = self._pairs.filter(pl.col("target").is_in(seeds))
         paid: dict[int, float] = defaultdict(float)
         payments = []
-        for source, target, amount, traced in self._pairs.iter_rows():
+        for source, target, amount, traced in to_seeds.iter_rows():
             # The seeds' own money, coming back, is no payment.
-            if nodes[target].hop == 0 and (fresh := amount - traced * (source in holders)):
+            if fresh := amount - traced * (source in holders):
                 paid[source] += fresh
                 payments.append((source, target, fresh))
         payers = self._box_column(-1, "payer", paid, {})

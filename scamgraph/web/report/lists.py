@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Connection
 
+from graphgen.query.crews import seed_crews
 from graphgen.query.legs import Page, read_page
 from graphgen.query.outcomes import add_up
 from graphgen.store.records import StoredGraph
@@ -50,5 +51,6 @@ LISTS: dict[str, Reader] = {
     "seeds": _stored(_SEEDS),
     "origins": _stored(_ORIGINS),
     "at_seeds": lambda _, graph, rows: page_of(graph.summary.at_seeds, rows),
+    "crews": lambda db, graph, rows: page_of(seed_crews(db, graph), rows),
     "leads": lambda _, graph, rows: page_of(graph.summary.leads, rows),
 }

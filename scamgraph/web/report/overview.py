@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from graphgen.query.crossings import by_recipient, read_crossings
 from graphgen.query.legs import count_on_trail
 from graphgen.query.parties import read_parties
 from graphgen.rules.outcomes import OUTCOMES
@@ -28,6 +29,7 @@ def template_fields(db: Connection, graph: StoredGraph) -> dict[str, Any]:
             {"index": index, "exit": each, "is_dust": _is_dust(each)}
             for index, each in enumerate(summary.exits[:SERVICES_LISTED])
         ],
+        "onward": by_recipient(read_crossings(db, graph)),
         "followed": [assets[key].symbol for key in graph.assets],
         "on_trail": (sum(summary.by_hop), count_on_trail(db, graph)),
         "has_origins": bool(LISTS["origins"](db, graph, range(1)).total),

@@ -20,7 +20,7 @@ _LIBRARIES = "array color format interpolate time time-format scale path shape s
 _SHARED = (
     "dom words tables transfers outcomes address flow timeline charts exits lists search panel"
 )
-_SCRIPTS = {False: f"{_SHARED} file main", True: f"{_SHARED} live jobs steer main"}
+_SCRIPTS = {False: f"{_SHARED} file main", True: f"{_SHARED} live jobs steer casework main"}
 _STYLES = "base overview charts tables panel forms print"
 
 

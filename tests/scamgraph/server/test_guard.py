@@ -52,7 +52,8 @@ def test_every_route_refuses_no_token_a_wrong_host_and_a_foreign_origin(world, s
 def test_no_get_writes_or_fetches(world, client):
     crawl_theft(world)
     query = {"q": "thief", "address": hexed("mule"), "list": "seeds"}
-    query |= {"kind": "exchange", "owner": "Acorn"}
+    query |= {"kind": "exchange", "owner": "Acorn", "subject": "Acorn"}
+    query |= {"source": hexed("seed"), "target": hexed("mule")}
     tables = world.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
     rows = " UNION ALL ".join(f"SELECT '{name}', ctid::text FROM {name}" for (name,) in tables)
     before = sorted(world.sql(rows)), len(world.queries)

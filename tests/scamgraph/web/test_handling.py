@@ -35,7 +35,7 @@ def test_search_finds_what_people_type(world, open_graph):
         f"{three[:7]}...{three[-5:]}": "p3",
     }.items():
         assert search(page, typed).locator(".subject").inner_text() == hexed(name), typed
-    found = search(page, "phishing43").locator("tbody tr")
+    found = search(page, "hishing43").locator("tbody tr")
     assert (found.count(), found.first.locator("a").inner_text()) == (11, hexed("p43"))
     assert "Nothing on the trail" in search(page, "100%_\\(").inner_text()
 

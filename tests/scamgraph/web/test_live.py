@@ -15,6 +15,7 @@ def test_a_trace_starts_from_a_hash_and_is_seen_to_grow(world, serve, open_page,
     names = ["victim", "seed", *(f"m{n}" for n in range(9))]
     chain = [pay(n + 1, names[n], names[n + 1], ETHER) for n in range(10)]
     world.set_chain(chain)
+    world.workspace().crawl([hexed("victim")], max_hops=1).remove()  # the store knows the hash
     going_on = threading.Event()
     world.meddle = lambda query: query.get("address") == hexed("m7") and not going_on.wait(60)
 

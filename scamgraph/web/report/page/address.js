@@ -32,7 +32,7 @@ function unknownView(noun, subject) {
   const where = source.isWhole
     ? `This ${noun} is not on the trail of ${data.graph}.`
     : `This ${noun} is not in this file, which holds part of the graph. Try scamgraph serve.`;
-  return { kicker: noun, title: "Not found", subject, content: muted(where) };
+  return { kicker: noun, title: "Not found", subject, content: [muted(where), drawMark(subject)] };
 }
 
 function drawMark(address) {

@@ -10,11 +10,11 @@ function drawCharts() {
     let width;
     const choose = (asset) => {
       const chosen = charts.find((chart) => chart.asset === asset) ?? charts[0];
-      const focused = shown.contains(document.activeElement) && document.activeElement;
+      const focusAgain = noteFocus();
       tabs.forEach((tab, n) => tab.setAttribute("aria-pressed", charts[n] === chosen));
       width = shown.clientWidth;
       refill(shown, drawFlow(chosen, width), chosen.timeline && drawTimeline(chosen, width));
-      if (focused) focusAgain(focused);
+      focusAgain();
     };
     refill(byId("tabs"), tabs).hidden = !tabs[1];
     section.lastElementChild.replaceWith(charts.length ? shown : muted("There is nothing to draw."));

@@ -31,19 +31,20 @@ const warning = (...content) => html("p", { class: "alert" }, content);
 const failure = (error) => html("p", { class: "alert", role: "alert" }, error.message);
 const part = (title, ...content) => html("section", {}, html("h3", {}, title), content);
 
-const loading = new Set();
+const loading = new Map(); // the node that each piece of work fills
 
 /** Runs work that fills a node, and shows in it what goes wrong. */
 function load(node, work) {
   const done = work()
     .catch((error) => node.append(failure(error)))
     .finally(() => loading.delete(done));
-  loading.add(done);
+  loading.set(done, node);
   return done;
 }
 
-async function allLoaded() {
-  while (loading.size) await Promise.all(loading);
+async function allLoaded(within) {
+  const pending = () => [...loading.keys()].filter((done) => within.contains(loading.get(done)));
+  while (pending().length) await Promise.all(pending());
 }
 
 /** A node that gets its content when that has come. */

@@ -57,20 +57,21 @@ async function look() {
 async function drawAnew() {
   const text = await (await request("/", { query: { graph: data.graph } })).text();
   const fresh = new DOMParser().parseFromString(text, "text/html");
-  const [main, focused, scroll] = [document.querySelector("main"), document.activeElement, scrollY];
-  const isInPanel = panel.contains(focused);
-  const isTyping = panel.querySelector("form:focus-within :is(input, select):focus");
-  await allLoaded();
+  const main = document.querySelector("main");
+  const [isInPanel, focusAgain] = [panel.contains(document.activeElement), noteFocus()];
+  const isTyping = panel.querySelector(":is(input, select):focus");
+  await allLoaded(panel);
   keepPlace();
   Object.assign(data, JSON.parse(fresh.getElementById("data").textContent));
   source.forget();
-  main.style.minHeight = `${main.offsetHeight}px`; // so that the page stays where it is meanwhile
+  // So that the page stays where it is while its parts load.
+  Object.assign(main.style, { minHeight: `${main.offsetHeight}px`, overflowAnchor: "none" });
   main.replaceChildren(...fresh.querySelector("main").children);
   drawPage();
   drawControls();
-  if (!panel.hidden && !isTyping) await followLink({ takesFocus: isInPanel });
-  await allLoaded();
-  main.style.minHeight = "";
-  scrollTo({ top: scroll });
-  if (!isInPanel) focusAgain(focused);
+  if (!panel.hidden && !isTyping) await followLink({ takesFocus: false });
+  if (isInPanel && !panel.contains(document.activeElement)) panel.focus({ preventScroll: true });
+  await allLoaded(main);
+  Object.assign(main.style, { minHeight: "", overflowAnchor: "" });
+  if (document.activeElement === document.body) focusAgain();
 }

@@ -50,6 +50,7 @@ const source = (() => {
   return {
     isWhole: true,
     ask,
+    askPage,
     party: (address) => parties.get(address),
     charts: () => (charts ??= ask("/charts")),
     list: (name, skip, limit) => askPage("/lists", { list: name }, skip, limit),

@@ -11,9 +11,8 @@ function endingsTable(wanted, title, first) {
 
 async function outcomeView(outcome) {
   if (!Object.hasOwn(data.outcomes, outcome)) return { title: "Not found", content: muted("There is no such outcome.") };
-  const { total } = await source.endings({ outcome }, 0, 1);
   return {
-    kicker: `Outcome · ${counted(total, "address")}`,
+    kicker: "Outcome",
     title: data.outcomes[outcome],
     content: endingsTable({ outcome }, "Last seen at", 100),
   };
@@ -32,8 +31,8 @@ function seedEndingsPart(title, wanted, other) {
   ];
   const key = linkTo(other, ...Object.values(wanted));
   return later(async () => {
-    const { total } = await read(0, 1);
-    return total > 0 && html("div", { class: "ends" }, pagedTable(key, [title, ">Traced"], read, cells, 5));
+    const { total, table } = await firstPage(read, 5);
+    return total > 0 && html("div", { class: "ends" }, table(key, [title, ">Traced"], cells));
   });
 }
 

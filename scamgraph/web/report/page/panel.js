@@ -17,7 +17,7 @@ function chooseView(fragment) {
 }
 
 const controlsOf = (node) => [...node.querySelectorAll("a, button, summary, input, select")];
-let opener = null; // where the keyboard was before the panel opened
+let focusOpener = null; // puts the keyboard where it was before the panel opened
 let latest = null; // the view that was last asked for
 let drawn = null; // the fragment whose view stands whole in the panel
 
@@ -34,15 +34,15 @@ async function followLink({ takesFocus = true } = {}) {
   const { scroll = 0, focus = -1 } = history.state ?? {};
   drawn = null;
   if (!view) return leavePanel(byId(fragment.slice(1)));
-  if (panel.hidden) opener = document.activeElement;
+  if (panel.hidden) focusOpener = noteFocus();
   panel.setAttribute("aria-busy", true);
   const shown = await (async () => view())().catch((error) => ({ title: "Cannot show this", content: failure(error) }));
   if (view !== latest) return;
   drawPanel(shown);
-  await allLoaded();
+  await allLoaded(panel);
   if (view !== latest) return;
   panel.scrollTop = scroll;
-  if (takesFocus) (controlsOf(panel)[focus] ?? panel).focus({ preventScroll: true });
+  if (takesFocus) [panel, controlsOf(panel)[focus]].forEach((own) => own?.focus({ preventScroll: true }));
   panel.setAttribute("aria-busy", false);
   drawn = fragment;
 }
@@ -67,14 +67,16 @@ function leavePanel(target) {
   if (target) {
     for (let fold = target; (fold = fold?.closest("details")); fold = fold.parentElement) fold.open = true;
     target.scrollIntoView();
-  } else if (wasOpen) focusAgain(opener);
+  } else if (wasOpen) focusOpener();
 }
 
-/** A control that was drawn anew meanwhile is known by its link. */
-function focusAgain(control) {
-  const href = control?.getAttribute("href");
-  const isSame = (link) => href && link.getAttribute("href") === href && link.checkVisibility();
-  (control?.isConnected ? control : controlsOf(document.querySelector("main")).find(isSame))?.focus();
+/** Gives a function that puts the keyboard back where it is now, even if that was drawn anew. */
+function noteFocus() {
+  const control = document.activeElement;
+  const [href, section] = [control.getAttribute("href"), control.closest("main section[id]")?.id];
+  const successor = () =>
+    controlsOf(byId(section) ?? document.querySelector("main")).find((own) => href && own.getAttribute("href") === href);
+  return () => (control.isConnected ? control : successor())?.focus({ preventScroll: true });
 }
 
 function closePanel() {

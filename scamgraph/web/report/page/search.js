@@ -19,10 +19,9 @@ function describeMatch({ id, name }) {
 }
 
 async function searchView(typed = "") {
-  const read = (skip, limit) => findMatches(typed, skip, limit);
-  const { total } = await read(0, 1);
+  const { total, table } = await firstPage((skip, limit) => findMatches(typed, skip, limit), 50);
   const cells = (match) => [[hexLink(match.id), describeMatch(match)]];
-  const rows = () => pagedTable(`search/${typed}`, ["Match"], read, cells, 50);
+  const rows = () => table(`search/${typed}`, ["Match"], cells);
   return {
     kicker: `Search · ${counted(total, "match")}`,
     title: typed,

@@ -9,6 +9,7 @@ function form(action, submit, ...fields) {
   node.addEventListener("submit", (event) => {
     event.preventDefault();
     node.querySelector("[role=alert]")?.remove();
+    node.querySelector("button").focus(); // the panel is not drawn anew while someone types
     load(node, async () => submit(Object.fromEntries(new FormData(node))));
   });
   return node;

@@ -24,7 +24,9 @@ function pagedTable(key, headers, read, cellsOf, first) {
     const { items, total } = await read(shown, more);
     const added = items.map((item) => rows.add(cellsOf(item)));
     shown += items.length;
-    foot.hidden = shown >= total;
+    rows.hidden = !total;
+    foot.hidden = total > 0 && shown >= total;
+    if (!total) return [refill(foot, "There are none.")];
     refill(
       foot,
       `${whole(shown)} of ${whole(total)} shown. `,
@@ -41,6 +43,13 @@ function pagedTable(key, headers, read, cellsOf, first) {
   });
   load(node, () => grow(kept[key] ?? first));
   return node;
+}
+
+/** Reads a first page, for a view that depends on it. Its `table` does not read that again. */
+async function firstPage(read, size) {
+  const page = await read(0, size);
+  const readOnce = async (skip, limit) => (skip === 0 && limit === size ? page : read(skip, limit));
+  return { ...page, table: (key, headers, cellsOf) => pagedTable(key, headers, readOnce, cellsOf, size) };
 }
 
 /** A reader for `pagedTable`, of items that are at hand. */

@@ -1,6 +1,6 @@
 // Running totals of one asset over time.
 
-const TIMELINE = { height: 250, left: 48, right: 36, legend: 320, top: 10, bars: 46, bottom: 24 };
+const TIMELINE = { height: 250, left: 58, right: 36, legend: 320, top: 10, bars: 46, bottom: 24 };
 const LINES = {
   paid: "Paid into the seeds",
   left: "Left the seeds",
@@ -56,7 +56,7 @@ function drawTimeline({ timeline, symbol }, room) {
     },
     y.ticks(4).map((tick) => [
       svg("line", { class: "grid", x1: left, x2: width - right, y1: y(tick), y2: y(tick) }),
-      svg("text", { class: "end value", x: left - 8, y: y(tick) + 4 }, d3.format(tick < 1 ? "~g" : "~s")(tick).replace("G", "B")),
+      svg("text", { class: "end value", x: left - 8, y: y(tick) + 4 }, d3.format(tick < 1 || tick >= 1e15 ? ".2~g" : "~s")(tick).replace("G", "B")),
     ]),
     x.ticks(Math.min(width / 170, 5)).map((tick) => [
       svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: floor, y2: floor + 5 }),

@@ -59,14 +59,13 @@ function drawTransfersOf(address) {
 }
 
 async function transactionView(hash) {
-  const read = (skip, limit) => source.transfersIn(hash, skip, limit);
-  const { items, total } = await read(0, 1);
+  const { items, total, table } = await firstPage((skip, limit) => source.transfersIn(hash, skip, limit), 20);
   if (!total) return unknownView("transaction", hash);
   const cells = (leg) => [[drawPath([leg]), ownPath(leg, "in", total <= 3)]];
   return {
     kicker: `Block ${whole(items[0].block)} · ${counted(total, "transfer")} on the trail`,
     title: "Transaction",
     subject: hash,
-    content: html("div", { class: "bare" }, pagedTable(hash, ["Transfer"], read, cells, 20)),
+    content: html("div", { class: "bare" }, table(hash, ["Transfer"], cells)),
   };
 }

@@ -1,0 +1,81 @@
+"""The routes by which an investigator steers a trace and asks it questions."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from fastapi import Response
+from msgspec import Struct
+from pydantic import BaseModel
+
+from graphgen.build.limits import CrawlLimits
+from graphgen.query.path import MoneyPath
+from graphgen.rules.marks import Mark, MarkKind
+from graphgen.store.records import StoredGraph
+from ingest.address import parse_address, to_hex
+from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.evidence import write_evidence
+from scamgraph.jobs.marks import make_mark, run_mark, run_unmark
+from scamgraph.jobs.path import explain_path, read_path
+from scamgraph.server.reading import GRAPH, Text
+from scamgraph.server.replies import JsonRoutes
+from scamgraph.server.shelf import Shelf
+from scamgraph.server.worker import Job, Worker
+
+
+class NewMark(BaseModel, extra="forbid"):
+    kind: MarkKind
+    note: str = ""
+    name: str = ""  # of a service
+
+
+class PathAnswer(Struct):
+    path: MoneyPath
+    in_words: str
+
+
+class _Zip(Response):
+    media_type = "application/zip"
+
+
+def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: Worker) -> None:
+    @routes.get(GRAPH + "/marks")
+    def marks(name: str) -> list[Mark]:
+        with shelf.open(name) as (_, graph):
+            return list(graph.spec.marks)
+
+    @routes.add("PUT", GRAPH + "/marks/{address}", 202)
+    def mark(name: str, address: str, given: NewMark) -> Job:
+        """Marks an address, and builds the graph again. Watch that at /api/status."""
+        made = make_mark(address, given.kind, given.note, given.name)
+
+        def work(own: JobContext) -> Iterator[tuple[StoredGraph, int]]:
+            yield run_mark(own, name, made, CrawlLimits())
+
+        return worker.start(f"Marking {made.address} as {made.kind}", work)
+
+    @routes.add("DELETE", GRAPH + "/marks/{address}", 202)
+    def unmark(name: str, address: str) -> Job:
+        """Removes a mark, and builds the graph again."""
+
+        def work(own: JobContext) -> Iterator[tuple[StoredGraph, int]]:
+            yield run_unmark(own, name, address, CrawlLimits())
+
+        return worker.start(f"Removing the mark of {to_hex(parse_address(address))}", work)
+
+    @routes.get(GRAPH + "/path")
+    def path(name: str, source: str, target: str) -> PathAnswer:
+        """How money went from one address to another, as `scamgraph path` says it."""
+        found = read_path(context, source, target, name)
+        return PathAnswer(found, explain_path(found))
+
+    @routes.app.get(GRAPH + "/evidence", response_class=_Zip)
+    def evidence(name: str, subject: Text) -> Response:
+        """The files of `scamgraph evidence` for a service's name or a deposit address, zipped."""
+        packed = BytesIO()
+        with TemporaryDirectory() as folder, ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+            for file in write_evidence(context, name, subject, Path(folder, "evidence")):
+                archive.write(file, file.name)
+        return _Zip(packed.getvalue())

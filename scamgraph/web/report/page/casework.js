@@ -1,0 +1,66 @@
+// What only the live page can do with a graph: mark addresses, ask for paths, read events
+// and save evidence.
+
+const MARKS = {
+  follow: "Follow: take the trail on through it",
+  stop: "Stop: end the trail here",
+  innocent: "Innocent: end the trail, and clear it",
+  service: "Service: end the trail at a named service",
+};
+
+const markAddress = (address, mark) => startJob(`${graphPath}/marks/${address}`, mark, "PUT");
+
+/** A button that says beside itself why its work failed. */
+function action(text, work) {
+  const node = html("span", {}, button(text, () => {
+    node.querySelector("[role=alert]")?.remove();
+    load(node, work);
+  }));
+  return node;
+}
+
+function markForm(address) {
+  const name = field("The service's name", { name: "name", disabled: "" });
+  const follow = ({ target }) => (name.hidden = name.lastChild.disabled = target.value !== "service");
+  const kinds = Object.entries(MARKS).map(([value, text]) => html("option", { value }, text));
+  name.hidden = true;
+  return form(
+    "Mark it",
+    (mark) => markAddress(address, mark),
+    field("Mark", { name: "kind", onchange: follow }, "select", kinds),
+    name,
+    field("Note", { name: "note" }),
+  );
+}
+
+const evidenceButton = (subject) =>
+  action("Save the evidence", async () => {
+    const reply = await request(`${graphPath}/evidence`, { query: { subject } });
+    saveFile(`evidence-${subject}.zip`, await reply.blob());
+  });
+
+controls.service = ({ kind, owner }) => kind !== "innocent" && evidenceButton(owner);
+controls.address = ({ address, stop }) =>
+  html(
+    "section",
+    {},
+    stop === "deposit" && evidenceButton(address),
+    html("details", { class: "fold" }, html("summary", {}, "Mark this address"), markForm(address)),
+    html("a", { class: "onward", href: linkTo("path", address) }, "Find a path from it"),
+  );
+controls.unmark = (address) =>
+  action("Remove the mark", () => startJob(`${graphPath}/marks/${address}`, undefined, "DELETE"));
+controls.lead = ({ target }) => action("Follow this lead", () => markAddress(target, { kind: "follow" }));
+
+views.path = (from = "", to = "") => {
+  const answer = async () => {
+    const { path, in_words: said } = await source.ask("/path", { source: from, target: to });
+    return [html("p", { class: "mark" }, said), path.legs.length > 0 && drawPath(path.legs)];
+  };
+  const ask = (ends) => (location.hash = linkTo("path", wantedIn(ends.from), wantedIn(ends.to)));
+  const end = (label, name, value) => field(label, { name, value, required: "", placeholder: "0x…" });
+  return {
+    title: "Find a path",
+    content: [form("Find it", ask, end("From", "from", from), end("To", "to", to)), to && later(answer)],
+  };
+};

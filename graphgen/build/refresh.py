@@ -12,7 +12,8 @@ from graphgen.build.builder import Builder
 from graphgen.build.progress import Progress
 from graphgen.build.scanning import catch_up
 from graphgen.build.seeds import graph_lock
-from graphgen.query.news import News, Snapshot
+from graphgen.query.news import Extent, News, news_between
+from graphgen.store.events import list_events
 from graphgen.store.graphs import expanded_addresses, find_graph, stalest_moment
 from graphgen.store.records import StoredGraph
 from ingest.fetch.source import Capabilities, Source
@@ -61,10 +62,11 @@ async def _refresh(
     done = {}
     for graph in graphs:
         with builder.store.transaction() as db:
-            before = Snapshot.take(db, graph)
+            before = Extent.of(db, graph)
         graph = await builder.build(graph.spec, tip or graph.tip, caught_up=True)
         with builder.store.transaction() as db:
-            done[graph.name] = graph, before.news_in(db, graph)
+            untold = list_events(db, graph.name, untold=True)
+            done[graph.name] = graph, news_between(before, Extent.of(db, graph), untold)
     return done
 
 

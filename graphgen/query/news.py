@@ -1,24 +1,23 @@
-"""What a refresh changed in a graph."""
+"""A refresh's news of one graph, in a few figures and lists."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
+import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from graphgen.rules.outcomes import CASH_OUT_STOPS
-from graphgen.store.assets import load_assets
+from graphgen.store.events import Event
 from graphgen.store.records import StoredGraph
-from graphgen.store.schema import graph_edges, graph_nodes
-from ingest.address import to_hex
-
-Identity = tuple[object, ...]
+from graphgen.store.schema import graph_nodes
 
 
 class CashOut(Struct, frozen=True):
     """A transfer of traced money into an exchange, one of its deposit addresses, or a mixer."""
 
     stop: str
-    owner: str
+    owner: str | None
     source: str
     target: str
     asset: str
@@ -27,72 +26,45 @@ class CashOut(Struct, frozen=True):
     traced: str
     block: int
     tx_hash: str
+    usd: float | None
 
 
 class News(Struct, frozen=True):
+    """The figures are of this run. The lists also hold what earlier runs found and did not tell."""
+
     seeds_added: list[str]
     seeds_dropped: list[str]
     addresses_added: int
     addresses_dropped: int
     edge_change: int
     cash_outs: list[CashOut]
+    events: list[Event]
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    edges: int
+class Extent(NamedTuple):
     addresses: set[bytes]
-    seeds: set[bytes]
-    cash_outs: dict[Identity, CashOut]
+    edges: int
 
     @classmethod
-    def take(cls, db: Connection, graph: StoredGraph) -> "Snapshot":
-        node = graph_nodes.c
-        roles = db.execute(select(node.address, node.role).where(node.graph_id == graph.id)).all()
-        seeds = {address for address, role in roles if role == "seed"}
-        return cls(graph.summary.edges, {a for a, _ in roles}, seeds, _cash_outs(db, graph))
-
-    def news_in(self, db: Connection, graph: StoredGraph) -> News:
-        now = Snapshot.take(db, graph)
-        return News(
-            [to_hex(seed) for seed in sorted(now.seeds - self.seeds)],
-            [to_hex(seed) for seed in sorted(self.seeds - now.seeds)],
-            len(now.addresses - self.addresses),
-            len(self.addresses - now.addresses),
-            now.edges - self.edges,
-            [paid for identity, paid in now.cash_outs.items() if identity not in self.cash_outs],
-        )
+    def of(cls, db: Connection, graph: StoredGraph) -> "Extent":
+        query = select(graph_nodes.c.address).where(graph_nodes.c.graph_id == graph.id)
+        return cls(set(db.scalars(query)), graph.summary.edges)
 
 
-def _cash_outs(db: Connection, graph: StoredGraph) -> dict[Identity, CashOut]:
-    node, edge = graph_nodes.c, graph_edges.c
-    rows = db.execute(
-        select(graph_edges, node.stop, node.owner)
-        .join(graph_nodes, (node.graph_id == edge.graph_id) & (node.address == edge.receiver))
-        .where(node.graph_id == graph.id, node.stop.in_(CASH_OUT_STOPS), edge.traced > 0)
-        .order_by(edge.position)
+def news_between(before: Extent, now: Extent, events: Sequence[Event]) -> News:
+    def seeds(kind: str) -> list[str]:
+        return sorted({event.address or "" for event in events if event.kind == kind})
+
+    return News(
+        seeds("seed_added"),
+        seeds("seed_dropped"),
+        len(now.addresses - before.addresses),
+        len(before.addresses - now.addresses),
+        now.edges - before.edges,
+        [
+            msgspec.convert(msgspec.structs.asdict(event) | {"target": event.address}, CashOut)
+            for event in events
+            if event.kind == "cash_out" and event.stop in CASH_OUT_STOPS
+        ],
+        list(events),
     )
-    assets = load_assets(db, graph.assets)
-    return {
-        (
-            row.tx_hash,
-            row.kind,
-            row.sender,
-            row.receiver,
-            row.asset,
-            row.value,
-            row.repeat,
-        ): CashOut(
-            row.stop,
-            row.owner,
-            to_hex(row.sender),
-            to_hex(row.receiver),
-            assets[row.asset].id,
-            assets[row.asset].symbol,
-            assets[row.asset].amount(int(row.value)),
-            assets[row.asset].amount(int(row.traced)),
-            row.block,
-            to_hex(row.tx_hash),
-        )
-        for row in rows
-    }

@@ -145,7 +145,7 @@ class GraphOptions(BaseModel):
                 raise ValueError("that is no block number; give a time as 2024-03-05T12:00")
             bound: int | datetime = block
         else:
-            bound = _parse_moment(text, time(23, 59, 59) if info.field_name == "until" else time())
+            bound = parse_moment(text, time(23, 59, 59) if info.field_name == "until" else time())
         since = info.data.get("since")
         if info.field_name == "until" and type(since) is type(bound) and since > bound:
             raise ValueError("it lies before --since")
@@ -160,7 +160,7 @@ def describe_invalid(error: ValidationError, prefix: str = "") -> str:
     return f"{name}: {first['msg'].removeprefix('Value error, ').rstrip('.')}."
 
 
-def _parse_moment(text: str, time_of_day: time) -> datetime:
+def parse_moment(text: str, time_of_day: time) -> datetime:
     """Refuses a date that could be read in two ways, or that lacks a part."""
     year_comes_first = bool(re.match(r"\d{4}\D", text))
     try:

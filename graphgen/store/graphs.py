@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
 from sqlalchemy import Connection, Row, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
+from graphgen.store.contents import Edge, write_edges, write_nodes
 from graphgen.store.records import GraphSpec, Node, OutcomeRow, SeedOutcomeRow, StoredGraph, Summary
 from graphgen.store.schema import (
     graph_edges,
@@ -23,11 +23,8 @@ from graphgen.store.scope import Scope
 from ingest.errors import InputError
 from ingest.store.coverage import Tip
 from ingest.store.database import driver
-from ingest.store.writer import COLUMNS, COPY_TYPES
 from ingest.transfer import Transfer
 
-Edge = tuple[Transfer, int, float | None, float | None]  # with `traced`, `usd` and `traced_usd`
-_NODE_TYPES = "int4 bytea int2 text text text text int2 int2 bool bool timestamptz text text"
 _NEW_ID = select(func.nextval(func.pg_get_serial_sequence("graphs", "id")))
 
 
@@ -65,28 +62,15 @@ def mark_latest(db: Connection, name: str) -> None:
 
 def replace_contents(
     db: Connection, name: str, nodes: Sequence[Node], edges: Iterable[Edge]
-) -> int:
-    """Edges come in their fixed order. Gives the id for `save_graph`."""
+) -> tuple[int, list[Transfer]]:
+    """Edges come in their fixed order. Gives the id for `save_graph`, and the edges that went."""
     previous = find_graph(db, name)
     graph_id: int = previous.id if previous else db.execute(_NEW_ID).scalar_one()
     if previous and not all(node.complete for node in nodes):
         whole_at = _last_whole(db, previous)
         nodes = [n if n.complete else n._replace(whole_at=whole_at.get(n.address)) for n in nodes]
-    _remove_contents(db, graph_id)
-
-    cursor = driver(db).cursor()
-    with cursor.copy(
-        f"COPY graph_nodes (graph_id, {', '.join(Node._fields)}) FROM STDIN BINARY"
-    ) as copy:
-        copy.set_types(_NODE_TYPES.split())
-        for node in nodes:
-            copy.write_row((graph_id, *node))
-    columns = f"{COLUMNS}, traced, usd, traced_usd, graph_id, position"
-    with cursor.copy(f"COPY graph_edges ({columns}) FROM STDIN BINARY") as copy:
-        copy.set_types([*COPY_TYPES, "numeric", "float8", "float8", "int4", "int4"])
-        for position, (transfer, traced, usd, traced_usd) in enumerate(edges):
-            copy.write_row((*astuple(transfer), traced, usd, traced_usd, graph_id, position))
-    return graph_id
+    write_nodes(db, graph_id, nodes)
+    return graph_id, write_edges(db, graph_id, edges)
 
 
 def replace_outcomes(
@@ -97,6 +81,7 @@ def replace_outcomes(
         (graph_outcomes, OutcomeRow._fields, "bytea text bytea numeric float8", rows),
         (graph_seed_outcomes, SeedOutcomeRow._fields, "bytea text bytea float8", of_seeds),
     ):
+        db.execute(delete(table).where(table.c.graph_id == graph_id))
         query = f"COPY {table.name} (graph_id, {', '.join(fields)}) FROM STDIN BINARY"
         with driver(db).cursor().copy(query) as copy:
             copy.set_types(["int4", *types.split()])
@@ -112,7 +97,9 @@ def save_graph(
     tip: Tip,
     summary: Summary,
     assets: list[bytes],
+    quiet_through: int | None,
 ) -> StoredGraph:
+    is_past_quiet = not summary.incomplete_addresses and tip.number >= (quiet_through or 0)
     values = {
         "options": spec.options.model_dump(mode="json"),
         "named_seeds": spec.named_seeds,
@@ -129,6 +116,7 @@ def save_graph(
         "summary": msgspec.to_builtins(summary),
         "pinned_at": tip.seen_at,
         "pending_tip": None,
+        "quiet_through": None if is_past_quiet else quiet_through,
     }
     new = insert(graphs).values(id=graph_id, name=spec.name, crawled_at=func.now(), **values)
     saved = new.on_conflict_do_update(index_elements=["name"], set_=values).returning(graphs)
@@ -137,7 +125,8 @@ def save_graph(
 
 def remove_graph(db: Connection, graph: StoredGraph) -> None:
     """Its transfers stay in the store."""
-    _remove_contents(db, graph.id)
+    for table in (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes):
+        db.execute(delete(table).where(table.c.graph_id == graph.id))
     db.execute(delete(graphs).where(graphs.c.id == graph.id))
 
 
@@ -167,11 +156,6 @@ def _last_whole(db: Connection, graph: StoredGraph) -> dict[bytes, datetime | No
     return {address: graph.tip.seen_at if complete else at for address, complete, at in rows}
 
 
-def _remove_contents(db: Connection, graph_id: int) -> None:
-    for table in (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes):
-        db.execute(delete(table).where(table.c.graph_id == graph_id))
-
-
 def _stored(row: Row[Any]) -> StoredGraph:
     seeds = None if row.named_seeds is None else tuple(row.named_seeds)
     return StoredGraph(
@@ -191,4 +175,5 @@ def _stored(row: Row[Any]) -> StoredGraph:
         msgspec.convert(row.summary, Summary),
         msgspec.convert(row.pending_tip, Tip | None),
         row.assets,
+        row.quiet_through,
     )

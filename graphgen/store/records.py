@@ -181,6 +181,7 @@ class StoredGraph(Struct, frozen=True):
     summary: Summary
     pending_tip: Tip | None
     assets: list[bytes]  # of its edges and outcomes, sorted
+    quiet_through: int | None = None  # until it is whole: the last block that brings no events
 
     @property
     def name(self) -> str:

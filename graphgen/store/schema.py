@@ -1,10 +1,11 @@
-"""The tables of graphs and runs. A change here needs a migration."""
+"""The tables of graphs, events and runs. A change here needs a migration."""
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
     Double,
+    ForeignKey,
     Identity,
     Index,
     Integer,
@@ -40,6 +41,7 @@ graphs = Table(
     Column("thefts", JSONB, nullable=False, server_default="[]"),
     Column("marks", JSONB, nullable=False, server_default="[]"),
     Column("assets", ARRAY(LargeBinary), nullable=False, server_default="{}"),
+    Column("quiet_through", Integer),  # until it is whole: the last block that brings no events
 )
 
 # Nodes and edges have no foreign key, whose check on every row would double the cost of a save.
@@ -98,6 +100,18 @@ graph_seed_outcomes = Table(
     Column("usd", Double),
     Index("graph_seed_outcomes_by_seed", "graph_id", "seed"),
     Index("graph_seed_outcomes_by_address", "graph_id", "address"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("graph_id", Integer, ForeignKey(graphs.c.id, ondelete="CASCADE"), nullable=False),
+    Column("found_at", Moment, nullable=False, server_default=func.now()),
+    Column("told_at", Moment),
+    Column("details", JSONB, nullable=False),
+    Column("awaited", LargeBinary),  # its key, while only a draft of the graph holds it
+    Index("events_by_graph", "graph_id", "id"),
 )
 
 runs = Table(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from graphgen.build.limits import MAX_HISTORY, CrawlLimits
 from graphgen.build.progress import Watcher, ignore_progress
+from graphgen.store.events import Event, mark_told
 from graphgen.store.graphs import list_graphs, require_graph
 from ingest.chains import chain_with_id
 from ingest.errors import InputError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from scamgraph.api.imports import Imports
     from scamgraph.api.labels import Labels
     from scamgraph.jobs.backfill import BackfillResult
+    from scamgraph.jobs.events import Since
     from scamgraph.jobs.profile import Profile
     from scamgraph.jobs.refresh import RefreshResult
     from scamgraph.server.running import Server
@@ -122,8 +124,12 @@ class Workspace:
         max_history: int = MAX_HISTORY,
         wait: bool = False,
         distributed: bool = False,
+        mark_told: bool = True,
     ) -> "RefreshResult[Graph]":
-        """Syncs the labels, and brings one graph or all of them up to the head of the chain."""
+        """Syncs the labels, and brings one graph or all of them up to the head of the chain.
+
+        Without `mark_told`, its events come again until they are given to `mark_told()`.
+        """
         from scamgraph.jobs.refresh import RefreshedGraph, RefreshResult, run_refresh
 
         limits = CrawlLimits(max_calls, max_history, wait, False, distributed)
@@ -132,7 +138,20 @@ class Workspace:
             RefreshedGraph(Graph(self.context, one.graph), one.news, one.fresh_as_of, one.too_stale)
             for one in result.graphs
         ]
+        if mark_told:
+            self.mark_told(result.events)
         return RefreshResult(graphs, result.calls, result.label_problem)
+
+    def events(self, graph: str | None = None, *, since: "Since | None" = None) -> list[Event]:
+        """Of one graph or all, the oldest first. `since` is a date, or an age such as "7d"."""
+        from scamgraph.jobs.events import read_events
+
+        return read_events(self.store, graph, since)
+
+    def mark_told(self, events: Sequence[Event]) -> None:
+        """No later refresh tells these again."""
+        with self.store.transaction() as db:
+            mark_told(db, [event.id for event in events])
 
     def backfill(
         self,

@@ -1,5 +1,6 @@
 """`scamgraph refresh` and `scamgraph backfill`."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,13 +11,11 @@ from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json, say
 from scamgraph.cli.crawl import MaxHistory
 from scamgraph.cli.summary import print_problems
-from scamgraph.words import ago, amount, count, parse_age
+from scamgraph.words import ago, count, parse_age
 
 if TYPE_CHECKING:
     from scamgraph.api.graph import Graph
     from scamgraph.jobs.refresh import RefreshedGraph
-
-_CASH_OUTS_SHOWN = 20
 
 
 def refresh(
@@ -55,6 +54,7 @@ def refresh(
             max_history=max_history,
             wait=wait,
             distributed=distributed,
+            mark_told=False,
         )
     if json:
         print_json({"calls": result.calls, "graphs": [_as_json(one) for one in result.graphs]})
@@ -67,6 +67,9 @@ def refresh(
                 f"The graph {one.graph.name} is incomplete; "
                 f"it was last whole {ago(one.fresh_as_of)}."
             )
+    sys.stdout.flush()  # an event is told only once it is out
+    with workspace:
+        workspace.mark_told(result.events)
     if not result.graphs:
         note("There is no graph to refresh yet. Make one with `scamgraph crawl --seeds`.")
     if result.too_stale or result.label_problem:
@@ -85,6 +88,8 @@ def _as_json(one: "RefreshedGraph[Graph]") -> dict[str, object]:
 
 
 def _print_news(one: "RefreshedGraph[Graph]") -> None:
+    from scamgraph.jobs.events import describe_event
+
     if (news := one.news) is None:
         return
     changes = {
@@ -95,20 +100,10 @@ def _print_news(one: "RefreshedGraph[Graph]") -> None:
         "more transfer" if news.edge_change > 0 else "fewer transfer": abs(news.edge_change),
     }
     said = ", ".join(count(number, noun) for noun, number in changes.items() if number)
-    say(
-        f"Graph {one.graph.name} at block {one.graph.end_block:,}: {said or 'nothing new'}.", "bold"
-    )
-    largest = sorted(
-        news.cash_outs,
-        key=lambda paid: (paid.asset.startswith("0x"), paid.asset, -float(paid.traced)),
-    )
-    for paid in largest[:_CASH_OUTS_SHOWN]:
-        say(
-            f"  New money reached {paid.owner} ({paid.stop} {paid.target}): "
-            f"{amount(paid.traced)} {paid.symbol} traced, in {paid.tx_hash}"
-        )
-    if rest := largest[_CASH_OUTS_SHOWN:]:
-        say(f"  … and {count(len(rest), 'more transfer')} to exchanges or mixers; see --json.")
+    said = said or (count(len(news.events), "event") if news.events else "nothing new")
+    say(f"Graph {one.graph.name} at block {one.graph.end_block:,}: {said}.", "bold")
+    for event in sorted(news.events, key=lambda one: (one.kind != "cash_out", -(one.usd or 0))):
+        say(f"  {describe_event(event)} (#{event.id})")
 
 
 def backfill(

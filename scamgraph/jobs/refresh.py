@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.refresh import refresh_graphs
 from graphgen.query.news import News
+from graphgen.store.events import Event
 from graphgen.store.graphs import list_graphs, require_graph
 from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run
@@ -34,6 +35,11 @@ class RefreshResult(Generic[G]):
     @property
     def too_stale(self) -> bool:
         return any(graph.too_stale for graph in self.graphs)
+
+    @property
+    def events(self) -> list[Event]:
+        """Those that no refresh had told."""
+        return [event for graph in self.graphs if graph.news for event in graph.news.events]
 
 
 def run_refresh(

@@ -1,0 +1,101 @@
+"""Events: what has changed in a graph, kept until and after it is told."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, Row, Select, any_, bindparam, func, select, update
+
+from graphgen.store.schema import events, graphs
+
+EventKind = Literal[
+    "cash_out",
+    "seed_moved",
+    "held_moved",
+    "seed_added",
+    "seed_dropped",
+    "cash_out_taken_back",
+    "edges_taken_back",
+]
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    """A field that does not apply to its kind is None."""
+
+    id: int = 0  # this and the next three are given by the store
+    graph: str = ""
+    found_at: datetime | None = None
+    told: bool = False
+    kind: EventKind
+    address: str | None = None  # where money arrived, the seed, or the cause of a removal
+    source: str | None = None
+    stop: str | None = None
+    owner: str | None = None
+    asset: str | None = None
+    symbol: str | None = None
+    amount: str | None = None  # exact, in whole units
+    traced: str | None = None
+    usd: float | None = None  # of the traced part, on the day of the transfer
+    block: int | None = None
+    time: datetime | None = None
+    tx_hash: str | None = None
+    reason: str | None = None  # why it was taken back
+    transfers: int | None = None  # how many were
+
+
+def add_events(db: Connection, graph_id: int, found: Iterable[tuple[Event, bytes | None]]) -> None:
+    """With each goes its key, if it was seen in a draft and the graph itself does not hold it."""
+    rows = [
+        {"graph_id": graph_id, "details": msgspec.to_builtins(event), "awaited": key}
+        for event, key in found
+    ]
+    if rows:
+        db.execute(events.insert(), rows)
+
+
+def awaited_events(db: Connection, graph_id: int) -> dict[bytes, Event]:
+    query = _events().where(events.c.graph_id == graph_id, events.c.awaited.is_not(None))
+    return {row.awaited: _event(row) for row in db.execute(query)}
+
+
+def stop_awaiting(db: Connection, settled: Collection[Event]) -> None:
+    _update(db, [event.id for event in settled], awaited=None)
+
+
+def mark_told(db: Connection, ids: Collection[int]) -> None:
+    _update(db, ids, told_at=func.coalesce(events.c.told_at, func.now()))
+
+
+def list_events(
+    db: Connection,
+    graph: str | None = None,
+    since: datetime | None = None,
+    *,
+    untold: bool = False,
+) -> list[Event]:
+    """In the order in which they were found."""
+    query = _events()
+    if graph is not None:
+        query = query.where(graphs.c.name == graph)
+    if since is not None:
+        query = query.where(events.c.found_at >= since)
+    if untold:
+        query = query.where(events.c.told_at.is_(None))
+    return [_event(row) for row in db.execute(query)]
+
+
+def _events() -> Select[Any]:
+    return select(events, graphs.c.name).join(graphs).order_by(events.c.id)
+
+
+def _event(row: Row[Any]) -> Event:
+    stored = {"id": row.id, "graph": row.name, "found_at": row.found_at, "told": bool(row.told_at)}
+    return msgspec.convert(row.details | stored, Event)
+
+
+def _update(db: Connection, ids: Collection[int], **values: object) -> None:
+    if ids:
+        chosen = events.c.id == any_(bindparam("ids", list(ids)))
+        db.execute(update(events).where(chosen).values(values))

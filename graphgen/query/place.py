@@ -4,6 +4,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from graphgen.query.legs import Leg
+from graphgen.query.outcomes import Outcome, by_outcome, read_outcomes, read_seed_outcomes
 from graphgen.query.parties import AssetFlow, party_of, read_moved
 from graphgen.query.routes import Routes
 from graphgen.query.steps import Route
@@ -40,6 +41,8 @@ class Place(Struct, frozen=True):
     paths_to_seeds: list[list[Leg]]
     paths_to_exits: list[ExitPath]
     more_exits: bool  # it may reach others besides
+    ended_here: list[Outcome]
+    outcomes: dict[str, float | None]  # of a seed: where its own dollars ended
 
 
 def find_node(db: Connection, graph: StoredGraph, address: bytes) -> Node | None:
@@ -52,6 +55,7 @@ def find_node(db: Connection, graph: StoredGraph, address: bytes) -> Node | None
 def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
     routes = StoredRoutes(db, graph)
     party = party_of(node, read_moved(db, graph, [node])[node.address])
+    own = read_seed_outcomes(db, graph, node.address) if node.role == "seed" else []
     return Place(
         graph.name,
         graph.complete,
@@ -66,6 +70,12 @@ def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
         party.flows,
         *routes.of_address(node),
         *_exits(graph, node, routes.steps.assets_of(node.address, True), routes.steps),
+        read_outcomes(db, graph, node.address),
+        {
+            name: usd
+            for name, usd in by_outcome(own).items()
+            if name in {row.outcome for row in own}
+        },
     )
 
 

@@ -87,9 +87,11 @@ def summarize(
     ended = defaultdict(list)
     for row in outcomes:
         ended[row.outcome].append(row)
-    dollars = by_outcome(outcomes)
-    if outcomes and all(row.usd is None for row in outcomes):
-        dollars = dict.fromkeys(dollars)
+    # They share out the dollars that left, so they are missing only where all of those are.
+    is_priced = not outcomes or any(row.usd is not None for row in outcomes)
+    dollars = {
+        name: usd or 0.0 if is_priced else None for name, usd in by_outcome(outcomes).items()
+    }
     followed = marked(spec.marks, "follow")
     return Summary(
         seeds=len(seeds),

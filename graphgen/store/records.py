@@ -146,6 +146,12 @@ class Summary(Struct, frozen=True):
     label_sources: list[LabelSource] = field(default_factory=list)
     checks: Checks = Checks()
 
+    def dollars(self, outcome: str) -> float | None:
+        """As it is shown: missing, and not zero, where all that ended so has no price."""
+        amounts = self.outcome_amounts.get(outcome, ())
+        is_unpriced = amounts and all(each.usd is None for each in amounts)
+        return None if is_unpriced else self.outcomes.get(outcome)
+
 
 class GraphSpec(Struct, frozen=True):
     """All that decides a graph, besides the chain, the labels and the prices."""

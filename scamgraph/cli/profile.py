@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from scamgraph.cli.console import console, say, table
-from scamgraph.words import amount, count
+from scamgraph.words import amount, count, dollars
 
 if TYPE_CHECKING:
     from graphgen.query.legs import Leg
@@ -74,6 +74,7 @@ def _print_place(place: "Place") -> None:
             sums = (flow.received, flow.traced_in, flow.sent, flow.traced_out)
             rows.add_row(flow.symbol, *map(amount, sums))
         console().print(rows)
+    _print_outcomes(place)
     for legs in place.paths_from_seeds:
         print_path("Path from a seed", legs)
     for legs in place.paths_to_seeds:
@@ -85,6 +86,22 @@ def _print_place(place: "Place") -> None:
         say("\nThe search took the largest transfers first; `scamgraph report` lists every exit.")
     elif place.role in ("seed", "relay") and not place.paths_to_exits:
         say("\nNo traced value goes from it to an exit in this graph.")
+
+
+def _print_outcomes(place: "Place") -> None:
+    from graphgen.rules.outcomes import OUTCOMES
+
+    went, ended = table("Its money", ">Dollars"), table("Ended here", ">Dollars", "Amount")
+    for outcome, usd in place.outcomes.items():
+        went.add_row(OUTCOMES[outcome], dollars(usd))
+    for each in place.ended_here:
+        ended.add_row(
+            OUTCOMES[each.outcome], dollars(each.usd), f"{amount(each.amount)} {each.symbol}"
+        )
+    for rows in (went, ended):
+        if rows.row_count:
+            say()
+            console().print(rows)
 
 
 def print_path(title: str, legs: list["Leg"]) -> None:
@@ -100,6 +117,7 @@ def print_path(title: str, legs: list["Leg"]) -> None:
         arrow, at = ("↓", leg.target) if leg.source == at else ("↑", leg.source)
         paid, traced = amount(leg.amount), amount(leg.traced)
         part = "" if traced == paid else f" ({traced} traced)"
-        say(f"    {arrow} {paid} {leg.symbol}{part}, {leg.time:%Y-%m-%d %H:%M} UTC")
+        worth = dollars(leg.usd)
+        say(f"    {arrow} {paid} {leg.symbol}{part}, {worth}, {leg.time:%Y-%m-%d %H:%M} UTC")
         say(f"      {leg.tx_hash}", "dim")
         say(f"  {at}")

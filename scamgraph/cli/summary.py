@@ -84,7 +84,7 @@ def _print_outcomes(summary: "Summary") -> None:
     )
     rows = table("Outcome", ">Dollars", ">Share", "Assets")
     for outcome in filter(summary.outcome_amounts.__contains__, OUTCOMES):
-        usd, amounts = summary.outcomes[outcome], summary.outcome_amounts[outcome]
+        usd, amounts = summary.dollars(outcome), summary.outcome_amounts[outcome]
         share = f"{usd / left:.1%}" if usd is not None and left else ""
         rows.add_row(OUTCOMES[outcome], dollars(usd), share, _assets(amounts))
     console().print(rows)
@@ -169,7 +169,7 @@ def _print_limits(graph: "Graph") -> None:
         say(
             f"\nTo read at most {count(options.max_addresses, 'address')} (--max-addresses), the "
             f"least sum followed was raised to {dollars(least)}. "
-            f"{dollars(summary.outcomes['small'])} lies below it."
+            f"{dollars(summary.dollars('small'))} lies below it."
         )
     if tokens := summary.unfollowed_tokens:
         named = [f"{token.symbol or '?':.20} {token.address}" for token in tokens]

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import pytest
 
@@ -136,3 +137,12 @@ def test_nonsense_in_the_options_is_named(world, options, words):
 def test_sums_may_be_typed_as_people_write_them(world):
     options = world.crawl(min_traced="$1,500.50", max_addresses="10,000", rule="FIFO").options
     assert (options.min_traced, options.max_addresses, options.rule) == (1_500.5, 10_000, "fifo")
+
+
+def test_show_gives_a_seeds_outcomes_and_what_an_address_holds(world):
+    workspace = world.priced()
+    workspace.crawl(hexed("seed"))
+    assert workspace.show(hexed("seed")).place.outcomes == {"held": 6_050, "small": 2}
+    shown = world.run("show", hexed("next")).stdout
+    assert re.search(r"Is still held +\$2,000 +1.00 ETH", shown)
+    assert "3.00 ETH, $6,000, 2023-11-14" in shown

@@ -89,7 +89,7 @@ def to_transfer(row: Row, kind: Kind) -> Transfer | None:
         _optional(row.gas_used, 63) if is_normal else None,
         _optional(row.gas_price, 256) if is_normal else None,
         _optional(row.nonce, 63) if is_normal else None,
-        row.input != "0x" if is_normal and row.input else None,
+        _has_calldata(row) if is_normal else None,
     )
 
 
@@ -104,6 +104,12 @@ def _optional(field: Number, bits: int) -> int | None:
         return number(field, bits)
     except ValueError:
         return None
+
+
+def _has_calldata(row: Row) -> bool | None:
+    """`methodId` is the start of `input`, and some servers give only one of them."""
+    stated = [text for text in (row.input, row.method_id) if text]
+    return any(text != "0x" for text in stated) if stated else None
 
 
 def _moves_ether(row: Row) -> bool:

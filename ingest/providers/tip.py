@@ -22,6 +22,29 @@ _UNSETTLED_BLOCKS = 32
 
 async def find_tip(pool: Pool, providers: Sequence[Provider], chain: Chain) -> Tip:
     """The newest block that all have, leaving out those that lag far behind."""
+    heads, final = await asyncio.gather(
+        _heads(pool, providers), _finalized(pool, providers), return_exceptions=True
+    )
+    if isinstance(heads, BaseException):
+        raise heads
+    if isinstance(final, BaseException):
+        raise final
+    newest = max(head.number for head in heads)
+    head = min(
+        head for head in heads if head.number >= newest - chain.blocks_as_long_as(_IN_STEP_BLOCKS)
+    )
+    final = head.number - chain.blocks_as_long_as(FINALITY_BLOCKS) if final is None else final
+    final = min(final, head.number - chain.blocks_as_long_as(_UNSETTLED_BLOCKS))
+    return Tip(head.number, head.hash, final, timestamp=head.timestamp)
+
+
+async def confirm_tip(pool: Pool, providers: Sequence[Provider], tip: Tip) -> Tip | None:
+    """The same height, with another hash after a reorg. None if the block is not there."""
+    header = await pool.ask(providers, lambda provider: provider.header(tip.number))
+    return replace(tip, hash=header.hash, timestamp=header.timestamp) if header else None
+
+
+async def _heads(pool: Pool, providers: Sequence[Provider]) -> list[Header]:
     asked = await asyncio.gather(*map(_head_or_error, providers))
     heads = [head for head in asked if isinstance(head, Header)]
     if not heads:  # the pool raises the cause, or waits for a quota
@@ -32,20 +55,7 @@ async def find_tip(pool: Pool, providers: Sequence[Provider], chain: Chain) -> T
         for error in asked:
             if isinstance(error, ProviderError):
                 log.warning("%s Going on with the others.", error)
-    newest = max(head.number for head in heads)
-    head = min(
-        head for head in heads if head.number >= newest - chain.blocks_as_long_as(_IN_STEP_BLOCKS)
-    )
-    final = await _finalized(pool, providers)
-    final = head.number - chain.blocks_as_long_as(FINALITY_BLOCKS) if final is None else final
-    final = min(final, head.number - chain.blocks_as_long_as(_UNSETTLED_BLOCKS))
-    return Tip(head.number, head.hash, final, timestamp=head.timestamp)
-
-
-async def confirm_tip(pool: Pool, providers: Sequence[Provider], tip: Tip) -> Tip | None:
-    """The same height, with another hash after a reorg. None if the block is not there."""
-    header = await pool.ask(providers, lambda provider: provider.header(tip.number))
-    return replace(tip, hash=header.hash, timestamp=header.timestamp) if header else None
+    return heads
 
 
 async def _head(provider: Provider) -> Header:

@@ -59,6 +59,12 @@ class Api:
         parse = partial(read_extra, shape=shape, provider=self.name)
         return await self._extras.ask(action, partial(self.call, parse, module, action, **params))
 
+    async def head(self) -> int:
+        """Asks, unless an answer is already on its way."""
+        wanted_at = time.monotonic()
+        async with self._head_turn:
+            return self._head if self._head_asked_at > wanted_at else await self.ask_head()
+
     async def ask_head(self) -> int:
         if self._has_proxy_module:
             try:
@@ -74,7 +80,7 @@ class Api:
         """A node's method: through the proxy module or, on Blockscout, its JSON-RPC path."""
         optional: type[T] = shape | None  # type: ignore[assignment]
         if self._head < 0:
-            await self.ask_head()  # which also finds out which of the two there is
+            await self.head()  # which also finds out which of the two there is
         if self._has_proxy_module:
             words = {name: str(value).lower() for name, value in arguments.items()}
             return await self.ask(optional, "proxy", method, **words)

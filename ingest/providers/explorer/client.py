@@ -74,7 +74,7 @@ class Explorer(Provider):
 
     async def header(self, block: int | Literal["latest", "finalized"]) -> Header | None:
         if block == "latest":
-            block = await self._api.ask_head()
+            block = await self._api.head()
         tag = block if isinstance(block, str) else hex(block)
         try:
             found = await self._api.proxy(_Block, "eth_getBlockByNumber", tag=tag, boolean=False)

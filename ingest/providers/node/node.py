@@ -22,6 +22,7 @@ from ingest.providers.node.replies import (
     token_transfers,
 )
 from ingest.providers.node.rpc import Call, Rpc
+from ingest.providers.node.tasks import together
 from ingest.providers.node.tracer import TraceReader
 from ingest.providers.provider import Header, Provider
 from ingest.receipt import ReceiptLogs
@@ -44,7 +45,8 @@ class RpcNode(Provider):
         self._history = AddressHistories(self.chain, self.blocks)
 
     async def searchable_kinds(self) -> frozenset[Kind]:
-        return frozenset([kind for kind in Kind if await self._history.search.index(kind)])
+        indexes = await together(map(self._history.search.index, Kind))
+        return frozenset(kind for kind, index in zip(Kind, indexes, strict=True) if index)
 
     async def scannable_kinds(self) -> frozenset[Kind]:
         """The kinds that whole blocks give."""

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import math
+import time
 from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
@@ -31,6 +32,8 @@ _LONGEST_BACKOFF_SECONDS = 10
 _TRIES_FOR_A_WRONG_URL = 3
 _FAILURES_THAT_MEAN_AN_OUTAGE = 12  # calls in a row that used up their tries
 _MAX_IN_FLIGHT = 64
+_LONGEST_CALL_SECONDS = 2.0  # that calls in flight make up for
+_SPARE_SECONDS = 0.2  # for storing a reply, and for replies that are slower than usual
 
 T = TypeVar("T")
 
@@ -62,11 +65,16 @@ class Endpoint:
         self._slot_turn = asyncio.Lock()
         self._has_answered = False
         self._failures_in_a_row = 0
+        self._reply_seconds = _LONGEST_CALL_SECONDS  # a moving average
 
     @property
     def capacity(self) -> int:
-        """How many calls in flight keep the rate limit busy."""
-        return math.ceil(min(self.pace.rate * 2 + 2, _MAX_IN_FLIGHT))
+        """How many calls in flight keep the rate limit busy.
+
+        Any more would only queue, and a long history would wait behind them for each of its pages.
+        """
+        seconds = min(self._reply_seconds + _SPARE_SECONDS, _LONGEST_CALL_SECONDS)
+        return math.ceil(min(self.pace.rate * seconds + 2, _MAX_IN_FLIGHT))
 
     async def call(
         self,
@@ -112,7 +120,9 @@ class Endpoint:
         await self._await_turn()
         throttled = False
         try:
+            sent_at = time.monotonic()
             reply = await self._transport.send(url, json)
+            self._reply_seconds += (time.monotonic() - sent_at - self._reply_seconds) / 8
             plan = stated_plan(reply.headers)
             if self._rate_is_assumed and plan.per_minute:
                 self.pace.set_limit(plan.per_minute / 60)

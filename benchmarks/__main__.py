@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 
+from benchmarks.harness import environment
 from benchmarks.replay import SHARED
 
 USUAL = [
@@ -38,7 +39,8 @@ def main() -> int:
             print(f"{name}: skipped, since ../shared is not there", flush=True)
             continue
         print(name, flush=True)
-        done = subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], stdout=subprocess.PIPE)
+        command = [sys.executable, "-m", f"benchmarks.{name}"]
+        done = subprocess.run(command, stdout=subprocess.PIPE, env=environment(""))
         if done.returncode:
             failed.append(name)
             continue

@@ -1,7 +1,7 @@
 """Every command that reads or builds a graph, on a small and a large one. Needs the replay.
 
-The small graph follows 30 consensus seeds for two hops, and the large one all 383 for ten. Each
-time is that of a new process. Start-up is the best of five runs.
+The small graph follows 30 consensus seeds for two hops, and the large one all of them for ten, both
+with `--strategy flow`. Each time is that of a new process. Start-up is the best of five runs.
 """
 
 import json
@@ -30,6 +30,7 @@ def commands(place, explorer: str, size: str) -> dict[str, float]:
     seeds = [seed["address"] for seed in json.loads(timed("seeds", "seeds", "--json"))]
     online, model = ("--explorer", explorer, "--no-sync"), folder / "model"
     which = (*seeds[:SMALL_SEEDS], "--max-hops=2") if size == "small" else ()
+    which += ("--strategy=flow",)
     timed("crawl", "crawl", "--seeds", *which, *online)
     timed("crawl_again", "crawl", "--seeds", *which, *online)
     timed("refresh", "refresh", *online)

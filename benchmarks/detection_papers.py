@@ -108,7 +108,7 @@ def paper_graph() -> dict[str, float]:
     """Node classification as the paper does it: the seeds against every other node."""
     with (
         replay(*EVERYTHING) as running,
-        scratch_workspace(explorer=running.url, label_mirror=LABELS) as workspace,
+        scratch_workspace(explorer=running.url, label_mirror=LABELS, price_url="none") as workspace,
     ):
         graph = workspace.crawl(preset="paper", kinds="normal", max_hops=PAPER_GRAPH_HOPS)
         assert graph.complete

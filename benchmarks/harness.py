@@ -60,13 +60,17 @@ def query(url: str, statement: str) -> object:
 
 
 def environment(database_url: str) -> dict[str, str]:
-    """None of the user's settings, and every default URL on loopback."""
+    """None of the user's settings, no prices, and every other default URL on loopback."""
     theirs = ("SCAMGRAPH_", "ETH", "BLOCKSCOUT_")
     return {name: value for name, value in os.environ.items() if not name.startswith(theirs)} | {
         "SCAMGRAPH_DATABASE_URL": database_url,
         "SCAMGRAPH_CONFIG": os.devnull,
         "SCAMGRAPH_DEFAULT_EXPLORER": f"{NOWHERE}/api",
         "SCAMGRAPH_LABEL_MIRROR": NOWHERE,
+        "SCAMGRAPH_NAMETAG_URL": NOWHERE,
+        "SCAMGRAPH_METADATA_URL": NOWHERE,
+        "SCAMGRAPH_ETHPLORER_URL": NOWHERE,
+        "SCAMGRAPH_PRICE_URL": "none",
     }
 
 

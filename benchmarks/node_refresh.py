@@ -48,7 +48,7 @@ def measure(trace_style: str, folder: Path, database_url: str) -> dict[str, floa
     ):
         node.tally(head=OLD_BLOCKS)
         workspace.backfill(0)
-        before = workspace.crawl(address(0))
+        before = workspace.crawl(address(0), strategy="flow")
         node.tally(head=OLD_BLOCKS + NEW_BLOCKS)
         began = time.perf_counter()
         (refreshed,) = workspace.refresh().graphs

@@ -10,6 +10,8 @@ import httpx
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CHAIN, LABELS = SHARED / "data/chain", SHARED / "data/labels"
 UPBIT = "0xa09871aeadf4994ca12f5c0b6056bbd1d343c029"
+RONIN = "0x098b716b8aaf21512996dc57eb0615e2383e2f96"
+CRYPTOPIA = "0xd4e79226f1e5a7a28abb58f4704e53cd364e8d11"
 EVERYTHING = [
     *(CHAIN / f"{name}.parquet" for name in ("upbit", "heists", "wallets", "xblock")),
     *("--tokens", CHAIN / "wallets-tokens.parquet"),
@@ -19,6 +21,7 @@ EVERYTHING = [
 class Replay:
     def __init__(self, url):
         self.url = url
+        self.prices = url.removesuffix("api") + "prices"
 
     def control(self, **changes):
         """Changes its behaviour, and gives its counts of calls."""

@@ -1,9 +1,9 @@
 """Whole commands on a store of 5 million transfers: against networkx, and at ten times the size.
 
-Every time is that of a new process, start-up included. `crawl --offline` also traces value and
-stores the graph, which the networkx script does not; the two must give the same edges. `refresh`
-reads 100 new blocks from a mock node, and rebuilds the graph. The edge list export has no features,
-and the CSV export has them.
+Every time is that of a new process, start-up included. `crawl --strategy flow --offline` also
+traces value and stores the graph, which the networkx script does not; both must give the same
+edges. `refresh` reads 100 new blocks from a mock node. The edge list export has no features, and
+the CSV export has them.
 """
 
 import json
@@ -23,7 +23,7 @@ _DEEPEST = "SELECT address FROM readable_nodes WHERE graph = '{}' ORDER BY hop D
 def offline_commands(url: str, graph: str, folder: Path) -> dict[str, Measured]:
     hops = f"--max-hops={CHAIN_HOPS if graph == 'chain' else 10}"
     words = {
-        "crawl": ("crawl", "--seeds", seed_of(graph), hops, "--offline"),
+        "crawl": ("crawl", "--seeds", seed_of(graph), hops, "--strategy=flow", "--offline"),
         "export": ("export", "--format=edgelist", "--out", folder / graph),
         "features": ("export", "--format=csv", "--out", folder / graph),
         "report": ("report", "--out", folder / f"{graph}.html"),

@@ -2,7 +2,7 @@
 
 The graph is a made-up tree of 1,200 addresses, 35 to a branch. Each key has an explorer of its own,
 which refuses more than 10 calls in any second and answers after 0.1 s. The time is that of the
-whole `crawl --distributed --kinds normal` command, with the workers already running.
+whole `crawl --distributed --strategy flow --kinds normal` command, with the workers running.
 """
 
 import json
@@ -65,7 +65,7 @@ def crawl(place, workers: int, keys: int) -> tuple[float, float]:
             running.callback(worker.terminate)
             worker.stderr.readline()
         words = ("--seeds", to_hex(address(0)), "--kinds=normal", "--no-sync", "--distributed")
-        seconds = scamgraph(database, "crawl", *words).seconds
+        seconds = scamgraph(database, "crawl", *words, "--strategy=flow").seconds
     return seconds, sum(one.refused for one in explorers) / sum(one.calls for one in explorers)
 
 

@@ -1,0 +1,106 @@
+"""The calls that a default crawl takes on the crowd, and their time on a keyless quota.
+
+Each case is crawled twice, into empty databases. The first crawl runs to its end. The second is
+stopped and resumed on a budget that grows by a quarter each time, so a milestone's calls are an
+upper bound, and include those of resuming. A dollar has its outcome once the unfinished graph
+counts it under the outcome that the complete graph does. A mule is found once traced money reaches
+it.
+
+The calls are the client's own count. The times are not measured: they are computed from the calls,
+at 2 a second and 10,000 a day.
+
+The last figure is for a comparison with BlockchainSpider, which no package registry has: the calls
+to find Upbit's mules on the plain replay, with normal transfers only.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from benchmarks.harness import Scratch, scratch
+from benchmarks.replay import CHAIN, EVERYTHING, LABELS, RONIN, UPBIT, Replay, replay
+from ingest.transfer import DAY
+from scamgraph import Graph, Workspace
+
+CASES = {"upbit": UPBIT, "ronin": RONIN, "consensus": None}
+CALLS_A_SECOND, CALLS_A_DAY = 2, 10_000
+FIRST_BUDGET, GROWTH = 40, 0.25
+
+Milestone = Callable[[Graph], bool]
+
+
+def keyless_minutes(calls: int) -> float:
+    days, on_the_last = divmod(calls - 1, CALLS_A_DAY)
+    return (days * DAY + (on_the_last + 1) / CALLS_A_SECOND) / 60
+
+
+def has_outcomes(graph: Graph, complete: Graph) -> bool:
+    so_far, final = graph.summary.outcomes, complete.summary.outcomes
+    agreed = sum(min(so_far.get(outcome) or 0, usd or 0) for outcome, usd in final.items())
+    return agreed >= 0.9 * complete.summary.left_usd
+
+
+def has_mules(graph: Graph) -> bool:
+    mules = set((CHAIN / "upbit-mules.txt").read_text().lower().split())
+    reached = {UPBIT, *graph.edges().filter(pl.col("traced") > 0)["target"]}
+    return len(mules & reached) >= 0.95 * len(mules)
+
+
+@contextmanager
+def empty_workspace(place: Scratch, server: Replay) -> Iterator[Workspace]:
+    urls = {"explorer": server.url, "price_url": server.prices, "label_mirror": LABELS}
+    with Workspace(home=place.folder, database_url=place.new_database(), **urls) as workspace:
+        yield workspace
+
+
+def calls_until(
+    milestones: dict[str, Milestone], workspace: Workspace, seed: str | None, **options: object
+) -> dict[str, int]:
+    calls, reached = 0, {}
+    while waiting := milestones.keys() - reached.keys():
+        graph = workspace.crawl(seed, max_calls=max(int(calls * GROWTH), FIRST_BUDGET), **options)
+        calls += graph.calls
+        reached |= {name: calls for name in sorted(waiting) if milestones[name](graph)}
+        if graph.complete and len(reached) < len(milestones):
+            raise RuntimeError(f"the complete graph meets only {list(reached)}")
+    return reached
+
+
+def measure(place: Scratch, crowd: Replay, case: str) -> dict[str, float]:
+    with empty_workspace(place, crowd) as workspace:
+        whole = workspace.crawl(CASES[case])
+    if not whole.complete:
+        raise RuntimeError(f"the {case} graph is incomplete")
+    milestones: dict[str, Milestone] = {"90_percent": lambda graph: has_outcomes(graph, whole)}
+    if case == "upbit":
+        milestones["mules"] = has_mules
+    with empty_workspace(place, crowd) as workspace:
+        calls = {"complete": whole.calls} | calls_until(milestones, workspace, CASES[case])
+    figures = {}
+    for name, count in calls.items():
+        figures[f"crowd_{case}_{name}_calls"] = count
+        figures[f"crowd_{case}_{name}_keyless_minutes"] = keyless_minutes(count)
+    return figures
+
+
+def replay_mules(place: Scratch, plain: Replay) -> dict[str, float]:
+    with empty_workspace(place, plain) as workspace:
+        return calls_until(
+            {"replay_upbit_mules_calls": has_mules}, workspace, UPBIT, kinds="normal"
+        )
+
+
+def run() -> dict[str, float]:
+    figures = {}
+    with scratch() as place:
+        for case in CASES:
+            with replay(*EVERYTHING, tool="crowd") as crowd:
+                figures |= measure(place, crowd, case)
+        with replay(*EVERYTHING) as plain:
+            return figures | replay_mules(place, plain)
+
+
+if __name__ == "__main__":
+    print(json.dumps(run(), indent=2))

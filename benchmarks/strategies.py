@@ -1,0 +1,56 @@
+"""`value` beside `flow`, offline, for each stored transfer that they read.
+
+Both crawl the `paper` and `tenfold` graphs of the store of 5 million made-up transfers, at a
+made-up price of $2,000. `value` is given no limit of addresses and a least sum of a cent, so that
+it reads as much as it can. A transfer counts as read if either party's history was. Each time is
+that of a new process, less the time of a crawl that finds nothing.
+"""
+
+import json
+
+from benchmarks.harness import query, scamgraph, scratch
+from benchmarks.large_store import WIDTHS, fill, seed_of
+
+STRATEGIES = {"flow": (), "value": ("--max-addresses=1000000", "--min-traced=0.01")}
+_PRICES = """
+INSERT INTO prices SELECT '', day, 2000, now()
+FROM generate_series(date '2020-09-01', date '2020-09-30', '1 day') AS day
+"""
+_READ = """
+WITH read AS (
+    SELECT address FROM graph_nodes JOIN graphs ON id = graph_id
+    WHERE graphs.name = '{}' AND expanded)
+SELECT count(*) FROM transfers WHERE sender IN (TABLE read) OR receiver IN (TABLE read)
+"""
+
+
+def crawl_seconds(url: str, graph: str, strategy: str) -> float:
+    words = "--seeds", seed_of(graph), f"--graph={graph}-{strategy}", f"--strategy={strategy}"
+    return scamgraph(url, "crawl", *words, *STRATEGIES[strategy], "--offline").seconds
+
+
+def measure(url: str) -> dict[str, float]:
+    query(url, _PRICES)
+    figures, each = {}, {}
+    for strategy in STRATEGIES:
+        start_up = crawl_seconds(url, "nobody", strategy)
+        for graph in WIDTHS:
+            seconds = crawl_seconds(url, graph, strategy) - start_up
+            read = query(url, _READ.format(f"{graph}-{strategy}"))
+            each[graph, strategy] = seconds / read
+            figures[f"{graph}_{strategy}_transfers_read"] = read
+            figures[f"{graph}_{strategy}_microseconds_a_transfer"] = seconds / read * 1e6
+    for graph in WIDTHS:
+        figures[f"{graph}_value_vs_flow"] = each[graph, "value"] / each[graph, "flow"]
+    growth = each["tenfold", "value"] / each["paper", "value"]
+    return figures | {"tenfold_value_vs_paper_a_transfer": growth}
+
+
+def run() -> dict[str, float]:
+    with scratch() as place:
+        fill(url := place.new_database())
+        return measure(url)
+
+
+if __name__ == "__main__":
+    print(json.dumps(run(), indent=2))

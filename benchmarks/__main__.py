@@ -17,13 +17,23 @@ USUAL = [
     "crawl",
     "workers",
     "scale",
+    "strategies",
+    "quota",
     "server",
     "embed",
     "detection",
     "detection_alarms",
 ]
 ON_REQUEST = ["checks", "detection_papers"]  # they take many minutes
-NEED_SHARED = {"checks", "commands", "crawl", "detection", "detection_alarms", "detection_papers"}
+NEED_SHARED = {
+    "checks",
+    "quota",
+    "commands",
+    "crawl",
+    "detection",
+    "detection_alarms",
+    "detection_papers",
+}
 
 
 def main() -> int:

@@ -5,7 +5,10 @@ It needs no pg_dump of the server's version, and restoring a file runs nothing t
 
 import zipfile
 import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated, TypeVar
 
 import msgspec
 import psycopg
@@ -27,9 +30,21 @@ _DAMAGE = (
     zlib.error,
     EOFError,
     KeyError,
+    ValueError,
+    TypeError,
+    RuntimeError,  # encrypted, packed in an unknown way, or nested without end
     msgspec.DecodeError,
     psycopg.DataError,
+    psycopg.IntegrityError,
+    psycopg.errors.UndefinedColumn,
+    psycopg.errors.DuplicateColumn,
+    psycopg.errors.SyntaxError,
 )
+
+
+class _Stamp(msgspec.Struct):
+    format: int
+    revision: Annotated[str, msgspec.Meta(pattern=r"^(?!0000)\d{4}$")] = REVISION
 
 
 class StoredTable(msgspec.Struct, frozen=True):
@@ -47,64 +62,98 @@ class Backup(msgspec.Struct, frozen=True):
         return self.tables[table].rows
 
 
+B = TypeVar("B", bound=Backup)
+
+
 def write_backup(store: Store, path: Path) -> Backup:
     """Of one moment, whatever other runs do meanwhile."""
-    tables = {}
     with (
         store.transaction(snapshot=True) as db,
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        cursor = driver(db).cursor()
-        for table in _tables(db):
-            columns, pending = _columns(table), bytearray()
-            with (
-                archive.open(f"{table.name}.copy", "w", force_zip64=True) as file,
-                cursor.copy(_copy(table.name, columns, "TO STDOUT")) as copy,
-            ):
-                for row in copy:
-                    pending += row
-                    if len(pending) > _CHUNK_BYTES:
-                        file.write(pending)
-                        pending.clear()
-                file.write(pending)
-            tables[str(table.name)] = StoredTable(columns, cursor.rowcount)
+        tables = {str(table.name): dump_table(db, archive, table) for table in stored_tables(db)}
         backup = Backup(FORMAT, REVISION, stored_chain(db).id, tables)
         archive.writestr(_CONTENTS, msgspec.json.encode(backup))
     return backup
 
 
+def dump_table(
+    db: Connection,
+    archive: zipfile.ZipFile,
+    table: Table,
+    rows: str | None = None,
+    without: Collection[str] = (),
+) -> StoredTable:
+    """`rows` is the SQL that follows FROM, if not every row is wanted. `without` names columns."""
+    columns, pending = [name for name in _columns(table) if name not in without], bytearray()
+    query = SQL("COPY (SELECT {} FROM {}) TO STDOUT (FORMAT binary)").format(
+        _listed(columns), SQL(rows) if rows else Identifier(table.name)
+    )
+    cursor = driver(db).cursor()
+    with (
+        archive.open(f"{table.name}.copy", "w", force_zip64=True) as file,
+        cursor.copy(query) as copy,
+    ):
+        for row in copy:
+            pending += row
+            if len(pending) > _CHUNK_BYTES:
+                file.write(pending)
+                pending.clear()
+        file.write(pending)
+    return StoredTable(columns, cursor.rowcount)
+
+
 def restore_backup(store: Store, path: Path) -> Backup:
     """Into an empty database, whole or not at all."""
-    try:
-        with zipfile.ZipFile(path) as archive, store.transaction() as db:
-            with archive.open(_CONTENTS) as file:
-                backup = msgspec.json.decode(file.read(_LARGEST_CONTENTS), type=Backup)
-            if backup.format > FORMAT or backup.revision > REVISION:
-                raise InputError(f"{path} was written by a newer scamgraph. Upgrade scamgraph.")
-            if store.chain_id() not in (None, backup.chain_id):
-                raise InputError(f"{path} is of chain {backup.chain_id}; pass that as --chain.")
-            tables = _tables(db)
-            _empty(db, tables)
-            if backup.revision == REVISION:
-                _load(db, archive, backup, tables)
-            else:
-                _load_older(db, archive, backup, tables)
-            driver(db).execute(SQL("ANALYZE {}").format(_listed([t.name for t in tables])))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (*_DAMAGE, psycopg.IntegrityError, psycopg.errors.UndefinedColumn):
-        raise InputError(f"{path} is damaged, or is not from `scamgraph db backup`.") from None
+    with reading_archive(path, "db backup") as archive, store.transaction() as db:
+        backup = read_contents(archive, _CONTENTS, Backup, FORMAT)
+        if store.chain_id() not in (None, backup.chain_id):
+            raise InputError(f"{path} is of chain {backup.chain_id}; pass that as --chain.")
+        fill_tables(db, archive, backup, stored_tables(db))
     return backup
 
 
-def is_backup(path: Path) -> bool:
+@contextmanager
+def reading_archive(path: Path, command: str) -> Iterator[zipfile.ZipFile]:
+    """Turns whatever is wrong with the file, or with the rows in it, into one message."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except _DAMAGE:
+        raise InputError(f"{path} is damaged, or is not from `scamgraph {command}`.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def read_contents(archive: zipfile.ZipFile, name: str, shape: type[B], newest: int) -> B:
+    with archive.open(name) as file:
+        text = file.read(_LARGEST_CONTENTS)
+    stamp = msgspec.json.decode(text, type=_Stamp)  # a newer file may have another shape
+    if stamp.format > newest or stamp.revision > REVISION:
+        raise InputError(f"{archive.filename} was written by a newer scamgraph. Upgrade scamgraph.")
+    return msgspec.json.decode(text, type=shape)
+
+
+def fill_tables(
+    db: Connection, archive: zipfile.ZipFile, backup: Backup, tables: list[Table]
+) -> None:
+    """They must be empty."""
+    _empty(db, tables)
+    if backup.revision == REVISION:
+        _load(db, archive, backup, tables)
+    else:
+        _load_older(db, archive, backup, tables)
+    driver(db).execute(SQL("ANALYZE {}").format(_listed([table.name for table in tables])))
+
+
+def is_backup(path: Path, contents: str = _CONTENTS) -> bool:
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
-        return _CONTENTS in archive.namelist()
+        return contents in archive.namelist()
 
 
-def _tables(db: Connection) -> list[Table]:
+def stored_tables(db: Connection) -> list[Table]:
     """Whichever the database has. Each comes after those that it refers to."""
     found = MetaData()
     found.reflect(db)
@@ -119,12 +168,6 @@ def _listed(names: list[str]) -> Composed:
     return SQL(", ").join(map(Identifier, names))
 
 
-def _copy(table: str, columns: list[str], direction: str) -> Composed:
-    return SQL(f"COPY {{}} ({{}}) {direction} (FORMAT binary)").format(
-        Identifier(table), _listed(columns)
-    )
-
-
 def _empty(db: Connection, tables: list[Table]) -> None:
     driver(db).execute(SQL("LOCK {} IN EXCLUSIVE MODE").format(_listed([t.name for t in tables])))
     for table in reversed(tables):
@@ -133,16 +176,19 @@ def _empty(db: Connection, tables: list[Table]) -> None:
         elif db.scalar(select(exists().select_from(table))):
             raise InputError(
                 f"This database is not empty: its table {table.name} has rows. "
-                "Restore into a new SCAMGRAPH_HOME or SCAMGRAPH_DATABASE_URL."
+                "Use a new SCAMGRAPH_HOME or SCAMGRAPH_DATABASE_URL."
             )
 
 
 def _load(db: Connection, archive: zipfile.ZipFile, backup: Backup, tables: list[Table]) -> None:
     for table in tables:
         if stored := backup.tables.get(table.name):
+            query = SQL("COPY {} ({}) FROM STDIN (FORMAT binary)").format(
+                Identifier(table.name), _listed(stored.columns)
+            )
             with (
                 archive.open(f"{table.name}.copy") as file,
-                driver(db).cursor().copy(_copy(table.name, stored.columns, "FROM STDIN")) as copy,
+                driver(db).cursor().copy(query) as copy,
             ):
                 while chunk := file.read(_CHUNK_BYTES):
                     copy.write(chunk)
@@ -156,9 +202,9 @@ def _load_older(
     usual = db.scalar(text("SHOW search_path"))
     driver(db).execute(f"CREATE SCHEMA {_OLD_SCHEMA}; SET LOCAL search_path = {_OLD_SCHEMA}")
     upgrade(db, backup.revision)
-    _load(db, archive, backup, _tables(db))
+    _load(db, archive, backup, stored_tables(db))
     upgrade(db)
-    migrated = {table.name for table in _tables(db)}
+    migrated = {table.name for table in stored_tables(db)}
     db.execute(text("SELECT set_config('search_path', :path, true)"), {"path": usual})
     move = SQL("INSERT INTO {0} ({1}) OVERRIDING SYSTEM VALUE SELECT {1} FROM {2}.{0}")
     for table in (table for table in tables if table.name in migrated):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
     from torch_geometric.data import Data
 
+    from graphgen.export.bundle import Bundle
     from graphgen.query.crews import Crew
     from scamgraph.jobs.export import Exported
 
@@ -138,6 +139,12 @@ class Graph:
         from scamgraph.jobs.evidence import write_evidence
 
         return write_evidence(self._context, self.name, subject, Path(folder).expanduser())
+
+    def save_bundle(self, path: str | Path) -> "Bundle":
+        """Writes it and all that decides it to one file, for `Workspace.load_bundle`."""
+        from scamgraph.jobs.bundle import save_bundle
+
+        return save_bundle(self._context, self.name, Path(path).expanduser())
 
     def to_networkx(self) -> "nx.MultiDiGraph[str]":
         from graphgen.export.networks import to_networkx

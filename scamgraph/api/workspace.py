@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from graphgen.build.limits import MAX_HISTORY, CrawlLimits
@@ -21,6 +22,7 @@ from scamgraph.jobs.running import run_to_end
 from scamgraph.settings import Settings
 
 if TYPE_CHECKING:
+    from graphgen.export.bundle import Bundle
     from graphgen.query.path import MoneyPath
     from graphgen.query.status import Status
     from ingest.files.importer import ImportResult
@@ -208,6 +210,12 @@ class Workspace:
         from scamgraph.jobs.path import read_path
 
         return read_path(self.context, source, target, graph)
+
+    def load_bundle(self, path: str | Path) -> "Bundle":
+        """Fills this database, which must be empty, with the graph of a bundle."""
+        from graphgen.export.bundle import load_bundle
+
+        return load_bundle(self.store, Path(path).expanduser())
 
     def status(self) -> "Status":
         from graphgen.query.status import read_status

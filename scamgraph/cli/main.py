@@ -14,6 +14,7 @@ import typer
 from ingest.errors import ScamgraphError
 from ingest.text import clean_text
 from scamgraph.cli import (
+    bundle,
     casework,
     crawl,
     database,
@@ -56,6 +57,7 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "serve": serve.serve,
         "show": look.show,
         "export": graphs.export,
+        "bundle": bundle.app,
     },
     "Work a case": {
         "mark": casework.mark,

@@ -1,21 +1,24 @@
 """`mark`: changes what the user has decided about an address, and builds the graph again."""
 
+import dataclasses
 import logging
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from graphgen.build.builder import Builder
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.seeds import graph_lock
 from graphgen.query.place import find_node
 from graphgen.rules.marks import MARK_KINDS, Mark
 from graphgen.store.graphs import require_graph
 from graphgen.store.marks import save_marks
-from graphgen.store.records import StoredGraph
+from graphgen.store.records import GraphSpec, StoredGraph
 from graphgen.store.runs import Run
 from ingest.address import ZERO_ADDRESS, parse_address, to_hex
 from ingest.errors import InputError, ProviderError
 from ingest.fetch.source import Source
+from ingest.store.coverage import Tip
 from ingest.text import MAX_TEXT, clean_text
 from scamgraph.jobs.context import JobContext
 
@@ -66,18 +69,24 @@ def _change(
                 graph = require_graph(db, name)
                 spec = replace(graph.spec, marks=_marks_after(db, graph, address, mark))
                 save_marks(db, graph, spec.marks, address)
-            # Most marks need nothing new, and then no provider has to be there.
-            graph = await context.builder(None, limits).build(spec, graph.tip)
-            if source and not graph.complete:
-                try:
-                    tip = await source.pin(graph.tip)
-                    graph = await context.builder(source, limits).build(spec, tip)
-                except ProviderError as error:
-                    log.warning("%s", error)
+            graph = await _build(context.builder(source, limits), spec, graph.tip)
         run.outcome = "complete" if graph.complete else "incomplete"
         return graph
 
     return context.run(f"mark {name}", limits, work)
+
+
+async def _build(builder: Builder, spec: GraphSpec, tip: Tip) -> StoredGraph:
+    """Most marks need nothing new, so the store stands in for a provider that cannot be had."""
+    from_store, graph = dataclasses.replace(builder, source=None), None
+    if not tip.hash:  # it was built from files, and stays so if it can
+        graph = await from_store.build(spec, tip)
+    if builder.source and not (graph and graph.complete):
+        try:
+            graph = await builder.build(spec, await builder.source.pin(tip))
+        except ProviderError as error:
+            log.warning("%s", error)
+    return graph or await from_store.build(spec, tip)
 
 
 def _marks_after(

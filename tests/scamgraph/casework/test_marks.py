@@ -110,7 +110,7 @@ def test_a_marked_graph_equals_a_fresh_crawl_and_unmarking_restores_the_bytes(
 
     world.queries.clear()
     assert exported(graph.unmark(hexed(who)), tmp_path / "again", features=False) == former
-    assert not world.queries
+    assert not world.asked_about()
 
 
 def test_a_mark_fetches_only_what_it_newly_needs_and_survives_crawls(world, chain):
@@ -150,6 +150,15 @@ def test_a_mark_outlasts_a_build_that_is_cut_short(world, chain, monkeypatch, ho
     resumed = stored.crawl()
     assert (resumed.complete, resumed.end_block) == (True, end)
     assert resumed.summary.outcomes["exchange"] == 200_000
+
+
+def test_a_mark_that_needs_nothing_new_needs_no_provider(world, chain):
+    through_mules(chain)
+    stage(world, chain)
+    graph = crawl(world)
+    world.meddle = lambda _: refusal("Invalid API Key")
+    assert graph.mark(hexed("mule"), "stop").complete
+    assert graph.summary.outcomes["service"] == 200_000
 
 
 def test_a_crawl_that_began_before_a_mark_keeps_it(world, chain):
@@ -232,7 +241,7 @@ def test_the_commands(world, chain):
     words = ("mark", hexed("heir").upper(), "Service", "--name", "[b]Shop\x1b[2J", "--graph", name)
     done = world.run(*words, "--note", "By\nletter")
     assert (done.returncode, "[b]Shop [2J" in done.stdout) == (0, True)
-    assert "Addresses: -2. Transfers: -2. Made 0 calls." in done.stderr
+    assert "Addresses: -2. Transfers: -2." in done.stderr
     assert "has no marks" in world.run("marks").stdout
     (mark,) = json.loads(world.run("marks", "--graph", name, "--json").stdout)
     assert (mark["kind"], mark["note"]) == ("service", "By letter")

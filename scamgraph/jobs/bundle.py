@@ -1,0 +1,36 @@
+"""`bundle save`: one graph, and all that decides it, in one file."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from graphgen.build.basis import read_by_value
+from graphgen.build.progress import Progress
+from graphgen.build.seeds import graph_lock
+from graphgen.export.bundle import CONTENTS, Bundle, write_bundle
+from graphgen.store.graphs import require_graph
+from ingest.errors import InputError
+from ingest.store.backup import is_backup
+from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.running import run_to_end
+from scamgraph.output import ZIP, draft_of
+
+
+def save_bundle(context: JobContext, name: str, path: Path) -> Bundle:
+    """It fetches nothing, so it carries only what the store has by now."""
+    if path.is_file() and path.stat().st_size and not is_backup(path, CONTENTS):
+        raise InputError(f"{path} exists, and is not an earlier bundle. Choose another name.")
+    with draft_of(path, ZIP) as draft:
+        assert draft is not None
+        return run_to_end(_save(context, name, draft))
+
+
+async def _save(context: JobContext, name: str, path: Path) -> Bundle:
+    store = context.store
+    async with store.lock(graph_lock(name)):
+        with store.transaction() as db:
+            graph = require_graph(db, name)
+        context.progress(Progress("Writing the bundle"))
+        is_by_value = graph.spec.options.strategy == "value"
+        histories, windows = await read_by_value(store, graph) if is_by_value else (set(), [])
+        with store.transaction(snapshot=True) as db:
+            return write_bundle(db, graph, histories, windows, version("scamgraph"), path)

@@ -92,7 +92,7 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     tail = graph.name if graph else None, block
 
     stops, ends, listed = _Stops(db, graph), (source, target), set(listed_tokens(db))
-    listed.update(graph.spec.options.assets if graph else ())
+    listed.update(graph.spec.options.assets_on(stored_chain(db)) if graph else ())
     search = PathSearch(db, ends, listed, stops.among, _dust(db))
     rows = search.run()
     if not rows and search.has_skipped_dust:

@@ -26,7 +26,7 @@ def test_what_is_no_chain_is_refused(given):
         parse_chain(given)
 
 
-def test_each_chain_has_its_own_database(world):
+def test_each_chain_has_its_own_database(world, tmp_path):
     world.set_chain([pay(1, "seed", "mule", 10**18)])
     world.crawl(strategy="flow")
     polygon = world.workspace(chain="polygon")
@@ -35,6 +35,8 @@ def test_each_chain_has_its_own_database(world):
     assert world.queries[-1]["chainid"] == "137"
     assert [total.symbol for total in graph.summary.sent_by_seeds] == ["POL"]
     assert graph.edges().select("asset", "symbol").rows() == [("POL", "POL")]
+    page = graph.report(tmp_path / "there.html").read_text()
+    assert "1,000 of polygon" in page and "ETH" not in page.partition("<script")[0]
     with polygon.store.transaction() as db:
         for view in ("readable_edges", "readable_transfers", "readable_assets"):
             coins = text(f"SELECT asset, symbol FROM {view} WHERE asset !~ '^0x'")

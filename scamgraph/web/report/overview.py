@@ -11,6 +11,7 @@ from graphgen.rules.outcomes import OUTCOMES
 from graphgen.store.assets import load_assets
 from graphgen.store.records import Exit, StoredGraph
 from ingest.address import parse_address
+from ingest.store.database import stored_chain
 from scamgraph.web.report.lists import LISTS
 
 SERVICES_LISTED = 1_000
@@ -21,6 +22,7 @@ def template_fields(db: Connection, graph: StoredGraph) -> dict[str, Any]:
     first_seeds = LISTS["seeds"](db, graph, range(1)).items if summary.seeds == 1 else []
     return {
         "graph": graph,
+        "chain": stored_chain(db),
         "only_seed": next(
             iter(read_parties(db, graph, [parse_address(s.address) for s in first_seeds])), None
         ),

@@ -12,13 +12,15 @@ def serve(
     port: Annotated[int, option("The port on 127.0.0.1 (default: a free one).", metavar="N")] = 0,
     explorer: common.Explorers = None,
     rpc: common.Rpc = None,
+    rate: common.Rate = None,
+    mirror: common.Mirror = None,
     no_sync: common.NoSync = False,
     offline: common.Offline = False,
 ) -> None:
     """Open the report as a live page on this machine, in which to trace and steer."""
-    settings = {"explorer": explorer, "rpc": rpc, "no_sync": no_sync, "offline": offline}
+    settings = {"explorer": explorer, "rpc": rpc, "rate": rate, "label_mirror": mirror}
     with (
-        common.open_workspace(**settings) as workspace,
+        common.open_workspace(**settings, no_sync=no_sync, offline=offline) as workspace,
         workspace.serve(graph, port=port) as server,
     ):
         say(server.url)

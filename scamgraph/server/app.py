@@ -37,7 +37,7 @@ def make_app(
     app.add_exception_handler(ScamgraphError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
     shelf, routes = Shelf(context.store), JsonRoutes(app)
-    add_tracing(routes, shelf, worker)
+    add_tracing(routes, shelf, worker, context.settings.chain)
     add_reading(routes, shelf)
     add_casework(routes, context, shelf, worker)
     add_documentation(routes, token)

@@ -7,8 +7,8 @@ from msgspec import Struct
 from pydantic import BaseModel, Field
 
 from graphgen.store.graphs import find_graph, list_graphs
-from ingest.address import ADDRESS_PATTERN, HASH_PATTERN
 from ingest.errors import InputError
+from ingest.files.sheet import parse_target
 from scamgraph.jobs.crawl import Request
 from scamgraph.jobs.growing import crawl_in_rounds
 from scamgraph.server.reading import GRAPH
@@ -34,7 +34,7 @@ class Status(Struct):
     graphs: list[GraphStatus]
 
 
-def add_tracing(routes: JsonRoutes, shelf: Shelf, worker: Worker) -> None:
+def add_tracing(routes: JsonRoutes, shelf: Shelf, worker: Worker, chain_id: int | None) -> None:
     def start(request: Request, max_calls: int | None) -> Job:
         title = f"Tracing {request.name}"
         return worker.start(title, lambda context: crawl_in_rounds(context, request, max_calls))
@@ -56,11 +56,10 @@ def add_tracing(routes: JsonRoutes, shelf: Shelf, worker: Worker) -> None:
 
         Seeds that already have a graph keep its options. Others get the default ones.
         """
-        seeds = [seed.strip() for seed in trace.seeds]
-        for seed in seeds:  # anything else would be taken for the name of a file
-            if not (ADDRESS_PATTERN.fullmatch(seed) or HASH_PATTERN.fullmatch(seed)):
+        for seed in trace.seeds:
+            if not parse_target(seed):  # or it would be taken for the name of a file
                 raise InputError(f"{seed[:80]!r} is neither an address nor a transaction's hash.")
-        request = Request.of(seeds, None, {})
+        request = Request.of(trace.seeds, None, {}, chain_id)
         with shelf.store.transaction() as db:
             known = find_graph(db, request.name)
         return start(Request.again(known) if known else request, trace.max_calls)

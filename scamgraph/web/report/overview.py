@@ -43,6 +43,7 @@ def shared_data(graph: StoredGraph) -> dict[str, object]:
     return {
         "graph": graph.name,
         "outcomes": OUTCOMES,
+        "outcome_amounts": graph.summary.outcome_amounts,
         "marks": graph.spec.marks,
         "services": [
             {

@@ -13,7 +13,7 @@ async function saveCsv(service) {
 function drawService(service) {
   const cells = (leg) => [
     namedAddress(leg.target),
-    [hexLink(leg.tx_hash), html("div", { class: "muted" }, `${moment(leg.time)} from `, hexLink(leg.source)), ownPath(leg, "exit")],
+    [hexLink(leg.tx_hash), html("div", { class: "muted" }, `${moment(leg.time)} from `, namedAddress(leg.source)), ownPath(leg, "exit")],
     worth({ usd: leg.usd, amounts: [leg] }),
     worth({ usd: leg.traced_usd, amounts: [{ ...leg, amount: leg.traced }] }),
   ];

@@ -1,9 +1,10 @@
 // The page's tables of addresses. Each stands in the element that names it in data-list.
 
-const sumsOf = (address, field) =>
-  source.party(address).flows.filter((flow) => +flow[field]).map((flow) => ({ ...flow, amount: flow[field] }));
-
-const sentCells = ({ address, usd }) => [namedAddress(address), worth({ usd, amounts: sumsOf(address, "sent") })];
+function sentCells({ address, usd }) {
+  const sent = source.party(address).flows.filter((flow) => +flow.sent);
+  const amounts = sent.map((flow) => ({ amount: flow.sent, symbol: flow.symbol }));
+  return [namedAddress(address), sent[0] && worth({ usd: null, amounts }), sent[0] && dollars(usd)];
+}
 
 const GROUNDS = { deposit: "a deposit address", collector: "a collector", seed: "a seed" };
 
@@ -26,8 +27,8 @@ const LISTS = {
   held: () => endingsTable({ outcome: "held" }, "Address", 8),
   at_seeds: () => listTable("at_seeds", ["Seed", ">Not sent"], (own) => [namedAddress(own.address), worth(own)], 5),
   leads: () => listTable("leads", LEAD_HEADERS, leadCells, 5),
-  origins: () => listTable("origins", ["Address", ">Paid in"], sentCells, 5),
-  seeds: () => listTable("seeds", ["Address", ">Sent"], sentCells, 10),
+  origins: () => listTable("origins", ["Address", ">Paid in", ">Dollars"], sentCells, 5),
+  seeds: () => listTable("seeds", ["Address", ">Sent", ">Its own dollars"], sentCells, 10),
 };
 
 function drawLists() {

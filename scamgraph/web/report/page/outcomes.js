@@ -10,11 +10,18 @@ function endingsTable(wanted, title, first) {
 }
 
 async function outcomeView(outcome) {
-  if (!Object.hasOwn(data.outcomes, outcome)) return { title: "Not found", content: muted("There is no such outcome.") };
+  if (!Object.hasOwn(data.outcome_amounts, outcome)) {
+    return { title: "Not found", content: muted("No money had such an outcome.") };
+  }
+  const amounts = pagesOf(d3.sort(data.outcome_amounts[outcome], (each) => -each.usd));
+  const cells = (each) => [each.symbol, figure(each.amount), dollars(each.usd)];
   return {
     kicker: "Outcome",
     title: data.outcomes[outcome],
-    content: endingsTable({ outcome }, "Last seen at", 100),
+    content: [
+      pagedTable(`amounts/${outcome}`, ["Asset", ">Traced", ">Dollars"], amounts, cells, 5),
+      part("Where it was last seen", endingsTable({ outcome }, "Address", 100)),
+    ],
   };
 }
 

@@ -11,15 +11,18 @@ from msgspec import Struct
 from pydantic import BaseModel
 
 from graphgen.build.limits import CrawlLimits
+from graphgen.query.legs import Page
 from graphgen.query.path import MoneyPath
 from graphgen.rules.marks import Mark, MarkKind
+from graphgen.store.events import Event
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.events import describe_event, read_events
 from scamgraph.jobs.evidence import write_evidence
 from scamgraph.jobs.marks import make_mark, run_mark, run_unmark
 from scamgraph.jobs.path import explain_path, read_path
-from scamgraph.server.reading import GRAPH, Text
+from scamgraph.server.reading import GRAPH, Rows, Text
 from scamgraph.server.replies import JsonRoutes
 from scamgraph.server.shelf import Shelf
 from scamgraph.server.worker import Job, Worker
@@ -33,6 +36,11 @@ class NewMark(BaseModel, extra="forbid"):
 
 class PathAnswer(Struct):
     path: MoneyPath
+    in_words: str
+
+
+class ToldEvent(Struct):
+    event: Event
     in_words: str
 
 
@@ -70,6 +78,13 @@ def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: 
         """How money went from one address to another, as `scamgraph path` says it."""
         found = read_path(context, source, target, name)
         return PathAnswer(found, explain_path(found))
+
+    @routes.get(GRAPH + "/events")
+    def events(name: str, rows: Rows) -> Page[ToldEvent]:
+        """What refreshes have found, the newest first."""
+        found = read_events(context.store, name, None)[::-1]
+        shown = found[rows.start : rows.stop]
+        return Page([ToldEvent(event, describe_event(event)) for event in shown], len(found))
 
     @routes.app.get(GRAPH + "/evidence", response_class=_Zip)
     def evidence(name: str, subject: Text) -> Response:

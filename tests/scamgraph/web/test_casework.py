@@ -10,7 +10,7 @@ from ingest.address import parse_address
 from ingest.receipt import ReceiptLogs
 from tests.ingest.bridges.logs import ACROSS, across
 from tests.scamgraph.web.browsing import NARROW, cut_figures, opened, serious_faults, settled
-from tests.scamgraph.web.cases import ETHER, crawl_theft, set_prices
+from tests.scamgraph.web.cases import ETHER, THEFT, crawl_theft, set_prices
 from tests.support.world import address, hexed, pay
 
 NOTE = "<img src=x onerror=alert(1)> Cleared by phone"
@@ -101,8 +101,10 @@ def test_a_bridge_says_where_the_money_went_on(world, open_graph):
     assert not cut_figures(page)
 
 
-def test_a_path_is_asked_for(world, serve, open_page):
+def test_a_path_is_asked_for_and_events_are_read(world, serve, open_page):
     crawl_theft(world)
+    world.set_chain([*THEFT, pay(1_500, "holder", "fog", 30 * ETHER)], head=2_000)
+    world.workspace().refresh()
     page = open_page(serve().url)
     opened(page, "seed").get_by_role("link", name="Find a path from it").click()
     settled(page, "Find a path").get_by_label("To", exact=True).fill(hexed("deposit"))
@@ -113,6 +115,8 @@ def test_a_path_is_asked_for(world, serve, open_page):
     page.get_by_label("To", exact=True).fill("0x12")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("is not an address")
+    page.get_by_role("link", name="Events").click()
+    assert "New money reached Fog" in settled(page, "Events").inner_text()
     assert not serious_faults(page)
 
 

@@ -64,3 +64,16 @@ views.path = (from = "", to = "") => {
     content: [form("Find it", ask, end("From", "from", from), end("To", "to", to)), to && later(answer)],
   };
 };
+
+views.events = async () => {
+  const { total, table } = await firstPage((skip, limit) => source.askPage("/events", {}, skip, limit), 50);
+  const linked = (text) => text.split(/(0x[0-9a-f]{40,64})/).map((own, n) => (n % 2 ? hexLink(own) : own));
+  const cells = ({ event, in_words: said }) => [moment(event.found_at), linked(said)];
+  return {
+    kicker: counted(total, "event"),
+    title: "Events",
+    content: total
+      ? table("events", ["Found", "What happened"], cells)
+      : muted("There are none yet. Run scamgraph refresh to look for new transfers."),
+  };
+};

@@ -27,6 +27,8 @@ USERS = [to_hex(user) for user in CHAIN.users[:40]]
 # What a page takes for granted.
 CRAWLED = "scamgraph crawl --seeds --graph ronin"
 BEFORE = {
+    "bundles.md": CRAWLED,
+    "casework.md": CRAWLED,
     "exports.md": CRAWLED,
     "operations.md": CRAWLED,
     "report.md": f"{CRAWLED}; scamgraph controls; scamgraph train --out scams.model",

@@ -22,3 +22,8 @@ def save_marks(db: Connection, graph: StoredGraph, marks: Sequence[Mark], change
     )
     values = msgspec.to_builtins({"marks": marks, "summary": summary, "complete": False})
     db.execute(update(graphs).where(graphs.c.id == graph.id).values(values))
+
+
+def awaits_marks(graph: StoredGraph) -> bool:
+    """Whether its nodes and edges are still those from before a mark changed."""
+    return any(problem.reason == _NOT_BUILT for problem in graph.summary.problems)

@@ -14,6 +14,7 @@ from graphgen.query.legs import Leg
 from graphgen.query.outcomes import add_up
 from graphgen.query.roles import STOPS
 from graphgen.query.trail import EXACT
+from graphgen.rules.taint.amounts import is_diluted
 from graphgen.store.assets import exact
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
@@ -71,11 +72,14 @@ def render_letter(
     largest = sorted(entries, key=lambda leg: (-(leg.traced_usd or 0), -Decimal(leg.traced)))
     shown = sorted(largest[:TRANSFERS_SHOWN], key=lambda leg: leg.position)
     receivers = {to_hex(node.address): node for node in evidence.receivers}
+    totals, ended = asset_totals(entries), {each.asset: each.amount for each in evidence.ended}
     return templates.get_template("letter.html").render(
         evidence=evidence,
         graph=graph,
         chain=chain,
-        totals=asset_totals(entries),
+        totals=totals,
+        ends_otherwise=ended != {total.asset: total.traced for total in totals},
+        diluted=sum(is_diluted(float(leg.traced), float(leg.amount)) for leg in entries),
         traced_usd=add_up(leg.traced_usd for leg in entries),
         unpriced=sum(leg.traced_usd is None for leg in entries),
         shown=shown,

@@ -111,6 +111,7 @@ def test_a_marked_graph_equals_a_fresh_crawl_and_unmarking_restores_the_bytes(
     world.queries.clear()
     assert exported(graph.unmark(hexed(who)), tmp_path / "again", features=False) == former
     assert not world.asked_about()
+    assert not world.sql("SELECT id FROM events")  # what the user brought about is no news
 
 
 def test_a_mark_fetches_only_what_it_newly_needs_and_survives_crawls(world, chain):

@@ -108,6 +108,7 @@ def test_a_marked_graph_equals_a_fresh_crawl_and_unmarking_restores_the_bytes(
     assert json.loads(fresh.pop("manifest.json"))["summary"] == manifest["summary"]
     assert fresh == marked
 
+    world.explorer.chain.head += 500  # the fresh crawl was given the former head
     world.queries.clear()
     assert exported(graph.unmark(hexed(who)), tmp_path / "again", features=False) == former
     assert not world.asked_about()

@@ -72,7 +72,7 @@ def test_the_commands_print_text_as_text_and_mark_what_is_not_whole(world, tmp_p
     shown = json.loads(world.run("show", hexed("mule"), "--json").stdout)
     assert shown["place"]["paths_from_seeds"][0][0]["amount"] == "66"
 
-    world.crawl("unread", graph="partial", max_calls=4)
+    world.crawl("unread", graph="partial", max_calls=6)
     done = world.run("report", "--out", path := tmp_path / "report.html", "--json")
     assert json.loads(done.stdout) == {"graph": "partial", "complete": False, "file": str(path)}
     assert (done.returncode, "incomplete" in done.stderr) == (0, True)

@@ -67,6 +67,7 @@ def environment(database_url: str) -> dict[str, str]:
         "SCAMGRAPH_CONFIG": os.devnull,
         "SCAMGRAPH_DEFAULT_EXPLORER": f"{NOWHERE}/api",
         "SCAMGRAPH_LABEL_MIRROR": NOWHERE,
+        "SCAMGRAPH_MAX_AGE": "99999d",  # the mock chains end years ago
         "SCAMGRAPH_NAMETAG_URL": NOWHERE,
         "SCAMGRAPH_METADATA_URL": NOWHERE,
         "SCAMGRAPH_ETHPLORER_URL": NOWHERE,

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from graphgen.rules.options import describe_invalid
 from ingest.chains import MAINNET, parse_chain
 from ingest.errors import InputError
 from ingest.providers.config import ROUTESCAN_CHAINS, ProviderConfig, routescan_url
+from scamgraph.words import parse_age
 
 ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
 ROUTESCAN_URL = routescan_url(MAINNET.id)
@@ -41,6 +43,7 @@ class Settings(BaseSettings):
     daily_limit: Annotated[int | None, Field(gt=0)] = None
     offline: bool = False
     no_sync: bool = False
+    max_age: timedelta = timedelta(days=7)  # of a graph's end block, before `refresh` fails
 
     label_mirror: str | None = Field(None, repr=False)
     leave_out: Annotated[tuple[str, ...], NoDecode] = ()  # sources of labels
@@ -101,6 +104,11 @@ class Settings(BaseSettings):
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("max_age", mode="before")
+    @classmethod
+    def _age(cls, value: object) -> object:
+        return parse_age(value) if isinstance(value, str) else value
 
     @field_validator("chain", mode="before")
     @classmethod

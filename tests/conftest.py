@@ -87,5 +87,6 @@ def own_environment(tmp_path_factory):
         patch.setenv("SCAMGRAPH_LABEL_MIRROR", NOWHERE)
         patch.setenv("SCAMGRAPH_DEFAULT_EXPLORER", f"{NOWHERE}/api")
         patch.setenv("SCAMGRAPH_PRICE_URL", "none")
+        patch.setenv("SCAMGRAPH_MAX_AGE", "99999d")  # made-up chains and replays end years ago
         patch.setattr(endpoint, "FIRST_BACKOFF_SECONDS", 0.002)
         yield

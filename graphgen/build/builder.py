@@ -16,11 +16,12 @@ from graphgen.build.progress import Progress, QuotaWarning, Watcher
 from graphgen.build.saving import save_subgraph
 from graphgen.build.scanning import catch_up, scan_blocks
 from graphgen.build.value_crawler import ValueCrawler
+from graphgen.build.versions import Versions
 from graphgen.query.crossings import bridge_entries
 from graphgen.rules.flow.expansion import Expansion
 from graphgen.rules.subgraph import Place, Subgraph
 from graphgen.rules.value.expansion import ValueExpansion
-from graphgen.store.graphs import find_graph, mark_begun
+from graphgen.store.graphs import remember_max_history, set_pending_tip
 from graphgen.store.records import Checks, GraphSpec, StoredGraph
 from graphgen.store.scope import Scope
 from ingest.address import parse_address
@@ -57,17 +58,20 @@ class Builder:
         """`caught_up`: the caller has scanned the new blocks for the graph's addresses."""
         with self.store.transaction(snapshot=True) as db:
             labelling = Labelling.load(db, spec)
-            previous = find_graph(db, spec.name)
-        if previous and not previous.spec.is_like(spec):
-            log.warning("Replacing the graph %s, which had other seeds or options.", spec.name)
-            previous = None
+            versions = Versions.of(db, spec.name)
+        previous, limits = versions.like(spec), self.limits
+        if versions.graph and not previous:
+            when = " once the new one is whole" * versions.graph.complete
+            log.warning("Replacing the graph %s%s: it had other seeds or options.", spec.name, when)
+        if previous and limits.max_history is None:
+            limits = replace(limits, max_history=previous.max_history)
         scope = await resolve_scope(self.store, spec.options, tip, self.source, previous)
         if self.source:
             await self.source.learn_tokens([parse_address(t) for t in spec.options.tokens])
         async with open_pricing(self.store, scope, self.price_url) as pricing:
-            crawl = Crawl(self.store, scope, tip, self.source, self.limits, pricing)
+            crawl = Crawl(self.store, scope, tip, self.source, limits, pricing)
             if self.source:
-                self._begin(spec, crawl, labelling, previous)
+                self._begin(spec, crawl, labelling, versions)
                 if previous and not (caught_up or self.limits.refetch):
                     await catch_up(self.store, self.source, [previous], tip, self.watcher)
             crawler, subgraph, checking, note = await self._outlast_reorgs(crawl, labelling)
@@ -81,7 +85,13 @@ class Builder:
         }
         if pricing.problem:
             reasons = dict.fromkeys([*reasons, *labelling.seeds], pricing.problem)
-        graph = self._save(spec, crawler.crawl, labelling, subgraph, reasons, checking.summary)
+        refusal = next(iter(crawler.problems.values()), None)
+        if limits.refetch and not reasons and (failure := halted or note or refusal):
+            reasons = dict.fromkeys(labelling.seeds, f"The refetch is unfinished. {failure}")
+        is_cut = bool(reasons and (halted or limits.skip_stale))
+        graph = self._save(
+            spec, crawler.crawl, labelling, subgraph, reasons, checking.summary, is_cut
+        )
         if self.source and not halted:
             with self.store.transaction() as db:
                 bridged = sorted(bridge_entries(db, graph), key=lambda one: -(one.traced_usd or 0))
@@ -89,17 +99,18 @@ class Builder:
         return graph
 
     def _begin(
-        self, spec: GraphSpec, crawl: Crawl, labelling: Labelling, previous: StoredGraph | None
+        self, spec: GraphSpec, crawl: Crawl, labelling: Labelling, versions: Versions
     ) -> None:
         """Leaves what a killed crawl needs in order to resume: a new graph starts as its seeds."""
-        if previous:
+        if previous := versions.like(spec):
             with self.store.transaction() as db:
-                mark_begun(db, spec.name, crawl.tip)
+                set_pending_tip(db, previous.name, versions.goal(spec, crawl.tip, is_cut=True))
+                remember_max_history(db, previous.name, crawl.limits.max_history)
             return
         seeds = labelling.seeds
         start = Subgraph([Place(seed, 0, "seed", None) for seed in seeds], (), {}, {}, seeds, [])
         reasons = dict.fromkeys(seeds, "The crawl has not come to its end.")
-        self._save(spec, crawl, labelling, start, reasons, Checks())
+        self._save(spec, crawl, labelling, start, reasons, Checks(), is_cut=True)
 
     async def _outlast_reorgs(self, crawl: Crawl, labelling: Labelling) -> _Pass:
         for _ in range(_REORGS_TO_FOLLOW):
@@ -138,7 +149,7 @@ class Builder:
                 scanned = kinds & able.scannable
                 scan = Scan(scope.first, scope.last, scanned, None, self.limits.refetch)
                 note = await self._scan_forward(source, scan, scope, crawl.tip)
-                crawl = replace(crawl, limits=replace(self.limits, refetch=False))
+                crawl = replace(crawl, limits=replace(crawl.limits, refetch=False))
         return await self._crawl(crawl, labelling, able), note
 
     async def _scan_forward(self, source: Source, scan: Scan, scope: Scope, tip: Tip) -> str | None:
@@ -194,12 +205,24 @@ class Builder:
         subgraph: Subgraph,
         reasons: dict[bytes, str],
         checks: Checks,
+        is_cut: bool,
     ) -> StoredGraph:
         with self.store.transaction() as db:
             market = crawl.pricing.market
-            return save_subgraph(
-                db, spec, crawl.scope, crawl.tip, labelling, market, subgraph, reasons, checks
+            graph = save_subgraph(
+                db,
+                spec,
+                crawl.scope,
+                crawl.tip,
+                labelling,
+                market,
+                subgraph,
+                reasons,
+                checks,
+                is_cut,
             )
+            remember_max_history(db, graph.name, crawl.limits.max_history)
+        return graph
 
 
 def _crawler(crawl: Crawl, labelling: Labelling) -> Crawler[Any]:

@@ -43,7 +43,7 @@ class Crawl:
     @property
     def too_long(self) -> str:
         return (
-            f"A history is longer than {self.limits.max_history:,} rows; "
+            f"A history is longer than {self.limits.longest_history:,} rows; "
             "raise --max-history, or label the address as a service."
         )
 

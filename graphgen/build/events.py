@@ -57,7 +57,8 @@ def record_events(
 ) -> None:
     """`graph` is the known one as it now is, or a draft of it. `removed` is what it has lost."""
     before, by_address = known.graph, {node.address: node for node in nodes}
-    is_draft, is_edited = graph.id != before.id, known.is_edited(graph.spec)
+    is_draft, is_resumed = graph.id != before.id, before.tip.number == graph.tip.number
+    is_edited = known.is_edited(graph.spec) or (is_resumed and before.quiet_through is not None)
     facts = seed_facts(db, graph) | cash_outs(db, graph)
     facts |= moves(db, graph, known.seeds, known.holders, before.tip.final)
     found: list[tuple[Event, bytes | None]] = [
@@ -111,15 +112,12 @@ def _taken_back(
     removed: Sequence[Transfer],
     quiet: int | None,
 ) -> Iterator[Event]:
-    """While a first build is under way, its edges come and go untold."""
     dropped = {seed for seed, event in lost.items() if event.kind == "seed_added"}
     for seed in sorted(dropped):
         yield Event(kind="seed_dropped", address=to_hex(seed))
     otherwise, least = UNREACHED, graph.summary.least_traced_usd or 0
     if least > (before.summary.least_traced_usd or least):
         otherwise = Cause(None, f"The least sum followed has risen to ${least:,.0f}.")
-    if not before.complete and before.tip == graph.tip:
-        removed = []
     causes = explain_removals(db, removed, nodes, dropped, otherwise)
     of_key = {transfer_key("cash_out", row): c for row, c in zip(removed, causes, strict=True)}
     deposits = {event.address for event in lost.values() if event.stop == "deposit"}

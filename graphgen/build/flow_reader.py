@@ -49,7 +49,7 @@ class HistoryReader:
                     found.to_read.pop(address, None)
 
             unfinished = [address for address in found.to_read if address in found.gaps]
-            found.too_long = scope.too_long(db, unfinished, self.limits.max_history)
+            found.too_long = scope.too_long(db, unfinished, self.limits.longest_history)
             for address in found.too_long:
                 del found.to_read[address]
 

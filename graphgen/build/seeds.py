@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from graphgen.build.bounds import offline_tip
 from graphgen.build.builder import Builder
+from graphgen.build.versions import Versions
 from graphgen.rules.options import GraphOptions
-from graphgen.store.graphs import find_graph, mark_latest
+from graphgen.store.graphs import mark_latest, remove_graph
 from graphgen.store.records import GraphSpec, StoredGraph
 from graphgen.store.scope import stored_transaction
 from ingest.address import ZERO_ADDRESS, to_hex
@@ -51,10 +52,13 @@ async def crawl(builder: Builder, spec: GraphSpec, *, keep_end: bool = False) ->
         raise InputError("The zero address cannot be a seed: nobody holds its key.")
     async with store.lock(graph_lock(spec.name)):
         with store.transaction() as db:
-            previous = find_graph(db, spec.name)
-        spec = replace(spec, marks=previous.spec.marks) if previous else spec
+            versions = Versions.of(db, spec.name)
+            previous = versions.like(spec)
+            if versions.unfinished and previous is versions.graph and not keep_end:
+                remove_graph(db, versions.unfinished)  # the user has gone back to what they had
+        spec = replace(spec, marks=versions.graph.spec.marks) if versions.graph else spec
         pinned: Tip | None = None
-        if previous and previous.spec.is_like(spec):
+        if previous:
             pinned = previous.tip if keep_end and previous.tip.hash else previous.unfinished_tip
         if source:
             tip = await source.pin(pinned)
@@ -62,6 +66,8 @@ async def crawl(builder: Builder, spec: GraphSpec, *, keep_end: bool = False) ->
             tip = pinned
         else:
             tip = offline_tip(store, spec)
+            if previous and previous.tip.hash and previous.tip.number > tip.number:
+                tip = previous.tip  # balances vouch for blocks that no history was read in
         graph = await builder.build(spec, tip)
         with store.transaction() as db:
             mark_latest(db, spec.name)

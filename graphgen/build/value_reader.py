@@ -176,7 +176,7 @@ class ValueReader:
             return Answer(_supply(case, kept, through < MAX_BLOCK, False), ends_at=end)
 
         spans = self._to_fetch(case, whole) if can_fetch else []
-        most = self._crawl.limits.max_history
+        most = self._crawl.limits.longest_history
         is_too_long = bool(spans and rows and self._scope.too_long(db, [wish.address], most))
         if spans and not is_too_long:
             return Answer(None, spans)

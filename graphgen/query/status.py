@@ -31,10 +31,11 @@ class GraphStatus:
     addresses: int
     edges: int
     incomplete_addresses: int
-    fresh_as_of: datetime | None  # when every address was last up to date; None if one never was
+    fresh_as_of: datetime | None  # up to when every address is read; None if one never was
     staleness_seconds: int | None
     problems: list[Problem]
     checks: Checks
+    drafts: list["GraphStatus"]  # later builds of it, that are not whole yet
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,15 @@ def read_status(store: Store) -> Status:
 
 
 def graph_statuses(db: Connection) -> list[GraphStatus]:
-    return [_graph_status(db, graph) for graph in list_graphs(db)]
+    stored = list_graphs(db, drafts=True)
+    return [
+        _graph_status(db, graph, [d for d in stored if d.is_draft and d.spec.name == graph.name])
+        for graph in stored
+        if not graph.is_draft
+    ]
 
 
-def _graph_status(db: Connection, graph: StoredGraph) -> GraphStatus:
+def _graph_status(db: Connection, graph: StoredGraph, drafts: list[StoredGraph]) -> GraphStatus:
     summary, as_of = graph.summary, stalest_moment(db, graph)
     return GraphStatus(
         graph.name,
@@ -85,4 +91,5 @@ def _graph_status(db: Connection, graph: StoredGraph) -> GraphStatus:
         int((datetime.now(UTC) - as_of).total_seconds()) if as_of else None,
         summary.problems,
         summary.checks,
+        [_graph_status(db, draft, []) for draft in drafts],
     )

@@ -1,17 +1,26 @@
 """Saves, finds and removes graphs."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, delete, func, select, update
+from sqlalchemy import Connection, Row, delete, func, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from graphgen.store.contents import Edge, write_edges, write_nodes
-from graphgen.store.records import GraphSpec, Node, OutcomeRow, SeedOutcomeRow, StoredGraph, Summary
+from graphgen.store.records import (
+    REFRESHING,
+    UNFINISHED,
+    GraphSpec,
+    Node,
+    OutcomeRow,
+    SeedOutcomeRow,
+    StoredGraph,
+    Summary,
+)
 from graphgen.store.schema import (
     graph_edges,
     graph_nodes,
@@ -28,10 +37,10 @@ from ingest.transfer import Transfer
 _NEW_ID = select(func.nextval(func.pg_get_serial_sequence("graphs", "id")))
 
 
-def list_graphs(db: Connection) -> list[StoredGraph]:
+def list_graphs(db: Connection, *, drafts: bool = False) -> list[StoredGraph]:
     """The one that was last crawled comes first."""
     rows = db.execute(select(graphs).order_by(graphs.c.crawled_at.desc(), graphs.c.id.desc()))
-    return [_stored(row) for row in rows]
+    return [graph for graph in map(_stored, rows) if drafts or not graph.is_draft]
 
 
 def find_graph(db: Connection, name: str) -> StoredGraph | None:
@@ -42,18 +51,21 @@ def find_graph(db: Connection, name: str) -> StoredGraph | None:
 def require_graph(db: Connection, name: str | None) -> StoredGraph:
     """With no name, the latest."""
     known = list_graphs(db)
-    for graph in known:
-        if name in (None, graph.name):
-            return graph
+    if graph := next(iter(known), None) if name is None else find_graph(db, name):
+        return graph
     if not known:
         raise InputError("There is no graph yet. Make one with `scamgraph crawl --seeds`.")
     raise InputError(f"There is no graph {name!r}; there are {', '.join(g.name for g in known)}.")
 
 
-def mark_begun(db: Connection, name: str, tip: Tip) -> None:
+def set_pending_tip(db: Connection, name: str, tip: Tip | None) -> None:
     """Pins the end block, so that a killed crawl resumes with it. The graph stays as it was."""
-    pending = msgspec.to_builtins(tip)
+    pending = msgspec.to_builtins(tip) if tip else null()
     db.execute(update(graphs).where(graphs.c.name == name).values(pending_tip=pending))
+
+
+def remember_max_history(db: Connection, name: str, rows: int | None) -> None:
+    db.execute(update(graphs).where(graphs.c.name == name).values(max_history=rows))
 
 
 def mark_latest(db: Connection, name: str) -> None:
@@ -92,6 +104,7 @@ def replace_outcomes(
 def save_graph(
     db: Connection,
     graph_id: int,
+    name: str,
     spec: GraphSpec,
     scope: Scope,
     tip: Tip,
@@ -115,16 +128,18 @@ def save_graph(
         "complete": not summary.incomplete_addresses,
         "summary": msgspec.to_builtins(summary),
         "pinned_at": tip.seen_at,
-        "pending_tip": None,
+        "end_time": tip.timestamp,
         "quiet_through": None if is_past_quiet else quiet_through,
     }
-    new = insert(graphs).values(id=graph_id, name=spec.name, crawled_at=func.now(), **values)
+    new = insert(graphs).values(id=graph_id, name=name, crawled_at=func.now(), **values)
     saved = new.on_conflict_do_update(index_elements=["name"], set_=values).returning(graphs)
     return _stored(db.execute(saved).one())
 
 
 def remove_graph(db: Connection, graph: StoredGraph) -> None:
-    """Its transfers stay in the store."""
+    """With its drafts. Its transfers stay in the store."""
+    for draft in filter(None, (find_graph(db, graph.name + s) for s in (REFRESHING, UNFINISHED))):
+        remove_graph(db, draft)
     for table in (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes):
         db.execute(delete(table).where(table.c.graph_id == graph.id))
     db.execute(delete(graphs).where(graphs.c.id == graph.id))
@@ -138,9 +153,9 @@ def expanded_addresses(db: Connection, graph: StoredGraph) -> list[bytes]:
 
 
 def stalest_moment(db: Connection, graph: StoredGraph) -> datetime | None:
-    """When every address was last up to date; None if one never was."""
+    """The time of the block up to which every address is read; None if one never was."""
     if graph.complete:
-        return graph.tip.seen_at
+        return datetime.now(UTC) if graph.has_ended else _time_of(graph.tip)
     if graph.summary.checks.doubted:
         return None
     node = graph_nodes.c
@@ -153,22 +168,29 @@ def _last_whole(db: Connection, graph: StoredGraph) -> dict[bytes, datetime | No
     node = graph_nodes.c
     query = select(node.address, node.complete, node.whole_at)
     rows = db.execute(query.where(node.graph_id == graph.id, node.expanded))
-    return {address: graph.tip.seen_at if complete else at for address, complete, at in rows}
+    return {address: _time_of(graph.tip) if complete else at for address, complete, at in rows}
+
+
+def _time_of(tip: Tip) -> datetime:
+    """Where the block's own time is not known, the time at which it was the head."""
+    own = datetime.fromtimestamp(tip.timestamp, UTC) if tip.timestamp else tip.seen_at
+    return min(own, tip.seen_at)
 
 
 def _stored(row: Row[Any]) -> StoredGraph:
+    name = row.name.removesuffix(REFRESHING).removesuffix(UNFINISHED)
     seeds = None if row.named_seeds is None else tuple(row.named_seeds)
     return StoredGraph(
         row.id,
         GraphSpec(
-            row.name,
+            name,
             GraphOptions(**row.options),
             seeds,
             tuple(row.controls),
             msgspec.convert(row.thefts, tuple[tuple[bytes, bytes], ...]),
             msgspec.convert(row.marks, tuple[Mark, ...]),
         ),
-        Tip(row.end_block, row.end_hash, row.final_block, row.pinned_at),
+        Tip(row.end_block, row.end_hash, row.final_block, row.pinned_at, row.end_time),
         row.first_block,
         row.last_block,
         row.complete,
@@ -176,4 +198,6 @@ def _stored(row: Row[Any]) -> StoredGraph:
         msgspec.convert(row.pending_tip, Tip | None),
         row.assets,
         row.quiet_through,
+        row.max_history,
+        row.name.removeprefix(name),
     )

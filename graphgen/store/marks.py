@@ -21,6 +21,7 @@ def save_marks(db: Connection, graph: StoredGraph, marks: Sequence[Mark], change
         problems=[Problem(_NOT_BUILT, 1, [changed]), *graph.summary.problems],
     )
     values = msgspec.to_builtins({"marks": marks, "summary": summary, "complete": False})
+    values["quiet_through"] = max(graph.tip.number, graph.quiet_through or 0)  # a mark is no news
     db.execute(update(graphs).where(graphs.c.id == graph.id).values(values))
 
 

@@ -9,6 +9,9 @@ from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from ingest.store.coverage import Tip
 
+# A draft has its graph's name with one of these, which no name that a user gives can hold.
+REFRESHING, UNFINISHED = " (refreshing)", " (unfinished)"
+
 
 class Node(NamedTuple):
     address: bytes
@@ -188,10 +191,16 @@ class StoredGraph(Struct, frozen=True):
     pending_tip: Tip | None
     assets: list[bytes]  # of its edges and outcomes, sorted
     quiet_through: int | None = None  # until it is whole: the last block that brings no events
+    max_history: int | None = None
+    suffix: str = ""  # of a draft
 
     @property
     def name(self) -> str:
-        return self.spec.name
+        return self.spec.name + self.suffix
+
+    @property
+    def is_draft(self) -> bool:
+        return bool(self.suffix)
 
     @property
     def has_ended(self) -> bool:

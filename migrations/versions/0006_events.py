@@ -17,6 +17,8 @@ AND NOT EXISTS (SELECT FROM graph_nodes WHERE graph_id = graphs.id AND whole_at 
 def upgrade() -> None:
     moment = sa.DateTime(timezone=True)
     op.add_column("graphs", sa.Column("quiet_through", sa.Integer()))
+    op.add_column("graphs", sa.Column("end_time", sa.BigInteger()))
+    op.add_column("graphs", sa.Column("max_history", sa.BigInteger()))
     op.execute(_FIRST_CRAWLS)
     op.create_table(
         "events",

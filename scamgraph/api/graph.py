@@ -11,8 +11,8 @@ from graphgen.build.limits import CrawlLimits
 from graphgen.query.crossings import Crossing, read_crossings
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
-from graphgen.store.graphs import remove_graph, require_graph
-from graphgen.store.records import StoredGraph, Summary
+from graphgen.store.graphs import find_graph, remove_graph, require_graph
+from graphgen.store.records import UNFINISHED, StoredGraph, Summary
 from ingest.errors import InputError
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.running import run_to_end
@@ -60,7 +60,7 @@ class Graph:
     def reading(self) -> Iterator[Connection]:
         """One moment's view of the graph, however a refresh changes it meanwhile."""
         with self._context.store.transaction(snapshot=True) as db:
-            self.stored = require_graph(db, self.name)
+            self.stored = find_graph(db, self.name) or require_graph(db, self.stored.spec.name)
             yield db
 
     def nodes(self, *, features: bool = False, **limits: Any) -> "pl.DataFrame":
@@ -114,14 +114,16 @@ class Graph:
         from scamgraph.jobs.marks import make_mark, run_mark
 
         mark = make_mark(address, kind, note, name)
-        self.stored, self.calls = run_mark(self._context, self.name, mark, CrawlLimits(**limits))
+        self.stored, self.calls = run_mark(
+            self._context, self.stored.spec.name, mark, CrawlLimits(**limits)
+        )
         return self
 
     def unmark(self, address: str, **limits: Any) -> "Graph":
         from scamgraph.jobs.marks import run_unmark
 
         bounds = CrawlLimits(**limits)
-        self.stored, self.calls = run_unmark(self._context, self.name, address, bounds)
+        self.stored, self.calls = run_unmark(self._context, self.stored.spec.name, address, bounds)
         return self
 
     def marks(self) -> list[Mark]:
@@ -183,10 +185,11 @@ class Graph:
         return write_report(self._context, self.name, Path(path).expanduser(), model)
 
     def crawl(self, **limits: Any) -> "Graph":
-        """Crawls it again, as stored. Takes `max_calls`, `wait` and the like."""
+        """Crawls it again, or resumes its replacement. Takes `max_calls`, `wait` and the like."""
         from scamgraph.jobs.crawl import Request, run_crawl
 
-        request = Request.again(self.stored)
+        with self._context.store.transaction() as db:
+            request = Request.again(find_graph(db, self.name + UNFINISHED) or self.stored)
         return Graph(self._context, *run_crawl(self._context, request, CrawlLimits(**limits)))
 
     def remove(self) -> None:
@@ -196,7 +199,7 @@ class Graph:
         store = self._context.store
 
         async def remove() -> None:
-            async with store.lock(graph_lock(self.name), wait=False) as held:
+            async with store.lock(graph_lock(self.stored.spec.name), wait=False) as held:
                 if not held:
                     raise InputError(f"Another run is at work on the graph {self.name}.")
                 with store.transaction() as db:

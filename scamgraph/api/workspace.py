@@ -1,6 +1,7 @@
 """The Python API's starting point."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -99,7 +100,7 @@ class Workspace:
         *,
         graph: str | None = None,
         max_calls: int | None = None,
-        max_history: int = MAX_HISTORY,
+        max_history: int | None = None,
         wait: bool = False,
         refetch: bool = False,
         distributed: bool = False,
@@ -122,8 +123,8 @@ class Workspace:
         graph: str | None = None,
         *,
         max_calls: int | None = None,
-        max_age: timedelta = timedelta(days=7),
-        max_history: int = MAX_HISTORY,
+        max_age: timedelta | None = None,
+        max_history: int | None = None,
         wait: bool = False,
         distributed: bool = False,
         mark_told: bool = True,
@@ -132,17 +133,15 @@ class Workspace:
 
         Without `mark_told`, its events come again until they are given to `mark_told()`.
         """
-        from scamgraph.jobs.refresh import RefreshedGraph, RefreshResult, run_refresh
+        from scamgraph.jobs.refresh import run_refresh
 
         limits = CrawlLimits(max_calls, max_history, wait, False, distributed)
-        result = run_refresh(self.context, graph, limits, max_age)
-        graphs = [
-            RefreshedGraph(Graph(self.context, one.graph), one.news, one.fresh_as_of, one.too_stale)
-            for one in result.graphs
-        ]
+        age = self.settings.max_age if max_age is None else max_age
+        result: RefreshResult[Any] = run_refresh(self.context, graph, limits, age)
+        graphs = [replace(one, graph=Graph(self.context, one.graph)) for one in result.graphs]
         if mark_told:
             self.mark_told(result.events)
-        return RefreshResult(graphs, result.calls, result.label_problem)
+        return replace(result, graphs=graphs)
 
     def events(self, graph: str | None = None, *, since: "Since | None" = None) -> list[Event]:
         """Of one graph or all, the oldest first. `since` is a date, or an age such as "7d"."""

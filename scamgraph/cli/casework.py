@@ -86,7 +86,7 @@ def _print_change(done: str, before: "Summary", graph: "Graph", json: bool) -> N
         f"Transfers: {after.edges - before.edges:+,}. Made {count(graph.calls, 'call')}."
     )
     if not graph.complete:
-        print_problems(graph)
+        print_problems(graph.summary.problems)
         note(
             f"The graph is incomplete. Resume with `scamgraph crawl --graph '{graph.name}'`.",
             "yellow",

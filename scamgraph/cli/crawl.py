@@ -21,6 +21,15 @@ MaxHistory = Annotated[
         metavar="N",
     ),
 ]
+GraphMaxHistory = Annotated[
+    int | None,
+    option(
+        "Rows of one address after which it is left incomplete; the graph remembers it "
+        f"(default: {MAX_HISTORY}).",
+        panel=SPEND,
+        metavar="N",
+    ),
+]
 
 
 def _which(help: str, metavar: str | None, *names: str) -> Any:
@@ -98,7 +107,7 @@ def crawl(
     ] = None,
     preset: Annotated[str | None, _which("Aparecium's Algorithm 1.", "paper")] = None,
     max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = MAX_HISTORY,
+    max_history: GraphMaxHistory = None,
     wait: common.Wait = False,
     refetch: common.Refetch = False,
     explorer: common.Explorers = None,
@@ -167,7 +176,7 @@ def crawl(
             f"or `scamgraph export{there} --out DIR`."
         )
         return
-    print_problems(result)
+    print_problems(result.summary.problems)
     advice = (
         "Run it without --offline, or see `import --complete-for`"
         if offline
@@ -177,4 +186,6 @@ def crawl(
         f"Made {count(result.calls, 'call')}. The graph is stored but incomplete. {advice}.",
         "yellow",
     )
+    if result.stored.is_draft:
+        note(f"Until it is whole, the graph {result.stored.spec.name} stays as it was.", "yellow")
     raise typer.Exit(INCOMPLETE)

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphgen.build.limits import MAX_HISTORY
 from scamgraph.cli import common
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json, say
-from scamgraph.cli.crawl import MaxHistory
+from scamgraph.cli.crawl import GraphMaxHistory
 from scamgraph.cli.summary import print_problems
-from scamgraph.words import ago, count, parse_age
+from scamgraph.words import ago, count
 
 if TYPE_CHECKING:
     from scamgraph.api.graph import Graph
@@ -21,10 +20,10 @@ if TYPE_CHECKING:
 def refresh(
     graph: Annotated[str | None, option("Only this graph (default: all).", metavar="NAME")] = None,
     max_age: Annotated[
-        str, option("Exit 3 if an address has been unread for longer (default: 7d).", metavar="AGE")
-    ] = "7d",
+        str | None, option("Exit 3 if a graph ends at an older block (default: 7d).", metavar="AGE")
+    ] = None,
     max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = MAX_HISTORY,
+    max_history: GraphMaxHistory = None,
     wait: common.Wait = False,
     explorer: common.Explorers = None,
     rpc: common.Rpc = None,
@@ -37,7 +36,6 @@ def refresh(
     json: common.Json = False,
 ) -> None:
     """Bring the labels and every graph up to date, and say what is new. Made for cron."""
-    age = parse_age(max_age)
     with open_workspace(
         explorer=explorer,
         rpc=rpc,
@@ -46,11 +44,11 @@ def refresh(
         label_mirror=mirror,
         no_sync=no_sync,
         offline=offline,
+        max_age=max_age,
     ) as workspace:
         result = workspace.refresh(
             graph,
             max_calls=max_calls,
-            max_age=age,
             max_history=max_history,
             wait=wait,
             distributed=distributed,
@@ -61,30 +59,44 @@ def refresh(
     for one in result.graphs:
         if not json:
             _print_news(one)
-        if not one.graph.complete:
-            print_problems(one.graph)
-            note(
-                f"The graph {one.graph.name} is incomplete; "
-                f"it was last whole {ago(one.fresh_as_of)}."
-            )
+        _print_shortfall(one)
     sys.stdout.flush()  # an event is told only once it is out
     with workspace:
         workspace.mark_told(result.events)
     if not result.graphs:
         note("There is no graph to refresh yet. Make one with `scamgraph crawl --seeds`.")
-    if result.too_stale or result.label_problem:
+    if not result.ok:
         raise typer.Exit(INCOMPLETE)
 
 
 def _as_json(one: "RefreshedGraph[Graph]") -> dict[str, object]:
     return {
         "graph": one.graph.name,
-        "complete": one.graph.complete,
+        "complete": one.graph.complete and not one.problems,
         "end_block": one.graph.end_block,
         "fresh_as_of": one.fresh_as_of,
         "too_stale": one.too_stale,
+        "problems": one.problems,
         "news": one.news,
     }
+
+
+def _print_shortfall(one: "RefreshedGraph[Graph]") -> None:
+    graph, when = one.graph, ago(one.fresh_as_of)
+    print_problems(one.problems)
+    if not graph.complete:
+        note(f"The graph {graph.name} is incomplete; it was last whole {when}.")
+    elif one.problems:
+        note(
+            f"The refresh of {graph.name} is unfinished, and the next one goes on with it. "
+            f"Meanwhile the graph stays whole at block {graph.end_block:,}, made {when}."
+        )
+    elif one.too_stale:
+        note(
+            f"The graph {graph.name} ends at a block that was made {when}, which is past "
+            "--max-age. Check that the provider keeps up with the chain.",
+            "yellow",
+        )
 
 
 def _print_news(one: "RefreshedGraph[Graph]") -> None:

@@ -48,7 +48,7 @@ def status(json: common.Json = False) -> None:
 
 def print_graphs(graphs: Sequence["GraphStatus"]) -> None:
     rows = table("Graph", ">Seeds", ">Addresses", ">Transfers", ">Block", "State", "Up to date")
-    for graph in graphs:
+    for graph in (each for one in graphs for each in (one, *one.drafts)):
         state = (
             "complete" if graph.complete else f"incomplete ({graph.incomplete_addresses:,} unread)"
         )

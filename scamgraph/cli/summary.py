@@ -7,7 +7,7 @@ from scamgraph.cli.console import console, note, say, table
 from scamgraph.words import amount, count, dollars
 
 if TYPE_CHECKING:
-    from graphgen.store.records import Amount, Checks, Held, Summary
+    from graphgen.store.records import Amount, Checks, Held, Problem, Summary
     from scamgraph.api.graph import Graph
 
 _EXITS_SHOWN, _HOLDERS_SHOWN, _LEADS_SHOWN, _ASSETS_SHOWN, _TOKENS_SHOWN = 15, 5, 3, 3, 5
@@ -61,13 +61,11 @@ def describe_checks(checks: "Checks") -> str | None:
     return " ".join(parts)
 
 
-def print_problems(graph: "Graph") -> None:
-    for problem in graph.summary.problems[:5]:
+def print_problems(problems: Sequence["Problem"]) -> None:
+    for problem in problems[:5]:
         named = ", ".join(problem.addresses[:3]) + (", …" if problem.count > 3 else "")
-        note(
-            f"{problem.reason} Not fully read: {count(problem.count, 'address')} ({named}).",
-            "yellow",
-        )
+        unread = f" Not fully read: {count(problem.count, 'address')} ({named})."
+        note(problem.reason + unread * bool(problem.count), "yellow")
 
 
 def _print_outcomes(summary: "Summary") -> None:

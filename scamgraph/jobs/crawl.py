@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from graphgen.build.builder import Builder
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.seeds import crawl, name_graph, theft_seeds
+from graphgen.build.versions import Versions
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import find_graph
 from graphgen.store.records import GraphSpec, StoredGraph
@@ -31,7 +32,9 @@ class Request:
 
     @classmethod
     def again(cls, graph: StoredGraph) -> "Request":
-        return cls(graph.name, graph.spec.options, graph.spec.named_seeds, (), graph.spec.thefts)
+        return cls(
+            graph.spec.name, graph.spec.options, graph.spec.named_seeds, (), graph.spec.thefts
+        )
 
     @classmethod
     def of(
@@ -74,9 +77,10 @@ def run_crawl(
     async def work(source: Source | None, run: Run) -> StoredGraph:
         builder = context.builder(source, limits)
         with store.transaction() as db:
-            previous = find_graph(db, request.name)
-        is_like = previous and (request.tx_hashes or previous.spec.is_like(_spec(request)))
-        if controls is None and not (previous and is_like and previous.unfinished_tip):
+            versions = Versions.of(db, request.name)
+        previous = versions.graph
+        resumed = previous if request.tx_hashes else versions.like(_spec(request))
+        if controls is None and not (resumed and not resumed.complete and resumed.unfinished_tip):
             if source and store.chain_id() is None:
                 await source.capabilities()  # its providers give a new database its chain
             await ensure_labels(context)

@@ -73,7 +73,7 @@ def _fetch(
         last = graph.last_block if graph else tip.number
         fetching = asyncio.ensure_future(
             fetch_histories(
-                context.store, source, addresses, kinds, tip, limits.max_history, (first, last)
+                context.store, source, addresses, kinds, tip, limits.longest_history, (first, last)
             )
         )
         try:

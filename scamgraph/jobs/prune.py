@@ -15,7 +15,7 @@ from ingest.store.prune import Pruned, prune_histories
 async def prune(store: Store, *, imported: bool, dry_run: bool) -> Pruned:
     async with AsyncExitStack() as locks:
         with store.transaction() as db:
-            graphs = list_graphs(db)
+            graphs = list_graphs(db, drafts=True)
         for graph in graphs:
             if not await locks.enter_async_context(store.lock(graph_lock(graph.name), wait=False)):
                 raise StoreError(f"A run is at work on the graph {graph.name}; prune after it.")

@@ -1,17 +1,19 @@
 """`refresh`: labels and graphs brought up to date, for cron."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Generic, TypeVar
 
 from graphgen.build.limits import CrawlLimits
-from graphgen.build.refresh import refresh_graphs
+from graphgen.build.refresh import Refreshed, refresh_graphs
 from graphgen.query.news import News
 from graphgen.store.events import Event
-from graphgen.store.graphs import list_graphs, require_graph
-from graphgen.store.records import StoredGraph
+from graphgen.store.graphs import find_graph, list_graphs, require_graph, stalest_moment
+from graphgen.store.records import Problem, StoredGraph
 from graphgen.store.runs import Run
 from ingest.fetch.source import Source
+from ingest.store.database import Store
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.labels import ensure_labels
 
@@ -20,10 +22,12 @@ G = TypeVar("G")  # a stored graph, or the Python API's handle on one
 
 @dataclass(frozen=True)
 class RefreshedGraph(Generic[G]):
-    graph: G
+    graph: G  # the last whole one, if there is one
     news: News | None  # None: another run was at work on it
-    fresh_as_of: datetime | None  # when every address was last up to date; None if one never was
+    fresh_as_of: datetime | None  # up to when every address is read; None if one never was
     too_stale: bool
+    problems: Sequence[Problem]  # why this run did not bring it up to date
+    failed: bool  # for another reason than that its share of the calls ran out
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,11 @@ class RefreshResult(Generic[G]):
         return any(graph.too_stale for graph in self.graphs)
 
     @property
+    def ok(self) -> bool:
+        """Whether nothing needs attention. A graph may wait for calls, until it is too stale."""
+        return not (self.too_stale or self.label_problem or any(g.failed for g in self.graphs))
+
+    @property
     def events(self) -> list[Event]:
         """Those that no refresh had told."""
         return [event for graph in self.graphs if graph.news for event in graph.news.events]
@@ -47,22 +56,31 @@ def run_refresh(
 ) -> RefreshResult[StoredGraph]:
     store = context.store
     with store.transaction() as db:
-        graphs = list_graphs(db) if name is None else [require_graph(db, name)]
+        graphs = list_graphs(db)
+        if name is not None:  # a draft stands for its graph
+            graphs = list(filter(None, [find_graph(db, require_graph(db, name).spec.name)]))
 
-    label_problem = None
-
-    async def work(source: Source | None, run: Run) -> list[RefreshedGraph[StoredGraph]]:
-        nonlocal label_problem
+    async def work(source: Source | None, run: Run) -> RefreshResult[StoredGraph]:
         label_problem = await ensure_labels(context, max_age=timedelta())
-        builder, results = context.builder(source, limits), []
-        for graph, news, as_of in await refresh_graphs(builder, graphs, limits.max_calls):
-            is_current = news is not None and graph.complete
-            too_stale = not is_current and (not as_of or datetime.now(UTC) - as_of > max_age)
-            results.append(RefreshedGraph(graph, news, as_of, too_stale))
-        stale = [result.graph.name for result in results if result.too_stale]
-        run.outcome = "incomplete" if stale or label_problem else "complete"
-        run.message = f"Too stale: {', '.join(stale)}." if stale else label_problem
-        return results
+        refreshed = await refresh_graphs(context.builder(source, limits), graphs)
+        judged = [_judge(store, one, max_age) for one in refreshed]
+        stale = [one.graph.name for one in judged if one.too_stale]
+        messages = [
+            f"Too stale: {', '.join(stale)}." if stale else None,
+            label_problem,
+            next((f"{g.graph.name}: {g.problems[0].reason}" for g in judged if g.problems), None),
+        ]
+        run.message = " ".join(filter(None, messages)) or None
+        run.outcome = "incomplete" if run.message else "complete"
+        return RefreshResult(judged, source.calls if source else 0, label_problem)
 
-    refreshed, calls = context.run("refresh", limits, work)
-    return RefreshResult(refreshed, calls, label_problem)
+    return context.run("refresh", limits, work)[0]
+
+
+def _judge(store: Store, one: Refreshed, max_age: timedelta) -> RefreshedGraph[StoredGraph]:
+    now = datetime.now(UTC)
+    with store.transaction() as db:
+        as_of = stalest_moment(db, one.graph)
+    too_stale = not as_of or now - as_of > max_age
+    failed = bool(one.problems) and not one.is_rationed
+    return RefreshedGraph(one.graph, one.news, as_of, too_stale, one.problems, failed)

@@ -1,5 +1,4 @@
 import json
-from datetime import timedelta
 
 import pytest
 
@@ -112,29 +111,6 @@ def test_a_vote_from_labels_check_brings_a_seed_into_the_next_refresh(world):
         world.workspace(nametag_url=url).labels.check()
     (result,) = world.workspace().refresh().graphs
     assert ("suspect", "own") in edges_of(result.graph)
-
-
-def test_on_a_quota_changed_balances_come_first_then_the_stalest(world, fresh):
-    world.set_chain(FAN)
-    world.crawl(kinds="normal", strategy="flow")
-    world.set_chain([*FAN, pay(1_500, "m77", "new")], head=2_000)
-    world.queries.clear()
-    result = world.workspace(daily_limit=100).refresh()
-    (first,) = result.graphs
-    assert result.calls <= 50
-    assert ("m77", "new") in edges_of(first.graph)
-    assert (first.graph.complete, result.too_stale) == (False, False)
-    whole = {name for name, complete in nodes_of(first.graph, "complete").items() if complete}
-    assert whole == set(world.asked_about())
-
-    world.explorer.chain.head = 3_000
-    world.queries.clear()
-    result = world.workspace().refresh(max_calls=50, max_age=timedelta())
-    assert not whole & set(world.asked_about())
-    assert result.too_stale
-
-    (last,) = world.workspace().refresh().graphs
-    assert contents(last.graph) == contents(fresh(hexed("seed"), kinds="normal", strategy="flow"))
 
 
 def test_an_overlapping_refresh_leaves_the_graph_to_the_run_that_has_it(world):

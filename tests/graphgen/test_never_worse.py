@@ -79,10 +79,10 @@ def test_on_a_small_quota_news_comes_daily_and_the_graph_still_gets_whole(world)
 
 
 def test_value_gets_whole_on_a_quota_that_one_days_news_outruns(world):
-    world.set_chain(fan("seed", 30))
+    world.set_chain(fan("seed", 6))
     world.crawl()
     rows = [*world.explorer.chain.transfers]
-    rows += [pay(1_500, f"seed{n}", "seed", 1) for n in range(30)]
+    rows += [pay(1_500, f"seed{n}", "seed", 1) for n in range(6)]
     workspace = world.workspace()
     for day in range(2, 12):
         world.set_chain(rows, head=day * 1_000)

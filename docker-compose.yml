@@ -50,7 +50,10 @@ services:
   refresh:
     <<: *scamgraph
     command: sh -c 'while true; do scamgraph refresh --distributed; sleep ${REFRESH_SECONDS:-86400}; done'
-    environment: *database
+    environment:
+      <<: *database
+      SCAMGRAPH_ALERT: ${SCAMGRAPH_ALERT:-}
+      SCAMGRAPH_ALERT_MIN_USD: ${SCAMGRAPH_ALERT_MIN_USD:-}
 
 volumes:
   postgres:

@@ -52,6 +52,9 @@ class Settings(BaseSettings):
     metadata_url: str | None = Field(None, repr=False)
     ethplorer_url: str | None = Field(None, repr=False)
 
+    alert: Urls = None
+    alert_min_usd: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
+
     etherscan_api_key: SecretStr | None = None
     blockscout_api_key: SecretStr | None = None
     ethplorer_api_key: SecretStr | None = None
@@ -104,6 +107,11 @@ class Settings(BaseSettings):
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("alert", mode="before")
+    @classmethod
+    def _apart_by_spaces(cls, value: object) -> object:
+        return value.split() if isinstance(value, str) else value  # a comma may be in a URL
 
     @field_validator("max_age", mode="before")
     @classmethod

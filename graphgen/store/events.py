@@ -6,7 +6,18 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, Row, Select, any_, bindparam, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    any_,
+    bindparam,
+    func,
+    select,
+    true,
+    update,
+)
 
 from graphgen.store.schema import events, graphs
 
@@ -61,11 +72,11 @@ def awaited_events(db: Connection, graph_id: int) -> dict[bytes, Event]:
 
 
 def stop_awaiting(db: Connection, settled: Collection[Event]) -> None:
-    _update(db, [event.id for event in settled], awaited=None)
+    update_events(db, [event.id for event in settled], awaited=None)
 
 
 def mark_told(db: Connection, ids: Collection[int]) -> None:
-    _update(db, ids, told_at=func.coalesce(events.c.told_at, func.now()))
+    update_events(db, ids, told_at=func.coalesce(events.c.told_at, func.now()))
 
 
 def list_events(
@@ -76,14 +87,16 @@ def list_events(
     untold: bool = False,
 ) -> list[Event]:
     """In the order in which they were found."""
-    query = _events()
-    if graph is not None:
-        query = query.where(graphs.c.name == graph)
-    if since is not None:
-        query = query.where(events.c.found_at >= since)
-    if untold:
-        query = query.where(events.c.told_at.is_(None))
-    return [_event(row) for row in db.execute(query)]
+    return events_where(
+        db,
+        true() if graph is None else graphs.c.name == graph,
+        true() if since is None else events.c.found_at >= since,
+        events.c.told_at.is_(None) if untold else true(),
+    )
+
+
+def events_where(db: Connection, *wanted: ColumnElement[bool]) -> list[Event]:
+    return [_event(row) for row in db.execute(_events().where(*wanted))]
 
 
 def _events() -> Select[Any]:
@@ -95,7 +108,7 @@ def _event(row: Row[Any]) -> Event:
     return msgspec.convert(row.details | stored, Event)
 
 
-def _update(db: Connection, ids: Collection[int], **values: object) -> None:
+def update_events(db: Connection, ids: Collection[int], **values: object) -> None:
     if ids:
         chosen = events.c.id == any_(bindparam("ids", list(ids)))
         db.execute(update(events).where(chosen).values(values))

@@ -113,6 +113,8 @@ events = Table(
     Column("told_at", Moment),
     Column("details", JSONB, nullable=False),
     Column("awaited", LargeBinary),  # its key, while only a draft of the graph holds it
+    Column("alert_due", Boolean, nullable=False, server_default="false"),
+    Column("alerted", ARRAY(LargeBinary), nullable=False, server_default="{}"),  # destinations
     Index("events_by_graph", "graph_id", "id"),
 )
 

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 from alembic import op
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 revision = "0006"
 down_revision = "0005"
@@ -30,5 +30,7 @@ def upgrade() -> None:
         sa.Column("told_at", moment),
         sa.Column("details", JSONB(), nullable=False),
         sa.Column("awaited", sa.LargeBinary()),
+        sa.Column("alert_due", sa.Boolean(), nullable=False, server_default="false"),
+        sa.Column("alerted", ARRAY(sa.LargeBinary()), nullable=False, server_default="{}"),
     )
     op.create_index("events_by_graph", "events", ["graph_id", "id"])

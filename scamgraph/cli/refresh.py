@@ -22,6 +22,13 @@ def refresh(
     max_age: Annotated[
         str | None, option("Exit 3 if a graph ends at an older block (default: 7d).", metavar="AGE")
     ] = None,
+    alert: Annotated[
+        list[str] | None,
+        option("Send the events there too; repeatable (env: SCAMGRAPH_ALERT).", metavar="URL"),
+    ] = None,
+    alert_min_usd: Annotated[
+        float | None, option("The least sum that is worth an alert (default: 0).", metavar="USD")
+    ] = None,
     max_calls: common.MaxCalls = None,
     max_history: GraphMaxHistory = None,
     wait: common.Wait = False,
@@ -45,6 +52,8 @@ def refresh(
         no_sync=no_sync,
         offline=offline,
         max_age=max_age,
+        alert=alert,
+        alert_min_usd=alert_min_usd,
     ) as workspace:
         result = workspace.refresh(
             graph,
@@ -63,6 +72,8 @@ def refresh(
     sys.stdout.flush()  # an event is told only once it is out
     with workspace:
         workspace.mark_told(result.events)
+    for problem in result.alert_problems:
+        note(problem, "yellow")
     if not result.graphs:
         note("There is no graph to refresh yet. Make one with `scamgraph crawl --seeds`.")
     if not result.ok:

@@ -1,9 +1,10 @@
 """`refresh`: labels and graphs brought up to date, for cron."""
 
+import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.refresh import Refreshed, refresh_graphs
@@ -16,6 +17,9 @@ from ingest.fetch.source import Source
 from ingest.store.database import Store
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.labels import ensure_labels
+
+if TYPE_CHECKING:
+    from scamgraph.jobs.alerts import Alerts
 
 G = TypeVar("G")  # a stored graph, or the Python API's handle on one
 
@@ -35,6 +39,7 @@ class RefreshResult(Generic[G]):
     graphs: list[RefreshedGraph[G]]
     calls: int
     label_problem: str | None = None  # why no list could be synced
+    alert_problems: Sequence[str] = ()
 
     @property
     def too_stale(self) -> bool:
@@ -43,7 +48,8 @@ class RefreshResult(Generic[G]):
     @property
     def ok(self) -> bool:
         """Whether nothing needs attention. A graph may wait for calls, until it is too stale."""
-        return not (self.too_stale or self.label_problem or any(g.failed for g in self.graphs))
+        has_failed = self.label_problem or self.alert_problems or any(g.failed for g in self.graphs)
+        return not (self.too_stale or has_failed)
 
     @property
     def events(self) -> list[Event]:
@@ -59,22 +65,38 @@ def run_refresh(
         graphs = list_graphs(db)
         if name is not None:  # a draft stands for its graph
             graphs = list(filter(None, [find_graph(db, require_graph(db, name).spec.name)]))
+    alerts = _alerts(context)
 
     async def work(source: Source | None, run: Run) -> RefreshResult[StoredGraph]:
         label_problem = await ensure_labels(context, max_age=timedelta())
         refreshed = await refresh_graphs(context.builder(source, limits), graphs)
         judged = [_judge(store, one, max_age) for one in refreshed]
+        result = RefreshResult(judged, source.calls if source else 0, label_problem)
+        if alerts:
+            alerts.queue(result.events)
+            if not context.settings.offline:
+                result = replace(result, alert_problems=await asyncio.to_thread(alerts.send))
         stale = [one.graph.name for one in judged if one.too_stale]
         messages = [
             f"Too stale: {', '.join(stale)}." if stale else None,
             label_problem,
+            *result.alert_problems,
             next((f"{g.graph.name}: {g.problems[0].reason}" for g in judged if g.problems), None),
         ]
         run.message = " ".join(filter(None, messages)) or None
         run.outcome = "incomplete" if run.message else "complete"
-        return RefreshResult(judged, source.calls if source else 0, label_problem)
+        return result
 
     return context.run("refresh", limits, work)[0]
+
+
+def _alerts(context: JobContext) -> "Alerts | None":
+    """Apprise is slow to load."""
+    if not context.settings.alert:
+        return None
+    from scamgraph.jobs.alerts import Alerts
+
+    return Alerts(context.store, context.settings)
 
 
 def _judge(store: Store, one: Refreshed, max_age: timedelta) -> RefreshedGraph[StoredGraph]:

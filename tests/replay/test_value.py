@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from pydantic import SecretStr
 
 from benchmarks.replay import CHAIN, EVERYTHING, LABELS, SHARED, UPBIT, replay
 from scamgraph import Workspace
@@ -12,6 +13,7 @@ pytestmark = needs_shared
 RONIN = "0x098b716b8aaf21512996dc57eb0615e2383e2f96"
 CASES = SHARED / "data/cases"
 KEYLESS_DAY = 10_000
+BLOCKS_A_DAY = 7_200
 
 
 @pytest.fixture
@@ -56,3 +58,18 @@ def test_on_the_crowd_the_main_jobs_finish_within_a_keyless_day(crawl):
     for summary in (consensus.summary, upbit.summary):
         assert summary.outcomes["small"] <= 0.05 * summary.left_usd
     assert [one.owner for one in ronin.summary.exits[:3]] == ["Tornado Cash", "Huobi", "FTX"]
+
+
+def test_a_refresh_after_a_quiet_day_takes_few_calls_and_is_complete(open_workspace, mainnet):
+    workspace, head = open_workspace(), mainnet.control()["head"]
+    prices = mainnet.url.removesuffix("api") + "prices"
+    keyless = {"daily_limit": KEYLESS_DAY, "price_url": SecretStr(prices)}
+    workspace.settings = workspace.settings.model_copy(update=keyless)
+    before = workspace.crawl(UPBIT).summary
+    for day in (1, 2):
+        mainnet.control(head=head + day * BLOCKS_A_DAY)
+        result = workspace.refresh()
+        (refreshed,) = result.graphs
+        assert (refreshed.problems, refreshed.graph.end_block) == ([], head + day * BLOCKS_A_DAY)
+        assert refreshed.graph.complete and refreshed.graph.summary.edges == before.edges
+        assert result.calls <= 500 and result.events == []

@@ -1,7 +1,8 @@
 """Bounds false alarms, by how ordinary accounts scored when the model had not seen them.
 
 An ordinary account that is like n of them outscores all but k - 1 with a chance of at most
-k / (n + 1). This is conformal prediction, within each era and each band of sizes.
+k / (n + 1). This is conformal prediction, within each era. Where an era has controls enough,
+it is within each band of sizes too.
 """
 
 import math
@@ -66,12 +67,10 @@ class Yardstick:
             self.payments[seen],
             self._era(self.active_at[seen]),
         )
-        # In a smaller band, one unlisted scam among the controls would set the limit.
-        cuts = _size_cuts(payments, _needed(rate / 2))
-        bands, era = np.searchsorted(cuts, payments), self._era(accounts.active_at)
-        by_era = np.array([_limit(own[eras == each], rate) for each in (0, 1)])
-        by_size = np.array([_limit(own[bands == each], rate) for each in range(len(cuts) + 1)])
-        limit = np.maximum(by_era[era], by_size[np.searchsorted(cuts, accounts.payments)])
+        era, limit = self._era(accounts.active_at), np.zeros(len(scores))
+        for each in (0, 1):
+            sizes = accounts.payments[era == each]
+            limit[era == each] = _limits(own[eras == each], payments[eras == each], sizes, rate)
         high = likely & (scores > limit)
 
         addresses, doubts = accounts.addresses, {}
@@ -111,6 +110,15 @@ def percent(rate: float) -> str:
 
 def _needed(rate: float) -> int:
     return math.ceil(1 / rate - 1e-9) - 1
+
+
+def _limits(scores: Array, payments: Array, sizes: Array, rate: float) -> Array:
+    """For accounts of these `sizes`, from the scores and payments of one era's controls."""
+    # In a smaller band, one unlisted scam among the controls would set the limit.
+    cuts = _size_cuts(payments, _needed(rate / 2))
+    bands = np.searchsorted(cuts, payments)
+    limits = np.array([_limit(scores[bands == band], rate) for band in range(len(cuts) + 1)])
+    return limits[np.searchsorted(cuts, sizes)]
 
 
 def _limit(scores: Array, rate: float) -> float:

@@ -52,7 +52,7 @@ def test_the_rate_holds_in_the_era_and_the_size_that_score_highest(rate):
 
     for _ in range(150):
         scores, active_at, sizes = new = ordinary(600)
-        flagged, doubts = judge(yardstick_of(*ordinary(600)), *new, rate=rate)
+        flagged, doubts = judge(yardstick_of(*ordinary(2_400)), *new, rate=rate)
         assert not doubts and len(scores) == 600
         found.append([flagged[active_at == LATER].mean(), flagged[sizes < 5].mean()])
     assert rate / 3 < np.mean(found, axis=0).max() < rate * 1.15

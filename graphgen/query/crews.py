@@ -33,7 +33,7 @@ SELECT address, asset, amount::float8 FROM graph_outcomes WHERE graph_id = %s AN
 
 class Share(Struct, frozen=True):
     seed: str
-    usd: float | None  # on the days of arrival; None if some of it has no price
+    usd: float | None  # on the days of arrival; None if none of it has a price
 
 
 class Ground(Struct, frozen=True):
@@ -110,7 +110,7 @@ class _Meetings:
         self._uncollected: set[tuple[bytes, bytes]] = set()  # where the shares are lost
         self._owed = defaultdict[tuple[bytes, bytes], float](float)  # to the payers of seeds
         self._arrived: defaultdict[bytes, dict[bytes, float]] = defaultdict(dict)  # in dollars
-        self._unpriced: set[tuple[bytes, bytes]] = set()
+        self._priced = defaultdict[tuple[bytes, bytes], float](float)  # by address and seed
 
     def follow(self, transaction: Sequence[Any]) -> None:
         at_once: dict[bytes, Mix] = {}  # what each address was paid in this transaction
@@ -167,8 +167,8 @@ class _Meetings:
         worth, arrived = self._worth(edge) * units / edge.traced, self._arrived[edge.receiver]
         for seed, share in mix.items():
             arrived[seed] = arrived.get(seed, 0) + worth * share
-        if edge.traced_usd is None:
-            self._unpriced.update((edge.receiver, seed) for seed in mix)
+            if edge.traced_usd:
+                self._priced[edge.receiver, seed] += worth * share
 
     def _worth(self, edge: Any) -> float:
         """With no price, a well-known asset still tells a real sum from dust. No other does."""
@@ -182,7 +182,7 @@ class _Meetings:
         for address, arrived in sorted(self._arrived.items()):
             node = self._nodes[address]
             shares = [
-                Share(to_hex(seed), None if (address, seed) in self._unpriced else round(usd, 2))
+                Share(to_hex(seed), round(self._priced.get((address, seed), 0), 2) or None)
                 for seed, usd in sorted(arrived.items())
                 if usd >= DUST_USD and seed != address
             ]

@@ -1,9 +1,11 @@
 """What a graph shows of one service or deposit address, and nothing else of it."""
 
 import difflib
+import heapq
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -94,7 +96,8 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
     paid = {parse_address(leg.target) for leg in entries}
     receivers = [node for node in nodes if node.address in paid]
     server, at_subject = driver(db), [graph.id, [node.address for node in nodes]]
-    ended = [OutcomeRow(*r[:3], int(r[3]), r[4]) for r in server.execute(_ENDED, at_subject)]
+    rows = map(OutcomeRow._make, server.execute(_ENDED, at_subject))
+    ended = [row._replace(amount=int(row.amount)) for row in rows]
     deposits = [node.address for node in receivers if node.stop == "deposit"]
     sweeps = {
         to_hex(sender): Sweep(to_hex(wallet), to_hex(tx_hash))
@@ -164,16 +167,29 @@ def _paths(
     upstream = Upstream(db, graph)
     entries = [m for n in nodes for m in upstream.into(n.address) if m.step.stop != "deposit"]
     moves = {move.step.position: move for move in entries}
-    due, links = [*entries], {}
+    due, links = sorted(-position for position in moves), {}
+    unseen: dict[Hashable, list[int]] = {}  # of each sender's receipts, the earliest last
     while due:
-        move, largest = due.pop(), None
-        for funder in upstream.funders(move):
-            largest = funder.step.position if largest is None else largest
+        move = moves[-heapq.heappop(due)]
+        funders = upstream.funders(move)
+        largest = next(funders, None)
+        if largest and largest.receiver == move.sender:
+            # The latest go first, so a collector's receipts are gone through once, not for each.
+            if move.sender not in unseen:
+                receipts = (each.step.position for each in upstream.into(move.sender))
+                unseen[move.sender] = sorted(receipts, reverse=True)
+            own = unseen[move.sender]
+            while own and own[-1] in moves:
+                own.pop()
+            if not own or own[-1] > max(move.step.position, largest.step.position):
+                funders = iter(())
+        for funder in chain([largest] if largest else (), funders):
             if funder.step.position not in moves:
                 moves[funder.step.position] = funder
-                due.append(funder)
+                heapq.heappush(due, -funder.step.position)
         (leg,) = upstream.legs([move])
-        links[leg.position] = Link(leg, largest, upstream.rests_on_a_lead(move))
+        paid_by = largest.step.position if largest else None
+        links[leg.position] = Link(leg, paid_by, upstream.rests_on_a_lead(move))
     in_order = sorted(move.step.position for move in entries)
     return [links[position].leg for position in in_order], dict(sorted(links.items()))
 

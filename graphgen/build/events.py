@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 from graphgen.query.notable import Facts, cash_outs, holders, moves, seed_facts, transfer_key
 from graphgen.query.removals import UNREACHED, Cause, explain_removals, now_a_stop
 from graphgen.store.events import Event, add_events, awaited_events, stop_awaiting
-from graphgen.store.marks import awaits_marks
 from graphgen.store.records import GraphSpec, Node, StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.store.coverage import Tip
@@ -37,7 +36,7 @@ class Known:
 
     def is_edited(self, spec: GraphSpec) -> bool:
         """Whether the user has changed what the graph is."""
-        return spec != self.graph.spec or awaits_marks(self.graph)
+        return spec != self.graph.spec
 
 
 def quiet_through(known: Known | None, spec: GraphSpec, seeds: set[bytes], tip: Tip) -> int | None:

@@ -58,6 +58,13 @@ def require_graph(db: Connection, name: str | None) -> StoredGraph:
     raise InputError(f"There is no graph {name!r}; there are {', '.join(g.name for g in known)}.")
 
 
+def require_settled(db: Connection, name: str) -> StoredGraph:
+    """For work that makes no sense on a draft, which the next build replaces."""
+    if (graph := require_graph(db, name)).is_draft:
+        raise InputError(f"{name} is only a draft. Pass --graph '{graph.spec.name}'.")
+    return graph
+
+
 def set_pending_tip(db: Connection, name: str, tip: Tip | None) -> None:
     """Pins the end block, so that a killed crawl resumes with it. The graph stays as it was."""
     pending = msgspec.to_builtins(tip) if tip else null()

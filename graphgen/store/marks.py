@@ -23,8 +23,3 @@ def save_marks(db: Connection, graph: StoredGraph, marks: Sequence[Mark], change
     values = msgspec.to_builtins({"marks": marks, "summary": summary, "complete": False})
     values["quiet_through"] = max(graph.tip.number, graph.quiet_through or 0)  # a mark is no news
     db.execute(update(graphs).where(graphs.c.id == graph.id).values(values))
-
-
-def awaits_marks(graph: StoredGraph) -> bool:
-    """Whether its nodes and edges are still those from before a mark changed."""
-    return any(problem.reason == _NOT_BUILT for problem in graph.summary.problems)

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphgen.build.limits import MAX_HISTORY
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import console, note, print_json, say, table
-from scamgraph.cli.crawl import MaxHistory
+from scamgraph.cli.crawl import GraphMaxHistory
 from scamgraph.cli.profile import print_path
 from scamgraph.cli.summary import print_problems, print_summary, summary_json
 from scamgraph.words import count, dollars
@@ -34,7 +33,7 @@ def mark(
     name: Annotated[str, option("What a service is called.", metavar="TEXT")] = "",
     graph: common.GraphName = None,
     max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = MAX_HISTORY,
+    max_history: GraphMaxHistory = None,
     wait: common.Wait = False,
     explorer: common.Explorers = None,
     rpc: common.Rpc = None,
@@ -57,7 +56,7 @@ def unmark(
     address: Address,
     graph: common.GraphName = None,
     max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = MAX_HISTORY,
+    max_history: GraphMaxHistory = None,
     wait: common.Wait = False,
     explorer: common.Explorers = None,
     rpc: common.Rpc = None,

@@ -7,7 +7,7 @@ from graphgen.build.basis import read_by_value
 from graphgen.build.progress import Progress
 from graphgen.build.seeds import graph_lock
 from graphgen.export.bundle import CONTENTS, Bundle, write_bundle
-from graphgen.store.graphs import require_graph
+from graphgen.store.graphs import require_settled
 from ingest.errors import InputError
 from ingest.store.backup import is_backup
 from scamgraph.jobs.context import JobContext
@@ -28,7 +28,7 @@ async def _save(context: JobContext, name: str, path: Path) -> Bundle:
     store = context.store
     async with store.lock(graph_lock(name)):
         with store.transaction() as db:
-            graph = require_graph(db, name)
+            graph = require_settled(db, name)
         context.progress(Progress("Writing the bundle"))
         is_by_value = graph.spec.options.strategy == "value"
         histories, windows = await read_by_value(store, graph) if is_by_value else (set(), [])

@@ -11,7 +11,7 @@ from graphgen.build.limits import CrawlLimits
 from graphgen.build.seeds import graph_lock
 from graphgen.query.place import find_node
 from graphgen.rules.marks import MARK_KINDS, Mark
-from graphgen.store.graphs import require_graph
+from graphgen.store.graphs import require_settled
 from graphgen.store.marks import save_marks
 from graphgen.store.records import GraphSpec, StoredGraph
 from graphgen.store.runs import Run
@@ -61,12 +61,12 @@ def _change(
 ) -> tuple[StoredGraph, int]:
     store = context.store
     with store.transaction() as db:
-        _marks_after(db, require_graph(db, name), address, mark)  # a typing slip is no failed run
+        _marks_after(db, require_settled(db, name), address, mark)  # a typing slip is no failed run
 
     async def work(source: Source | None, run: Run) -> StoredGraph:
         async with store.lock(graph_lock(name)):
             with store.transaction() as db:
-                graph = require_graph(db, name)
+                graph = require_settled(db, name)
                 spec = replace(graph.spec, marks=_marks_after(db, graph, address, mark))
                 save_marks(db, graph, spec.marks, address)
             graph = await _build(context.builder(source, limits), spec, graph.tip)

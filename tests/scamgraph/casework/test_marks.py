@@ -163,6 +163,21 @@ def test_a_mark_that_needs_nothing_new_needs_no_provider(world, chain):
     assert graph.summary.outcomes["service"] == 200_000
 
 
+def test_a_mark_goes_to_the_graph_and_not_to_its_draft(world, chain, tmp_path):
+    through_mules(chain)
+    stage(world, chain)
+    graph = crawl(world)
+    world.explorer.chain.head += 500
+    world.meddle = lambda query: "startblock" in query and refusal("Error!")
+    draft = graph.crawl()
+    assert draft.stored.is_draft
+    with pytest.raises(InputError, match="only a draft"):
+        draft.save_bundle(tmp_path / "draft.bundle")
+    world.meddle = lambda _: None
+    assert draft.mark(hexed("mule"), "stop").name == graph.name
+    assert graph.crawl().summary.outcomes["service"] == 200_000
+
+
 def test_a_crawl_that_began_before_a_mark_keeps_it(world, chain):
     through_mules(chain)
     stage(world, chain)

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from graphgen.query.legs import OF_SERVICE, Page, read_page
+from graphgen.query.legs import OF_SERVICE, SERVICE, Page, read_page
 from graphgen.query.outcomes import SeedOutcome, add_up, by_asset, by_outcome
 from graphgen.store.assets import load_assets
 from graphgen.store.records import Amount, OutcomeRow, StoredGraph
@@ -27,6 +27,15 @@ WHERE graph_id = %(graph)s AND address IS NOT NULL AND {}
 _SEED_TOTALS = """
 SELECT seed, outcome, sum(usd) FROM graph_seed_outcomes
 WHERE graph_id = %(graph)s AND {} GROUP BY 1, 2
+"""
+_COUNTS = f"""
+SELECT outcome, count(DISTINCT address) FROM graph_outcomes WHERE graph_id = %(graph)s GROUP BY 1
+UNION ALL
+SELECT hex(seed), count(address) FROM graph_seed_outcomes WHERE graph_id = %(graph)s GROUP BY seed
+UNION ALL
+SELECT concat_ws('/', {SERVICE}), count(DISTINCT (address, outcome))
+FROM graph_outcomes JOIN graph_nodes USING (graph_id, address)
+WHERE graph_id = %(graph)s AND role = 'exit' GROUP BY 1
 """
 
 
@@ -50,11 +59,11 @@ def read_endings(
     graph: StoredGraph,
     rows: range | None,
     *,
-    address: bytes | None = None,
+    addresses: list[bytes] | None = None,
     outcome: str | None = None,
     service: tuple[str, str] | None = None,
 ) -> Page[Ending]:
-    wanted, values = _where(graph, address=address, outcome=outcome)
+    wanted, values = _where(graph, addresses, outcome=outcome)
     if service:
         wanted += f" AND address IN ({OF_SERVICE})"
         values |= {"stop": service[0], "owner": service[1]}
@@ -69,9 +78,9 @@ def read_seed_endings(
     rows: range | None,
     *,
     seed: bytes | None = None,
-    address: bytes | None = None,
+    addresses: list[bytes] | None = None,
 ) -> Page[SeedEnding]:
-    wanted, values = _where(graph, seed=seed, address=address)
+    wanted, values = _where(graph, addresses, seed=seed)
     order = "usd DESC NULLS LAST, 1, 2, 3"
     found = read_page(db, _SEED_ENDINGS.format(wanted), order, rows, values)
     parts = []
@@ -88,7 +97,7 @@ def read_seed_totals(
     db: Connection, graph: StoredGraph, seed: bytes | None = None
 ) -> dict[bytes, dict[str, float | None]]:
     """For each seed from which money left: the dollars of each outcome that it had."""
-    wanted, values = _where(graph, seed=seed)
+    wanted, values = _where(graph, None, seed=seed)
     rows = defaultdict(list)
     for own, outcome, usd in driver(db).execute(_SEED_TOTALS.format(wanted), values, prepare=False):
         rows[own].append(SeedOutcome(to_hex(own), outcome, None, usd))
@@ -99,10 +108,18 @@ def read_seed_totals(
     }
 
 
-def _where(graph: StoredGraph, **columns: object) -> tuple[str, dict[str, object]]:
+def count_endings(db: Connection, graph: StoredGraph) -> dict[str, int]:
+    """How long each list is: of an outcome, of a seed, and of an exit as KIND/OWNER."""
+    return dict(driver(db).execute(_COUNTS, {"graph": graph.id}).fetchall())
+
+
+def _where(
+    graph: StoredGraph, addresses: list[bytes] | None, **columns: object
+) -> tuple[str, dict[str, object]]:
     given = {name: value for name, value in columns.items() if value is not None}
-    condition = " AND ".join(f"{name} = %({name})s" for name in given)
-    return condition or "true", given | {"graph": graph.id}
+    conditions = [f"{name} = %({name})s" for name in given]
+    conditions += [] if addresses is None else ["address = ANY(%(addresses)b::bytea[])"]
+    return " AND ".join(conditions) or "true", given | {"graph": graph.id, "addresses": addresses}
 
 
 def _with_amounts(db: Connection, graph: StoredGraph, keys: list[Any]) -> list[Ending]:

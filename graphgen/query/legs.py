@@ -23,10 +23,10 @@ LARGEST_FIRST = """traced = 0, traced_usd DESC NULLS LAST, usd DESC NULLS LAST,
 # The edges of controls are no part of the trail.
 ON_TRAIL = """(%(no_controls)s OR NOT EXISTS (SELECT FROM graph_nodes
     WHERE graph_id = %(graph)s AND address IN (sender, receiver) AND hop IS NULL))"""
-# The addresses of one of the summary's exits.
-OF_SERVICE = """SELECT address FROM graph_nodes WHERE graph_id = %(graph)s AND role = 'exit'
-    AND replace(stop, 'deposit', 'exchange') = %(stop)s
-    AND coalesce(owner, name, '0x' || encode(address, 'hex')) = %(owner)s"""
+# The kind and the owner of the summary's exit that a node belongs to, and one exit's addresses.
+SERVICE = "replace(stop, 'deposit', 'exchange'), coalesce(owner, name, hex(address))"
+OF_SERVICE = f"""SELECT address FROM graph_nodes WHERE graph_id = %(graph)s AND role = 'exit'
+                 AND ({SERVICE}) = (%(stop)s, %(owner)s)"""
 # A sweep is the same money again, so it is left out.
 _ENTERS = f"""receiver IN ({OF_SERVICE}) AND NOT EXISTS (
     SELECT FROM graph_nodes WHERE graph_id = %(graph)s AND address = sender AND stop = 'deposit')"""

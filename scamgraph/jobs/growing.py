@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from graphgen.build.limits import CrawlLimits
 from graphgen.store.records import StoredGraph
+from ingest.errors import BudgetSpentError
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.crawl import Request, run_crawl
 
@@ -21,7 +22,13 @@ def crawl_in_rounds(
     while True:
         allowed = max(spent, FIRST_ROUND_CALLS)
         allowed = min(allowed, max_calls - spent) if max_calls else allowed
-        graph, calls = run_crawl(context, request, CrawlLimits(allowed))
+        try:
+            graph, calls = run_crawl(context, request, CrawlLimits(allowed))
+        except BudgetSpentError:  # before there was a graph, as in looking up many transactions
+            spent += allowed
+            if spent == max_calls:
+                raise BudgetSpentError(f"{spent:,} calls are too few to begin.") from None
+            continue
         yield graph, calls
         spent += calls
         if graph.complete or calls < allowed or spent == max_calls:

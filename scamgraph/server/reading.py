@@ -86,9 +86,10 @@ def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
     @routes.get(GRAPH + "/seed-endings")
     def seed_endings(name: str, rows: Rows, seed: str = "", address: str = "") -> Page[SeedEnding]:
         """Where one seed's money ended, or which seeds' money ended at one address."""
-        start, end = (parse_address(each) if each else None for each in (seed, address))
+        start = parse_address(seed) if seed else None
+        ends = [parse_address(address)] if address else None
         with shelf.open(name) as (db, graph):
-            return read_seed_endings(db, graph, rows, seed=start, address=end)
+            return read_seed_endings(db, graph, rows, seed=start, addresses=ends)
 
     @routes.get(GRAPH + "/search")
     def find(name: str, q: Text, rows: Rows) -> Page[search.Match]:
@@ -114,7 +115,7 @@ def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
             return AddressDetails(
                 listings_of(db, node),
                 read_seed_totals(db, graph, node.address).get(node.address, {}),
-                read_endings(db, graph, None, address=node.address).items,
+                read_endings(db, graph, None, addresses=[node.address]).items,
                 [lead for lead in leads if to_hex(node.address) in (lead.via, lead.target)],
                 *StoredRoutes(db, graph).of_address(node),
             )

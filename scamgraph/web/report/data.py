@@ -1,13 +1,19 @@
 """What the file's scripts read in place of the store: the chosen addresses and transfers."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import polars as pl
 from sqlalchemy import Connection
 
-from graphgen.query.endings import read_endings, read_seed_endings, read_seed_totals
+from graphgen.query.endings import (
+    SeedEnding,
+    count_endings,
+    read_endings,
+    read_seed_endings,
+    read_seed_totals,
+)
 from graphgen.query.legs import Page
 from graphgen.query.parties import listings_of
 from graphgen.query.roles import RoleText, standing
@@ -36,16 +42,26 @@ class FileData:
         self._lists = {name: read(db, graph, None) for name, read in LISTS.items()}
         self._whole = {name: self._lists.pop(name) for name in ("leads", "crews")}
         self._lists |= {name: page_of(own, None) for name, own in self._charts.members.items()}
-        self._endings = read_endings(db, graph, None).items
-        self._parts = read_seed_endings(db, graph, None).items
-        by_outcome, seeds_of = defaultdict(list), defaultdict(list)
-        for ending in self._endings:
-            by_outcome[ending.outcome].append(ending)
+        self._parts: list[SeedEnding] = []
+        lists = [
+            *(page.items[:ROWS_ASSURED] for page in self._lists.values()),
+            *(
+                read_endings(db, graph, range(ROWS_ASSURED), outcome=outcome).items
+                for outcome in graph.summary.outcome_amounts
+            ),
+        ]
+        named = {*wanted, *(row.address for rows in lists for row in rows)} & self._index.keys()
+        self.chosen = select(trail, {self._index[a] for a in named}, self._seeds_of)
+
+    def _seeds_of(self, nodes: list[int]) -> dict[int, list[int]]:
+        addresses = [self._trail.nodes[index].address for index in nodes]
+        self._parts = read_seed_endings(
+            self._db, self._trail.graph, None, addresses=addresses
+        ).items
+        seeds = defaultdict(list)
         for part in self._parts:
-            seeds_of[self._index[part.address]].append(self._index[part.seed])
-        lists = [*(page.items for page in self._lists.values()), *by_outcome.values()]
-        named = [*wanted, *(row.address for rows in lists for row in rows[:ROWS_ASSURED])]
-        self.chosen = select(trail, {self._index[a] for a in named if a in self._index}, seeds_of)
+            seeds[self._index[part.address]].append(self._index[part.seed])
+        return seeds
 
     def build(self, scores: Mapping[str, "Score"]) -> dict[str, object]:
         trail, chosen, index = self._trail, self.chosen, self._index
@@ -62,7 +78,8 @@ class FileData:
             traced="exact_traced",
             link=pl.Series([chosen.paths.of_transfers.get(position) for position in row]),
         )
-        parts = [part for part in self._parts if part.address in held and part.seed in held]
+        parts = [part for part in self._parts if part.seed in held]
+        addresses = [trail.nodes[node].address for node in chosen.nodes]
         return {
             "is_whole": len(nodes) == len(trail.nodes) and len(edges) == len(trail.edges),
             "assets": [asset._asdict() for asset in trail.assets],
@@ -76,22 +93,13 @@ class FileData:
                 name: Page([row for row in page.items if row.address in held], page.total)
                 for name, page in self._lists.items()
             },
-            "endings": [ending for ending in self._endings if ending.address in held],
+            "endings": read_endings(self._db, trail.graph, None, addresses=addresses).items,
             "seed_endings": parts,
             "seed_links": [
                 chosen.paths.between.get((index[p.seed], index[p.address])) for p in parts
             ],
-            "counts": self._counts(),
+            "counts": count_endings(self._db, trail.graph),
         }
-
-    def _counts(self) -> Counter[str]:
-        """How long the whole graph's lists of endings are."""
-        counts = Counter(part.seed for part in self._parts)
-        for ending in self._endings:
-            counts[ending.outcome] += 1
-            if (node := self._index.get(ending.address)) and self._trail.nodes[node].role == "exit":
-                counts["/".join(service_of(self._trail.nodes[node]))] += 1
-        return counts
 
     def _nodes(
         self, scores: Mapping[str, "Score"], standings: dict[RoleText, int]

@@ -117,10 +117,11 @@ class _Folder:
                 by_column[column][index] = float(max(sums.traced_in, sums.traced_out))
         columns = {index: column for column, values in by_column.items() for index in values}
         sideways: defaultdict[int, float] = defaultdict(float)
-        for source, target, _, traced in self._pairs.iter_rows():
-            if source in columns and columns[source] >= columns.get(target, _LAST):
-                sideways[source] += traced
-                sideways[target] += traced
+        placed = [columns.get(index, _LAST) for index in range(len(self._trail.nodes))]
+        before, after = (pl.Series(placed).gather(self._pairs[end]) for end in ("source", "target"))
+        for source, target, _, traced in self._pairs.filter(before >= after, before < _LAST).rows():
+            sideways[source] += traced
+            sideways[target] += traced
         boxes: dict[int, _Key] = {}
         for column, values in by_column.items():
             boxes |= self._box_column(column, "relay" if column else "seed", values, sideways)

@@ -1,6 +1,6 @@
 """Chooses the addresses and transfers that a page can hold."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,10 +19,13 @@ class Selection:
     paths: PathTree
 
 
-def select(trail: Trail, named: Collection[int], seeds_of: Mapping[int, list[int]]) -> Selection:
+def select(
+    trail: Trail, named: Collection[int], seeds_of: Callable[[list[int]], Mapping[int, list[int]]]
+) -> Selection:
     """Takes `named` nodes, seeds, exits, and then those with the largest share of an asset.
 
     The transfers on their paths come on top of the limits, with the addresses at their ends.
+    `seeds_of` takes the chosen nodes, and says whose money ended at each.
     """
     hops, stops = [n.hop for n in trail.nodes], [n.stop is not None for n in trail.nodes]
     to_seed = trail.of_nodes(hops, "target", pl.Int64) == 0
@@ -41,7 +44,7 @@ def select(trail: Trail, named: Collection[int], seeds_of: Mapping[int, list[int
     rank[list(named)] += 4
     chosen = np.argsort(-rank, kind="stable")[: max(MAX_ADDRESSES, len(named))].tolist()
     paths = PathTree(trail)
-    paths.search(chosen, seeds_of)
+    paths.search(chosen, seeds_of(chosen))
 
     among = edges.filter(pl.col("source").is_in(chosen), pl.col("target").is_in(chosen))
     largest = among.sort("to_stop", "share", descending=True, maintain_order=True)["position"]

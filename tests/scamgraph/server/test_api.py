@@ -15,13 +15,13 @@ def ended(client):
 
 
 def test_a_trace_in_rounds_equals_a_crawl_and_keeps_to_its_calls(world, client, monkeypatch):
-    monkeypatch.setattr(growing, "FIRST_ROUND_CALLS", 5)
+    monkeypatch.setattr(growing, "FIRST_ROUND_CALLS", 2)
     whole = crawl_theft(world).edges(exact=True)
     world.sql("TRUNCATE transfers, coverage")
     world.queries.clear()
-    client.post("/api/traces", json={"seeds": [hexed("seed")], "max_calls": 8})
+    client.post("/api/traces", json={"seeds": [hexed("seed")], "max_calls": 16})
     assert "incomplete" in ended(client)["result"]
-    assert len(world.queries) == 8
+    assert len(world.queries) == 16
     assert client.post("/api/traces", json={"seeds": [hexed("seed")]}).status_code == 202
     graph = world.workspace().graph(ended(client)["graph"])
     assert graph.complete

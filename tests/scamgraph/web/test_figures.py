@@ -48,7 +48,7 @@ def check_totals(graph, folder):
     path, summary = graph.report(folder / "report.html"), graph.summary
     shown, rows = page_totals(path), exported(graph, folder, "outcomes.csv")
     left = shown.pop("left", (summary.left_usd,))[0]
-    assert left == summary.left_usd
+    assert (left or 0) == (summary.left_usd or 0)
     assert shown.keys() == {row["outcome"] for row in rows}
     for outcome, figures in shown.items():
         assert figures[0] == summary.outcomes[outcome]

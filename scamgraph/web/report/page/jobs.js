@@ -42,7 +42,8 @@ async function look() {
     const { job, graphs } = await (await request("/api/status")).json();
     const shown = graphs.find(({ name }) => name === data.graph);
     if (job?.id === awaited && job.graph && job.graph !== data.graph) return location.assign(pageOf(job.graph));
-    if (shown && shown.version !== data.version) await drawAnew();
+    const isAboutToChange = job?.is_running && !job.graph;
+    if (shown && shown.version !== data.version && !isAboutToChange) await drawAnew();
     if (job && (job.is_running || wasRunning || job.id === awaited)) showJob(job);
     wasRunning = job?.is_running;
     if (job?.id === awaited && !wasRunning) awaited = null;

@@ -3,9 +3,9 @@
 function drawTransfer({ amount, traced, symbol, usd, time, kind, tx_hash: hash }) {
   return [
     html("strong", {}, withSymbol(amount, symbol)),
+    rounded(traced) !== rounded(amount) && html("span", {}, " (", figure(traced), " traced)"),
     " · ",
     dollars(usd),
-    rounded(traced) !== rounded(amount) && html("span", {}, " (", figure(traced), " traced)"),
     html("span", { class: "muted" }, ` · ${moment(time)}`, kind === "internal" && " · internal"),
     html("div", { class: "hash" }, hexLink(hash)),
   ];

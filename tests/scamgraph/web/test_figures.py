@@ -51,7 +51,7 @@ def check_totals(graph, folder):
     assert (left or 0) == (summary.left_usd or 0)
     assert shown.keys() == {row["outcome"] for row in rows}
     for outcome, figures in shown.items():
-        assert figures[0] == summary.outcomes[outcome]
+        assert figures[0] == summary.dollars(outcome)
         assert agrees(figures, [row for row in rows if row["outcome"] == outcome])
 
     with graph.reading() as db:

@@ -15,6 +15,7 @@ from graphgen.build.pricing import open_pricing
 from graphgen.build.progress import Progress, QuotaWarning, Watcher
 from graphgen.build.saving import save_subgraph
 from graphgen.build.scanning import catch_up, scan_blocks
+from graphgen.build.unchanged import Sealing
 from graphgen.build.value_crawler import ValueCrawler
 from graphgen.build.versions import Versions
 from graphgen.query.crossings import bridge_entries
@@ -24,6 +25,7 @@ from graphgen.rules.value.expansion import ValueExpansion
 from graphgen.store.graphs import remember_max_history, set_pending_tip
 from graphgen.store.records import Checks, GraphSpec, StoredGraph
 from graphgen.store.scope import Scope
+from graphgen.store.seals import moment_in_writing
 from ingest.address import parse_address
 from ingest.bridges.receipts import read_receipts
 from ingest.errors import ProviderError
@@ -55,8 +57,9 @@ class Builder:
     price_url: str | None = None  # with none, only stored prices are used
 
     async def build(self, spec: GraphSpec, tip: Tip, *, caught_up: bool = False) -> StoredGraph:
-        """`caught_up`: the caller has scanned the new blocks for the graph's addresses."""
+        """`caught_up`: a refresh has scanned the new blocks for the graph's addresses."""
         with self.store.transaction(snapshot=True) as db:
+            begun = moment_in_writing(db)
             labelling = Labelling.load(db, spec)
             versions = Versions.of(db, spec.name)
         previous, limits = versions.like(spec), self.limits
@@ -70,10 +73,13 @@ class Builder:
             await self.source.learn_tokens([parse_address(t) for t in spec.options.tokens])
         async with open_pricing(self.store, scope, self.price_url) as pricing:
             crawl = Crawl(self.store, scope, tip, self.source, limits, pricing)
+            sealing = Sealing(crawl, labelling, self.price_url is not None, begun)
             if self.source:
                 self._begin(spec, crawl, labelling, versions)
                 if previous and not (caught_up or self.limits.refetch):
                     await catch_up(self.store, self.source, [previous], tip, self.watcher)
+            if caught_up and (moved := await self._move_end(sealing, versions)):
+                return await self._read_bridges(moved)
             crawler, subgraph, checking, note = await self._outlast_reorgs(crawl, labelling)
 
         self.watcher(Progress("Tracing", self.source.calls if self.source else 0))
@@ -92,7 +98,30 @@ class Builder:
         graph = self._save(
             spec, crawler.crawl, labelling, subgraph, reasons, checking.summary, is_cut
         )
-        if self.source and not halted:
+        stops = crawler.stops_read() if graph.complete else None
+        if stops is not None and await self._takes_whole_blocks(scope):
+            with self.store.transaction() as db:
+                sealing.seal(db, graph, sorted(stops))
+        return await self._read_bridges(graph)
+
+    async def _takes_whole_blocks(self, scope: Scope) -> bool:
+        """An explorer's word that nothing is new has to be checked, by a crawl."""
+        kinds = set(scope.options.transfer_kinds)
+        return not self.source or (
+            not self.source.halted and kinds <= (await self.source.capabilities()).scannable
+        )
+
+    async def _move_end(self, sealing: Sealing, versions: Versions) -> StoredGraph | None:
+        graph = versions.graph
+        if not graph or not await self._takes_whole_blocks(sealing.crawl.scope):
+            return None
+        if self.source and graph.tip.hash and await self.source.pin(graph.tip) != graph.tip:
+            return None
+        with self.store.transaction() as db:
+            return sealing.move_end(db, versions)
+
+    async def _read_bridges(self, graph: StoredGraph) -> StoredGraph:
+        if self.source and not self.source.halted:
             with self.store.transaction() as db:
                 bridged = sorted(bridge_entries(db, graph), key=lambda one: -(one.traced_usd or 0))
             await read_receipts(self.store, self.source.receipt, [one.tx_hash for one in bridged])

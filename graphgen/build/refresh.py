@@ -58,7 +58,8 @@ async def _refresh(builder: Builder, graphs: list[StoredGraph]) -> dict[str, Ref
         await rounds.run(graphs)
         problems, rationed = rounds.problems, rounds.rationed
     else:
-        problems = {g.name: (await builder.build(g.spec, g.tip)).summary.problems for g in graphs}
+        built = {g.name: await builder.build(g.spec, g.tip, caught_up=True) for g in graphs}
+        problems = {name: graph.summary.problems for name, graph in built.items()}
     done = {}
     with store.transaction(snapshot=True) as db:
         for name, extent in before.items():

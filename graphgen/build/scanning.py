@@ -9,6 +9,8 @@ from ingest.fetch.source import Scan, Source
 from ingest.store.coverage import EVERYONE, Tip, find_gaps
 from ingest.store.database import Store
 
+_ROWS_OF_A_BLOCK = 500  # about, on mainnet
+
 
 async def scan_blocks(source: Source, scan: Scan, tip: Tip, watcher: Watcher) -> list[str]:
     """Returns what went wrong."""
@@ -37,15 +39,19 @@ async def catch_up(
     if not kinds:
         return
     first = max(min(graph.tip.final for graph in behind) + 1, 0)
+    start = min(graph.first_block for graph in behind)
+    with store.transaction() as db:
+        all_was_scanned = not find_gaps(db, [EVERYONE], kinds, start, first - 1, None)
+    # With no index, an address that is reached later can only be read from stored blocks. With
+    # one, a few whole blocks are still less to store than a note for each of many addresses.
+    notes = sum(graph.summary.addresses for graph in behind) * len(kinds)
+    is_indexed = kinds <= capabilities.searchable
+    if all_was_scanned and (not is_indexed or (tip.number - first) * _ROWS_OF_A_BLOCK < notes):
+        await scan_blocks(source, Scan(first, tip.number, kinds), tip, watcher)
+        return
     with store.transaction() as db:
         watched = {address for graph in behind for address in expanded_addresses(db, graph)}
         gaps = find_gaps(db, watched, kinds, first, tip.number, tip.hash)
-        start = min(graph.first_block for graph in behind)
-        all_was_scanned = not find_gaps(db, [EVERYONE], kinds, start, first - 1, None)
     first = min((gap.first for spans in gaps.values() for gap in spans), default=tip.number + 1)
-    if kinds <= capabilities.searchable and tip.number - first >= len(gaps):
-        return
-    # With no index, an address that is reached later can only be read from stored blocks.
-    keep_all = all_was_scanned and not kinds <= capabilities.searchable
-    scan = Scan(first, tip.number, kinds, None if keep_all else sorted(gaps))
-    await scan_blocks(source, scan, tip, watcher)
+    if not is_indexed or tip.number - first < len(gaps):
+        await scan_blocks(source, Scan(first, tip.number, kinds, sorted(gaps)), tip, watcher)

@@ -30,6 +30,11 @@ class ValueCrawler(Crawler[Wish]):
     def subgraph(self) -> Subgraph:
         return self._expansion.subgraph()
 
+    def stops_read(self) -> set[bytes] | None:
+        windows = [w for w in self._expansion.rests_on(with_leads=True) if isinstance(w, Window)]
+        is_open = any(self._lacking.get(w) or w.last > self.crawl.tip.final for w in windows)
+        return None if is_open else {window.address for window in windows}
+
     async def run(self, on_step: Callable[[], None]) -> None:
         await super().run(on_step)
         # The next refresh can trust an unchanged balance only if it knows how old that is.

@@ -116,11 +116,12 @@ def summarize(
             for address, token in load_tokens(db, unfollowed).items()
         ],
         problems=_problems(reasons),
-        label_sources=[
-            LabelSource(status.source, status.addresses, status.synced_at, status.age)
-            for status in source_status(db)
-        ],
+        label_sources=label_sources(db),
     )
+
+
+def label_sources(db: Connection) -> list[LabelSource]:
+    return [LabelSource(s.source, s.addresses, s.synced_at, s.age) for s in source_status(db)]
 
 
 def _sent(

@@ -46,6 +46,14 @@ class Stops:
                 self.followed.add(address)
                 self.by_label.pop(address, None)
 
+    def contents(self) -> list[object]:
+        """What it has from the lists, in a fixed order."""
+        return [
+            sorted(self.by_label.items()),
+            sorted(self._exchanges.items()),
+            sorted(self._listed),
+        ]
+
     def may_run_code(self, row: Transfer) -> bool:
         """A list of contracts is believed over a provider that leaves out gas and calldata."""
         label = self.by_label.get(row.receiver)

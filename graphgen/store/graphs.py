@@ -120,27 +120,27 @@ def save_graph(
     quiet_through: int | None,
 ) -> StoredGraph:
     is_past_quiet = not summary.incomplete_addresses and tip.number >= (quiet_through or 0)
-    values = {
+    values = _bounds(scope, tip) | {
+        "seal": null(),
         "options": spec.options.model_dump(mode="json"),
         "named_seeds": spec.named_seeds,
         "controls": spec.controls,
         "thefts": msgspec.to_builtins(spec.thefts),
         "marks": msgspec.to_builtins(spec.marks),
         "assets": assets,
-        "end_block": tip.number,
-        "end_hash": tip.hash,
-        "final_block": tip.final,
-        "first_block": scope.first,
-        "last_block": scope.last,
         "complete": not summary.incomplete_addresses,
         "summary": msgspec.to_builtins(summary),
-        "pinned_at": tip.seen_at,
-        "end_time": tip.timestamp,
         "quiet_through": None if is_past_quiet else quiet_through,
     }
     new = insert(graphs).values(id=graph_id, name=name, crawled_at=func.now(), **values)
     saved = new.on_conflict_do_update(index_elements=["name"], set_=values).returning(graphs)
     return _stored(db.execute(saved).one())
+
+
+def move_end(db: Connection, graph_id: int, scope: Scope, tip: Tip, summary: Summary) -> None:
+    """For a graph to which the new blocks add nothing."""
+    values = _bounds(scope, tip) | {"summary": msgspec.to_builtins(summary)}
+    db.execute(update(graphs).where(graphs.c.id == graph_id).values(values))
 
 
 def remove_graph(db: Connection, graph: StoredGraph) -> None:
@@ -176,6 +176,18 @@ def _last_whole(db: Connection, graph: StoredGraph) -> dict[bytes, datetime | No
     query = select(node.address, node.complete, node.whole_at)
     rows = db.execute(query.where(node.graph_id == graph.id, node.expanded))
     return {address: _time_of(graph.tip) if complete else at for address, complete, at in rows}
+
+
+def _bounds(scope: Scope, tip: Tip) -> dict[str, object]:
+    return {
+        "end_block": tip.number,
+        "end_hash": tip.hash,
+        "end_time": tip.timestamp,
+        "final_block": tip.final,
+        "pinned_at": tip.seen_at,
+        "first_block": scope.first,
+        "last_block": scope.last,
+    }
 
 
 def _time_of(tip: Tip) -> datetime:

@@ -44,6 +44,7 @@ graphs = Table(
     Column("quiet_through", Integer),  # until it is whole: the last block that brings no events
     Column("end_time", BigInteger),  # of the end block, where it is known
     Column("max_history", BigInteger),  # as last given; null: the default
+    Column("seal", JSONB),
 )
 
 # Nodes and edges have no foreign key, whose check on every row would double the cost of a save.

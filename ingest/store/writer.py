@@ -117,7 +117,7 @@ unlisted AS MATERIALIZED (
     UNION ALL
     SELECT party, {_KEY} FROM merged, unnest(ARRAY[sender, receiver]) AS party
     WHERE is_new AND NOT %(of_blocks)s AND (
-        SELECT bool_or(final @> block) FROM coverage
+        SELECT bool_or(final @> block OR provisional @> block AND tip = %(tip)s) FROM coverage
         WHERE address = party AND kind = merged.kind AND origin <> '{FILE_ORIGIN}')
     EXCEPT TABLE listed
 ),
@@ -153,6 +153,7 @@ def write_pages(
             "origin": origin,
             "watched": None if watched is None else list(watched),
             "add_only": add_only,
+            "tip": tip.hash,
             "of_blocks": all(page.address == EVERYONE for page in group),
         }
         with store.transaction() as db:
@@ -162,8 +163,11 @@ def write_pages(
                 driver(db).execute(f"WITH {FRESH} {_INSERT_FETCHED}", {"origin": origin})
             else:
                 found = driver(db).execute(_MERGE_FETCHED, span_arrays(spans) | details).fetchall()
-                note_omissions(db, [Unlisted(*row) for *row, _ in found], tip.final)
-                remove_unlisted(db, [Unlisted(*row) for *row, is_fresh in found if not is_fresh])
+                stale = [Unlisted(*row) for *row, is_fresh in found if not is_fresh]
+                fresh = [Unlisted(*row) for *row, is_fresh in found if is_fresh]
+                note_omissions(db, stale, tip.final)
+                note_omissions(db, fresh, tip.number)  # no reorg explains these
+                remove_unlisted(db, stale)
             save_tokens(db, [token for page in group for token in page.tokens])
 
 

@@ -106,3 +106,12 @@ def test_workers_check_and_heal_too(world):
         world.meddle = lambda query: None
         graph = crawl_by_workers(world)
     assert (graph.complete, edges_of(graph)) == (True, WHOLE)
+
+
+@each_strategy
+def test_a_hole_in_the_newest_blocks_that_the_payees_history_fills_is_no_lost_edge(world, strategy):
+    early = pay(1, "x", "seed", 9 * COIN), pay(2, "seed", "a", 4 * COIN), pay(3, "a", "b", COIN)
+    world.set_chain(rows := signed(*early, pay(990, "a", "b", COIN)))
+    world.meddle = without(world, rows[-1], of="a")
+    graph = world.crawl(strategy=strategy)
+    assert graph.complete and edges_of(graph).count(("a", "b")) == 2

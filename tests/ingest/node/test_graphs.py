@@ -150,3 +150,22 @@ def test_the_backfill_command_resumes_and_keeps_the_key(database_url, store, sto
     assert stored(store) == Counter(story.transfers)
     with store.transaction() as db:
         assert key not in str(db.exec_driver_sql("SELECT * FROM runs").all())
+
+
+@pytest.mark.parametrize("strategy", ["value", "flow"])
+def test_quiet_blocks_only_move_a_graphs_end(open_workspace, anvil, gateway, strategy):
+    thief, mule, stranger = anvil.accounts[:3]
+    anvil.send(thief, mule, 5_000 * ETHER)
+    anvil.mine(1)
+    url, stages = gateway(upstream=anvil.answer, hide=ROUTES["callTracer"]).url, set()
+    workspace = open_workspace(rpc=url)
+    workspace.crawl(thief, strategy=strategy)
+    workspace.refresh()
+    workspace.progress = lambda step: stages.add(step.stage)
+    for payer, is_traced in ((stranger, False), (mule, True)):
+        anvil.send(payer, made_up("new"), ETHER // 2)
+        anvil.mine(5)
+        (refreshed,) = workspace.refresh().graphs
+        fresh = open_workspace(rpc=url).crawl(thief, strategy=strategy)
+        assert ("Tracing" in stages, refreshed.graph.end_block) == (is_traced, fresh.end_block)
+        assert tables(refreshed.graph) == tables(fresh)

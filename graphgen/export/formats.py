@@ -1,6 +1,6 @@
 """The files of an export, format by format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,8 @@ import polars.selectors as cs
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 
-Writer = Callable[[pl.DataFrame, pl.DataFrame, Path], None]  # nodes, edges, folder
+Table = Iterable[pl.DataFrame]  # in pieces, which can be taken once
+Writer = Callable[[Table, Table, Path], None]  # nodes, edges, folder; the nodes are taken first
 TABLE_FORMATS = ("csv", "parquet")
 # Strangers write these: on a list, in a token's contract, or in a deposit.
 _FREE_TEXT = cs.by_name("name", "owner", "symbol", "grounds", "bridge", "memo", require_all=False)
@@ -37,9 +38,11 @@ def describe(graph: StoredGraph) -> dict[str, object]:
     }
 
 
-def write_csv(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:
-    _as_text(nodes).write_csv(folder / "nodes.csv")
-    _as_text(edges).write_csv(folder / "edges.csv")
+def write_csv(nodes: Table, edges: Table, folder: Path) -> None:
+    for name, table in (("nodes.csv", nodes), ("edges.csv", edges)):
+        with (folder / name).open("wb") as file:
+            for number, piece in enumerate(table):
+                _as_text(piece).write_csv(file, include_header=number == 0)
 
 
 def write_collection(collection: pl.DataFrame, folder: Path) -> None:
@@ -54,20 +57,21 @@ def write_findings(tables: dict[str, pl.DataFrame], format: str, folder: Path) -
             table.write_parquet(folder / f"{name}.parquet")
 
 
-def write_parquet(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:
-    nodes.write_parquet(folder / "nodes.parquet")
-    edges.write_parquet(folder / "edges.parquet")
+def write_parquet(nodes: Table, edges: Table, folder: Path) -> None:
+    pl.concat(nodes).write_parquet(folder / "nodes.parquet")
+    pl.concat(edges).write_parquet(folder / "edges.parquet")
 
 
-def write_edgelist(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:
-    tables = {"edges.edgelist": edges.select("source", "target")}
-    for column in {"label", "split"}.intersection(nodes.columns):
-        tables[f"{column}s.txt"] = nodes.select("address", column).drop_nulls()
+def write_edgelist(nodes: Table, edges: Table, folder: Path) -> None:
+    all_nodes = pl.concat(nodes)
+    tables = {"edges.edgelist": pl.concat(piece.select("source", "target") for piece in edges)}
+    for column in {"label", "split"}.intersection(all_nodes.columns):
+        tables[f"{column}s.txt"] = all_nodes.select("address", column).drop_nulls()
     for name, table in tables.items():
         table.write_csv(folder / name, separator=" ", include_header=False)
 
 
-def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> None:
+def write_graphml(nodes: Table, edges: Table, folder: Path) -> None:
     import networkx as nx
 
     from graphgen.export.networks import to_networkx
@@ -75,8 +79,8 @@ def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame, folder: Path) -> Non
     legal = _FREE_TEXT.str.replace_all("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "")  # in XML
     # Gephi shows `label` as a node's caption.
     caption = pl.coalesce(cs.by_name("name", require_all=False), pl.col("address").str.head(10))
-    captioned = nodes.rename({"label": "class"}).with_columns(legal).with_columns(label=caption)
-    network = to_networkx(captioned, edges.with_columns(legal))
+    classed = pl.concat(nodes).rename({"label": "class"}).with_columns(legal)
+    network = to_networkx(classed.with_columns(label=caption), pl.concat(edges).with_columns(legal))
     nx.write_graphml(network, folder / "graph.graphml", named_key_ids=True)
 
 

@@ -1,7 +1,7 @@
 """Graphs and histories as data frames, with readable addresses."""
 
-import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Generator, Iterable
+from itertools import islice
 
 import polars as pl
 from sqlalchemy import Connection
@@ -10,6 +10,10 @@ from graphgen.store.assets import load_assets
 from graphgen.store.records import StoredGraph
 from ingest.store.database import driver, stored_chain
 from ingest.transfer import MAX_BLOCK, Kind
+
+Pieces = Generator[pl.DataFrame, None, None]  # of one table, in order; there is at least one
+
+_ROWS_AT_ONCE = 50_000
 
 _TRANSFER_SCHEMA = {
     "source": pl.String,
@@ -84,11 +88,15 @@ FROM (
 
 def edges_frame(db: Connection, graph: StoredGraph, *, exact: bool = False) -> pl.DataFrame:
     """`amount` and `traced` are in whole units: floats or, with `exact`, decimal text."""
+    return pl.concat(edge_pieces(db, graph, exact=exact))
+
+
+def edge_pieces(db: Connection, graph: StoredGraph, *, exact: bool = False) -> Pieces:
+    """The same, a piece at a time. `db` is busy until the last is taken."""
     details = _units(db, graph.assets) | {"graph": graph.id, "coin": stored_chain(db).coin}
-    frame = _read(db, _EDGES, details, _EDGE_SCHEMA).with_columns(
-        pl.col("usd", "traced_usd").round(6)
-    )
-    return frame if exact else with_floats(frame)
+    for piece in _pieces(db, _EDGES, details, _EDGE_SCHEMA):
+        rounded = piece.with_columns(pl.col("usd", "traced_usd").round(6))
+        yield rounded if exact else with_floats(rounded)
 
 
 def with_floats(edges: pl.DataFrame) -> pl.DataFrame:
@@ -108,14 +116,28 @@ def histories_frame(
     last: int = MAX_BLOCK,
 ) -> pl.DataFrame:
     """Every stored transfer that touches the addresses, once, counting or not."""
+    frame = history_columns(db, _HISTORY_SCHEMA, addresses, kinds, first, last)
+    return frame.sort("block", "tx_hash", "kind", "source", "target", "asset", "value", "failed")
+
+
+def history_columns(
+    db: Connection,
+    columns: Collection[str],
+    addresses: Collection[bytes],
+    kinds: Iterable[Kind],
+    first: int,
+    last: int,
+) -> pl.DataFrame:
+    """Some columns of `histories_frame`, in no order of rows, at about half the cost."""
     details = _history_units(db) | {
         "addresses": ",".join(address.hex() for address in sorted(set(addresses))),
         "kinds": [int(kind) for kind in kinds],
         "first": first,
         "last": last,
     }
-    frame = _read(db, _HISTORIES, details, _HISTORY_SCHEMA)
-    return frame.sort("block", "tx_hash", "kind", "source", "target", "asset", "value", "failed")
+    schema = {name: _HISTORY_SCHEMA[name] for name in columns}
+    query = f"SELECT {', '.join(schema)} FROM ({_HISTORIES}) AS rows ({', '.join(_HISTORY_SCHEMA)})"
+    return _read(db, query, details, schema)
 
 
 def store_frame(db: Connection) -> pl.DataFrame:
@@ -140,10 +162,16 @@ def _units(db: Connection, addresses: Collection[bytes]) -> dict[str, object]:
 def _read(
     db: Connection, query: str, details: dict[str, object], schema: dict[str, type[pl.DataType]]
 ) -> pl.DataFrame:
-    with tempfile.NamedTemporaryFile(suffix=".csv") as spool:
-        with driver(db).cursor().copy(f"COPY ({query}) TO STDOUT (FORMAT csv)", details) as copy:
-            spool.writelines(copy)
-        spool.flush()
-        if not spool.tell():
-            return pl.DataFrame(schema=schema)
-        return pl.read_csv(spool.name, has_header=False, schema=schema)
+    return pl.concat(_pieces(db, query, details, schema))
+
+
+def _pieces(
+    db: Connection, query: str, details: dict[str, object], schema: dict[str, type[pl.DataType]]
+) -> Pieces:
+    with driver(db).cursor().copy(f"COPY ({query}) TO STDOUT (FORMAT csv)", details) as copy:
+        rows, is_empty = iter(copy), True  # Postgres sends each row as a message of its own
+        while text := b"".join(islice(rows, _ROWS_AT_ONCE)):
+            is_empty = False
+            yield pl.read_csv(text, has_header=False, schema=schema)
+    if is_empty:
+        yield pl.DataFrame(schema=schema)

@@ -1,6 +1,8 @@
 """Exports of a whole graph or of its training set, with the features that detection computes."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, fields
 from datetime import date
 from pathlib import Path
@@ -13,18 +15,19 @@ from graphgen.export.folder import publish, require_writable
 from graphgen.export.formats import (
     TABLE_FORMATS,
     WRITERS,
+    Table,
     describe,
     write_collection,
     write_findings,
 )
-from graphgen.query.frames import edges_frame, histories_frame
+from graphgen.query.frames import edge_pieces, histories_frame
 from graphgen.query.outcome_frames import findings
 from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address
 from ingest.errors import InputError
 from scamgraph.jobs.context import JobContext
-from scamgraph.jobs.node_table import fetch_for_features, node_table
+from scamgraph.jobs.node_table import fetch_for_features, node_pieces, node_table
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -65,8 +68,8 @@ class ExportOptions:
 
 @dataclass(frozen=True)
 class Tables:
-    nodes: pl.DataFrame
-    edges: pl.DataFrame
+    nodes: Table
+    edges: Table
     manifest: dict[str, Any]
     collection: pl.DataFrame | None = None  # of a training set: how its nodes were found
     findings: dict[str, pl.DataFrame] = field(default_factory=dict)  # outcomes and leads
@@ -84,33 +87,41 @@ def export(
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}; choose from {', '.join(FORMATS)}.")
     require_writable(folder)  # before any call is spent
-    tables = _tables(context, graph, format, options)
-    tables.manifest["chain_id"] = context.store.chain().id
 
     def write(draft: Path) -> None:
         if format == "pyg":
-            from scamgraph.detect.pyg import save_data, to_data
+            from scamgraph.detect.pyg import save_data
 
-            save_data(to_data(tables.nodes, tables.edges), draft / "graph.pt")
+            save_data(_as_pyg(tables), draft / "graph.pt")
         else:
             WRITERS[format](tables.nodes, tables.edges, draft)
         write_findings(tables.findings, format, draft)
         if tables.collection is not None:
             write_collection(tables.collection, draft)
 
-    files = Exported(publish(folder, tables.manifest, write))
+    with _tables(context, graph, format, options) as tables:
+        tables.manifest["chain_id"] = context.store.chain().id
+        files = Exported(publish(folder, tables.manifest, write))
     files.manifest = tables.manifest
     return files
 
 
 def pyg_data(context: JobContext, graph: StoredGraph, options: ExportOptions) -> "Data":
+    with _tables(context, graph, "pyg", options) as tables:
+        return _as_pyg(tables)
+
+
+def _as_pyg(tables: Tables) -> "Data":
     from scamgraph.detect.pyg import to_data
 
-    tables = _tables(context, graph, "pyg", options)
-    return to_data(tables.nodes, tables.edges)
+    return to_data(pl.concat(tables.nodes), pl.concat(tables.edges))
 
 
-def _tables(context: JobContext, graph: StoredGraph, format: str, options: ExportOptions) -> Tables:
+@contextmanager
+def _tables(
+    context: JobContext, graph: StoredGraph, format: str, options: ExportOptions
+) -> Iterator[Tables]:
+    """A whole graph's nodes and edges are read as they are taken, from one moment's view."""
     if format == "pyg":
         from scamgraph.detect.models import require_gnn_extra
 
@@ -119,15 +130,16 @@ def _tables(context: JobContext, graph: StoredGraph, format: str, options: Expor
             raise InputError("The pyg format needs features: drop --no-features.")
     features = options.features and format in _WITH_FEATURES
     if options.is_training(graph, format):
-        return _training_tables(context, graph, options, features)
+        yield _training_tables(context, graph, options, features)
+        return
     if features:
         fetch_for_features(context, graph, options.limits)
     with context.store.transaction(snapshot=True) as db:
         graph = require_graph(db, graph.name)
-        nodes, lacking = node_table(db, graph, features=features)
-        edges = edges_frame(db, graph, exact=format == "csv")
+        nodes, lacking = node_pieces(db, graph, features=features)
         found = findings(db, graph) if format in TABLE_FORMATS else {}
-    return Tables(nodes, edges, describe(graph) | _shortfall(lacking), findings=found)
+        with closing(edge_pieces(db, graph, exact=format == "csv")) as edges:
+            yield Tables(nodes, edges, describe(graph) | _shortfall(lacking), findings=found)
 
 
 def _training_tables(
@@ -176,7 +188,7 @@ def _training_tables(
         "shortcut_audit": made.audit,
     }
     nodes = made.nodes if features else made.nodes.select("address", "label", "split")
-    return Tables(nodes, made.edges, manifest, collection)
+    return Tables([nodes], [made.edges], manifest, collection)
 
 
 def _shortfall(histories: int) -> dict[str, object]:

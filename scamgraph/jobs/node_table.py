@@ -1,15 +1,19 @@
 """A graph's nodes, with their label dates and the features that detection computes."""
 
 import logging
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import polars as pl
 from sqlalchemy import Connection
 
 from graphgen.build.limits import CrawlLimits
-from graphgen.query.frames import histories_frame, nodes_frame
+from graphgen.query.frames import history_columns, nodes_frame
 from graphgen.store.records import StoredGraph
-from ingest.address import parse_address, to_hex
+from ingest.address import to_hex
 from scamgraph.detect.features import account_features
+from scamgraph.detect.ledger import COLUMNS
 from scamgraph.detect.listed import label_dates
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.histories import fetch_for_graph, whole_for_graph
@@ -17,6 +21,7 @@ from scamgraph.jobs.histories import fetch_for_graph, whole_for_graph
 log = logging.getLogger(__name__)
 
 _ADDRESSES_AT_ONCE = 10_000
+_THREADS = 2
 
 
 def fetch_for_features(context: JobContext, graph: StoredGraph, limits: CrawlLimits) -> None:
@@ -32,6 +37,14 @@ def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> tuple[p
 
     Also gives the number of those that have none, because the store lacks part of their history.
     """
+    pieces, lacking = node_pieces(db, graph, features=features)
+    return pl.concat(pieces), lacking
+
+
+def node_pieces(
+    db: Connection, graph: StoredGraph, *, features: bool
+) -> tuple[Iterable[pl.DataFrame], int]:
+    """The same, a piece at a time. Each is read from `db` shortly before it is taken."""
     nodes = nodes_frame(db, graph)
     dates = label_dates(db, {*nodes.filter(pl.col("votes") > 0)["address"]})
     days = {address: day.isoformat() for address, day in dates.items()}
@@ -39,9 +52,9 @@ def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> tuple[p
         label_date=pl.col("address").replace_strict(days, default=None, return_dtype=pl.String)
     )
     if not features:
-        return nodes, 0
+        return [nodes], 0
     read, kinds = _read_addresses(nodes), graph.spec.options.transfer_kinds
-    whole = sorted(whole_for_graph(db, graph, read, kinds, graph.first_block))
+    whole = whole_for_graph(db, graph, read, kinds, graph.first_block)
     if lacking := len(read) - len(whole):
         log.warning(
             "%s nodes have no features, because the store lacks part of their histories. Run "
@@ -49,13 +62,31 @@ def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> tuple[p
             f"{lacking:,}",
         )
         nodes = nodes.with_columns(history=pl.col("address").is_in([*map(to_hex, whole)]))
-    parts = []
-    for start in range(0, len(whole) or 1, _ADDRESSES_AT_ONCE):
-        some = whole[start : start + _ADDRESSES_AT_ONCE]
-        histories = histories_frame(db, some, kinds, graph.first_block, graph.last_block)
-        parts.append(account_features(histories, map(to_hex, some)))
-    return nodes.join(pl.concat(parts), on="address", how="left", maintain_order="left"), lacking
+    return _pieces_with_features(db, graph, nodes), lacking
+
+
+def _pieces_with_features(
+    db: Connection, graph: StoredGraph, nodes: pl.DataFrame
+) -> Iterator[pl.DataFrame]:
+    """Threads compute the features, while Postgres finds the next histories."""
+    scope = graph.spec.options.transfer_kinds, graph.first_block, graph.last_block
+    computing: deque[Future[pl.DataFrame]] = deque()
+    with ThreadPoolExecutor(_THREADS) as threads:
+        for start in range(0, len(nodes) or 1, _ADDRESSES_AT_ONCE):
+            piece = nodes.slice(start, _ADDRESSES_AT_ONCE)
+            histories = history_columns(db, COLUMNS, _read_addresses(piece), *scope)
+            computing.append(threads.submit(_with_features, piece, histories))
+            if len(computing) > _THREADS:
+                yield computing.popleft().result()
+        while computing:
+            yield computing.popleft().result()
+
+
+def _with_features(nodes: pl.DataFrame, histories: pl.DataFrame) -> pl.DataFrame:
+    features = account_features(histories, nodes.filter("history")["address"])
+    return nodes.join(features, on="address", how="left", maintain_order="left")
 
 
 def _read_addresses(nodes: pl.DataFrame) -> list[bytes]:
-    return [parse_address(each) for each in nodes.filter("history")["address"]]
+    hexes = nodes.filter("history")["address"].str.strip_prefix("0x")
+    return hexes.str.decode("hex").to_list()

@@ -1,9 +1,9 @@
 """How money went from one address to another, and how sure the answer is."""
 
-from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+import heapq
+from collections.abc import Collection, Sequence
 from decimal import Decimal
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from msgspec import Struct
@@ -12,14 +12,14 @@ from sqlalchemy import Connection
 
 from graphgen.query.funding import Move
 from graphgen.query.legs import Leg, leg_of
-from graphgen.query.path_search import PathSearch, Side
+from graphgen.query.path_search import MOST_OF_ONE_ADDRESS, PathSearch, Side
 from graphgen.query.place import find_node
 from graphgen.query.roles import DUST
 from graphgen.query.upstream import Upstream
 from graphgen.rules.marks import marked
 from graphgen.store.assets import load_assets
 from graphgen.store.graphs import list_graphs, require_graph
-from graphgen.store.records import StoredGraph
+from graphgen.store.records import Node, StoredGraph
 from ingest.address import ZERO_ADDRESS, to_hex
 from ingest.errors import InputError
 from ingest.labels.label import STOP_CATEGORIES
@@ -29,7 +29,7 @@ from ingest.store.database import driver, stored_chain
 from ingest.store.tokens import listed_tokens
 from ingest.transfer import Kind
 
-MOST_TRACED_BACK = 200  # transfers, in the search for traced value
+MOST_TRACED_BACK = 100  # transfers, in the search for traced value
 _UNREAD_NAMED = 10
 
 _STOPS = """
@@ -79,10 +79,12 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     if source == target:
         raise InputError("A path needs two different addresses.")
     graphs = list_graphs(db) if name is None else [require_graph(db, name)]
-    holds = {g.id: [a for a in (source, target) if find_node(db, g, a)] for g in graphs}
+    holds = {
+        g.id: [node for a in (source, target) if (node := find_node(db, g, a))] for g in graphs
+    }
     for address in (source, target):
         is_stored = driver(db).execute(_IS_STORED, {"address": address}).fetchall()[0][0]
-        if not is_stored and not any(address in own for own in holds.values()):
+        if not is_stored and not any(n.address == address for own in holds.values() for n in own):
             raise InputError(f"Nothing is stored of {to_hex(address)}. Crawl it, or import it.")
     graph = max(
         (g for g in graphs if name or holds[g.id]), key=lambda g: len(holds[g.id]), default=None
@@ -91,27 +93,46 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     head = to_hex(source), to_hex(target)
     tail = graph.name if graph else None, block
 
-    stops, ends, listed = _Stops(db, graph), (source, target), set(listed_tokens(db))
-    listed.update(graph.spec.options.assets_on(stored_chain(db)) if graph else ())
-    search = PathSearch(db, ends, listed, stops.among, _dust(db))
-    rows = search.run()
-    if not rows and search.has_skipped_dust:
-        search = PathSearch(db, ends, listed, stops.among, {})
-        rows = search.run()
-    legs = _legs(db, graph, rows or ())
+    upstream, traced = None, None
+    if graph and len(holds[graph.id]) == 2:
+        upstream = Upstream(db, graph)
+        traced = _trace_back(upstream, holds[graph.id][0], target)
+    if traced and not _is_thin(traced):
+        return MoneyPath(*head, "traced", traced, *tail)
+
+    rows, unread = _search(db, graph, (source, target), block)
+    legs = _legs(db, graph, rows)
     has_dust = any(_is_dust(leg, leg.amount) for leg in legs)
-    if graph and len(holds[graph.id]) == 2 and (traced := _traced(db, graph, ends, legs)):
-        is_thin = any(_is_dust(leg, leg.traced) for leg in traced)
-        if not is_thin or has_dust or traced == legs or not legs:
-            return MoneyPath(*head, "traced", traced, *tail, is_thin)
+    if traced and (has_dust or not legs):
+        return MoneyPath(*head, "traced", traced, *tail, True)
+    if legs and upstream and _each_paid_for_the_next(upstream, legs):
+        return MoneyPath(*head, "traced", legs, *tail, _is_thin(legs))
     if legs:
         return MoneyPath(*head, "untraced", legs, *tail, has_dust)
-    finished = [side for side in search.sides if not side.due]
-    if not finished:
+    if unread is None:
         return MoneyPath(*head, "bounded", [], *tail)
-    unread = min((_unread(db, side, block, stops.hubs) for side in finished), key=len)
     named = [*map(to_hex, unread[:_UNREAD_NAMED])]
     return MoneyPath(*head, "unread" if unread else "none", [], *tail, False, len(unread), named)
+
+
+def _search(
+    db: Connection, graph: StoredGraph | None, ends: tuple[bytes, bytes], block: int
+) -> tuple[list[Any], list[bytes] | None]:
+    """A path's rows. Failing that, the addresses that could hide one, or None past the bound."""
+    stops, listed = _Stops(db, graph), {*listed_tokens(db)}
+    listed.update(graph.spec.options.assets if graph else ())
+    for floors in (_dust(db), {}):
+        search = PathSearch(db, ends, listed, stops.among, floors)
+        if rows := search.run():
+            return rows, None
+        finished = [side for side in search.sides if not side.due]
+        if not finished:
+            return [], None
+        if doubts := [
+            _unread(db, s, block, stops.hubs) for s in finished if not s.has_skipped_dust
+        ]:
+            break
+    return [], min(doubts, key=len)
 
 
 class _Stops:
@@ -151,33 +172,35 @@ def _legs(db: Connection, graph: StoredGraph | None, rows: Sequence[Any]) -> lis
     return [leg_of(row, assets) for row in whole]
 
 
-def _traced(
-    db: Connection, graph: StoredGraph, ends: tuple[bytes, bytes], legs: list[Leg]
-) -> list[Leg] | None:
-    """These legs, if each paid for the next. Otherwise others of which that is true."""
-    upstream, (source, target) = Upstream(db, graph), ends
+def _is_thin(legs: Sequence[Leg]) -> bool:
+    return any(_is_dust(leg, leg.traced) for leg in legs)
+
+
+def _each_paid_for_the_next(upstream: Upstream, legs: Sequence[Leg]) -> bool:
     moves = [move for leg in legs if leg.traced != "0" and (move := upstream.move_of(leg))]
-    if (
-        legs
-        and len(moves) == len(legs)
-        and all(
-            any(each.step.position == earlier.step.position for each in upstream.funders(later))
-            for earlier, later in pairwise(moves)
-        )
-    ):
-        return legs
-    queue = deque[tuple[Iterator[Move], list[Move]]]([(upstream.into(target), [])])
+    return len(moves) == len(legs) and all(
+        any(each.step.position == earlier.step.position for each in upstream.funders(later))
+        for earlier, later in pairwise(moves)
+    )
+
+
+def _trace_back(upstream: Upstream, source: Node, target: bytes) -> list[Leg] | None:
+    """By the payers whose hop is nearest the source's, and of those by the one that gave most."""
+    routes: list[tuple[int, int, list[Move]]] = []
     seen: set[int] = set()
-    while queue:
-        choices, onward = queue.popleft()
-        for move in choices:
-            if move.sender == source:
+    choices, onward = upstream.into(target), list[Move]()
+    for _ in range(MOST_TRACED_BACK):
+        for move in islice(choices, MOST_OF_ONE_ADDRESS):
+            if move.sender == source.address:
                 return upstream.legs([move, *onward])
-            if len(seen) == MOST_TRACED_BACK:
-                return None
             if move.step.position not in seen:
                 seen.add(move.step.position)
-                queue.append((upstream.funders(move), [move, *onward]))
+                distance = abs(move.step.hop - (source.hop or 0))
+                heapq.heappush(routes, (distance, len(seen), [move, *onward]))
+        if not routes:
+            break
+        onward = heapq.heappop(routes)[2]
+        choices = upstream.funders(onward[0])
     return None
 
 

@@ -52,6 +52,7 @@ class Side:
     read: dict[bytes, int] = field(default_factory=dict)  # each with the block that it is read from
     busy: set[bytes] = field(default_factory=set)  # of which only a part was read
     passed_over: set[bytes] = field(default_factory=set)  # the stops that it met
+    has_skipped_dust: bool = False
 
 
 class PathSearch:
@@ -73,7 +74,6 @@ class PathSearch:
             Side(forward, {end: Visit(_START)}, {end: None})
             for forward, end in zip((True, False), ends, strict=True)
         ]
-        self.has_skipped_dust = False
         self._addresses_left, self._rows_left = MOST_ADDRESSES, MOST_TRANSFERS
 
     def run(self) -> list[Any] | None:
@@ -82,6 +82,9 @@ class PathSearch:
             open_sides = [side for side in self.sides if side.due]
             if not open_sides:
                 break
+            if len(open_sides) == 1 and not self.sides[open_sides[0].forward].busy:
+                # No path is stored. The other end can still show that there is none at all.
+                self._addresses_left = min(self._addresses_left, _AT_ONCE)
             side = min(open_sides, key=lambda side: (len(side.due), len(side.read)))
             if path := self._widen(side):
                 return path
@@ -127,7 +130,7 @@ class PathSearch:
             )
             latest = (soonest[0], math.inf) if row.tx_index is None else soonest
             if row.value < self._floors.get(row.asset, 0):
-                self.has_skipped_dust = True
+                side.has_skipped_dust = True
             elif latest >= side.visits[here].moment:
                 known = found.get(there) or side.visits.get(there)
                 if known is None or soonest < known.moment:

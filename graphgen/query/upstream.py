@@ -1,6 +1,7 @@
 """Goes back from traced transfers to all those that paid for them."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from functools import cache
 from itertools import takewhile
 
 from sqlalchemy import Connection
@@ -17,6 +18,7 @@ class Upstream:
     def __init__(self, db: Connection, graph: StoredGraph) -> None:
         self._steps = StoredSteps(db, graph.id, load_assets(db, graph.assets))
         self._funding = Funding(self._steps, graph.spec.options.rule)
+        self._was_paid = cache(lambda address: any(self.into(address)))  # traced value
         # By the sender and the transaction of a followed lead: the one that it carries on.
         self._leads: dict[tuple[Hashable, Hashable], bytes] = {
             (parse_address(lead.via), bytes.fromhex(sequel[2:])): bytes.fromhex(traced[2:])
@@ -33,6 +35,8 @@ class Upstream:
     def funders(self, move: Move) -> Iterator[Move]:
         """The one that gave most comes first. Nothing is read until one is asked for."""
         own = move.step
+        if move.from_seed and not self._was_paid(move.sender):
+            return  # and a seed's many payments need not be read
         found = self._funding.funders(move)
         if move.from_seed:  # only traced value that it was paid, as by a theft or another seed
             found = (m for m in found if m.receiver == move.sender and m.step.asset == own.asset)

@@ -13,6 +13,7 @@ from scamgraph.detect.ledger import COLUMNS, Ledger, number_parties
 from scamgraph.detect.links import payee_links
 
 LEAST_PAYMENTS = 2  # of an account that can be judged
+LEAST_EXAMPLES = 10  # accounts of each class, for a model to learn from
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
-"""What the lists say that detection needs: who is a service, and when a scam was listed."""
+"""What the lists say that detection needs: who is a scam and since when, and who is a service."""
 
 from collections.abc import Collection
 from datetime import UTC, date, datetime, time
 
+import polars as pl
 from sqlalchemy import Connection, select
 
 from graphgen.store.records import StoredGraph
@@ -12,6 +13,9 @@ from ingest.labels.label import VOTES
 from ingest.labels.stops import load_stops
 from ingest.store.database import driver
 from scamgraph.detect.ledger import DAY
+
+# A graph's scams are its seeds, however they were chosen, and whoever else enough lists agree on.
+IS_SCAM = (pl.col("role") == "seed") | (pl.col("label") == 1)
 
 _DATES = """
 SELECT address, min(listed_on) FROM labels_in_use

@@ -62,7 +62,7 @@ class Split:
             cutoffs = sorted(
                 {cutoff_at(accounts, labels, 0.5 + n / 2 / count) for n in range(count)}
             )
-            ends = [*cutoffs[1:], end_of_era(accounts.started[labels == 1])]
+            ends = [*cutoffs[1:], np.inf]
             trials = [self.at(accounts, labels, *pair) for pair in zip(cutoffs, ends, strict=True)]
         faults = [fault for trial in trials if (fault := lack_of(trial, labels))]
         if len(faults) == len(trials):
@@ -90,6 +90,9 @@ class Split:
         has_begun = accounts.before(cutoff).payments > 0
         listed_at = np.array([self.listed_at.get(each, -np.inf) for each in accounts.addresses])
         is_known = (labels == 0) | (listed_at <= cutoff)
+        # Ordinary accounts from long after the last scams would be told from them by their date.
+        if (later_scams := ~has_begun & (labels == 1)).any():
+            end = min(end, end_of_era(accounts.started[later_scams]))
         is_new = ~has_begun & (accounts.started < end)
         return Trial(np.flatnonzero(has_begun & is_known), np.flatnonzero(is_new), cutoff)
 

@@ -162,8 +162,11 @@ class Candidates:
 
     def _clock(self) -> tuple[Array, Array]:
         """Times and their blocks, in order."""
-        times, blocks = np.array(sorted(self._block_at.items())).T
-        return times, blocks
+        times, blocks = (
+            np.fromiter(each, np.int64) for each in (self._block_at, self._block_at.values())
+        )
+        order = times.argsort()
+        return times[order], blocks[order]
 
 
 def _histories(rows: pl.DataFrame, addresses: Sequence[bytes]) -> Histories:

@@ -21,13 +21,14 @@ from ingest.labels.consensus import consensus
 from ingest.labels.schema import labels
 from ingest.labels.stops import built_in_labels
 from ingest.store.coverage import Tip
+from scamgraph.detect.accounts import LEAST_EXAMPLES
 from scamgraph.detect.eras import end_of_era
+from scamgraph.detect.listed import IS_SCAM
 from scamgraph.detect.matching import CLOSE, distance
 from scamgraph.jobs.candidates import Candidates
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.control_search import ControlSearch, profiles
 from scamgraph.jobs.crawl import Request, run_crawl
-from scamgraph.jobs.labelled import IS_SCAM, LEAST_EXAMPLES
 
 MOST_PER_SEED, MOST_RECENT = 100, 100_000
 USUAL_RECENT = 200

@@ -16,10 +16,10 @@ from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.labels.consensus import source_status
 from ingest.transfer import Kind
-from scamgraph.detect.accounts import Accounts
+from scamgraph.detect.accounts import LEAST_EXAMPLES, Accounts
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.crews import join_crews
-from scamgraph.detect.listed import end_of, label_dates, service_addresses, start_of
+from scamgraph.detect.listed import IS_SCAM, end_of, label_dates, service_addresses, start_of
 from scamgraph.detect.splits import Split
 from scamgraph.detect.stored import Ends, read_accounts, whole_histories
 from scamgraph.jobs.context import JobContext
@@ -27,10 +27,6 @@ from scamgraph.jobs.histories import fetch_for_graph, fetch_to_head, whole_for_g
 from scamgraph.jobs.own_labels import LabelSet, Table, parse_day, read_labels
 
 log = logging.getLogger(__name__)
-
-LEAST_EXAMPLES = 10
-# A graph's scams are its seeds, however they were chosen, and whoever else enough lists agree on.
-IS_SCAM = (pl.col("role") == "seed") | (pl.col("label") == 1)
 
 Day = str | date
 

@@ -83,6 +83,14 @@ def test_each_fold_by_time_has_one_cutoff_for_both_classes():
     assert sorted(tested) == np.flatnonzero(accounts.started >= trials[0].cutoff).tolist()
 
 
+def test_accounts_from_long_after_the_scams_are_not_tested():
+    accounts, labels = labelled()
+    recent = np.flatnonzero((labels == 0) & (accounts.started > CUTOFF))[:3]
+    accounts.started[recent] += 1_000 * DAY
+    trial = Split("time").at(accounts, labels, CUTOFF)
+    assert {*np.flatnonzero(accounts.started >= CUTOFF)} - {*trial.test} == {*recent}
+
+
 def test_no_crew_is_on_both_sides():
     accounts, labels = labelled()
     crews = {each: n % 7 for n, each in enumerate(accounts.take(labels == 1).addresses[:30])}

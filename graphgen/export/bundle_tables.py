@@ -53,8 +53,9 @@ CARRIED = {
     "prices": "prices",
     "tips": "tips",
 }
-# Columns that are carried empty: an error may quote a URL, and the imports stay behind.
-BLANKED = {"label_lists": {"error"}, "transfers": {"import_file"}}
+# Columns that are carried empty. A seal holds only in its own database, an error may quote a URL,
+# and the imports stay behind.
+BLANKED = {"graphs": {"seal"}, "label_lists": {"error"}, "transfers": {"import_file"}}
 
 _IMPORTS = "They name the user's files. The rows that came from those are carried."
 LEFT_OUT = {

@@ -10,6 +10,7 @@ from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import console, note, print_json, say, table
 from scamgraph.cli.crawl import GraphMaxHistory
 from scamgraph.cli.profile import print_path
+from scamgraph.cli.provider_options import Providers, provider_options
 from scamgraph.cli.summary import print_problems, print_summary, summary_json
 from scamgraph.words import count, dollars
 
@@ -26,6 +27,7 @@ _GROUNDS = {
 }
 
 
+@provider_options("offline")
 def mark(
     address: Address,
     kind: Annotated[str, typer.Argument(help="follow, stop, innocent or service.", metavar="MARK")],
@@ -35,39 +37,32 @@ def mark(
     max_calls: common.MaxCalls = None,
     max_history: GraphMaxHistory = None,
     wait: common.Wait = False,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    daily_limit: common.DailyLimit = None,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
     json: common.Json = False,
 ) -> None:
     """Take the trail through an address, or end it there, and build the graph again."""
-    providers = {"explorer": explorer, "rpc": rpc, "rate": rate, "daily_limit": daily_limit}
     limits = {"max_calls": max_calls, "max_history": max_history, "wait": wait}
-    with open_workspace(**providers, offline=offline) as workspace:
+    with open_workspace(**providers) as workspace:
         stored = workspace.graph(graph)
         before = stored.summary
         stored.mark(address, kind, note=why, name=name, **limits)
     _print_change("The mark is stored", before, stored, json)
 
 
+@provider_options("offline")
 def unmark(
     address: Address,
     graph: common.GraphName = None,
     max_calls: common.MaxCalls = None,
     max_history: GraphMaxHistory = None,
     wait: common.Wait = False,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    daily_limit: common.DailyLimit = None,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
     json: common.Json = False,
 ) -> None:
     """Remove an address's mark, and build the graph again."""
-    providers = {"explorer": explorer, "rpc": rpc, "rate": rate, "daily_limit": daily_limit}
-    with open_workspace(**providers, offline=offline) as workspace:
+    with open_workspace(**providers) as workspace:
         stored = workspace.graph(graph)
         before = stored.summary
         stored.unmark(address, max_calls=max_calls, max_history=max_history, wait=wait)

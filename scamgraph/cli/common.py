@@ -28,32 +28,10 @@ GraphName = Annotated[
     str | None, option("Which graph (default: the latest).", "--graph", metavar="NAME")
 ]
 
-Explorers = Annotated[
-    list[str] | None,
-    option(
-        "An Etherscan-style API; repeatable (env: SCAMGRAPH_EXPLORER).",
-        "--explorer",
-        panel=FROM,
-        metavar="URL",
-    ),
-]
-Rpc = Annotated[
-    list[str] | None,
-    option("A JSON-RPC node; repeatable (env: ETH_RPC_URL).", "--rpc", panel=FROM, metavar="URL"),
-]
 Rate = Annotated[
     float | None,
     option(
         "Each provider's limit (env: SCAMGRAPH_RATE).", "--rate", panel=FROM, metavar="CALLS_PER_S"
-    ),
-]
-DailyLimit = Annotated[
-    int | None,
-    option(
-        "Each provider's calls in a day (env: SCAMGRAPH_DAILY_LIMIT).",
-        "--daily-limit",
-        panel=FROM,
-        metavar="N",
     ),
 ]
 Mirror = Annotated[
@@ -65,8 +43,6 @@ Mirror = Annotated[
         metavar="URL|DIR",
     ),
 ]
-NoSync = Annotated[bool, option("Use the labels in the store.", "--no-sync", panel=FROM)]
-Offline = Annotated[bool, option("Use no network at all.", "--offline", panel=FROM)]
 Distributed = Annotated[
     bool, option("Have `scamgraph worker` processes fetch.", "--distributed", panel=FROM)
 ]

@@ -10,6 +10,7 @@ from scamgraph.cli import common
 from scamgraph.cli.chain_option import chosen_chain
 from scamgraph.cli.common import INCOMPLETE, SPEND, open_workspace, option
 from scamgraph.cli.console import note, print_json
+from scamgraph.cli.provider_options import Providers, provider_options
 from scamgraph.cli.summary import print_problems, print_summary, summary_json
 from scamgraph.words import count
 
@@ -36,6 +37,7 @@ def _which(help: str, metavar: str | None, *names: str) -> Any:
     return option(help, *names, panel="Which graph (stored with it)", metavar=metavar)
 
 
+@provider_options("label_mirror", "no_sync", "offline")
 def crawl(
     named: Annotated[
         list[str] | None,
@@ -110,13 +112,8 @@ def crawl(
     max_history: GraphMaxHistory = None,
     wait: common.Wait = False,
     refetch: common.Refetch = False,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    daily_limit: common.DailyLimit = None,
-    mirror: common.Mirror = None,
-    no_sync: common.NoSync = False,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
     distributed: common.Distributed = False,
     json: common.Json = False,
 ) -> None:
@@ -152,15 +149,7 @@ def crawl(
     again = not seeds and not named
     if again and (graph is None or any(value is not None for value in options.values())):
         raise InputError("Say what to crawl: --seeds alone, or --seeds with addresses or files.")
-    with open_workspace(
-        explorer=explorer,
-        rpc=rpc,
-        rate=rate,
-        daily_limit=daily_limit,
-        label_mirror=mirror,
-        no_sync=no_sync,
-        offline=offline,
-    ) as workspace:
+    with open_workspace(**providers) as workspace:
         if again:
             result = workspace.graph(graph).crawl(**limits)
         else:
@@ -179,7 +168,7 @@ def crawl(
     print_problems(result.summary.problems)
     advice = (
         "Run it without --offline, or see `import --complete-for`"
-        if offline
+        if providers["offline"]
         else "The same command resumes it"
     )
     note(

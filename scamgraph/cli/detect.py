@@ -11,6 +11,7 @@ from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json, say
 from scamgraph.cli.crawl import MaxHistory
 from scamgraph.cli.detect_text import describe_bound, describe_model, print_evaluation, print_scores
+from scamgraph.cli.provider_options import Providers, provider_options
 from scamgraph.words import count
 
 _RANKED_ROWS = 25
@@ -33,6 +34,7 @@ Fetch = Annotated[
 ]
 
 
+@provider_options("no_sync", "offline")
 def controls(
     graph: common.GraphName = None,
     per_seed: Annotated[
@@ -51,17 +53,12 @@ def controls(
     ] = None,
     max_calls: common.MaxCalls = None,
     wait: common.Wait = False,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    daily_limit: common.DailyLimit = None,
-    no_sync: common.NoSync = False,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
     json: common.Json = False,
 ) -> None:
     """Add ordinary accounts to a graph: some that match its seeds, and some recent ones."""
-    providers = {"explorer": explorer, "rpc": rpc, "rate": rate, "daily_limit": daily_limit}
-    with open_workspace(**providers, no_sync=no_sync, offline=offline) as workspace:
+    with open_workspace(**providers) as workspace:
         drawn = workspace.detection.controls(
             graph,
             per_seed=per_seed,
@@ -86,6 +83,7 @@ def controls(
         raise typer.Exit(INCOMPLETE)
 
 
+@provider_options("offline")
 def evaluate(
     labels: Labels = None,
     model: Model = "default",
@@ -112,16 +110,14 @@ def evaluate(
     max_calls: common.MaxCalls = None,
     max_history: MaxHistory = MAX_HISTORY,
     wait: common.Wait = False,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
     json: common.Json = False,
 ) -> None:
     """Cross-validate a model, beside baselines that show whether the labels are too easy."""
     from scamgraph.detect.shortcuts import describe_shortcuts
 
-    with open_workspace(explorer=explorer, rpc=rpc, rate=rate, offline=offline) as workspace:
+    with open_workspace(**providers) as workspace:
         result = workspace.detection.evaluate(
             labels,
             model=model.lower(),
@@ -149,6 +145,7 @@ def evaluate(
     _exit_if_lacking(result.unfetched)
 
 
+@provider_options("offline")
 def train(
     out: Annotated[Path, option("Where to write the model.", metavar="MODEL")],
     labels: Labels = None,
@@ -164,14 +161,12 @@ def train(
     max_calls: common.MaxCalls = None,
     max_history: MaxHistory = MAX_HISTORY,
     wait: common.Wait = False,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
     json: common.Json = False,
 ) -> None:
     """Train a model on all the labelled accounts, and write it to a file."""
-    with open_workspace(explorer=explorer, rpc=rpc, rate=rate, offline=offline) as workspace:
+    with open_workspace(**providers) as workspace:
         card = workspace.detection.train(
             labels,
             out=out,
@@ -200,6 +195,7 @@ def train(
     _exit_if_lacking(card.unfetched)
 
 
+@provider_options("no_sync", "offline")
 def score(
     model: Annotated[Path, typer.Argument(help="A file from `train`.", metavar="MODEL")],
     addresses: Annotated[
@@ -223,17 +219,12 @@ def score(
     max_calls: common.MaxCalls = None,
     max_history: MaxHistory = MAX_HISTORY,
     wait: common.Wait = False,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    daily_limit: common.DailyLimit = None,
-    no_sync: common.NoSync = False,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
     json: common.Json = False,
 ) -> None:
     """Say how much addresses behave like scams, and why."""
-    providers = {"explorer": explorer, "rpc": rpc, "rate": rate, "daily_limit": daily_limit}
-    with open_workspace(**providers, no_sync=no_sync, offline=offline) as workspace:
+    with open_workspace(**providers) as workspace:
         scoring = workspace.detection.score(
             model,
             addresses or None,

@@ -10,6 +10,7 @@ from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import note, print_json, say
 from scamgraph.cli.crawl import MaxHistory
+from scamgraph.cli.provider_options import Providers, provider_options
 from scamgraph.cli.status import print_graphs
 from scamgraph.words import count
 
@@ -18,6 +19,7 @@ _TRAINING = "Training sets"
 app = typer.Typer(help="List and remove stored graphs.")
 
 
+@provider_options("offline")
 def export(
     out: Annotated[Path, option("The folder to write to.", metavar="DIR")],
     format: Annotated[
@@ -56,16 +58,12 @@ def export(
     max_calls: common.MaxCalls = None,
     max_history: MaxHistory = MAX_HISTORY,
     wait: common.Wait = False,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    daily_limit: common.DailyLimit = None,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
     json: common.Json = False,
 ) -> None:
     """Write a graph's edges and nodes to files, with a manifest."""
-    providers = {"explorer": explorer, "rpc": rpc, "rate": rate, "daily_limit": daily_limit}
-    with open_workspace(**providers, offline=offline) as workspace:
+    with open_workspace(**providers) as workspace:
         stored = workspace.graph(graph)
         files = stored.export(
             out,

@@ -9,6 +9,7 @@ from scamgraph.cli import common
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json, say
 from scamgraph.cli.crawl import GraphMaxHistory
+from scamgraph.cli.provider_options import Providers, provider_options
 from scamgraph.cli.summary import print_problems
 from scamgraph.words import ago, count
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from scamgraph.jobs.refresh import RefreshedGraph
 
 
+@provider_options("label_mirror", "no_sync", "offline")
 def refresh(
     graph: Annotated[str | None, option("Only this graph (default: all).", metavar="NAME")] = None,
     max_age: Annotated[
@@ -32,28 +34,14 @@ def refresh(
     max_calls: common.MaxCalls = None,
     max_history: GraphMaxHistory = None,
     wait: common.Wait = False,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    daily_limit: common.DailyLimit = None,
-    mirror: common.Mirror = None,
-    no_sync: common.NoSync = False,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
     distributed: common.Distributed = False,
     json: common.Json = False,
 ) -> None:
     """Bring the labels and every graph up to date, and say what is new. Made for cron."""
     with open_workspace(
-        explorer=explorer,
-        rpc=rpc,
-        rate=rate,
-        daily_limit=daily_limit,
-        label_mirror=mirror,
-        no_sync=no_sync,
-        offline=offline,
-        max_age=max_age,
-        alert=alert,
-        alert_min_usd=alert_min_usd,
+        **providers, max_age=max_age, alert=alert, alert_min_usd=alert_min_usd
     ) as workspace:
         result = workspace.refresh(
             graph,
@@ -129,6 +117,7 @@ def _print_news(one: "RefreshedGraph[Graph]") -> None:
         say(f"  {describe_event(event)} (#{event.id})")
 
 
+@provider_options(without="explorer")
 def backfill(
     from_block: Annotated[int, option("The first block.", metavar="N")],
     to_block: Annotated[
@@ -140,14 +129,13 @@ def backfill(
     max_calls: common.MaxCalls = None,
     wait: common.Wait = False,
     refetch: common.Refetch = False,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    daily_limit: common.DailyLimit = None,
+    *,
+    providers: Providers,
     distributed: common.Distributed = False,
     json: common.Json = False,
 ) -> None:
     """Store every transfer of a range of blocks, from a node. Resumes where it stopped."""
-    with open_workspace(rpc=rpc, rate=rate, daily_limit=daily_limit) as workspace:
+    with open_workspace(**providers) as workspace:
         result = workspace.backfill(
             from_block,
             to_block,

@@ -5,22 +5,19 @@ from typing import Annotated
 from scamgraph.cli import common
 from scamgraph.cli.common import option
 from scamgraph.cli.console import note, say
+from scamgraph.cli.provider_options import Providers, provider_options
 
 
+@provider_options("label_mirror", "no_sync", "offline")
 def serve(
     graph: common.GraphName = None,
     port: Annotated[int, option("The port on 127.0.0.1 (default: a free one).", metavar="N")] = 0,
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    mirror: common.Mirror = None,
-    no_sync: common.NoSync = False,
-    offline: common.Offline = False,
+    *,
+    providers: Providers,
 ) -> None:
     """Open the report as a live page on this machine, in which to trace and steer."""
-    settings = {"explorer": explorer, "rpc": rpc, "rate": rate, "label_mirror": mirror}
     with (
-        common.open_workspace(**settings, no_sync=no_sync, offline=offline) as workspace,
+        common.open_workspace(**providers) as workspace,
         workspace.serve(graph, port=port) as server,
     ):
         say(server.url)

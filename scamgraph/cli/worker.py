@@ -1,17 +1,14 @@
 """`scamgraph worker`."""
 
-from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace
+from scamgraph.cli.provider_options import Providers, provider_options
 
 
+@provider_options()
 def worker(
-    explorer: common.Explorers = None,
-    rpc: common.Rpc = None,
-    rate: common.Rate = None,
-    daily_limit: common.DailyLimit = None,
+    *,
+    providers: Providers,
 ) -> None:
     """Fetch for `--distributed` runs on the same database, with this machine's keys."""
-    with open_workspace(
-        explorer=explorer, rpc=rpc, rate=rate, daily_limit=daily_limit
-    ) as workspace:
+    with open_workspace(**providers) as workspace:
         workspace.work()

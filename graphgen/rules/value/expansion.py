@@ -11,8 +11,8 @@ from graphgen.rules.subgraph import Reach, Subgraph, still_at_seeds
 from graphgen.rules.taint.account import History
 from graphgen.rules.taint.moves import believed, moves_of
 from graphgen.rules.taint.seeds import Seed
+from graphgen.rules.value.ground import Ground
 from graphgen.rules.value.history import Need, Rows, Window, mirror, mirrored, read_history
-from graphgen.rules.value.tracing import Ground
 from graphgen.rules.value.trail import Trail
 from ingest.transfer import Transfer
 

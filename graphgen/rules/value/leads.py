@@ -10,8 +10,10 @@ from graphgen.rules.ordering import identity
 from graphgen.rules.subgraph import Pointer
 from graphgen.rules.taint.amounts import is_diluted, merge
 from graphgen.rules.taint.moves import Move
+from graphgen.rules.value.delivery import Arrival
+from graphgen.rules.value.ground import Ground
 from graphgen.rules.value.history import Window
-from graphgen.rules.value.tracing import Arrival, Ground, ValueTracing
+from graphgen.rules.value.tracing import ValueTracing
 from ingest.transfer import ETH, Kind, Transfer
 
 SOON = 7_200  # blocks: a day on mainnet

@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from graphgen.rules.subgraph import Pointer
 from graphgen.rules.taint.account import Account, History
+from graphgen.rules.value.delivery import Arrival
+from graphgen.rules.value.ground import Ground
 from graphgen.rules.value.history import Need, Window
 from graphgen.rules.value.leads import find_leads, hub_windows
-from graphgen.rules.value.tracing import Arrival, Ground, ValueTracing
+from graphgen.rules.value.tracing import ValueTracing
 from ingest.transfer import ETH, Transfer
 
 _MOST_VISITS = 12  # to one address between two runs; two that pay each other would take turns

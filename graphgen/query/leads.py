@@ -22,6 +22,10 @@ _GROUNDS = {
         "{via} received {paid}, and in the same transaction paid {got} to {target}. It settled "
         "others' orders too, and this could be one of theirs."
     ),
+    "doubtful_swap": (
+        "{payer} paid {paid} to {target}, which is on no list, and got {got}, which has no price "
+        "or is worth far less. That is traced as a swap, but could be a payment in disguise."
+    ),
 }
 
 
@@ -30,10 +34,13 @@ def describe_lead(lead: Pointer, assets: Mapping[bytes, Asset], followed: Contai
     first, sequel = lead.pairs[0]
     paid, got = assets[first.asset], assets[sequel.asset]
     amount = got.amount(sum(out.value for _, out in lead.pairs))
+    reached = [out if out.receiver == lead.target else row for row, out in lead.pairs]
+    asset = assets[reached[0].asset]
     count = len(lead.pairs)
     grounds = _GROUNDS[lead.kind].format(
         via=to_hex(first.receiver),
-        target=to_hex(sequel.receiver),
+        payer=to_hex(first.sender),
+        target=to_hex(lead.target),
         paid=f"{paid.amount(sum(row.value for row, _ in lead.pairs))} {paid.symbol}",
         got=f"{amount} {got.symbol}",
         count=f"{count:,} notes" if count > 1 else "one note",
@@ -41,11 +48,11 @@ def describe_lead(lead: Pointer, assets: Mapping[bytes, Asset], followed: Contai
     )
     return Lead(
         lead.kind,
-        to_hex(first.receiver),
-        to_hex(sequel.receiver),
-        got.id,
-        got.symbol,
-        amount,
+        to_hex(reached[0].sender if lead.kind == "doubtful_swap" else first.receiver),
+        to_hex(lead.target),
+        asset.id,
+        asset.symbol,
+        asset.amount(sum(row.value for row in reached)),
         add_up([dollars(lead.taint)]),
         [to_hex(row.tx_hash) for row, _ in lead.pairs],
         [to_hex(out.tx_hash) for _, out in lead.pairs],

@@ -62,6 +62,9 @@ class Stops:
     def is_innocent(self, address: bytes) -> bool:
         return address in self.by_label and self.by_label[address].kind == "innocent"
 
+    def is_dex(self, address: bytes) -> bool:
+        return address in self.by_label and self.by_label[address].kind == "dex"
+
     def is_mixer(self, address: bytes) -> bool:
         return address in self.by_label and self.by_label[address].kind == "mixer"
 

@@ -21,15 +21,20 @@ class Place(NamedTuple):
 class Pointer(NamedTuple):
     """A lead: where traced value may have gone on, although the rows allow another reading."""
 
-    kind: str  # matching_transfer, mixer_withdrawal or shared_settlement
+    kind: str  # matching_transfer, mixer_withdrawal, shared_settlement or doubtful_swap
     pairs: Sequence[tuple[Transfer, Transfer]]  # each traced transfer, and its possible sequel
     taint: Taint
 
+    @property
+    def target(self) -> bytes:
+        """The sequel of a doubtful swap is what the payer got, so the doubt is about the payee."""
+        row, sequel = self.pairs[0]
+        return row.receiver if self.kind == "doubtful_swap" else sequel.receiver
+
     def is_followed(self, marked: Container[bytes]) -> bool:
         """A settlement has several candidates, so only a mark on one of them chooses it."""
-        row, sequel = self.pairs[0]
         is_only_way = self.kind != "shared_settlement"
-        return sequel.receiver in marked or (is_only_way and row.receiver in marked)
+        return self.target in marked or (is_only_way and self.pairs[0][0].receiver in marked)
 
 
 class Unsent(NamedTuple):

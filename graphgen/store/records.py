@@ -61,7 +61,7 @@ class Held(Struct, frozen=True):
 class Lead(Struct, frozen=True):
     """Where traced value may have gone on. It adds to no total, and accuses nobody."""
 
-    kind: str  # matching_transfer, mixer_withdrawal or shared_settlement
+    kind: str  # matching_transfer, mixer_withdrawal, shared_settlement or doubtful_swap
     via: str  # where the trail ended
     target: str
     asset: str

@@ -7,10 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from ingest.address import to_hex
+from ingest.tokens import WETH
 from scamgraph.demo.heist import make_demo_chain
 from scamgraph.demo.server import RawReply
 from tests.graphgen.test_patterns import Chain
-from tests.graphgen.value_rules import DOLLAR, ETHER, MEME, SERVICES, USDT, follow
+from tests.graphgen.value_rules import DOLLAR, ETHER, MEME, SERVICES, USDC, USDT, follow
 from tests.ingest.workers.test_workers import workers
 from tests.support.world import edges_of, hexed, nodes_of
 
@@ -89,6 +90,15 @@ def test_skipping_changes_no_graph_at_first_or_on_any_refresh(world):
         assert {k: usd for k, usd in graph.summary.outcomes.items() if usd} == expected.outcomes
     reached = {target for _, target in edges_of(graph) if target.startswith("via")}
     assert (len(reached), "beyond" in nodes_of(graph, "hop")) == (7, False)
+
+
+def test_a_contract_that_sells_tokens_and_passes_the_coin_on_is_read_though_empty(world):
+    chain = Chain()
+    sold = ("seed", "executor", 2_000 * DOLLAR, USDC), ("executor", "pool", 2_000 * DOLLAR, USDC)
+    paid = ("pool", "executor", ETHER, WETH), (WETH, "executor", ETHER), ("executor", "heir", ETHER)
+    chain.tx("seed", "router", 0, *sold, *paid)
+    world.set_chain(chain)
+    assert ("executor", "heir") in edges_of(world.priced().crawl(hexed("seed")))
 
 
 def test_money_that_passes_through_an_emptied_mule_is_seen_on_refresh(world):

@@ -19,6 +19,7 @@ from tests.support.world import address
 ETHER, DOLLAR = 10**18, 10**6
 USDT, USDC = list(KNOWN_TOKENS)[1:3]
 STETH, MEME, FORGED = address("steth"), address("meme"), address("forged")
+RECEIPT = address("receipt")  # the lender's token
 ETHER_USD = 2_000
 UNIT_PRICES = dict.fromkeys((ETH, WETH, STETH), ETHER_USD / ETHER)
 UNIT_PRICES |= dict.fromkeys((USDT, USDC), 1 / DOLLAR)
@@ -35,6 +36,7 @@ SERVICES = {
 }
 LABELS = {address(a): [StopLabel(kind, owner, owner)] for a, (kind, owner) in SERVICES.items()}
 LABELS[WETH] = [StopLabel("token", "Wrapped Ether", "Wrapped Ether")]
+LABELS[RECEIPT] = LABELS[address("lender")]
 
 
 def name(raw):
@@ -78,7 +80,7 @@ class Traced:
 
     @property
     def leads(self):
-        return [(lead.kind, name(lead.pairs[0][1].receiver)) for lead in self.subgraph.leads]
+        return [(lead.kind, name(lead.target)) for lead in self.subgraph.leads]
 
 
 def follow(chain, seeds=("seed",), *, order=0, prices=UNIT_PRICES, marks=(), scams=(), **options):

@@ -10,6 +10,7 @@ from graphgen.rules.outcomes import outcome_at
 from graphgen.rules.subgraph import Subgraph, still_at_seeds
 from graphgen.rules.taint.account import Account, History
 from graphgen.rules.taint.amounts import Taint, merge
+from graphgen.rules.taint.counterparties import Counterparties
 from graphgen.rules.taint.moves import Move, moves_of
 from graphgen.rules.taint.plan import plan_moves
 from graphgen.rules.taint.schedule import schedule
@@ -69,7 +70,7 @@ class FlowTracing(Tracing):
         parties = [self.accounts[address] for address in sorted(own.keys() & self.accounts.keys())]
         for account in parties:
             moves = moves_of(account.address, own[account.address], self._market)
-            plan = plan_moves(moves, 0, self._market, {})
+            plan = plan_moves(moves, 0, self._market, Counterparties({}))
             account.history = History(moves, plan, account.history.deposit)
         for account, move in schedule(parties):
             self._apply(account, move)

@@ -24,6 +24,7 @@ class History(NamedTuple):
     last_block: int = MAX_BLOCK  # of its last move
     from_mixers: Sequence[Transfer] = ()
     is_hub: bool = False  # whatever reaches it
+    is_run_by_others: bool = False  # so coin may have passed through it, whatever its balance
 
 
 class Account:
@@ -66,9 +67,12 @@ class Account:
         if hop < self.opened.get(asset, hop + 1):
             self.opened[asset] = hop
 
-    @property
-    def holds_undiluted(self) -> bool:
-        return any(h.traced and not is_diluted(h.traced, h.total) for h in self.holdings.values())
+    def holds_undiluted(self, move: Move) -> bool:
+        """What others do in one asset is no less their business for loot that lies in another."""
+        held: Iterable[Holding | None] = self.holdings.values()
+        if not move.signed:
+            held = (self.holdings.get(row.asset) for row in (*move.received, *move.sent))
+        return any(h and h.traced and not is_diluted(h.traced, h.total) for h in held)
 
     @property
     def is_closed(self) -> bool:

@@ -11,8 +11,21 @@ from ingest.transfer import Transfer
 
 Part = tuple[Transfer, int]  # some smallest units of a transfer
 
-# A day's price is rough, so two sides within this factor of each other count as a fair trade.
-_FAIR_TRADE = 2
+_ABOUT = 0.85
+
+
+class Leeway(NamedTuple):
+    """By what factors what was got may be worth less, or more, than what was given for it."""
+
+    loss: int
+    gain: int
+
+
+EXACT = Leeway(1, 1)
+FAIR = Leeway(2, 2)  # a day's price is rough
+AT_A_LOSS = Leeway(50, 2)  # stolen tokens are dumped for whatever they fetch
+AT_ANY_RATE = Leeway(50, 50)  # and a DEX gives nothing away
+IN_PART = Leeway(2, 50)  # but it may fill an order bit by bit
 
 
 class Conversion(NamedTuple):
@@ -54,14 +67,16 @@ def same_asset(sources: Sequence[Part], targets: Sequence[Part]) -> Conversion:
     return Conversion(sources, targets, _by_units(sources), _by_units(targets))
 
 
-def trade(sources: Sequence[Part], targets: Sequence[Part], market: Market) -> Conversion:
+def trade(
+    sources: Sequence[Part], targets: Sequence[Part], market: Market, leeway: Leeway = FAIR
+) -> Conversion:
     """One side was given for the other. Of an unfair trade, only the matching worth converts."""
     gave, got = _worths(sources, market), _worths(targets, market)
     paid, received = sum(filter(None, gave), Fraction()), sum(filter(None, got), Fraction())
     if all(gave) and all(got):
-        if received * _FAIR_TRADE < paid:
+        if received * leeway.loss < paid:
             sources = [(row, max(int(units * received / paid), 1)) for row, units in sources]
-        elif paid * _FAIR_TRADE < received:
+        elif paid * leeway.gain < received:
             targets = [(row, max(int(units * paid / received), 1)) for row, units in targets]
     return Conversion(
         sources,
@@ -69,6 +84,17 @@ def trade(sources: Sequence[Part], targets: Sequence[Part], market: Market) -> C
         _shares(sources, gave, received if all(got) else None),
         _shares(targets, got, paid if all(gave) else None) or _by_asset(targets),
     )
+
+
+def worth_of(parts: Sequence[Part], market: Market) -> float | None:
+    """None if any of them has no price."""
+    worths = [market.worth(row, units) for row, units in parts]
+    return None if None in worths else sum(filter(None, worths))
+
+
+def is_about(one: float | None, other: float | None) -> bool:
+    """Both are known, and within 15% of each other."""
+    return bool(one and other and min(one, other) >= _ABOUT * max(one, other))
 
 
 def total(parts: Sequence[Part]) -> int:

@@ -5,25 +5,46 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphgen.rules.market import Market
-from graphgen.rules.taint.conversions import Conversion, Part, left_over, same_asset, total, trade
+from graphgen.rules.taint.conversions import (
+    AT_A_LOSS,
+    AT_ANY_RATE,
+    Conversion,
+    Leeway,
+    Part,
+    is_about,
+    left_over,
+    same_asset,
+    total,
+    trade,
+    worth_of,
+)
 from graphgen.rules.taint.moves import Move, is_implied
+from ingest.address import ZERO_ADDRESS
 from ingest.transfer import ETH, Transfer
 
-_FITS = 0.85  # an order and what fills it differ in worth by no more than this factor
+_MOST_FEES = 0.03  # of a swap
 
 
 class Passage(NamedTuple):
     conversions: Sequence[Conversion] = ()
     candidates: Sequence[Transfer] = ()  # where it could have gone, if the rows do not tell
     units: int = 0  # of the payment, less what its payer had back
+    fees: Sequence[Transfer] = ()  # the targets that are a swap's fees
 
 
 def passage(
-    move: Move, payment: Transfer, market: Market, *, is_own: bool, is_remainder: bool
+    move: Move,
+    payment: Transfer,
+    market: Market,
+    *,
+    is_own: bool,
+    is_remainder: bool,
+    is_swap: bool,
 ) -> Passage:
     """`is_own`: a followed address made the transaction, so it holds nobody else's orders.
 
     `is_remainder`: the payer's own history has shown what it got for the payment.
+    `is_swap`: the payment has come by a DEX, or was made in a call of one.
     """
     received, sent = (
         [row for row in rows if not _is_wrapping(row, market)]
@@ -40,6 +61,10 @@ def passage(
     units = payment.value - sum(row.value for row in sent if is_refund(row))
     ins = [(r, r.value) for r in received if r.sender not in settled and r != payment]
     outs = [(row, row.value) for row in sent if row.receiver not in settled and not is_refund(row)]
+    paid_out = [(row, value) for row, value in outs if row.receiver != ZERO_ADDRESS]
+    if is_own and paid_out and len(paid_out) < len(outs):
+        # It redeemed a receipt token, so what else came in is the proceeds.
+        ins, outs = [part for part in ins if part[0].sender == payment.sender], paid_out
     if not outs:  # the contract spent it on something for itself
         spent = (r for r in move.sent if r.asset == payment.asset and r.receiver != payment.sender)
         outs = [(row, row.value) for row in spent]
@@ -47,7 +72,9 @@ def passage(
         return Passage()
     is_sole_payer = all(row.sender == payment.sender for row, _ in ins)
     if is_own or is_sole_payer or len({row.receiver for row, _ in outs}) == 1:
-        return Passage(_conserve([(payment, units), *ins], outs, market), (), units)
+        leeway = AT_ANY_RATE if is_swap else AT_A_LOSS
+        conversions = _conserve([(payment, units), *ins], outs, market, leeway)
+        return Passage(conversions, (), units, _fees(outs, market) if is_swap else ())
     fitting = [out for out, _ in outs if _fits(payment, out, market)]
     rivals = [row for row, _ in ins for out in fitting if _fits(row, out, market)]
     if len(fitting) == 1 and not rivals and market.worth(payment) and market.worth(fitting[0]):
@@ -56,7 +83,23 @@ def passage(
     return Passage((), fitting or [row for row, _ in outs], units)
 
 
-def _conserve(ins: list[Part], outs: list[Part], market: Market) -> list[Conversion]:
+def _fees(outs: list[Part], market: Market) -> list[Transfer]:
+    """The little that goes to others than the one who gets nearly all."""
+    is_one_asset = len({market.unwrapped(row.asset) for row, _ in outs}) == 1
+    shares = Counter[bytes]()
+    for row, units in outs:
+        size = units if is_one_asset else worth_of([(row, units)], market)
+        if size is None:
+            return []
+        shares[row.receiver] += round(size * 10**6)
+    ((main, most),) = shares.most_common(1)
+    is_little = shares.total() - most <= _MOST_FEES * shares.total()
+    return [row for row, _ in outs if is_little and row.receiver != main]
+
+
+def _conserve(
+    ins: list[Part], outs: list[Part], market: Market, leeway: Leeway
+) -> list[Conversion]:
     """Each asset pays for what goes out in it; the rest was traded."""
     conversions, totals = [], Counter[bytes]()
     for row, units in ins:
@@ -69,7 +112,7 @@ def _conserve(ins: list[Part], outs: list[Part], market: Market) -> list[Convers
         if total(targets):
             conversions.append(match := same_asset(sources, targets))
             ins, outs = left_over(ins, match.sources), left_over(outs, match.targets)
-    return [*conversions, trade(ins, outs, market)] if ins and outs else conversions
+    return [*conversions, trade(ins, outs, market, leeway)] if ins and outs else conversions
 
 
 def _fits(order: Transfer, fill: Transfer, market: Market) -> bool:
@@ -77,7 +120,7 @@ def _fits(order: Transfer, fill: Transfer, market: Market) -> bool:
     if market.unwrapped(order.asset) == market.unwrapped(fill.asset):
         return False
     paid, got = market.worth(order), market.worth(fill)
-    return not (paid and got) or min(paid, got) >= _FITS * max(paid, got)
+    return not (paid and got) or is_about(paid, got)
 
 
 def _is_wrapping(row: Transfer, market: Market) -> bool:

@@ -4,14 +4,17 @@ So traced value only grows as more addresses are followed, whatever the order of
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from graphgen.rules.market import Market
-from graphgen.rules.taint.conversions import Conversion, Part, left_over, same_asset, trade
+from graphgen.rules.taint.conversions import Conversion, Part, left_over, same_asset
+from graphgen.rules.taint.counterparties import Counterparties
+from graphgen.rules.taint.deposits import Deposits, Loans
+from graphgen.rules.taint.gas import repaid_gas
 from graphgen.rules.taint.moves import Move
-from ingest.labels.label import CONTRACTS, StopLabel
-from ingest.transfer import ETH, Kind, Transfer
+from graphgen.rules.taint.swaps import find_swap
+from ingest.transfer import Kind, Transfer
 
 
 @dataclass
@@ -26,10 +29,13 @@ class Plan:
     paybacks: dict[Transfer, list[Part]] = field(default_factory=dict)
     # What it paid to protocols and has not had back, which may yet come back in any token.
     open_deposits: set[Transfer] = field(default_factory=set)
+    gas: set[Transfer] = field(default_factory=set)  # that it repaid to whoever ran it
+    # What it gave for something that may be worthless, each with what it got.
+    doubtful: dict[Transfer, Transfer] = field(default_factory=dict)
 
 
 def plan_moves(
-    moves: Sequence[Move], foresight: int, market: Market, labels: Mapping[bytes, StopLabel]
+    moves: Sequence[Move], foresight: int, market: Market, who: Counterparties
 ) -> Plan | None:
     """Transactions are matched with each other among the first `foresight` only.
 
@@ -39,13 +45,13 @@ def plan_moves(
         root = move.root
         if root is None or len(move.received) + len(move.sent) > 1:
             break
-        if (move.sent and (move.sent[0] is not root or root.receiver in labels)) or (
+        if (move.sent and (move.sent[0] is not root or root.receiver in who.labels)) or (
             move.received and move.received[0] is not root
         ):
             break
     else:
         return None
-    planner = _Planner(market, labels)
+    planner = _Planner(market, who, repaid_gas(moves, foresight, who.labels))
     for number, move in enumerate(moves):
         sent, received = planner.within_transaction(move)
         if number < foresight:
@@ -54,15 +60,19 @@ def plan_moves(
 
 
 class _Planner:
-    def __init__(self, market: Market, labels: Mapping[bytes, StopLabel]) -> None:
-        self._market, self._labels, self._plan = market, labels, Plan()
-        self._deposited: defaultdict[bytes | str, list[Transfer]] = defaultdict(list)
-        self._taken_in: defaultdict[tuple[bytes, bytes], list[Transfer]] = defaultdict(list)
-        self._unreturned: dict[Transfer, int] = {}
+    def __init__(self, market: Market, who: Counterparties, gas: set[Transfer]) -> None:
+        self._market, self._who, self._plan = market, who, Plan(gas=gas)
+        self._deposits, self._loans = Deposits(market, who), Loans(market, who)
+        self._taken_in: defaultdict[tuple[bytes, bytes], list[Part]] = defaultdict(list)
+        self._unpriced: defaultdict[bytes, list[Transfer]] = defaultdict(list)  # by what it bought
 
     def within_transaction(self, move: Move) -> tuple[list[Part], list[Part]]:
         """Gives the parts of what was sent and received that it leaves unexplained."""
-        sent = [(row, row.value) for row in move.sent]
+        self._loans.note_sent(move)
+        for row in move.sent if self._unpriced else ():  # somebody took it, so it is no mere token
+            for payment in self._unpriced.pop(row.asset, ()):
+                del self._plan.doubtful[payment]
+        sent = [(row, row.value) for row in move.sent if row not in self._plan.gas]
         received = [(row, row.value) for row in move.received]
         if not (sent and received):
             return sent, received
@@ -89,81 +99,60 @@ class _Planner:
                         self._keep(match)
                     else:
                         self._plan.apart.update(dict([*match.sources, *match.targets]))
-        if sent and received:
-            swap = trade(sent, received, self._market)
+        if (
+            sent
+            and received
+            and (found := find_swap(move, sent, received, self._market, self._who))
+        ):
+            swap, got = found.conversion, received[0][0]
             self._keep(swap)
+            self._loans.note_swap(move, swap)
+            self._plan.doubtful |= dict.fromkeys(found.doubtful, got)
+            if found.doubtful and self._market.worth(got) is None:
+                self._unpriced[got.asset] += found.doubtful
             return left_over(sent, swap.sources), left_over(received, swap.targets)
         return sent, received
 
     def across_transactions(self, move: Move, sent: list[Part], received: list[Part]) -> None:
-        callee = move.root.receiver if move.root and move.signed else None
+        who = self._who
         for row, units in received:
-            is_from_contract = row.kind == Kind.INTERNAL or callee or self._is_protocol(row.sender)
+            is_from_contract = (
+                row.kind == Kind.INTERNAL or move.signed or who.is_protocol(row.sender)
+            )
             if row.kind != Kind.NORMAL and is_from_contract:
-                units = self._take_back(row, units, self._parties(row.sender, callee, row))
+                for match in self._deposits.take_back(move, row, units):
+                    self._keep(match)
+                    units -= match.targets[0][1]
+                if units:
+                    self._loans.borrow(move, row, units)
             if units and not move.signed:
-                self._unreturned[row] = units
-                self._taken_in[row.sender, row.asset].append(row)
+                self._taken_in[row.sender, row.asset].append((row, units))
         for row, units in sent:
             if not move.signed:
                 units = self._pay_back(row, units)
             # What comes out of an exchange, a mixer or a bridge is anybody's.
-            if units and (row.receiver not in self._labels or self._is_protocol(row.receiver)):
-                self._unreturned[row] = units
-                for party in self._parties(row.receiver, callee, row):
-                    self._deposited[party].append(row)
+            if units and (row.receiver not in who.labels or who.is_protocol(row.receiver)):
+                self._loans.repay(move, row, units)
+                self._deposits.add(move, row, units)
 
     def finish(self) -> Plan:
-        self._plan.open_deposits = {
-            row
-            for party, rows in self._deposited.items()
-            for row in rows
-            if isinstance(party, str) and self._unreturned[row]
-        }
+        self._plan.open_deposits = self._deposits.still_open()
+        for loan in self._loans.unpaid():  # ahead of the receipt token, which keeps the rest
+            self._plan.kept[loan.sources[0][0].tx_hash].insert(0, loan)
         return self._plan
 
-    def _take_back(self, row: Transfer, units: int, parties: list[bytes | str]) -> int:
-        """What a protocol gives back to its depositor is the deposit, in its own asset first."""
-        for party in parties:
-            deposits = self._deposited.get(party, [])
-            deposits[:] = [deposit for deposit in deposits if self._unreturned[deposit]]
-            coin = self._market.unwrapped
-            for deposit in sorted(deposits, key=lambda one: coin(one.asset) != coin(row.asset)):
-                source, target = [(deposit, self._unreturned[deposit])], [(row, units)]
-                if coin(deposit.asset) == coin(row.asset):
-                    match = same_asset(source, target)
-                elif row.asset in self._market.listed or isinstance(party, str):
-                    match = trade(source, target, self._market)
-                else:
-                    continue
-                self._keep(match)
-                self._unreturned[deposit] -= match.sources[0][1]
-                if not (units := units - match.targets[0][1]):
-                    return 0
-        return units
-
     def _pay_back(self, row: Transfer, units: int) -> int:
-        """The same, from the contract's side: it gives each depositor their own money."""
+        """From the contract's side: it gives each depositor their own money."""
         deposits = self._taken_in.get((row.receiver, row.asset), [])
         while deposits and units:
-            deposit = deposits[-1]
-            given = min(units, self._unreturned[deposit])
+            deposit, unreturned = deposits.pop()
+            given = min(units, unreturned)
             self._plan.paybacks.setdefault(deposit, []).append((row, given))
             self._plan.apart.update({deposit: given, row: given})
             units -= given
-            self._unreturned[deposit] -= given
-            if not self._unreturned[deposit]:
-                deposits.pop()
+            if unreturned > given:
+                deposits.append((deposit, unreturned - given))
         return units
-
-    def _parties(self, other: bytes, callee: bytes | None, row: Transfer) -> list[bytes | str]:
-        """Whom it dealt with. A listed protocol goes by its name, as it has many contracts."""
-        called = [callee] if callee and (callee != row.asset or row.asset == ETH) else []
-        named = (self._labels[a].owner if self._is_protocol(a) else a for a in (other, *called))
-        return list(dict.fromkeys(named))
-
-    def _is_protocol(self, address: bytes) -> bool:
-        return address in self._labels and self._labels[address].kind in CONTRACTS
 
     def _keep(self, conversion: Conversion) -> None:
         self._plan.kept.setdefault(conversion.sources[0][0].tx_hash, []).append(conversion)

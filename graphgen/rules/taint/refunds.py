@@ -1,21 +1,25 @@
 """Tells money that goes back to a seed's payer, up to what that payer had paid."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 
 from graphgen.rules.market import Market
 from graphgen.rules.taint.amounts import Origin, Taint
+from graphgen.rules.taint.conversions import Part
 from ingest.transfer import Transfer
+
+Debts = dict[bytes, deque[Part]]
 
 
 class Refunds:
     def __init__(self, market: Market) -> None:
         self._market = market
-        # By payer and seed: what is unrefunded of each payment.
-        self.owed: defaultdict[bytes, dict[bytes, dict[Transfer, int]]] = defaultdict(dict)
+        # By payer, seed and asset: each payment that is not refunded yet, the oldest first.
+        self.owed: defaultdict[bytes, dict[bytes, Debts]] = defaultdict(dict)
 
     def note_payment(self, payment: Transfer, untraced: int) -> None:
         if untraced > 0:
-            self.owed[payment.sender].setdefault(payment.receiver, {})[payment] = untraced
+            debts = self.owed[payment.sender].setdefault(payment.receiver, defaultdict(deque))
+            debts[self._market.unwrapped(payment.asset)].append((payment, untraced))
 
     def split(self, row: Transfer, taint: Taint) -> tuple[Taint | None, Taint | None]:
         """What is a refund, and the rest. Only a seed's own money refunds that seed's payer."""
@@ -35,20 +39,27 @@ class Refunds:
             return taint, None
         return _part(taint, amount, returned), _part(taint, taint.amount - amount, rest)
 
-    def _repay(self, payments: dict[Transfer, int], row: Transfer, units: int) -> int:
+    def _repay(self, debts: Debts, row: Transfer, units: int) -> int:
         """In kind first, and then by what each was worth on its day."""
         market, left = self._market, units
-        asset = market.unwrapped(row.asset)
-        for payment in sorted(payments, key=lambda paid: market.unwrapped(paid.asset) != asset):
-            if payment.block == row.block and row.sender != payment.receiver:
-                continue  # only the seed's own history could tell which came first
-            due = unpaid = payments[payment]
-            if market.unwrapped(payment.asset) != asset:
-                worth, price = market.worth(payment, unpaid), market.worth(row, 1)
-                due = int(worth / price) if worth and price else 0
-            if repaid := min(due, left):
-                payments[payment] = unpaid - unpaid * repaid // due
-                left -= repaid
+        asset, price = market.unwrapped(row.asset), market.worth(row, 1)
+        for owed_in in sorted(debts, key=lambda other: other != asset):
+            payments = debts[owed_in]
+            while payments and left:
+                payment, unpaid = payments[0]
+                if payment.block == row.block and row.sender != payment.receiver:
+                    break  # only the seed's own history could tell which came first
+                due = unpaid
+                if owed_in != asset:
+                    worth = market.worth(payment, unpaid)
+                    if not (worth and price):
+                        break
+                    due = int(worth / price)
+                if due > left:
+                    payments[0] = payment, unpaid - unpaid * left // due
+                else:
+                    payments.popleft()
+                left -= min(due, left)
         return units - left
 
 

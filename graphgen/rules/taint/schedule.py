@@ -55,21 +55,27 @@ def _senders_first(turns: list[Turn]) -> Iterator[Turn]:
     queues: defaultdict[bytes, deque[Turn]] = defaultdict(deque)
     for turn in turns:
         queues[turn[0].address].append(turn)
-    unsent = {(account.address, move.sent[0].tx_hash) for account, move in turns if move.sent}
+    unsent: defaultdict[bytes, dict[bytes, None]] = defaultdict(dict)  # senders, by transaction
+    for account, move in turns:
+        if move.sent:
+            unsent[move.sent[0].tx_hash][account.address] = None
     for first in queues:
         awaited: dict[bytes, bytes | None] = {first: None}  # a stack: who must send what
         while awaited:
             address, tx_hash = next(reversed(awaited.items()))
             queue = queues[address]
-            if not queue or (tx_hash and (address, tx_hash) not in unsent):
+            if not queue or (tx_hash and address not in unsent[tx_hash]):
                 awaited.popitem()
                 continue
             move = queue[0][1]
-            for row in move.received:
-                if row.sender not in awaited and (row.sender, row.tx_hash) in unsent:
-                    awaited[row.sender] = row.tx_hash
-                    break
-            else:
-                if move.sent:
-                    unsent.discard((address, move.sent[0].tx_hash))
-                yield queue.popleft()
+            senders = unsent.get(move.received[0].tx_hash, {}) if move.received else {}
+            # One who only receives may be paid by way of contracts that are not followed.
+            payers = (row.sender for row in move.received) if move.sent else reversed(senders)
+            if payer := next(
+                (one for one in payers if one in senders and one not in awaited), None
+            ):
+                awaited[payer] = move.received[0].tx_hash
+                continue
+            if move.sent:
+                unsent[move.sent[0].tx_hash].pop(address, None)
+            yield queue.popleft()

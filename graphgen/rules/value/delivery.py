@@ -1,4 +1,4 @@
-"""Where traced value goes once it is sent: into an account, on through a contract, or to its end."""
+"""Where traced value goes once it is sent: into an account, through a contract, or to its end."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
@@ -26,6 +26,7 @@ class Arrival(NamedTuple):
     is_own: bool  # a followed address made the transaction
     is_call: bool  # it may have gone on within the transaction
     is_remainder: bool = False  # its sender has already had the rest back
+    is_swap: bool = False  # it has come by a DEX, or in a call of one
 
 
 class Delivery(Tracing):
@@ -38,6 +39,7 @@ class Delivery(Tracing):
         self.arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)  # undiluted
         self.at_mixers: dict[Transfer, Taint] = {}
         self.unclear: dict[Transfer, tuple[Taint, Sequence[Transfer]]] = {}  # and its candidates
+        self.doubtful: dict[Transfer, tuple[Taint, Transfer]] = {}  # and what it bought
         self.windows: set[Window] = set()  # that it looked for
         self.passed_on: set[Transfer] = set()  # within their transaction, surely or perhaps
         self.with_tokens: set[bytes] = set()  # whose token transfers matter
@@ -109,7 +111,7 @@ class Delivery(Tracing):
             self._end(receiver, "exchange", row.asset, taint)
             self.enter(account, row, taint, arrival.hop)
         elif account.is_closed:
-            self._end(receiver, "mingled", row.asset, taint)
+            self._reach_stop(HUB, row, arrival, True)
         elif rest := self._pass_through(account, row, arrival):
             self.enter(account, row, rest, arrival.hop)
 
@@ -141,6 +143,8 @@ class Delivery(Tracing):
         if ground.jumps and self._jump(row, arrival):
             return
         may_go_on = stop.kind in _CONDUITS and arrival.is_call and arrival.hop < self._max_hops
+        if stop.kind == "dex":
+            arrival = arrival._replace(is_swap=True)
         if may_go_on and is_sound and ground.is_enough(rest.weight):
             window = Window(row.receiver, (Kind.INTERNAL, Kind.TOKEN), row.block, row.block)
             self.windows.add(window)
@@ -149,21 +153,38 @@ class Delivery(Tracing):
                     if (left := self._pass_on(move, row, arrival)) is None:
                         return
                     rest = left
-        self._end(row.receiver, outcome_at(stop), row.asset, rest)
+        issuer = self._stops.get(row.asset)
+        is_redeemed = stop.kind == "protocol" and issuer and issuer.owner == stop.owner
+        if is_redeemed and row.sender in self.accounts:  # its withdrawal waits in a queue
+            self._end(row.sender, "held", row.asset, rest)
+        else:
+            self._end(row.receiver, outcome_at(stop), row.asset, rest)
 
     def _pass_on(self, move: Move, row: Transfer, arrival: Arrival) -> Taint | None:
         """Within its transaction. Gives what stays."""
         taint = arrival.taint
         found = passage(
-            move, row, self._ground.market, is_own=arrival.is_own, is_remainder=arrival.is_remainder
+            move,
+            row,
+            self._ground.market,
+            is_own=arrival.is_own,
+            is_remainder=arrival.is_remainder,
+            is_swap=arrival.is_swap,
         )
         if found.candidates:
             self.unclear[row] = taint, found.candidates
         carried: dict[Transfer, Taint | None] = {row: taint}
+        is_traded, unwrapped = False, self._ground.market.unwrapped
         for conversion in found.conversions:
             traced = {row: taint.amount * row.value // found.units}
             for target, part in conversion.apply(traced, carried):
-                self._forward(row, target, part, arrival)
+                if target in found.fees:
+                    self._end(row.receiver, "fees", target.asset, part)
+                else:
+                    self._forward(row, target, part, arrival)
+                is_traded |= unwrapped(target.asset) != unwrapped(row.asset)
+        if is_traded and carried[row] is None:
+            self._paid_for.add(row)
         if carried[row] is not taint or found.candidates:
             self.passed_on.add(row)
         return carried[row]
@@ -188,6 +209,6 @@ class Delivery(Tracing):
         self._add_edge(row, taint.amount, arrival.hop + 1)
         self._path.add(source)
         is_call = self._ground.stops.may_run_code(row)
-        onward = Arrival(taint, arrival.hop + 1, arrival.is_own, is_call)
+        onward = Arrival(taint, arrival.hop + 1, arrival.is_own, is_call, is_swap=arrival.is_swap)
         self._deliver(row, onward, not is_diluted(taint.amount, row.value))
         self._path.discard(source)

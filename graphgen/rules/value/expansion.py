@@ -75,9 +75,10 @@ class ValueExpansion:
 
     def wants(self, wish: Wish) -> bool:
         """A wish lapses when the least sum rises. `withdraw` then stands for its answer."""
+        if isinstance(wish, Window):
+            return wish.first < wish.last or wish in self._trails[0].windows
         return (
-            isinstance(wish, Window)
-            or wish.address in self.seeds
+            wish.address in self.seeds
             or wish.address in self.controls
             or any(wish.address in trail.followed for trail in self._trails)
         )

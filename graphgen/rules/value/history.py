@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from graphgen.rules.market import DUST_USD, Market
 from graphgen.rules.stops import Stops
 from graphgen.rules.taint.account import History
+from graphgen.rules.taint.counterparties import Counterparties
 from graphgen.rules.taint.moves import Move, is_implied, moves_of
 from graphgen.rules.taint.packing import pack
 from graphgen.rules.taint.plan import plan_moves
@@ -65,7 +66,7 @@ def read_history(
         _infer_unseen_coin(moves[:foresight])
     deposit = None if is_seed else stops.sweeper(need.address, islice(moves, foresight))
     withdrawals = [row for move in moves for row in move.received if stops.is_mixer(row.sender)]
-    plan = plan_moves(moves, foresight, market, stops.by_label)
+    plan = plan_moves(moves, foresight, market, Counterparties(stops.by_label, stops.followed))
     return History(
         pack(moves),
         plan,
@@ -76,7 +77,16 @@ def read_history(
         is_busy,
         moves[-1].block if moves else -1,
         withdrawals,
+        is_run_by_others=_loses_tokens_unsigned(need.address, transfers),
     )
+
+
+def _loses_tokens_unsigned(address: bytes, rows: Sequence[Transfer]) -> bool:
+    """Forged events are mostly in tokens that it never had."""
+    tokens = [row for row in rows if row.asset and row.value]
+    had = {row.asset for row in tokens if row.receiver == address}
+    signed = had and {r.tx_hash for r in rows if r.kind == Kind.NORMAL and r.sender == address}
+    return any(r.sender == address and r.asset in had and r.tx_hash not in signed for r in tokens)
 
 
 def _infer_unseen_coin(moves: Sequence[Move]) -> None:

@@ -36,8 +36,21 @@ def find_leads(tracing: ValueTracing, hubs: Container[bytes], ground: Ground) ->
     for row, (taint, candidates) in tracing.unclear.items():
         if ground.is_enough(taint.weight) and len(candidates) <= _MOST_CANDIDATES:
             leads += [Pointer("shared_settlement", [(row, out)], taint) for out in candidates]
-    leads = [lead for lead in leads if not ground.stops.is_innocent(lead.pairs[0][1].receiver)]
+    leads += _doubtful_swaps(tracing, ground)
+    leads = [lead for lead in leads if not ground.stops.is_innocent(lead.target)]
     return sorted(leads, key=lambda lead: (-lead.taint.weight, *map(identity, lead.pairs[0])))
+
+
+def _doubtful_swaps(tracing: ValueTracing, ground: Ground) -> Iterator[Pointer]:
+    found = dict(tracing.doubtful)
+    for address, seed in ground.seeds.items():  # what a seed swaps has not left it yet
+        account = tracing.accounts.get(address)
+        if account and account.history.plan and not seed.is_thief:
+            doubtful = account.history.plan.doubtful
+            found |= {row: (seed.mint(row, row.value), got) for row, got in doubtful.items()}
+    for row, (taint, got) in found.items():
+        if ground.is_enough(taint.weight) and row.receiver not in ground.seeds:
+            yield Pointer("doubtful_swap", [(row, got)], taint)
 
 
 def _largest_at_hubs(

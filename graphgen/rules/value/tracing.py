@@ -1,10 +1,12 @@
 """Traced value under the `value` strategy: it goes on only undiluted, and decides the edges."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from graphgen.rules.taint.account import Account
 from graphgen.rules.taint.amounts import Taint, is_diluted
 from graphgen.rules.taint.moves import Move
+from graphgen.rules.taint.plan import Plan
 from graphgen.rules.taint.schedule import schedule
 from graphgen.rules.value.delivery import Arrival, Delivery
 from ingest.transfer import ETH, Kind, Transfer
@@ -40,6 +42,9 @@ class ValueTracing(Delivery):
                     found[row.receiver] = "swept_to"
                 elif row in self._paid_for:
                     found.setdefault(row.receiver, "counterparty")
+        for address, arrivals in self.arrivals.items():  # a pool on the way of a swap
+            if arrivals and address not in self._seeds and self._paid_for.issuperset(arrivals):
+                found[address] = "counterparty"
         for address, outcome, _ in self.endings:
             if outcome == "returned" and not self.arrivals.get(address):
                 found[address] = "refunded"
@@ -49,7 +54,7 @@ class ValueTracing(Delivery):
         if account.closed_at is not None:
             return
         history = account.history
-        is_foreign = move.makes_busy and not account.holds_undiluted
+        is_foreign = move.makes_busy and not account.holds_undiluted(move)
         if move.unseen:
             account.holding(ETH, self._new_holding).add(move.unseen, None)
         if move.signed and move.root:
@@ -65,7 +70,7 @@ class ValueTracing(Delivery):
             super()._apply(account, move)
         else:
             self._receive(account, move, None)
-        if is_foreign and not account.holds_undiluted:
+        if is_foreign and not account.holds_undiluted(move):
             account.foreign_moves += 1
             if account.foreign_moves >= self._ground.options.hub_sends:
                 account.closed_at = move.block
@@ -86,6 +91,19 @@ class ValueTracing(Delivery):
                     untraced = row.value - self.traced.get(row, 0) + stolen.get(row, 0)
                     self.refunds.note_payment(row, untraced)
 
+    def _keep(
+        self,
+        account: Account,
+        move: Move,
+        plan: Plan,
+        traced: Mapping[Transfer, int],
+        carried: dict[Transfer, Taint | None],
+    ) -> Counter[Transfer]:
+        for row in plan.doubtful.keys() & carried.keys():
+            if (taint := carried[row]) and not is_diluted(taint.amount, row.value):
+                self.doubtful[row] = taint, plan.doubtful[row]
+        return super()._keep(account, move, plan, traced, carried)
+
     def _send(
         self, account: Account, move: Move, row: Transfer, taint: Taint | None, traced: int
     ) -> None:
@@ -99,6 +117,9 @@ class ValueTracing(Delivery):
                 self._end(address, "hop_limit", row.asset, taint)
             return
         self._add_edge(row, traced, hop + 1)
+        if taint and history.plan and row in history.plan.gas:
+            self._end(address, "fees", ETH, taint)
+            taint = None
         account.has_passed_on |= not is_diluted(traced, row.value)
         if taint is None and traced:
             self._paid_for.add(row)
@@ -117,5 +138,6 @@ class ValueTracing(Delivery):
             root is not None,
             is_call and self._ground.is_forward,
             taint.amount < traced,
+            root is not None and self._ground.stops.is_dex(root.receiver),
         )
         self._deliver(row, arrival, is_trusted or not is_diluted(traced, row.value))

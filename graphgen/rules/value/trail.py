@@ -20,6 +20,7 @@ from ingest.transfer import ETH, Transfer
 
 _MOST_VISITS = 12  # to one address between two runs; two that pay each other would take turns
 _MOST_IDLE_RUNS = 40  # with no new history; only money that circles within a block comes near it
+_SPARE_WINDOWS = 1_000  # so that a small `max_addresses` is not used up by them
 Histories = Callable[[Need], History | None]  # asks for what it cannot give yet
 
 
@@ -58,6 +59,8 @@ class Trail:
         self._visits: defaultdict[bytes, int] = defaultdict(int)
         self._hops: dict[bytes, int] = {}
         self._waiting_for: defaultdict[Window, set[bytes]] = defaultdict(set)
+        self._awaited: defaultdict[bytes, set[Window]] = defaultdict(set)  # by each payer
+        self.windows: set[Window] = set()  # the blocks of stops that it reads
         self._due: list[tuple[int, bytes]] = []
         self._is_due: set[bytes] = set()
         self._idle_runs = 0
@@ -66,9 +69,10 @@ class Trail:
 
     @property
     def size(self) -> int:
-        """How many addresses it reads by its own rule."""
+        """How many addresses it reads by its own rule, or blocks of stops if those are far more."""
         forced = self.ground.stops.followed - self.ground.seeds.keys()
-        return len(self.followed) - len(self.ground.seeds) - len(forced & self.followed.keys())
+        read = len(self.followed) - len(self.ground.seeds) - len(forced & self.followed.keys())
+        return max(read, len(self.windows) - _SPARE_WINDOWS)
 
     def note_news(self, addresses: Iterable[bytes]) -> None:
         """Their histories have arrived."""
@@ -81,7 +85,11 @@ class Trail:
     def note_window(self, window: Window) -> None:
         if window in self._waiting_for:
             self.is_settled = False
-            self.note_news(self._waiting_for.pop(window))
+            payers = self._waiting_for.pop(window)
+            for payer in payers:
+                self._awaited[payer].discard(window)
+            # Tracing a payer again for each of its windows would take their number squared.
+            self.note_news(payer for payer in payers if not self._awaited[payer])
         else:
             self.has_new_leads = True
 
@@ -119,6 +127,8 @@ class Trail:
             account = tracing.accounts.get(address)
             if account is None or account.is_hub or self._needs_more(account, tracing):
                 self._make_due(address)
+        self.windows.clear()
+        self._awaited.clear()
         self._ask_windows(tracing, None)
         self.look_for_leads()
         size = self.size
@@ -187,9 +197,8 @@ class Trail:
             return False
         elif history.is_cut:
             wider = need._replace(depth=need.depth + 1)
-        elif (
-            account.inbox or account.lacks_a_row
-        ):  # its payer's history has a row that its own lacks
+        elif account.inbox or account.lacks_a_row or history.is_run_by_others:
+            # Its payer's history has a row that its own lacks, or its balance proves nothing.
             wider = need._replace(is_exact=True)
         self.followed[address] = wider
         return wider != need
@@ -245,7 +254,11 @@ class Trail:
             heapq.heappush(self._due, (self._hops.get(address, 0), address))
 
     def _ask_windows(self, tracing: ValueTracing, payer: bytes | None) -> None:
+        self.windows |= tracing.windows
         for window in tracing.windows:
             if window not in self.ground.windows:
                 self._ask_window(window)
-                self._waiting_for[window].update(filter(None, [payer]))
+                waiting = self._waiting_for[window]
+                if payer:
+                    waiting.add(payer)
+                    self._awaited[payer].add(window)

@@ -1,0 +1,178 @@
+"""Swaps, loans and smart accounts in the shapes that mainnet gives them, on made-up chains."""
+
+import pytest
+from msgspec.structs import replace
+
+from graphgen.query.leads import describe_lead
+from graphgen.rules.marks import Mark
+from graphgen.rules.value import trail
+from graphgen.rules.value.history import Window
+from graphgen.rules.value.tracing import ValueTracing
+from graphgen.store.assets import Asset
+from ingest.address import ZERO_ADDRESS
+from ingest.tokens import WETH
+from ingest.transfer import ETH
+from tests.graphgen.test_patterns import Chain
+from tests.graphgen.value_rules import DOLLAR, ETHER, MEME, RECEIPT, USDC, USDT, follow
+from tests.support.world import address, hexed
+
+
+@pytest.fixture
+def chain():
+    """A mule has been sent 100 ETH, which are worth $200,000."""
+    chain = Chain()
+    chain.pay("seed", "mule", 100 * ETHER)
+    return chain
+
+
+@pytest.mark.parametrize("dollars", [10_000, 70_000, 900_000])
+@pytest.mark.parametrize("receiver", ["mule", "heir"])
+def test_a_dex_swap_far_from_the_days_price_is_still_a_swap(chain, dollars, receiver):
+    chain.tx("mule", "dex", 100 * ETHER, ("dex", receiver, dollars * DOLLAR, USDC))
+    chain.cash_out(receiver, dollars * DOLLAR, USDC)
+    found = follow(chain)
+    assert (found.outcomes, found.leads) == ({"exchange": 200_000}, [])
+    assert found.traced_into("hot") == {USDC: dollars * DOLLAR}
+
+
+def test_a_poor_price_from_a_stranger_is_a_swap_and_a_lead(chain):
+    chain.tx("mule", "resolver", 100 * ETHER, ("resolver", "mule", 30_000 * DOLLAR, USDT))
+    chain.cash_out("mule", 30_000 * DOLLAR, USDT)
+    chain.tx("owner", "resolver", 0, ("resolver", "owner", 100 * ETHER))
+    found = follow(chain)
+    assert (found.outcomes, found.traced_into("owner")) == ({"exchange": 200_000}, {})
+    assert found.leads == [("doubtful_swap", "resolver")]
+
+
+@pytest.mark.parametrize("payer", ["mule", "seed"])
+def test_a_worthless_token_from_an_accomplice_is_a_lead_that_a_mark_follows(chain, payer):
+    chain.tx(payer, "front", 100 * ETHER, (ZERO_ADDRESS, payer, 1, MEME))
+    chain.tx("boss", "front", 0, ("front", "boss", 100 * ETHER))
+    chain.cash_out("boss", 100 * ETHER)
+    found = follow(chain)
+    assert (found.leads, found.traced_into("boss")) == ([("doubtful_swap", "front")], {})
+    assets = {ETH: Asset("ETH", "ETH", 18), MEME: Asset(hexed("meme"), "MEME", 0)}
+    lead = describe_lead(found.subgraph.leads[0], assets, ())
+    assert (lead.via, lead.target) == (hexed(payer), hexed("front"))
+    assert (lead.amount, lead.symbol, lead.usd) == ("100", "ETH", 200_000)
+    assert follow(chain, marks=[Mark(hexed("front"), "follow")]).outcomes["exchange"] == 200_000
+
+
+def test_a_token_that_was_sold_again_is_no_lead(chain):
+    chain.tx("mule", "pool", 100 * ETHER, ("pool", "mule", 5, MEME))
+    chain.tx("mule", "pool", 0, ("mule", "pool", 5, MEME), ("pool", "mule", 90 * ETHER))
+    assert follow(chain).leads == []
+
+
+@pytest.mark.parametrize("bought", [(100_000 * DOLLAR, USDC), (7, MEME)])
+def test_a_payment_beside_a_swap_is_no_part_of_it(chain, bought):
+    swap = ("mule", "dex", 50 * ETHER), ("pool", "mule", *bought)
+    chain.tx("mule", "mule", 0, ("mule", "heir", 50 * ETHER), *swap)
+    chain.cash_out("heir", 50 * ETHER)
+    assert follow(chain).outcomes == {"exchange": 100_000, "held": 100_000}
+
+
+def test_a_swaps_fee_accuses_nobody_and_nor_does_its_pool(chain):
+    route = [("dex", "executor", 100 * ETHER), ("executor", "collector", ETHER)]
+    route += [("executor", "pool", 99 * ETHER), ("pool", "heir", 198_000 * DOLLAR, USDC)]
+    chain.tx("mule", "dex", 100 * ETHER, *route)
+    chain.cash_out("heir", 198_000 * DOLLAR, USDC)
+    found = follow(chain)
+    assert found.outcomes == {"exchange": 198_000, "fees": 2_000}
+    assert "collector" not in found.read
+    assert found.subgraph.cleared[address("pool")] == "counterparty"
+
+
+def test_the_gas_that_a_smart_account_repays_does_not_lead_to_its_bundler(chain):
+    chain.tx("mule", "account", 100 * ETHER)
+    gas = ("account", "entrypoint", ETHER // 100), ("entrypoint", "bundler", ETHER // 100)
+    chain.tx("bundler", "entrypoint", 0, *gas)
+    chain.tx("bundler", "entrypoint", 0, *gas, ("account", "heir", 99 * ETHER))
+    found = follow(chain)
+    assert found.outcomes == {"held": 199_960, "fees": 40}
+    assert found.read == {"seed", "mule", "account", "heir"}
+
+
+def supply(chain):
+    chain.tx("mule", "lender", 100 * ETHER, (ZERO_ADDRESS, "mule", 100 * ETHER, RECEIPT))
+
+
+@pytest.mark.parametrize("is_repaid", [False, True])
+def test_a_loan_against_the_loot_is_the_loot_unless_it_is_repaid(chain, is_repaid):
+    supply(chain)
+    loan = 120_000 * DOLLAR
+    debt = ZERO_ADDRESS, "mule", loan, MEME
+    chain.tx("mule", "lender", 0, debt, ("lender", "mule", loan, USDC))
+    if is_repaid:
+        chain.tx("mule", "lender", 0, ("mule", "lender", loan, USDC))
+        burnt = "mule", ZERO_ADDRESS, 100 * ETHER, RECEIPT
+        chain.tx("mule", "lender", 0, burnt, ("lender", "mule", 100 * ETHER))
+        chain.cash_out("mule", 100 * ETHER)
+        assert follow(chain).outcomes == {"exchange": 200_000}
+    else:
+        chain.cash_out("mule", loan, USDC)
+        assert follow(chain).outcomes == {"exchange": 120_000, "held": 80_000}
+
+
+def test_a_withdrawal_through_a_gateway_to_another_receiver(chain):
+    supply(chain)
+    burnt = ("mule", "lender", 100 * ETHER, RECEIPT), ("lender", ZERO_ADDRESS, 100 * ETHER, RECEIPT)
+    unwrapped = (RECEIPT, "lender", 100 * ETHER, WETH), (WETH, "lender", 100 * ETHER)
+    chain.tx("mule", "lender", 0, *burnt, *unwrapped, ("lender", "heir", 100 * ETHER))
+    chain.cash_out("heir", 100 * ETHER)
+    assert follow(chain).outcomes == {"exchange": 200_000}
+
+
+def test_a_withdrawal_that_waits_in_a_queue_is_held(chain):
+    supply(chain)
+    chain.tx("mule", "lender", 0, ("mule", "lender", 100 * ETHER, RECEIPT))
+    assert follow(chain).outcomes == {"held": 200_000}
+
+
+def test_a_strangers_payment_by_the_same_multisend_is_no_withdrawal(chain):
+    chain.tx("mule", "multisend", 100 * ETHER, ("multisend", "heir", 100 * ETHER))
+    chain.tx("employer", "multisend", 30 * ETHER, ("multisend", "mule", 30 * ETHER))
+    found = follow(chain)
+    assert (found.traced_into("heir"), found.traced_into("mule")) == ({ETH: 100 * ETHER},) * 2
+
+
+def test_a_multisend_is_followed_again_after_it_has_grown_busy(chain):
+    for heir in ("first", "second"):
+        chain.tx("mule", "multisend", 50 * ETHER, ("multisend", heir, 50 * ETHER))
+        chain.cash_out(heir, 50 * ETHER)
+        chain.keep_busy("multisend", 30)
+    assert follow(chain, hub_sends=20).outcomes == {"exchange": 200_000}
+
+
+def test_loot_that_lies_in_a_contract_does_not_keep_it_from_being_a_hub(chain):
+    chain.pay("seed", "service", 500 * DOLLAR, USDT)
+    chain.keep_busy("service", 30)
+    assert follow(chain, hub_sends=20).stop("service") == "hub"
+
+
+def test_a_swap_for_another_who_spends_it_in_the_same_block(chain):
+    chain.tx("mule", "dex", 100 * ETHER, ("dex", "a", 200_000 * DOLLAR, USDC))
+    chain.cash_out("a", 200_000 * DOLLAR, USDC)
+    rows = [replace(row, block=1, tx_index=row.block) for row in chain]
+    assert follow(rows).outcomes == {"exchange": 200_000}
+
+
+def swaps_for_another(sums):
+    chain = Chain()
+    for ether in sums:
+        chain.tx("seed", "dex", ether * ETHER, ("dex", "heir", ether * 2_000 * DOLLAR, USDC))
+    return chain
+
+
+def test_the_blocks_of_a_dex_that_are_read_are_bounded_too(monkeypatch):
+    monkeypatch.setattr(trail, "_SPARE_WINDOWS", 0)
+    found = follow(swaps_for_another([1] * 20 + [50] * 3), max_addresses=5)
+    assert (found.subgraph.least, found.outcomes) == (2_560, {"held": 300_000, "service": 40_000})
+    assert sum(isinstance(wish, Window) for wish in found.needs) == 3
+
+
+def test_a_payer_is_not_traced_again_for_each_block_of_a_dex(monkeypatch):
+    runs, run_from = [], ValueTracing.run_from
+    monkeypatch.setattr(ValueTracing, "run_from", lambda *given: runs.append(run_from(*given)))
+    assert follow(swaps_for_another([1] * 100)).outcomes == {"held": 200_000}
+    assert len(runs) < 10

@@ -136,6 +136,52 @@ def test_a_strangers_payment_by_the_same_multisend_is_no_withdrawal(chain):
     assert (found.traced_into("heir"), found.traced_into("mule")) == ({ETH: 100 * ETHER},) * 2
 
 
+def test_a_strangers_payment_by_the_same_dex_is_no_withdrawal(chain):
+    chain.tx("mule", "dex", 100 * ETHER, ("dex", "heir", 200_000 * DOLLAR, USDC))
+    chain.tx("employer", "dex", 0, ("dex", "mule", 95 * ETHER))
+    chain.tx("employer", "dex", 0, ("dex", "mule", 50_000 * DOLLAR, USDT), after=10_000)
+    found = follow(chain)
+    assert found.traced_into("mule") == {ETH: 100 * ETHER}
+    assert found.traced_into("heir") == {USDC: 200_000 * DOLLAR}
+
+
+@pytest.mark.parametrize("fills", [[140_000, 60_000], [60_000, 140_000]])
+def test_an_order_that_is_filled_in_parts(chain, fills):
+    chain.tx("mule", "ethflow", 100 * ETHER)
+    for dollars in fills:
+        chain.tx("solver", "settlement", 0, ("settlement", "mule", dollars * DOLLAR, USDC))
+    chain.cash_out("mule", 200_000 * DOLLAR, USDC)
+    assert follow(chain).outcomes == {"exchange": 200_000}
+
+
+def test_a_receipt_token_that_is_burnt_before_the_withdrawal_is_paid(chain):
+    supply(chain)
+    chain.tx("mule", "lender", 0, ("mule", ZERO_ADDRESS, 100 * ETHER, RECEIPT))
+    chain.tx("mule", "lender", 0, ("lender", "mule", 100 * ETHER), after=9_000)
+    chain.cash_out("mule", 100 * ETHER)
+    assert follow(chain).outcomes == {"exchange": 200_000}
+
+
+def test_a_safe_that_sells_to_a_pool_and_sends_on_what_the_router_pays():
+    chain = Chain()
+    chain.pay("seed", "safe", 2_000 * DOLLAR, USDC)
+    sold = ("safe", "pool", 2_000 * DOLLAR, USDC), ("pool", "dex", ETHER, WETH)
+    paid = (WETH, "dex", ETHER), ("dex", "safe", ETHER), ("safe", "heir", ETHER)
+    chain.tx("owner", "safe", 0, *sold, *paid)
+    chain.cash_out("heir", ETHER)
+    assert follow(chain).outcomes == {"exchange": 2_000}
+
+
+@pytest.mark.parametrize("is_named_by_theft", [False, True])
+def test_an_exploited_contract_that_is_refunded_is_not_followed(is_named_by_theft):
+    chain = Chain()
+    theft = chain.tx("seed", "victim", 0, ("victim", "seed", 100 * ETHER))
+    chain.tx("seed", "victim", 90 * ETHER)
+    chain.tx("council", "victim", 0, ("victim", "treasury", 90 * ETHER))
+    found = follow(chain, {"seed": [theft] * is_named_by_theft})
+    assert (found.outcomes["returned"], found.read) == (180_000, {"seed"})
+
+
 def test_a_multisend_is_followed_again_after_it_has_grown_busy(chain):
     for heir in ("first", "second"):
         chain.tx("mule", "multisend", 50 * ETHER, ("multisend", heir, 50 * ETHER))

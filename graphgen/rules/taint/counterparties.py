@@ -14,8 +14,11 @@ class Counterparties(NamedTuple):
     labels: Mapping[bytes, StopLabel]
     suspects: Container[bytes] = ()  # marked `follow`
 
+    def kind(self, address: bytes) -> str | None:
+        return self.labels[address].kind if address in self.labels else None
+
     def is_protocol(self, address: bytes) -> bool:
-        return address in self.labels and self.labels[address].kind in CONTRACTS
+        return self.kind(address) in CONTRACTS
 
     def labels_in(self, move: Move, rows: Iterable[Transfer]) -> list[StopLabel]:
         """Of the contract that was called, and of those at either end of the rows."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from graphgen.rules.market import Market
@@ -13,11 +14,13 @@ from graphgen.rules.taint.conversions import (
     is_about,
     same_asset,
     trade,
-    worth_of,
 )
 from graphgen.rules.taint.counterparties import Counterparties, Party
 from graphgen.rules.taint.moves import Move
-from ingest.transfer import Transfer
+from ingest.address import ZERO_ADDRESS
+from ingest.transfer import DAY, Transfer
+
+_LATEST_DEPOSITS = 20  # in each asset, among which an unasked payment's is looked for
 
 
 class Deposits:
@@ -29,32 +32,31 @@ class Deposits:
         self._unreturned: dict[Transfer, int] = {}
 
     def add(self, move: Move, row: Transfer, units: int) -> None:
+        who, parties = self._who, self._who.behind(row.receiver, move, row)
+        if row.receiver == ZERO_ADDRESS:  # burnt, perhaps to ask a protocol for a withdrawal
+            parties = [party for party in parties if isinstance(party, str)]
+        elif row.receiver in who.labels and not who.is_protocol(row.receiver):
+            return  # what comes out of an exchange, a mixer or a bridge is anybody's
         self._unreturned[row] = units
-        for party in self._who.behind(row.receiver, move, row):
+        for party in parties:
             self._queues[party].setdefault(self._market.unwrapped(row.asset), deque()).append(row)
 
     def take_back(self, move: Move, row: Transfer, units: int) -> Iterator[Conversion]:
         """What a protocol gives back to its depositor is the deposit, in its own asset first."""
         market, asset = self._market, self._market.unwrapped(row.asset)
-        label = self._who.labels.get(row.sender)
-        leeway = IN_PART if label and label.kind == "dex" else FAIR
+        kind = self._who.kind(row.sender)
         for party in self._who.behind(row.sender, move, row):
-            is_listed = isinstance(party, str)
-            for deposit in self._oldest(party, asset, is_listed or row.asset in market.listed):
+            if move.root or move.sent or kind in ("protocol", "token"):
+                or_others = isinstance(party, str) or row.asset in market.listed
+                deposits = self._oldest(party, asset, or_others)
+            else:
+                deposits = self._awaiting(party, row)
+            for deposit in deposits:
                 source, target = [(deposit, self._unreturned[deposit])], [(row, units)]
-                is_in_kind = market.unwrapped(deposit.asset) == asset
-                # Anyone can pay it through a multisend. That is no withdrawal, unless it fits.
-                if not (is_listed or move.root or move.sent) and not (
-                    is_about(source[0][1], units)
-                    if is_in_kind
-                    else is_about(worth_of(source, market), worth_of(target, market))
-                ):
-                    break
-                match = (
-                    same_asset(source, target)
-                    if is_in_kind
-                    else trade(source, target, market, leeway)
-                )
+                if market.unwrapped(deposit.asset) == asset:
+                    match = same_asset(source, target)
+                else:
+                    match = trade(source, target, market, IN_PART if kind == "dex" else FAIR)
                 self._unreturned[deposit] -= match.sources[0][1]
                 yield match
                 if not (units := units - match.targets[0][1]):
@@ -69,6 +71,23 @@ class Deposits:
             for row in queue
             if self._unreturned[row]
         }
+
+    def _awaiting(self, party: Party, row: Transfer) -> Iterator[Transfer]:
+        """Anyone can pay it through a router or a multisend, so an unasked payment has to fit."""
+        market, is_dex = self._market, isinstance(party, str)
+        fitting, orders = [], []
+        for asset, queue in self._queues.get(party, {}).items():
+            for deposit in islice(reversed(queue), _LATEST_DEPOSITS):
+                left = self._unreturned[deposit]
+                if asset == market.unwrapped(row.asset):
+                    if left == row.value if is_dex else is_about(left, row.value):
+                        fitting.append(deposit)
+                elif left and (not is_dex or row.timestamp - deposit.timestamp <= DAY):
+                    if is_about(market.worth(deposit, left), market.worth(row)):
+                        fitting.append(deposit)
+                    elif is_dex:  # at a rate of its own, in part, or with no price
+                        orders.append(deposit)
+        yield from fitting[-1:] or reversed(orders)
 
     def _oldest(self, party: Party, asset: bytes, or_others: bool) -> Iterator[Transfer]:
         """Gives a deposit again until all of it is back."""
@@ -99,14 +118,14 @@ class Loans:
         self._loans: defaultdict[tuple[Party, bytes], list[_Loan]] = defaultdict(list)
 
     def note_swap(self, move: Move, swap: Conversion) -> None:
-        """A deposit, if it got a token that a list names as the protocol's own."""
-        label = self._who.labels.get(receipt := swap.targets[0][0].asset)
-        if label is None or label.kind != "protocol":
-            return
+        """A deposit, if a listed protocol took it, or a contract on no list minted its receipt."""
+        receipt = swap.targets[0][0]
         for row, units in swap.sources:
-            if label.owner in self._who.behind(row.receiver, move, row):
-                self._collateral[label.owner][row] = units
-                self._receipts[receipt].append((label.owner, row))
+            kind = self._who.kind(row.receiver)
+            if kind == "protocol" or (kind is None and receipt.sender == ZERO_ADDRESS):
+                lender = self._who.behind(row.receiver, move, row)[0]
+                self._collateral[lender][row] = units
+                self._receipts[receipt.asset].append((lender, row))
 
     def note_sent(self, move: Move) -> None:
         """Once a receipt token moves, the deposit goes with it."""
@@ -117,7 +136,8 @@ class Loans:
     def borrow(self, move: Move, row: Transfer, units: int) -> None:
         """Against each deposit in proportion, and up to their worth."""
         market, lender = self._market, self._who.behind(row.sender, move, row)[0]
-        pledged = self._collateral.get(lender, {})
+        is_asked = move.root or move.sent or self._who.kind(row.sender) == "protocol"
+        pledged = self._collateral.get(lender, {}) if is_asked else {}
         worths = {one: market.worth(one, left) or 0 for one, left in pledged.items() if left}
         if not (whole := sum(worths.values())) or not market.worth(row):
             return

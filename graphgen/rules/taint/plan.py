@@ -130,15 +130,16 @@ class _Planner:
         for row, units in sent:
             if not move.signed:
                 units = self._pay_back(row, units)
-            # What comes out of an exchange, a mixer or a bridge is anybody's.
-            if units and (row.receiver not in who.labels or who.is_protocol(row.receiver)):
+            if units:
                 self._loans.repay(move, row, units)
                 self._deposits.add(move, row, units)
 
     def finish(self) -> Plan:
         self._plan.open_deposits = self._deposits.still_open()
         for loan in self._loans.unpaid():  # ahead of the receipt token, which keeps the rest
-            self._plan.kept[loan.sources[0][0].tx_hash].insert(0, loan)
+            deposit = loan.sources[0][0]
+            self._plan.kept[deposit.tx_hash].insert(0, loan)
+            self._plan.doubtful.pop(deposit, None)
         return self._plan
 
     def _pay_back(self, row: Transfer, units: int) -> int:

@@ -84,12 +84,17 @@ class ValueTracing(Delivery):
 
     def _apply_seed(self, account: Account, move: Move) -> None:
         super()._apply(account, move)
-        if self._ground.is_forward and not move.signed:
-            stolen = dict(self._seeds[account.address].gains(move))
-            for row in move.received:
-                if row.sender not in self._ground.scams and row.sender not in self._seeds:
-                    untraced = row.value - self.traced.get(row, 0) + stolen.get(row, 0)
-                    self.refunds.note_payment(row, untraced)
+        if not self._ground.is_forward:
+            return
+        seed = self._seeds[account.address]
+        stolen = dict(seed.gains(move))
+        # An exploit takes its victim's money in the seed's own transaction. So does a swap, whose
+        # proceeds count as traced, except at a thief whose other money is not.
+        is_thiefs_trade = seed.is_thief and move.signed and move.sent
+        for row in move.received:
+            if row.sender not in self._ground.scams and row.sender not in self._seeds:
+                untraced = 0 if is_thiefs_trade else row.value - self.traced.get(row, 0)
+                self.refunds.note_payment(row, untraced + stolen.get(row, 0))
 
     def _keep(
         self,

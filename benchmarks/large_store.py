@@ -56,6 +56,7 @@ def fill(url: str) -> None:
     store = Store(url)
     store.claim_chain(CHAIN_ID, "the benchmark")
     store.close()
+    end_hash = bytes.fromhex(block_hash(LAST_BLOCK)[2:])
     payments = _PAYMENTS.format(
         widths=", ".join(map(str, WIDTHS.items())),
         hops=HOPS,
@@ -78,7 +79,10 @@ def fill(url: str) -> None:
         db.execute(
             """INSERT INTO coverage SELECT '', kind, 'made up', %s, '{}', %s, now()
                FROM generate_series(0, 2) AS kind""",
-            [f"{{[0,{LAST_BLOCK}]}}", bytes.fromhex(block_hash(LAST_BLOCK)[2:])],
+            [f"{{[0,{LAST_BLOCK}]}}", end_hash],
+        )
+        db.execute(  # by which the mock node is known to serve this chain
+            "INSERT INTO tips VALUES (%s, %s, %s, now())", [LAST_BLOCK, end_hash, LAST_BLOCK]
         )
         db.execute("VACUUM ANALYZE transfers")
         db.execute("CHECKPOINT")

@@ -75,6 +75,8 @@ def random_graphs(world, cases):
         if case % 2:
             rule = ("haircut", "fifo", "lifo")[case % 3]
             given |= {"strategy": "value", "expand_payers": False, "rule": rule}
+            # So that the trail is long, though their sums are a few wei.
+            given |= {"min_traced": 1e-15, "max_hops": 10, "hub_sends": 1_000, "min_value": "0"}
         yield workspace.crawl(map(to_hex, seeds), graph=f"g{case}", **given)
 
 

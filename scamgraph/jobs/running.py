@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -23,6 +23,9 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
     with ThreadPoolExecutor(1, "scamgraph") as thread:
         running = thread.submit(run)
         try:
+            # Ctrl-C may be delivered to another thread, which wakes no wait without an end.
+            while not wait([running], timeout=0.1).done:
+                pass
             return running.result()
         except BaseException:
             if not task.done():

@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from scamgraph.detect.detector import ModelCard, Scoring
     from scamgraph.detect.evaluation import Evaluation
 
+_NOTHING_TO_RANK = (
+    "The graph has read no unlabelled account to score. Name the addresses to score, or crawl "
+    "again with --max-hops 2 or more."
+)
+
 
 def describe_bound(rate: float | None, asked: bool) -> str:
     from scamgraph.detect.yardstick import FALSE_ALARMS, percent
@@ -81,4 +86,4 @@ def print_scores(scoring: "Scoring", most: int | None) -> None:
         summary += f"; histories reach block {scoring.as_of_block:,} or later"
     if most and len(scoring.scores) > most:
         summary += f"; the first {most:,} are shown, and --json gives all"
-    say(f"{summary}." if summary else "The graph has read no unlabelled account to score.")
+    say(f"{summary}." if summary else _NOTHING_TO_RANK)

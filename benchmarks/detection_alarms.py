@@ -1,4 +1,4 @@
-"""The quickstart's model, on real accounts that were not its controls. Needs the replay."""
+"""The tutorial's model, on real accounts that were not its controls. Needs the replay."""
 
 import json
 import sys

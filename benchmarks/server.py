@@ -82,8 +82,7 @@ def measure_views(url: str) -> dict[str, float]:
 
 def measure_mark(url: str) -> dict[str, float]:
     with replay(*EVERYTHING) as chain:
-        prices = chain.url.removesuffix("api") + "prices"
-        sources = {"explorer": chain.url, "label_mirror": LABELS, "price_url": prices}
+        sources = {"explorer": chain.url, "label_mirror": LABELS, "price_url": chain.prices}
         with Workspace(database_url=url, **sources) as workspace:
             edges = workspace.crawl(UPBIT, graph="upbit").edges().filter(source=UPBIT)
     mark = f"/marks/{edges.sort('traced')['target'][-1]}"

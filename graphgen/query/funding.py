@@ -65,8 +65,12 @@ class Funding:
                 route.append(move.step)
                 if not move.from_seed:
                     choices.append(self.funders(move))
-                elif move.sender in seeds:
+                    continue
+                if move.sender in seeds:
                     found.setdefault(move.sender, route.copy())
+                # Money that passes through a second seed stays the first one's.
+                earlier = _before(self._account(move.sender).received, move.step)
+                choices.append(_into(move.sender, earlier))
         return found
 
     def funders(self, move: Move) -> Iterator[Move]:

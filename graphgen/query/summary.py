@@ -158,11 +158,17 @@ def _totals(
 def _holders(
     rows: Sequence[OutcomeRow], nodes: Sequence[Node], assets: Mapping[bytes, Asset]
 ) -> list[Held]:
-    """The largest first."""
+    """The largest first: in dollars, and with no prices in the coin."""
     by_address = defaultdict(list)
     for row in rows:
         by_address[row.address].append(row)
-    largest = sorted(by_address, key=lambda a: (-sum(row.usd or 0 for row in by_address[a]), a))
+
+    def rank(address: bytes) -> tuple[float, int, bytes]:
+        own = by_address[address]
+        coin = sum(row.amount for row in own if row.asset == ETH)
+        return -sum(row.usd or 0 for row in own), -coin, address
+
+    largest = sorted(by_address, key=rank)
     chosen = {address: by_address[address] for address in largest[:_HOLDERS_NAMED]}
     names = {node.address: node.name for node in nodes if node.address in chosen}
     return [

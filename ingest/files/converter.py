@@ -68,8 +68,9 @@ class Converter:
             gas_price=_optional(row.gas_price),
             nonce=_optional(row.nonce) if row.nonce else None,
             input=calldata.lower()[:3] if calldata[:2] in ("0x", "0X") else None,
-            method_id=row.method if "invents" in layout.traits else _TRANSFER_METHOD,
         )
+        if kind is TOKEN:
+            cleaned.method_id = row.method if "invents" in layout.traits else _TRANSFER_METHOD
         if kind is INTERNAL:
             # A call that moves nothing may be named in any of these columns.
             types = map(column_key, (row.call_type, row.frame, row.kind))

@@ -7,6 +7,8 @@ from fastapi.responses import JSONResponse
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.types import ASGIApp
 
+from ingest.http.nesting import SAFE_NESTING, nesting_of
+
 HOST = "127.0.0.1"
 MOST_BODY_BYTES = 1_000_000
 _HEADERS = {
@@ -28,7 +30,7 @@ class Guard(BaseHTTPMiddleware):
         self._hosts = {HOST + suffix, "localhost" + suffix}
 
     async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
-        if refusal := self._refusal(request):
+        if refusal := self._refusal(request) or _too_deep(await request.body()):
             response: Response = JSONResponse({"detail": refusal[1]}, refusal[0])
         else:
             response = await call_next(request)
@@ -52,3 +54,9 @@ class Guard(BaseHTTPMiddleware):
         ):
             return 413, f"A request must state its length, of {MOST_BODY_BYTES:,} bytes at most."
         return None
+
+
+def _too_deep(body: bytes) -> tuple[int, str] | None:
+    if nesting_of(body) > SAFE_NESTING:
+        return 400, f"The body is nested past the limit of {SAFE_NESTING} levels."
+    return None

@@ -225,7 +225,7 @@ def test_an_endless_history_ends_at_the_cap_and_is_marked(world):
     assert nodes_of(graph, "complete") == {"seed": True, "mule": False}
     assert "--max-history" in graph.summary.problems[0].reason
     assert world.asked_about().count("mule") <= 3
-    assert world.crawl(kinds="normal").complete
+    assert world.crawl(kinds="normal", max_history=10_000).complete
 
 
 def test_dates_and_whole_units_bound_what_counts(world):

@@ -146,3 +146,8 @@ def test_show_gives_a_seeds_outcomes_and_what_an_address_holds(world):
     shown = world.run("show", hexed("next")).stdout
     assert re.search(r"Is still held +\$2,000 +1.00 ETH", shown)
     assert "3.00 ETH, $6,000, 2023-11-14" in shown
+
+
+def test_with_no_prices_the_largest_holder_is_named_first(world):
+    world.set_chain([pay(1, "seed", "a", ETHER), pay(2, "seed", "b", 2 * ETHER)])
+    assert [one.address for one in world.crawl().summary.held] == [hexed("b"), hexed("a")]

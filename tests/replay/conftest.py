@@ -16,9 +16,8 @@ def open_workspace(mainnet, new_database):
     head, opened = mainnet.control(reset=1)["head"], []
 
     def open_one():
-        opened.append(
-            Workspace(database_url=new_database(), explorer=mainnet.url, label_mirror=LABELS)
-        )
+        urls = {"explorer": mainnet.url, "price_url": mainnet.prices, "label_mirror": LABELS}
+        opened.append(Workspace(database_url=new_database(), **urls))
         return opened[-1]
 
     yield open_one

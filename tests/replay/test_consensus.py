@@ -9,8 +9,10 @@ def test_the_consensus_seeds_whole_again_and_in_pieces(open_workspace, mainnet, 
     workspace = open_workspace()
     whole = workspace.crawl()
     assert (whole.complete, whole.summary.seeds) == (True, 383)
+    mainnet.control(reset=1)
+    assert workspace.crawl().calls <= 6  # for the head, and to know the chain again
+    assert mainnet.control()["addresses"] == 0
     whole.export(tmp_path / "whole")
-    assert workspace.crawl().calls <= 5
 
     workspace, calls = open_workspace(), 0
     for piece in range(1, 20):

@@ -1,9 +1,8 @@
-from benchmarks.replay import CHAIN, UPBIT
+from benchmarks.replay import CHAIN, RONIN, UPBIT
 from tests.support.shared_data import needs_shared
 
 pytestmark = needs_shared
 
-RONIN = "0x098b716b8aaf21512996dc57eb0615e2383e2f96"
 KUCOIN = "0xeb31973e0febf3e3d7058234a5ebbae1ab4b8c23"
 
 

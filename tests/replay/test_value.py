@@ -2,15 +2,13 @@
 
 import polars as pl
 import pytest
-from pydantic import SecretStr
 
-from benchmarks.replay import CHAIN, EVERYTHING, LABELS, SHARED, UPBIT, replay
+from benchmarks.replay import CHAIN, EVERYTHING, LABELS, RONIN, SHARED, UPBIT, replay
 from scamgraph import Workspace
 from tests.support.shared_data import needs_shared
 
 pytestmark = needs_shared
 
-RONIN = "0x098b716b8aaf21512996dc57eb0615e2383e2f96"
 CASES = SHARED / "data/cases"
 KEYLESS_DAY = 10_000
 BLOCKS_A_DAY = 7_200
@@ -19,8 +17,7 @@ BLOCKS_A_DAY = 7_200
 @pytest.fixture
 def crawl(new_database):
     def crawl(server, seeds):
-        prices = server.url.removesuffix("api") + "prices"
-        settings = {"explorer": server.url, "label_mirror": LABELS, "price_url": prices}
+        settings = {"explorer": server.url, "label_mirror": LABELS, "price_url": server.prices}
         with Workspace(database_url=new_database(), **settings) as workspace:
             graph = workspace.crawl(seeds, max_calls=KEYLESS_DAY)
             assert graph.complete, graph.summary.problems
@@ -62,9 +59,7 @@ def test_on_the_crowd_the_main_jobs_finish_within_a_keyless_day(crawl):
 
 def test_a_refresh_after_a_quiet_day_takes_few_calls_and_is_complete(open_workspace, mainnet):
     workspace, head = open_workspace(), mainnet.control()["head"]
-    prices = mainnet.url.removesuffix("api") + "prices"
-    keyless = {"daily_limit": KEYLESS_DAY, "price_url": SecretStr(prices)}
-    workspace.settings = workspace.settings.model_copy(update=keyless)
+    workspace.settings = workspace.settings.model_copy(update={"daily_limit": KEYLESS_DAY})
     before = workspace.crawl(UPBIT).summary
     for day in (1, 2):
         mainnet.control(head=head + day * BLOCKS_A_DAY)

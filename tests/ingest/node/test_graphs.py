@@ -111,7 +111,8 @@ def test_a_refresh_after_a_reorg_equals_a_fresh_crawl(open_workspace, anvil, gat
     assert orphan in workspace.crawl(thief).nodes()["address"]
 
     data = calldata("forward(address)", heir)
-    anvil.call("anvil_reorg", 3, [[{"from": mule, "to": relay, "value": "0x7", "data": data}, 1]])
+    replacement = {"from": mule, "to": relay, "value": hex(ETHER // 7), "data": data}
+    anvil.call("anvil_reorg", 3, [[replacement, 1]])
     for _ in ("at the same height", "once the chain has moved on"):
         (refreshed,) = workspace.refresh().graphs
         assert tables(refreshed.graph) == tables(open_workspace(rpc=url).crawl(thief))

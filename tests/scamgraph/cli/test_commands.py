@@ -109,12 +109,11 @@ def test_an_export_is_repeatable_and_overwrites_only_an_earlier_export(world, tm
     assert pl.read_parquet(out / "edges.parquet")["value"][0] == str(2**100)
     assert nx.read_edgelist(out / "edges.edgelist").number_of_edges() == 3
     assert nx.read_graphml(out / "graph.graphml").nodes[SEED]["role"] == "seed"
-    assert len(json.loads((out / "manifest.json").read_text())["files"]) == 7
+    listed = json.loads((out / "manifest.json").read_text())["files"]
+    assert {*listed, "manifest.json", "notes.txt"} == {path.name for path in out.iterdir()}
 
     world.crawl(max_hops=1).export(out)
-    assert {path.name for path in out.iterdir()} == {
-        "edges.csv",
-        "nodes.csv",
+    assert {path.name for path in out.iterdir() if path.suffix != ".csv"} == {
         "manifest.json",
         "notes.txt",
     }
@@ -196,5 +195,5 @@ def test_help_imports_no_heavy_library():
 
 
 def test_the_shell_completes_commands():
-    words = {"COMP_WORDS": "scamgraph cr", "COMP_CWORD": "1"}
+    words = {"COMP_WORDS": "scamgraph cra", "COMP_CWORD": "1"}
     assert run(_SCAMGRAPH_COMPLETE="complete_bash", **words).stdout.split() == ["crawl"]

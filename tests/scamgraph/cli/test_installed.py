@@ -30,7 +30,7 @@ def test_the_demo_runs_from_the_wheel_outside_the_checkout(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert "Acorn Exchange" in done.stdout
+    assert "Reached an exchange" in done.stdout
     manifest = json.loads((tmp_path / "scamgraph-demo/manifest.json").read_text())
-    assert (manifest["complete"], manifest["summary"]["seeds"]) == (True, 24)
+    assert (manifest["complete"], manifest["summary"]["seeds"]) == (True, 25)
     assert (tmp_path / "scamgraph-demo/report.html").stat().st_size > 10_000

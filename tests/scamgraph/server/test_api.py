@@ -60,7 +60,7 @@ def test_bad_input_gets_one_line(world, client, tmp_path):
         f'{{"seeds": ["{seeds}"]}}': "neither an address",
         '{"seeds": []}': "seeds: ",
         "{": "JSON",
-        "[" * 100_000: "body",
+        "[" * 100_000: "nested",
         " " * 1_000_001: "at most",
     }.items():
         reply = client.post(

@@ -156,9 +156,8 @@ def test_totals_and_paths_hold_under_any_options(world, tmp_path, monkeypatch):
                 assert "seed" in (roles[legs[0].source], roles[legs[0].target])
                 assert legs[-1].target == node["address"]
             assert all(roles[legs[-1].target] == "seed" for legs in onward)
-        assert None not in data["seed_links"] or any(
-            own["seed"] == own["address"] for own in data["seed_endings"]
-        )
+        for own, link in zip(data["seed_endings"], data["seed_links"], strict=True):
+            assert link is not None or own["seed"] == own["address"], (graph.name, own)
     assert lengths[3] > 3  # or the cases would be too easy
 
 

@@ -1,5 +1,6 @@
 """Has the histories that a graph rests on checked, after each pass of its crawl."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
@@ -46,30 +47,34 @@ class Checking:
         self._rests_on = {p.address for p in subgraph.places if p.address in subgraph.expanded}
         if crawler.long:  # a hub's history matters only if it passed money on before it got busy
             self._rests_on |= crawler.long.keys() & {edge.sender for edge in subgraph.traced}
-        ends = {
-            address: crawler.long.get(address, crawl.scope.last)
+        ranges = {
+            address: (crawler.first_block(address), crawler.long.get(address, crawl.scope.last))
             for address in self._rests_on - crawler.incomplete.keys()
         }
         # With its calls spent on a graph that is incomplete anyway, the checks wait for the resume.
         source = crawl.source if crawl.can_fetch or not crawler.incomplete else None
         # What has failed in this run is not tried again, unless it has gained a row since.
-        failed = await _check(crawl, None, _only(ends, self._found.doubted))
-        unfinished = _only(self._found.unfinished, ends)
-        open_cases = ends.keys() - failed.verdicts.keys() - unfinished.keys()
-        self._found = found = await _check(crawl, source, _only(ends, open_cases))
+        failed = await _check(crawl, None, _only(ranges, self._found.doubted))
+        unfinished = _only(self._found.unfinished, ranges)
+        open_cases = ranges.keys() - failed.verdicts.keys() - unfinished.keys()
+        self._found = found = await _check(crawl, source, _only(ranges, open_cases))
         found.verdicts |= failed.verdicts
         found.unfinished |= unfinished
         return bool(found.changed)
 
 
-async def _check(crawl: Crawl, source: Source | None, ends: Mapping[bytes, int]) -> Checked:
-    """`ends` gives the last block that the graph takes of each history."""
-    store, tip, first, found = crawl.store, crawl.tip, crawl.scope.first, Checked()
+async def _check(
+    crawl: Crawl, source: Source | None, ranges: Mapping[bytes, tuple[int, int]]
+) -> Checked:
+    """`ranges` gives the first and last block that the graph takes of each history."""
+    store, tip, found = crawl.store, crawl.tip, Checked()
     with store.transaction() as db:
-        stored = load_balances(db, ends, tip.number, tip) if source else {}
+        stored = load_balances(db, ranges, tip.number, tip) if source else {}
     balances = {address: balance.wei for address, balance in stored.items()}
-    for last in sorted(set(ends.values())):
-        alike = [address for address, end in ends.items() if end == last]
+    by_range = defaultdict(list)
+    for address, blocks in ranges.items():
+        by_range[blocks].append(address)
+    for (first, last), alike in sorted(by_range.items()):
         part = await check_histories(
             store, source, tip, alike, first=first, last=last, balances=balances
         )

@@ -100,6 +100,10 @@ class Crawler(ABC, Generic[Wish]):
     def subgraph(self) -> Subgraph:
         """Once it has run."""
 
+    def first_block(self, address: bytes) -> int:
+        """From which it reads this history."""
+        return self.crawl.scope.first
+
     def stops_read(self) -> set[bytes] | None:
         """The stops of which it read a few blocks. None if it would read more, were there more."""
         return set()

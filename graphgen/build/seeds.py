@@ -78,18 +78,21 @@ async def theft_seeds(
     store: Store, source: Source | None, tx_hash: bytes, options: GraphOptions
 ) -> tuple[list[bytes], int]:
     """Those who gained by a transaction, services aside, and its block."""
-    transfers, reason = None, "no provider knows it"
+    transfers, failure = None, None
     try:
         transfers = await source.transaction(tx_hash) if source else None
     except ProviderDownError:
         raise
     except ProviderError as error:
-        reason = str(error).rstrip(".")
+        failure = error
     with store.transaction() as db:
         transfers = transfers or stored_transaction(db, tx_hash)
         services, assets = load_stops(db), options.assets_on(stored_chain(db))
     if not transfers:
-        raise InputError(f"Transaction {to_hex(tx_hash)} is not in the store, and {reason}.")
+        missing = f"Transaction {to_hex(tx_hash)} is not in the store"
+        if failure:
+            raise ProviderError(f"{missing}, and could not be fetched. {failure}")
+        raise InputError(f"{missing}, and no provider knows it.")
     gains: Counter[tuple[bytes, bytes]] = Counter()
     for transfer in transfers:
         if not transfer.failed and (options.strategy == "value" or transfer.asset in assets):

@@ -30,6 +30,9 @@ class ValueCrawler(Crawler[Wish]):
     def subgraph(self) -> Subgraph:
         return self._expansion.subgraph()
 
+    def first_block(self, address: bytes) -> int:
+        return self._reader.scope_of(address).first
+
     def stops_read(self) -> set[bytes] | None:
         windows = [w for w in self._expansion.rests_on(with_leads=True) if isinstance(w, Window)]
         is_open = any(self._lacking.get(w) or w.last > self.crawl.tip.final for w in windows)

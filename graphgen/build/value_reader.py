@@ -58,20 +58,23 @@ class ValueReader:
             cases: dict[Wish, _Case] = {
                 w: _Case(w, self._enough(w)) for w in wishes if isinstance(w, Need)
             }
-            roots = [case for case in cases.values() if self._is_root(case.wish)]
-            others = [case for case in cases.values() if not self._is_root(case.wish)]
+            roots = [case for case in cases.values() if self._is_root(case.wish.address)]
+            others = [case for case in cases.values() if not self._is_root(case.wish.address)]
             for scope, needs in ((self._scope, roots), (self._scope_of_others, others)):
                 if needs:
                     self._look_at_needs(db, scope, needs, can_fetch)
             cases |= {w: self._look_at_window(db, w) for w in wishes if isinstance(w, Window)}
             return [self._answer(db, cases[wish], can_fetch) for wish in wishes]
 
-    def _is_root(self, wish: Wish) -> bool:
-        return wish.address in self._expansion.seeds or wish.address in self._expansion.controls
+    def scope_of(self, address: bytes) -> Scope:
+        return self._scope if self._is_root(address) else self._scope_of_others
+
+    def _is_root(self, address: bytes) -> bool:
+        return address in self._expansion.seeds or address in self._expansion.controls
 
     def _enough(self, need: Need) -> int | None:
         hub_moves = self._expansion.hub_moves(need.address)
-        is_whole_wanted = hub_moves is None or self._is_root(need)
+        is_whole_wanted = hub_moves is None or self._is_root(need.address)
         return None if is_whole_wanted else (hub_moves or 0) << need.depth
 
     def _look_at_needs(
@@ -123,7 +126,7 @@ class ValueReader:
         if is_overdue(need.address, scope.last - unread.get(Kind.NORMAL, scope.last)):
             return False
         return not (
-            (self._is_root(need) and first in unread.values())
+            (self._is_root(need.address) and first in unread.values())
             or any((need.address, kind) in self._rest for kind in unread)  # it is being read
             or any(row.block >= unread.get(row.kind, MAX_BLOCK) for row in rows)
             or shows_code(need.address, rows)

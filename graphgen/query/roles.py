@@ -45,7 +45,11 @@ class RoleText(NamedTuple):
     basis: str
 
 
-SEED = RoleText("Seed", "The trace starts here: all that it sends counts as traced.")
+SEED = RoleText(
+    "Seed",
+    "The trace starts here. All that it sends is traced or, if a transaction's hash named it, only "
+    "what it gained by that.",
+)
 CONTROL = RoleText("Control", "Drawn for comparison, and presumed ordinary. Not on the trail.")
 BESIDE_CONTROL = RoleText("Counterparty of a control", "Not on the trail.")
 VICTIM = RoleText("Possible victim (inferred)", "It paid a seed, as an accomplice also might.")

@@ -91,8 +91,10 @@ class Reach:
 def still_at_seeds(
     tracing: Tracing, seeds: Mapping[bytes, Seed], listed: Container[bytes]
 ) -> list[Unsent]:
+    """A thief's loot is traced from the start, and its other money is no part of the case."""
     found = []
-    for account in filter(None, map(tracing.accounts.get, sorted(seeds))):
+    whole = sorted(address for address, seed in seeds.items() if not seed.is_thief)
+    for account in filter(None, map(tracing.accounts.get, whole)):
         latest = seeds[account.address].latest
         for asset, held in sorted(account.holdings.items()):
             if asset in listed and held.total > held.traced:

@@ -67,7 +67,7 @@ class Converter:
             gas_used=_optional(row.gas_used),
             gas_price=_optional(row.gas_price),
             nonce=_optional(row.nonce) if row.nonce else None,
-            input=calldata.lower()[:3] if calldata[:2] in ("0x", "0X") else None,
+            input=calldata[:3].lower() if calldata and calldata[:2] in ("0x", "0X") else None,
         )
         if kind is TOKEN:
             cleaned.method_id = row.method if "invents" in layout.traits else _TRANSFER_METHOD

@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from ingest.address import to_hex
+from scamgraph import ProviderError
 from scamgraph.demo.explorer import refusal
 from tests.ingest.workers.test_workers import crawl_by_workers, workers
+from tests.support.by_hash import finding_by_hash
 from tests.support.checking import signed, sound_explorer, without
 from tests.support.world import edges_of, hexed, nodes_of, pay
 
@@ -115,3 +118,22 @@ def test_a_hole_in_the_newest_blocks_that_the_payees_history_fills_is_no_lost_ed
     world.meddle = without(world, rows[-1], of="a")
     graph = world.crawl(strategy=strategy)
     assert graph.complete and edges_of(graph).count(("a", "b")) == 2
+
+
+def test_the_mules_of_a_theft_named_by_its_hash_are_checked(world):
+    world.set_chain(ROWS)
+    theft = to_hex(ROWS[0].tx_hash)
+    with finding_by_hash(world.url, hexed("seed")) as url:
+        workspace = world.workspace(explorer=url)
+        world.meddle = without(world, ROWS[3])
+        assert workspace.crawl(theft).summary.checks.doubted_addresses == [hexed("b")]
+        world.meddle = lambda query: None
+        checks = workspace.crawl(theft).summary.checks
+    assert (checks.checked, checks.unchecked_addresses) == (4, [hexed("seed")])
+
+
+def test_a_provider_that_fails_on_a_hash_is_not_the_users_mistake(world):
+    world.set_chain(ROWS)
+    world.meddle = lambda query: refusal("Error! Unknown") if "txhash" in query else None
+    with pytest.raises(ProviderError, match="could not be fetched"):
+        world.workspace().crawl(to_hex(ROWS[0].tx_hash))

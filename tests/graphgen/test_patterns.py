@@ -87,6 +87,13 @@ def test_a_transaction_as_a_seed_traces_only_what_it_stole(chain):
     assert (found.traced_into(deposit), found.outcomes) == ({ETH: 10 * ETHER}, {"exchange": 20_000})
 
 
+def test_a_thiefs_own_money_is_not_listed_as_loot_yet_to_be_sent(chain):
+    theft = chain.pay("victim", "thief", 10 * ETHER)
+    chain.pay("stranger", "thief", 5 * ETHER)
+    found = follow(chain, {"thief": [theft]})
+    assert (found.outcomes, found.subgraph.at_seeds) == ({"held": 20_000}, [])
+
+
 def test_a_flash_loan_is_no_part_of_the_loot(chain):
     loan = ("lender", "thief", 1_000 * ETHER), ("thief", "lender", 1_000 * ETHER)
     theft = chain.tx("thief", "exploit", 0, *loan, ("victim", "thief", 10 * ETHER))

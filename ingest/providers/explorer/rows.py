@@ -9,6 +9,7 @@ from ingest.transfer import ETH, Kind, Transfer, genesis_transfer
 
 Number = str | int | None
 
+_INTERNAL, _TOKEN = Kind.INTERNAL, Kind.TOKEN  # looking up a member is slow
 _MOVING_TYPES = {"call", "create", "create2", "selfdestruct", "self-destruct", "suicide"}
 _IDLE_TYPES = {"delegatecall", "staticcall", "callcode", "reward", "stop", "invalid"}
 FRAME_TYPES = _MOVING_TYPES | _IDLE_TYPES
@@ -46,11 +47,12 @@ class Row(msgspec.Struct, rename="camel", gc=False):
 
 def number(field: Number, bits: int = 256) -> int:
     """Decimal or hex, where a bare 0x is zero. Raises ValueError on anything else."""
-    if isinstance(field, int):
-        parsed = field
-    else:
-        text = field or ""
-        parsed = int(text[2:] or "0", 16) if text.startswith("0x") else int(text)
+    try:
+        parsed = int("" if field is None else field)
+    except ValueError:
+        if not isinstance(field, str) or not field.startswith("0x"):
+            raise
+        parsed = int(field[2:] or "0", 16)
     if parsed >> bits:
         raise ValueError(f"{str(parsed)[:20]}… is out of range")
     return parsed
@@ -58,7 +60,7 @@ def number(field: Number, bits: int = 256) -> int:
 
 def to_transfer(row: Row, kind: Kind) -> Transfer | None:
     """None for a row that stands for no transfer. Raises ValueError for an unreadable one."""
-    is_internal, is_token = kind is Kind.INTERNAL, kind is Kind.TOKEN
+    is_internal, is_token = kind is _INTERNAL, kind is _TOKEN
     if is_internal and not _moves_ether(row):
         return None
     if is_token and row.token_id is not None and row.value in (None, ""):
@@ -74,7 +76,7 @@ def to_transfer(row: Row, kind: Kind) -> Transfer | None:
         asset in _WRAPPED_UNLOGGED and _is_wrapping(row, sender, receiver)
     ):
         return None
-    is_normal = kind is Kind.NORMAL
+    is_normal = not (is_internal or is_token)
     return Transfer(
         number(row.block_number, 31),
         timestamp,
@@ -108,8 +110,9 @@ def _optional(field: Number, bits: int) -> int | None:
 
 def _has_calldata(row: Row) -> bool | None:
     """`methodId` is the start of `input`, and some servers give only one of them."""
-    stated = [text for text in (row.input, row.method_id) if text]
-    return any(text != "0x" for text in stated) if stated else None
+    if not (row.input or row.method_id):
+        return None
+    return (row.input or "0x") != "0x" or (row.method_id or "0x") != "0x"
 
 
 def _moves_ether(row: Row) -> bool:

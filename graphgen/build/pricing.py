@@ -4,19 +4,22 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
 from graphgen.rules.market import Market
 from graphgen.store.scope import Scope
 from ingest.errors import ProviderError
-from ingest.prices.service import PriceService
 from ingest.prices.stored import AssetDay, load_prices
 from ingest.store.database import Store
 from ingest.store.tokens import listed_tokens, load_tokens
 from ingest.transfer import DAY, ETH, Transfer
 
+if TYPE_CHECKING:
+    from ingest.prices.service import PriceService
+
 
 class Pricing:
-    def __init__(self, store: Store, market: Market, service: PriceService | None) -> None:
+    def __init__(self, store: Store, market: Market, service: "PriceService | None") -> None:
         self.market = market
         self.problem: str | None = None  # why prices that exist could not be had
         self._store, self._service = store, service
@@ -64,7 +67,11 @@ async def open_pricing(store: Store, scope: Scope, url: str | None) -> AsyncIter
     with store.transaction() as db:
         chain, listed = scope.chain, {*scope.assets, *listed_tokens(db)}
     market = Market(listed, chain.wrapped_coin, None if options.min_value == "0" else floor)
-    service = PriceService(store, url, chain) if url else None
+    service = None
+    if url:
+        from ingest.prices.service import PriceService  # httpx is slow to load
+
+        service = PriceService(store, url, chain)
     try:
         yield Pricing(store, market, service)
     finally:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from graphgen.query.trail import EXACT
-from graphgen.store.assets import Asset, exact, load_assets
+from graphgen.store.assets import EXACT, Asset, exact, load_assets
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.bridges.departure import Departure, departure_of

@@ -10,13 +10,12 @@ from sqlalchemy import Connection
 
 from graphgen.query.frames import edges_frame
 from graphgen.query.roles import Moved
-from graphgen.store.assets import Asset, load_assets
+from graphgen.store.assets import EXACT, Asset, load_assets
 from graphgen.store.records import Node, StoredGraph
 from ingest.address import to_hex
 from ingest.store.database import driver
 
 # Sums of 78-digit amounts lose nothing at this precision.
-EXACT = decimal.Context(prec=200)
 _NODES = f"""SELECT {", ".join(Node._fields)} FROM graph_nodes
              WHERE graph_id = %s AND hop IS NOT NULL ORDER BY hop, address"""
 

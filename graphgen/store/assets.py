@@ -1,7 +1,7 @@
 """Names and units of assets."""
 
 from collections.abc import Collection
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -10,6 +10,8 @@ from ingest.address import to_hex
 from ingest.store.database import stored_chain
 from ingest.store.tokens import load_tokens, plainly_named_tokens
 from ingest.transfer import ETH
+
+EXACT = Context(prec=200)  # in which no sum of amounts is rounded
 
 
 class Asset(NamedTuple):

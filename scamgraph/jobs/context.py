@@ -3,9 +3,8 @@
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from graphgen.build.builder import Builder
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.progress import Watcher
 from graphgen.store.runs import Run, record_run
@@ -13,6 +12,9 @@ from ingest.fetch.source import Source
 from ingest.store.database import Store
 from scamgraph.jobs.running import run_to_end
 from scamgraph.settings import Settings
+
+if TYPE_CHECKING:
+    from graphgen.build.builder import Builder
 
 T = TypeVar("T")
 
@@ -26,7 +28,9 @@ class JobContext:
     def offline(self) -> "JobContext":
         return replace(self, settings=self.settings.model_copy(update={"offline": True}))
 
-    def builder(self, source: Source | None, limits: CrawlLimits) -> Builder:
+    def builder(self, source: Source | None, limits: CrawlLimits) -> "Builder":
+        from graphgen.build.builder import Builder  # a command that only reads starts sooner
+
         return Builder(self.store, source, limits, self.progress, self.settings.price_service)
 
     def run(

@@ -13,9 +13,8 @@ from graphgen.query.evidence import Evidence
 from graphgen.query.legs import Leg
 from graphgen.query.outcomes import add_up
 from graphgen.query.roles import STOPS
-from graphgen.query.trail import EXACT
 from graphgen.rules.taint.amounts import is_diluted
-from graphgen.store.assets import exact
+from graphgen.store.assets import EXACT, exact
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.chains import Chain

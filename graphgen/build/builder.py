@@ -25,7 +25,6 @@ from graphgen.rules.value.expansion import ValueExpansion
 from graphgen.store.graphs import remember_max_history, set_pending_tip
 from graphgen.store.records import Checks, GraphSpec, StoredGraph
 from graphgen.store.scope import Scope
-from graphgen.store.seals import moment_in_writing
 from ingest.address import parse_address
 from ingest.bridges.receipts import read_receipts
 from ingest.errors import ProviderError
@@ -59,7 +58,6 @@ class Builder:
     async def build(self, spec: GraphSpec, tip: Tip, *, caught_up: bool = False) -> StoredGraph:
         """`caught_up`: a refresh has scanned the new blocks for the graph's addresses."""
         with self.store.transaction(snapshot=True) as db:
-            begun = moment_in_writing(db)
             labelling = Labelling.load(db, spec)
             versions = Versions.of(db, spec.name)
         previous, limits = versions.like(spec), self.limits
@@ -73,13 +71,16 @@ class Builder:
             await self.source.learn_tokens([parse_address(t) for t in spec.options.tokens])
         async with open_pricing(self.store, scope, self.price_url) as pricing:
             crawl = Crawl(self.store, scope, tip, self.source, limits, pricing)
-            sealing = Sealing(crawl, labelling, self.price_url is not None, begun)
+            sealing = Sealing(spec.name, crawl, labelling, self.price_url is not None)
             if self.source:
                 self._begin(spec, crawl, labelling, versions)
                 if previous and not (caught_up or self.limits.refetch):
                     await catch_up(self.store, self.source, [previous], tip, self.watcher)
-            if caught_up and (moved := await self._move_end(sealing, versions)):
+            can_seal = await self._takes_whole_blocks(scope)
+            if caught_up and can_seal and (moved := await self._move_end(sealing, versions)):
                 return await self._read_bridges(moved)
+            with self.store.transaction() as db:
+                sealing.begin(db, can_seal=can_seal)
             crawler, subgraph, checking, note = await self._outlast_reorgs(crawl, labelling)
 
         self.watcher(Progress("Tracing", self.source.calls if self.source else 0))
@@ -98,10 +99,9 @@ class Builder:
         graph = self._save(
             spec, crawler.crawl, labelling, subgraph, reasons, checking.summary, is_cut
         )
-        stops = crawler.stops_read() if graph.complete else None
-        if stops is not None and await self._takes_whole_blocks(scope):
+        if graph.complete and not crawler.awaits_blocks():
             with self.store.transaction() as db:
-                sealing.seal(db, graph, sorted(stops))
+                sealing.seal(db, graph)
         return await self._read_bridges(graph)
 
     async def _takes_whole_blocks(self, scope: Scope) -> bool:
@@ -112,8 +112,7 @@ class Builder:
         )
 
     async def _move_end(self, sealing: Sealing, versions: Versions) -> StoredGraph | None:
-        graph = versions.graph
-        if not graph or not await self._takes_whole_blocks(sealing.crawl.scope):
+        if not (graph := versions.graph):
             return None
         if self.source and graph.tip.hash and await self.source.pin(graph.tip) != graph.tip:
             return None

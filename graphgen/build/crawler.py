@@ -104,9 +104,9 @@ class Crawler(ABC, Generic[Wish]):
         """From which it reads this history."""
         return self.crawl.scope.first
 
-    def stops_read(self) -> set[bytes] | None:
-        """The stops of which it read a few blocks. None if it would read more, were there more."""
-        return set()
+    def awaits_blocks(self) -> bool:
+        """Whether it would read more of some stop's history, if the chain were longer."""
+        return False
 
     @abstractmethod
     def _take_wanted(self) -> list[Wish]: ...

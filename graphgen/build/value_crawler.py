@@ -33,10 +33,9 @@ class ValueCrawler(Crawler[Wish]):
     def first_block(self, address: bytes) -> int:
         return self._reader.scope_of(address).first
 
-    def stops_read(self) -> set[bytes] | None:
+    def awaits_blocks(self) -> bool:
         windows = [w for w in self._expansion.rests_on(with_leads=True) if isinstance(w, Window)]
-        is_open = any(self._lacking.get(w) or w.last > self.crawl.tip.final for w in windows)
-        return None if is_open else {window.address for window in windows}
+        return any(self._lacking.get(w) or w.last > self.crawl.tip.final for w in windows)
 
     async def run(self, on_step: Callable[[], None]) -> None:
         await super().run(on_step)

@@ -53,14 +53,14 @@ CARRIED = {
     "prices": "prices",
     "tips": "tips",
 }
-# Columns that are carried empty. A seal holds only in its own database, an error may quote a URL,
-# and the imports stay behind.
-BLANKED = {"graphs": {"seal"}, "label_lists": {"error"}, "transfers": {"import_file"}}
+# Columns that are carried empty: an error may quote a URL, and the imports stay behind.
+BLANKED = {"label_lists": {"error"}, "transfers": {"import_file"}}
 
 _IMPORTS = "They name the user's files. The rows that came from those are carried."
 LEFT_OUT = {
     "chain": "The bundle's contents name the chain.",
     "runs": "A log of this installation.",
+    "seals": "They only save a refresh some time.",
     "events": "What this installation's refreshes have noticed.",
     "allowances": "The quota of this installation's keys.",
     "providers_without_receipts": "About this installation's providers.",

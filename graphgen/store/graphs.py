@@ -29,6 +29,7 @@ from graphgen.store.schema import (
     graphs,
 )
 from graphgen.store.scope import Scope
+from graphgen.store.seals import set_seal
 from ingest.errors import InputError
 from ingest.store.coverage import Tip
 from ingest.store.database import driver
@@ -121,7 +122,6 @@ def save_graph(
 ) -> StoredGraph:
     is_past_quiet = not summary.incomplete_addresses and tip.number >= (quiet_through or 0)
     values = _bounds(scope, tip) | {
-        "seal": null(),
         "options": spec.options.model_dump(mode="json"),
         "named_seeds": spec.named_seeds,
         "controls": spec.controls,
@@ -150,6 +150,7 @@ def remove_graph(db: Connection, graph: StoredGraph) -> None:
     for table in (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes):
         db.execute(delete(table).where(table.c.graph_id == graph.id))
     db.execute(delete(graphs).where(graphs.c.id == graph.id))
+    set_seal(db, graph.name, None)
 
 
 def expanded_addresses(db: Connection, graph: StoredGraph) -> list[bytes]:

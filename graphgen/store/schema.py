@@ -44,7 +44,17 @@ graphs = Table(
     Column("quiet_through", Integer),  # until it is whole: the last block that brings no events
     Column("end_time", BigInteger),  # of the end block, where it is known
     Column("max_history", BigInteger),  # as last given; null: the default
-    Column("seal", JSONB),
+)
+
+seals = Table(
+    "seals",
+    metadata,
+    Column("graph", Text, primary_key=True),  # by name, as a seal is begun before a first build
+    Column("through", Integer, nullable=False),
+    Column("made_at", Moment, nullable=False),
+    Column("last_block", Integer, nullable=False),
+    Column("asked_prices", Boolean, nullable=False),
+    Column("digest", LargeBinary),
 )
 
 # Nodes and edges have no foreign key, whose check on every row would double the cost of a save.

@@ -1,86 +1,74 @@
-"""A digest of all that a whole graph was made from, by which a refresh sees that nothing is new."""
+"""Seals, by which a refresh sees that nothing of a whole graph is new without reading it all.
+
+A trigger on `transfers` deletes a seal when a row is written in any block up to `through`. All
+else that the graph was made from is in the seal's digest.
+"""
 
 from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-import msgspec
-from msgspec import Struct
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, delete, insert, select
 
-from graphgen.store.schema import graphs
+from graphgen.store.schema import seals
 from ingest.store.database import driver
 from ingest.store.verdicts import State
 
-_OF_END = """
-SELECT asset, timestamp, hash_record_extended(t, 0) AS hash, age(t.xmin) AS age
-FROM unnest(%({group})b::bytea[]) AS address JOIN transfers AS t ON {end} = address
-WHERE block <= %({group}_through)s"""
-_ROWS = " UNION ALL ".join(
-    _OF_END.format(group=group, end=end)
-    for group in ("read", "stops")
-    for end in ("sender", "receiver")
-)
-_BY_ASSET = f"""
-WITH totals AS (
-    SELECT asset, count(*), sum(hash), max(timestamp) AS latest, min(age) AS age
-    FROM ({_ROWS}) AS rows GROUP BY asset
-)
-SELECT age <= age(%(since)s::xid), concat_ws(' ', asset, count, sum,
-       (SELECT tokens::text FROM tokens WHERE address = asset),
-       (SELECT sum(hash_record_extended((day, usd), 0)) FROM prices
-        WHERE prices.asset = totals.asset AND usd IS NOT NULL
-          AND day <= date '1970-01-01' + (latest / 86400)::int))
-FROM totals ORDER BY asset
+_NO_WRITE_UNDER_WAY = "SELECT pg_try_advisory_xact_lock(hashtext('scamgraph seals'))"
+_DIGEST = "SELECT concat(count(*), ' ', sum(hash_record_extended(own, 0))) FROM"
+# Of a stop, a build reads a few blocks at most, and no later row can make a hub less of one.
+_BEYOND_SEAL = f"""
+SELECT ({_DIGEST} transfers AS own, unnest(ARRAY[sender, receiver]) AS party
+        JOIN graph_nodes ON (graph_id, address) = (%(graph)s, party)
+        WHERE block > %(through)s AND block <= %(last)s
+          AND (expanded OR (stop IS NOT NULL AND block <= %(sealed_last)s))),
+       ({_DIGEST} tokens AS own),
+       ({_DIGEST} (SELECT asset, day, usd FROM prices WHERE usd IS NOT NULL) AS own)
 """
-_DOUBTED = f"SELECT address FROM checks WHERE state = '{State.DOUBTED}'"
+_AMONG_NODES = """
+SELECT address FROM graph_nodes WHERE graph_id = %s AND address = ANY(%b::bytea[]) ORDER BY address
+"""
+_ANY_DOUBTED = f"""
+SELECT EXISTS (SELECT FROM checks JOIN graph_nodes USING (address)
+               WHERE graph_id = %s AND expanded AND state = '{State.DOUBTED}')
+"""
 
 
-class Seal(Struct, frozen=True):
-    digest: bytes
+class Seal(NamedTuple):
+    through: int
     made_at: datetime
-    last_block: int
+    last_block: int  # of the graph when it was built
     asked_prices: bool
-    stops: list[bytes]  # other than hubs, of whose histories a few blocks were read
+    digest: bytes | None = None  # None while the graph is being built
 
 
-class RowDigest(NamedTuple):
-    by_asset: list[str]
-    has_newer: bool
+def hold_writes(db: Connection) -> bool:
+    """Keeps transfers as they are until the transaction ends. False if a write is under way."""
+    return bool(driver(db).execute(_NO_WRITE_UNDER_WAY).fetchall()[0][0])
 
 
-def moment_in_writing(db: Connection) -> str:
-    """Tells rows that are written from now on, or are being written, from the others."""
-    found = driver(db).execute("SELECT pg_snapshot_xmin(pg_current_snapshot())::xid::text")
-    return str(found.fetchall()[0][0])
+def load_seal(db: Connection, graph: str) -> Seal | None:
+    row = db.execute(select(*seals.c[Seal._fields]).where(seals.c.graph == graph)).first()
+    return Seal(*row) if row else None
 
 
-def digest_rows(
-    db: Connection,
-    read: Collection[bytes],
-    read_through: int,
-    stops: Collection[bytes],
-    stops_through: int,
-    since: str,
-) -> RowDigest:
-    """Of these addresses' transfers, with their tokens and prices. `since`: a moment in writing."""
-    wanted = {"read": list(read), "stops": list(stops), "since": since}
-    bounds = {"read_through": read_through, "stops_through": stops_through}
-    rows = driver(db).execute(_BY_ASSET, wanted | bounds, prepare=False).fetchall()
-    return RowDigest([digest for _, digest in rows], any(is_newer for is_newer, _ in rows))
+def set_seal(db: Connection, graph: str, seal: Seal | None) -> None:
+    db.execute(delete(seals).where(seals.c.graph == graph))
+    if seal:
+        db.execute(insert(seals).values(graph=graph, **seal._asdict()))
 
 
-def doubted_addresses(db: Connection) -> set[bytes]:
-    return {address for (address,) in driver(db).execute(_DOUBTED)}
+def digests_beyond(db: Connection, graph_id: int, seal: Seal, last_block: int) -> tuple[str, ...]:
+    """Of the graph's transfers in the blocks above the seal, and of the tokens and prices."""
+    bounds = {"through": seal.through, "sealed_last": seal.last_block, "last": last_block}
+    found = driver(db).execute(_BEYOND_SEAL, bounds | {"graph": graph_id}, prepare=False)
+    return tuple(found.fetchall()[0])
 
 
-def load_seal(db: Connection, graph_id: int) -> Seal | None:
-    stored = db.scalar(select(graphs.c.seal).where(graphs.c.id == graph_id))
-    seal: Seal | None = msgspec.convert(stored, Seal | None)
-    return seal
+def among_nodes(db: Connection, graph_id: int, addresses: Collection[bytes]) -> list[bytes]:
+    found = driver(db).execute(_AMONG_NODES, [graph_id, list(addresses)], prepare=False)
+    return [address for (address,) in found]
 
 
-def save_seal(db: Connection, graph_id: int, seal: Seal) -> None:
-    """Saving the graph again breaks it."""
-    stored = msgspec.to_builtins(seal)
-    db.execute(update(graphs).where(graphs.c.id == graph_id).values(seal=stored))
+def rests_on_doubt(db: Connection, graph_id: int) -> bool:
+    return bool(driver(db).execute(_ANY_DOUBTED, [graph_id]).fetchall()[0][0])

@@ -19,7 +19,6 @@ def upgrade() -> None:
     op.add_column("graphs", sa.Column("quiet_through", sa.Integer()))
     op.add_column("graphs", sa.Column("end_time", sa.BigInteger()))
     op.add_column("graphs", sa.Column("max_history", sa.BigInteger()))
-    op.add_column("graphs", sa.Column("seal", JSONB()))
     op.execute(_FIRST_CRAWLS)
     op.create_table(
         "events",

@@ -1,6 +1,7 @@
 """A refresh traces a graph again only if something that it rests on has changed."""
 
 import pytest
+from sqlalchemy import text
 
 from tests.support.world import edges_of, hexed, nodes_of, pay
 
@@ -12,7 +13,7 @@ CHANGES = {
     "a price": "INSERT INTO prices SELECT '', to_timestamp(min(timestamp)), 9, now()"
     " FROM transfers",
     "coverage": "DELETE FROM coverage WHERE address = '___________________a'",
-    "a week": 'UPDATE graphs SET seal = seal || \'{"made_at"\\: "2020-01-01T00\\:00\\:00Z"}\'',
+    "a week": "UPDATE seals SET made_at = made_at - interval '8 days'",
 }
 
 
@@ -59,3 +60,11 @@ def test_a_row_that_is_written_during_a_build_is_not_sealed_in(world):
 
     world.workspace(offline=True, progress=meddle).crawl(hexed("seed"), strategy="flow")
     assert is_traced_again(world)
+
+
+@pytest.mark.parametrize("case", ["flow"], indirect=True)
+def test_a_write_that_is_not_committed_yet_keeps_a_seal_from_being_trusted(case):
+    assert not is_traced_again(case)
+    with case.workspace().store.transaction() as db:
+        db.execute(text("DELETE FROM transfers WHERE block > 2000"))
+        assert is_traced_again(case)

@@ -12,6 +12,9 @@ from ingest.store.database import Store
 from ingest.store.writer import Page, write_pages
 from ingest.transfer import Kind
 from scamgraph import InputError
+from tests.graphgen.test_patterns import Chain
+from tests.graphgen.value_rules import ETHER
+from tests.scamgraph.casework.cases import crawl, stage
 from tests.support.world import edges_of, hexed, pay
 
 CHAIN = [pay(1, "seed", "a"), pay(2, "a", "b"), pay(3, "other", "c"), pay(4, "c", "d")]
@@ -112,6 +115,22 @@ def test_pruning_keeps_what_graphs_need_and_imports_unless_asked(world, imported
     assert edges_of(world.crawl()) == [("a", "b"), ("seed", "a")]
     assert world.asked_about() == []
     assert edges_of(world.crawl("other")) == [("c", "d"), ("other", "c")]
+
+
+def test_pruning_keeps_the_histories_that_raised_the_least_sum(world):
+    chain = Chain()
+    chain.pay("seed", "mule", 5 * ETHER)
+    for n in range(6):
+        chain.pay(f"small{n - 1}" if n else "seed", f"small{n}", ETHER // 100)
+    stage(world, chain)
+    graph = crawl(world, max_addresses=4)
+    assert edges_of(graph) == (edges := [("seed", "mule"), ("seed", "small0")])
+    world.workspace().db.prune()
+    (rebuilt,) = world.workspace(offline=True).refresh().graphs
+    assert (rebuilt.problems, edges_of(rebuilt.graph)) == ([], edges)
+    world.queries.clear()
+    crawl(world, max_addresses=4, graph="again")
+    assert world.asked_about() == []
 
 
 def test_pruned_blocks_still_cover_the_addresses_that_stay_and_no_others(world, store):

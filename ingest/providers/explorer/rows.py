@@ -102,6 +102,8 @@ def to_token(row: Row, address: bytes) -> Token:
 def _optional(field: Number, bits: int) -> int | None:
     if field is None:
         return None
+    if isinstance(field, int):
+        return None if field >> bits else field
     try:
         return number(field, bits)
     except ValueError:

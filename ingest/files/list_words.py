@@ -18,15 +18,18 @@ _SCAM = re.compile(
     r"drainers?|ponzi|rug ?pull|ransom\w*|poison\w*|launder\w*|mules?|fake|illicit|malicious|"
     r"imposter|impersonat\w+|honeypot|blackmail|extortion|sextortion)\b"
 )
+_DENIAL = r"(not|non|no) (an? )?(scam|fraud|phish|malicious)\w*|false positive"
 _VICTIM = re.compile(
     r"\b(victims?|hacked|scammed|phished|drained|exploited|compromised|affected|reporters?|"
-    r"complainants?|innocent|(not|non|no) (a )?(scam|fraud|phish|malicious)\w*|false positive)\b"
+    r"complainants?|claimants?|innocent|targeted|intended|(original|genuine) (address|recipient)|"
+    rf"{_DENIAL})\b"
 )
 _SERVICE = re.compile(
     r"\b(exchanges?|cex|dex|vasp|mixers?|tumbler|bridges?|services?|custod\w+|merchants?|casino|"
     r"gambling|(hot|cold) wallet|deposit|router|defi|miners?|mining|token contract|charity|"
     r"benign|legit\w*|licit|ordinary|normal|clean|safe|trusted|white ?hat|(white|allow) ?list\w*|"
-    r"allowed|binance|coinbase|kraken|okx|huobi|kucoin|bitfinex|bybit|gemini|tornado|uniswap)\b"
+    r"allowed|rejected|delisted|cleared|dismissed|treasury|"
+    r"binance|coinbase|kraken|okx|huobi|kucoin|bitfinex|bybit|gemini|tornado|uniswap)\b"
 )
 
 
@@ -39,6 +42,10 @@ def parse_class(text: str) -> int | None:
 
 def speaks_of_victims(text: str) -> bool:
     return bool(_VICTIM.search(words_of(text)))
+
+
+def denies(text: str) -> bool:
+    return bool(re.match(_DENIAL, words_of(text)))
 
 
 @lru_cache(maxsize=4096)

@@ -4,13 +4,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ingest.errors import InputError
 from ingest.files.chain_names import chain_named
+from ingest.files.list_words import clears
 from ingest.files.text import (
     column_key,
     is_comment,
@@ -55,6 +56,7 @@ class Sheet:
     name: str
     header: list[str]  # empty if there is none
     rows: list[Row]
+    comments: dict[int, str] = field(default_factory=dict)  # by line
 
 
 def parse_target(text: str) -> bytes | None:
@@ -117,7 +119,8 @@ def _from_lines(name: str, lines: list[tuple[int, str]]) -> Sheet:
     body = [row for row in rows[start:] if row.cells != header]
     if len(body) == 1 and not header and all(map(_ATTEMPT.match, filter(None, body[0].cells))):
         body = [Row(body[0].line, [cell]) for cell in body[0].cells if cell]  # a list on one line
-    return Sheet(name, [cell.strip() for cell in header], body)
+    comments = {number: line.strip() for number, line in lines if is_comment(line)}
+    return Sheet(name, [cell.strip() for cell in header], body, comments)
 
 
 def _split(lines: list[tuple[int, str]], separator: str) -> list[Row]:
@@ -201,17 +204,16 @@ def _records(value: Any) -> Iterator[dict[str, Any]]:
             yield {"address": address} | (
                 details if isinstance(details, dict) else {"label": details}
             )
-    elif any(isinstance(field, str) and _ATTEMPT.match(field) for field in value.values()):
+    elif any(isinstance(cell, str) and _ATTEMPT.match(cell) for cell in value.values()):
         yield value
     else:
         nested = {k: v for k, v in value.items() if isinstance(v, list | dict) and "0x" in str(v)}
         for key, inner in nested.items():
+            # The key is kept where it tells lists apart, or says that they hold no scams.
+            prefix = f"{key}." * (len(nested) > 1 or clears(key))
             for item in inner if isinstance(inner, list) else [inner]:
-                # Lists side by side may mean different things, so each is a column.
                 for record in _records(item):
-                    yield (
-                        record if len(nested) == 1 else {f"{key}.{k}": v for k, v in record.items()}
-                    )
+                    yield {prefix + name: cell for name, cell in record.items()}
         if not nested:
             yield value
 

@@ -1,13 +1,15 @@
 """Gives each row of a user's list its category. Where a file leaves doubt, nobody is accused."""
 
 import re
+from bisect import bisect
 
 from ingest.errors import InputError
 from ingest.files.addresses import AddressFile
-from ingest.files.list_words import accuses, clears, parse_class, speaks_of_victims
+from ingest.files.list_words import accuses, clears, denies, parse_class, speaks_of_victims
 from ingest.files.text import words_of
 from ingest.files.values import quoted
 from ingest.labels.label import CATEGORIES, SCAM, VOTES
+from ingest.labels.owners import CUSTODIANS, owner_of
 
 OTHER = ""  # the row is not to be labelled
 _SORTING = re.compile(r"\b(type|category|class|role|kind|group|status|verdict|side|party)\b")
@@ -31,6 +33,14 @@ def categories(file: AddressFile, chosen: str | None) -> list[str]:
     found, deciding = _stated(file, chosen)
     if accused := [n for n, category in enumerate(found) if category in VOTES]:
         _require_accusable(file, accused, deciding, chosen)
+        _require_no_clearing_heading(file, accused)
+    elif deciding is None and chosen != "name":
+        # A trail would end at a thief who was taken for a service.
+        tags = set(_tag_columns(file)) - file.selected
+        return [
+            OTHER if any(accuses(row.cell(column)) for column in tags) else category
+            for (_, row), category in zip(file.entries, found, strict=True)
+        ]
     return found
 
 
@@ -41,7 +51,8 @@ def _stated(file: AddressFile, chosen: str | None) -> tuple[list[str], int | Non
     sorting = [n for n, name in enumerate(header) if _SORTING.search(words_of(name))]
     sorting = [n for n in sorting if not accuses(header[n])]  # a scam's type is not whether it is
     flags = [n for n, name in enumerate(header) if accuses(name) and _is_flag(file, n)]
-    for column in dict.fromkeys(n for n in (*named, *flags, *sorting) if n != file.column):
+    tags = [n for n in _tag_columns(file) if all(meaning(e.row.cell(n)) for e in file.entries)]
+    for column in dict.fromkeys(n for n in (*named, *flags, *sorting, *tags) if n != file.column):
         cells = [entry.row.cell(column) for entry in file.entries]
         meanings = list(map(meaning, cells))
         if column not in (*named, *flags):  # where a 0 or a 1 may stand for anything
@@ -78,6 +89,10 @@ def _stated(file: AddressFile, chosen: str | None) -> tuple[list[str], int | Non
     return [chosen or SCAM] * len(file.entries), None
 
 
+def _tag_columns(file: AddressFile) -> list[int]:
+    return [n for n, name in enumerate(file.sheet.header) if _NAMING.search(words_of(name))]
+
+
 def _is_flag(file: AddressFile, column: int) -> bool:
     cells = {entry.row.cell(column).lower() for entry in file.entries} - {""}
     return bool(cells) and cells <= {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", "y", "n"}
@@ -108,7 +123,8 @@ def _require_accusable(
             cell = row.cell(column)
             is_short = len(words_of(cell).split()) <= (3 if is_tag else 1)
             names_a_service = bool(cell) and clears(title) and not accuses(cell)
-            is_cleared = names_a_service or (is_short and clears(cell))
+            is_firm = is_tag and owner_of(cell) in CUSTODIANS
+            is_cleared = names_a_service or is_firm or denies(cell) or (is_short and clears(cell))
             if parse_class(cell) == 1 if is_clearing_flag else is_cleared:
                 if deciding is not None and not is_clearing_flag and not _is_role(cell):
                     continue  # the label is plain, and this may be the name that a scam borrowed
@@ -120,5 +136,18 @@ def _require_accusable(
                 )
 
 
+def _require_no_clearing_heading(file: AddressFile, accused: list[int]) -> None:
+    """A short comment, such as "# victims" or "# exchanges", heads the lines below it."""
+    comments = file.sheet.comments
+    headings = [line for line, text in comments.items() if len(words_of(text).split()) <= 3]
+    for row in (file.entries[n].row for n in accused):
+        text = comments[headings[above - 1]] if (above := bisect(headings, row.line)) else ""
+        if text and (speaks_of_victims(text) or _is_role(words_of(text).removesuffix("s"))):
+            raise InputError(
+                f"{file.sheet.name}, line {row.line} stands under {quoted(text)}, so it seems to "
+                "be no scam. Keep the scams in a file of their own, or reword that comment."
+            )
+
+
 def _is_role(cell: str) -> bool:
-    return meaning(cell) not in (None, *VOTES)
+    return denies(cell) or meaning(cell) not in (None, *VOTES)

@@ -95,6 +95,11 @@ def test_a_bad_source_or_category_is_refused(add, source, category):
         (f"address,is_victim\n{A},0\n{B},1", "line 3: '1' in the column 'is_victim'"),
         (f"address,label,remark\n{A},1,\n{B},1,victim", "line 3"),
         (f"address,label\n{A},mule 1\n{B},victim of phishing", "line 3"),
+        (f"address,name\n{A},Hacker\n{B},ChangeNOW 2", "line 3"),
+        (f"address,notes\n{A},drainer\n{B},not a scam after all", "line 3"),
+        (f"# thieves\n{A}\n# Victims\n# as the police reported them\n{B}", "line 5 stands under"),
+        (f"{A}\n# exchanges\n{B}", "line 3 stands under"),
+        (f'{{"victims": ["{A}", "{B}"]}}', "holds no scams"),
     ],
 )
 def test_victims_and_services_never_become_scams(add, read, text, cause, category):
@@ -115,6 +120,12 @@ def test_the_advice_on_a_mixed_list_flags_only_its_scams(add, read, text):
         add(text)
     assert add(text, category="scam").passed_over == 1
     assert list(read(consensus, 1)) == [raw(1), raw(3)]
+
+
+@pytest.mark.parametrize("tags", [("phishing", "exchange"), ("Hacker 1", "Acme 14")])
+def test_a_thief_in_a_list_of_exchanges_is_no_stop(add, read, tags):
+    add(f"# Acme bridge\naddress,tag\n{A},{tags[0]}\n{B},{tags[1]}", category="exchange")
+    assert [n for n in (1, 2) if raw(n) in read(load_stops)] == [2]
 
 
 def test_rows_can_be_chosen_by_a_column_s_value(workspace, tmp_path, read):

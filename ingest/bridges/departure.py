@@ -1,4 +1,4 @@
-"""What a bridge said of money that it took in, and which of that belongs to a"""
+"""What a bridge said of money that it took in, and which of that belongs to a transfer."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

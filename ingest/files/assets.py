@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from pathlib import PurePath
 
 from ingest.address import ADDRESS_PATTERN, from_hex
 from ingest.files.chain_names import chain_named
@@ -9,10 +10,13 @@ from ingest.files.columns import Fields
 from ingest.files.formats import TOKEN
 from ingest.files.job import Job, LeftOutError
 from ingest.files.layouts import Layout
+from ingest.files.text import words_of
 from ingest.files.values import NOTHING, quoted, split_unit
-from ingest.files.vocabulary import COIN, COIN_UNITS, Said, is_coin_word
+from ingest.files.vocabulary import COIN, COIN_UNITS, TOKEN_SYMBOLS, Said, is_coin_word
 
 _TOKEN_PAGE = re.compile(r"export-token-(0x[0-9a-f]{40})[^/]*$", re.IGNORECASE)
+_OF_TOKENS = re.compile(rf"\b(erc ?20|tokentx|token transfers?|{'|'.join(TOKEN_SYMBOLS)})\b")
+_ASSET_FIELDS = {"asset", "contract", "symbol", "kind"}
 
 
 class Assets:
@@ -22,6 +26,7 @@ class Assets:
         self._of_file = job.named_tokens.get("", "")
         page = _TOKEN_PAGE.search(file_name)
         self._is_token_page = bool(page)
+        self._names_tokens = bool(_OF_TOKENS.search(words_of(PurePath(file_name).name)))
         # The address in such a name may be a holder's, unless it is known to be a token.
         self._of_name = page[1] if page and from_hex(page[1], 20) in job.decimals else ""
 
@@ -60,6 +65,7 @@ class Assets:
     def _shows_a_token(self, row: Fields, layout: Layout) -> bool:
         return (
             self._is_token_page
+            or (self._names_tokens and _ASSET_FIELDS.isdisjoint(layout.columns))
             or "coinless" in layout.traits
             or row.log_index.lower() not in NOTHING
             or row.decimals.lower() not in (*NOTHING, "18")

@@ -17,20 +17,25 @@ class Fields(NamedTuple):
         "txid tx transaction"
     )
     position: str = "transactionindex transactionposition txindex txoffset evttxindex"
-    sender: str = "from fromaddress addressfrom actionfrom source sender src sourceaddress"
+    sender: str = (
+        "from fromaddress addressfrom actionfrom actionfromaddress fromwallet source sender src "
+        "sourceaddress"
+    )
     receiver: str = (
-        "to txto toaddress addressto actionto target receiver recipient dst destination "
-        "targetaddress"
+        "to txto toaddress addressto actionto actiontoaddress towallet target receiver recipient "
+        "dst destination targetaddress"
     )
     created: str = (
-        "receiptcontractaddress resultaddress createdcontractaddress createdcontract actionaddress"
+        "receiptcontractaddress resultaddress createdcontractaddress createdcontract "
+        "actionaddress actionselfdestructedaddress"
     )
     heir: str = "refundaddress actionrefundaddress"  # of a contract that destroyed itself
+    bequest: str = "actionbalance actionrefundbalancelossless actionrefundbalance"
     contract: str = "contractaddress"  # the token, or else what the row created
     value: str = (
-        "valuestring actionvaluestring actionvalue valuebinary actionvaluebinary valuelossless "
-        "amountraw rawamount valueraw rawvalue tokenvalue valuein valuewei amountwei wei "
-        "value valueeth amounteth amount quantity weight"
+        "valuestring actionvaluestring actionvaluelossless actionvalue valuebinary "
+        "actionvaluebinary valuelossless amountraw rawamount valueraw rawvalue tokenvalue valuein "
+        "valuewei amountwei wei value valueeth amounteth amount quantity weight"
     )
     value_out: str = "valueout"
     whole_tokens: str = ""  # where `value` is for the coin alone

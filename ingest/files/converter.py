@@ -32,6 +32,7 @@ from ingest.tokens import Token
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
 _TRANSFER_METHOD = "a9059cbb"
+_NO_RECEIVER = NOTHING | {"contract creation"}
 
 T = TypeVar("T")
 
@@ -49,7 +50,7 @@ class Converter:
     ) -> Transfer | None:
         """None for a row that moved nothing, such as a delegate call."""
         receiver, created = row.receiver, ""
-        if len(receiver) < 6 and receiver.lower() in NOTHING:
+        if len(receiver) < 42 and receiver.lower() in _NO_RECEIVER:
             receiver, created = "", self._created(row, layout, kind, failed)
         written = row.block, row.time, row.time_of_day
         block, timestamp = self._last_moment if written == self._last_written else self._moment(row)
@@ -126,10 +127,12 @@ class Converter:
         return block, timestamp or clock.estimate_time(block)
 
     def _value(self, row: Fields, layout: Layout, asset: str) -> int:
+        if asset and "unsummed" in layout.traits:
+            raise LeftOutError(TOKEN, "this format gives no token's amount")
         token = self._token(row, asset) if asset else None
         if layout.decimals == 0 and not row.whole_tokens and row.value.isdecimal():
             return int(row.value[:100])
-        if "value" not in layout.columns:
+        if not row.value and "value" not in layout.columns:
             self._remarks.assume(
                 "there is no amount", "Add a column 'value'", "the amount is 1 wei"
             )

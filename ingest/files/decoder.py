@@ -16,14 +16,15 @@ from ingest.files.kinds import UNSET, coin_kind, stated_kind
 from ingest.files.layouts import Head, Layout, layout_of, role_of
 from ingest.files.records import read_records
 from ingest.files.traces import Traces
-from ingest.files.unknown_columns import require_harmless
+from ingest.files.unknown_columns import UnknownCells, column_option
 from ingest.files.unpack import File
-from ingest.files.values import NOTHING, quoted
+from ingest.files.values import NOTHING, UnclearCellError, quoted
 from ingest.files.vocabulary import NFT, Said, has_failed, is_coin_word
 from ingest.transfer import Kind, Transfer
 
 _PROGRESS_ROWS = 10_000
 _FIRST_ROWS = 5
+_FLAGS = ("is_error", "status", "tx_status", "is_internal")
 _NO_HASH = "0x" + "00" * 32
 _BLIND = "This format does not mark failed transactions, so every row counts as paid."
 _ROUNDED = "Etherscan's pages round amounts. An exact file or a crawl with --refetch replaces them."
@@ -36,6 +37,7 @@ class Decoder:
         self._converter = Converter(job, file, self._remarks)
         self._traces = Traces(job.lookups, self._converter, self._remarks)
         self._assets = Assets(job, file.name)
+        self._unknown = UnknownCells(job.chain)
         self._head, self._place, self._nfts = Head(("",)), file.name, 0
         self._layout: Layout
         self._layouts: dict[Layout, None] = {}
@@ -57,7 +59,8 @@ class Decoder:
                 continue
             except ValueError as error:
                 where = f", {remarks.place}" if cells else ""
-                raise InputError(f"{report.path}{where}: {error}. Nothing was imported.") from None
+                why = self._unclear(str(error), cells) if type(error) is UnclearCellError else error
+                raise InputError(f"{report.path}{where}: {why}. Nothing was imported.") from None
             if transfer:
                 report.transfers += 1
                 job.transfers += 1
@@ -117,6 +120,14 @@ class Decoder:
         doubt = _ROUNDED if "rounds" in traits else self._converter.amounts.doubt()
         report.notes += filter(None, (*self._remarks.lines(), doubt, _BLIND * ("blind" in traits)))
 
+    def _unclear(self, text: str, cells: list[str]) -> str:
+        row, columns = self._layout.fields(cells)._asdict(), self._layout.columns
+        name = next(columns[field] for field in _FLAGS if row[field].lower() == text.lower())
+        return (
+            f"{quoted(text)} in the column {quoted(name)} does not say yes or no. Write 1 or 0. If "
+            f"the column does not bear on what was paid, pass {column_option(name, 'ignore')}"
+        )
+
     def _decode(self, cells: list[str]) -> Transfer | None:
         layout, row = self._layout, self._layout.fields(cells)
         if not (row.sender and row.receiver) and "0x" not in "".join(row).lower():
@@ -133,10 +144,8 @@ class Decoder:
             self._nfts += 1
             self._remarks.note("skipped, as NFTs are not read")
             return None
-        for column in layout.unknown:
-            # A bare number says nothing, unless the column's name does.
-            if column.role or not cells[column.place].replace(".", "").isdecimal():
-                require_harmless(column, cells[column.place], self._job.chain.id)
+        if layout.unknown:
+            self._unknown.require_harmless(layout.unknown, cells, row)
         if (row.log_index or row.row_id or row.frame_path or row.frame_index) and self._repeats(
             row
         ):
@@ -168,13 +177,16 @@ class Decoder:
         return bool(self._job.lookups.times_seen(key[:16]))
 
     def _require_chain(self, text: str) -> None:
-        job = self._job
+        job, column = self._job, self._layout.columns["chain"]
         if (named := chain_named(text)) == job.chain.id:
             job.names_its_chain = True
-        elif text.lower() not in NOTHING and named != 0:
-            column = f"its column {quoted(self._layout.columns['chain'])}"
-            said = name_chain(named) if named else quoted(text)
-            raise job.another_chain(f"{column} says {said}")
+        elif named:
+            raise job.another_chain(f"its column {quoted(column)} says {name_chain(named)}")
+        elif named is None and text.lower() not in NOTHING:
+            raise ValueError(
+                f"{quoted(text)} in the column {quoted(column)} is no chain that scamgraph knows. "
+                f"If every row is of {job.chain.name}, pass {column_option(column, 'ignore')}"
+            )
 
     def _with_outcome(self, row: Fields, failed: bool | None) -> tuple[Fields, bool]:
         outcome = self._job.lookups.outcome_of(row)

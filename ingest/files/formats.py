@@ -26,6 +26,7 @@ class Format:
     #   nested    a call fails with the calls above it, which its own outcome does not show
     #   rounds    amounts are cut short
     #   trusted   rows of one hash need not be compared
+    #   unsummed  a token's row lacks its amount
     #   zero      the status 0 is success
     traits: str = ""
     refusal: str = ""
@@ -41,6 +42,8 @@ _NO_PARTY = "-from|fromaddress|addressfrom|actionfrom|source|sender"
 _API = "blocknumber timestamp from value"
 _PAGE = "fromnametag|tonametag amount datetimeutc|blockno"
 _SCOUT = "txhash blocknumber unixtimestamp fromaddress toaddress"
+_SCOUT_FILTER = "utctimestamp tokencontractaddresshash value fee"
+_EVENT = "evttxhash|evtblocknumber|evtblocktime evtindex|evttxhash"
 _ETL = "blocknumber fromaddress value|valuestring|valuebinary|valuelossless"
 
 # These hold no transfers, but tell the time or the outcome of those in other files.
@@ -86,13 +89,19 @@ FORMATS = (
     Format("Blockscout internal transactions", f"{_SCOUT} calltype index value", INTERNAL,
            means={"index": "frame_index"}),
     Format("Blockscout transactions", f"{_SCOUT} value fee status errcode", NORMAL),
-    Format("Blockscout advanced filter", "utctimestamp tokencontractaddresshash value fee",
+    Format("Blockscout advanced filter", f"{_SCOUT_FILTER} tokenvalue",
            means={"value": "value", "tokenvalue": "whole_tokens", "fee": "outer"},
            traits="asks invents"),
+    Format("Blockscout advanced filter", _SCOUT_FILTER, means={"fee": "outer"},
+           traits="asks unsummed"),
     Format("Dune transfers", "blocktime amountraw tokenstandard",
            ignores="amount", traits="invents"),
-    Format("Dune events", "evttxhash|evtblocknumber|evtblocktime contractaddress "
-           "evtindex|evttxhash value|wad", TOKEN, means={"wad": "value"}),
+    Format("approvals", f"owner spender value|amount {_NO_PARTY}",
+           refusal="it holds approvals, which move nothing"),
+    Format("Dune events of ERC-1155", f"{_EVENT} operator id|ids", TOKEN,
+           means={"id": "token_id", "ids": "token_id"}),
+    Format("Dune events", f"{_EVENT} value|wad|amount|tokens", TOKEN,
+           means={"wad": "value", "tokens": "value"}),
     Format("Dune traces", "blocktime traceaddress value gasused|subtraces|txsuccess", INTERNAL,
            means={"address": "created"}, traits="nested"),
     Format("Dune transactions", "blocktime hash nonce success value", NORMAL,
@@ -103,10 +112,11 @@ FORMATS = (
            ignores="value"),
     Format("Covalent transactions", "blocksignedat txhash successful value", NORMAL,
            means={"inputdata": "input"}),
-    Format("Moralis token transfers", f"{_ETL} logindex address", TOKEN,
-           means={"address": "asset"}, ignores="valuedecimal"),
+    Format("Moralis token transfers", f"{_ETL} logindex|blockhash address -nonce|gas|gasused",
+           TOKEN, means={"address": "asset"}, ignores="valuedecimal"),
     Format("Moralis transactions", f"{_ETL} nonce receiptstatus transactionfee|transferindex",
            NORMAL, ignores="category"),
+    Format("Moralis token transfers", "fromwallet contractaddress logindex value", TOKEN),
     Format("BigQuery token transfers", "eventindex eventtype address quantity", TOKEN,
            means={"address": "asset", "eventtype": "kind", "removed": "is_error"}),
     Format("BlockchainSpider transfers", "addressfrom contractaddress symbol decimals value",
@@ -119,8 +129,10 @@ FORMATS = (
            traits="asks"),
     Format("cryo native transfers", "transferindex -nonce",
            refusal="cryo's native transfers include calls that moved nothing; import its traces"),
-    Format("ethereum-etl or BigQuery traces", "traceaddress tracetype", INTERNAL),
-    Format("cryo or node traces", "traceaddress actiontype|actionfrom", INTERNAL,
+    Format("ethereum-etl or BigQuery traces", "traceaddress tracetype -actionfromaddress",
+           INTERNAL),
+    Format("cryo, node or BigQuery traces",
+           "traceaddress actiontype|actionfrom|actionfromaddress|actionrefundaddress", INTERNAL,
            traits="nested"),
     Format("Etherscan API token transfers", f"{_API} tokendecimal -iserror", TOKEN,
            traits="invents"),

@@ -1,14 +1,14 @@
 """Tells which kind of transfer a row is."""
 
 import re
-from shlex import quote
 
 from ingest.files.columns import Fields
 from ingest.files.formats import INTERNAL, NORMAL
 from ingest.files.layouts import Layout
 from ingest.files.text import column_key
+from ingest.files.unknown_columns import column_option
 from ingest.files.values import NOTHING, parse_path, parse_truth, quoted
-from ingest.files.vocabulary import COIN, Said, kind_said
+from ingest.files.vocabulary import COIN, KIND_WORDS, Said, kind_said
 from ingest.providers.explorer.rows import FRAME_TYPES
 from ingest.transfer import Kind
 
@@ -21,7 +21,9 @@ def stated_kind(row: Fields, layout: Layout) -> Said:
     found = []
     for field, word in (("kind", row.kind), ("frame", row.frame), ("call_type", row.call_type)):
         try:
-            said = kind_said(word)
+            # Tools number the types of call in different ways.
+            is_coded = field == "call_type" and word.isdecimal() and int(word[:9])
+            said = KIND_WORDS[word] if is_coded else kind_said(word)
         except KeyError:
             if "frame_path" in layout.columns and word in ("daofork", "genesis"):
                 continue
@@ -29,7 +31,7 @@ def stated_kind(row: Fields, layout: Layout) -> Said:
             raise ValueError(
                 f"{quoted(word)} in the column {quoted(column)} is no known kind of transfer. "
                 "Write normal, internal or token. If every row is a payment whatever that "
-                f"column says, pass --column {quote(f'{column}=ignore')}"
+                f"column says, pass {column_option(column, 'ignore')}"
             ) from None
         # A transaction is a call too, but never one that moves nothing.
         if said is INTERNAL and column_key(word) in FRAME_TYPES - {"call", "create"}:
@@ -45,9 +47,14 @@ def coin_kind(row: Fields, layout: Layout, said: Said) -> Kind:
     if said is NORMAL or said is INTERNAL:
         return said
     is_internal = (
-        (row.is_internal and parse_truth(row.is_internal))
+        (row.is_internal and _is_deep(row.is_internal))
         or (row.frame_path and parse_path(row.frame_path))
         or (row.frame_id and row.nonce.lower() in NOTHING and _FRAME_ID.match(row.frame_id))
         or ("outer" in layout.columns and row.outer.lower() in UNSET)
     )
     return INTERNAL if is_internal or layout.format.kind is INTERNAL else NORMAL
+
+
+def _is_deep(text: str) -> bool:
+    """A flag, or the depth of a call."""
+    return bool(text.strip("0") if text.isdecimal() else parse_truth(text))

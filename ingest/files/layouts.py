@@ -8,14 +8,19 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ingest.files.columns import FIELD_OF, IGNORE, NAMES, UNITS, WORDS, Fields
-from ingest.files.formats import COMPANIONS, EDGES, FORMATS, Format
+from ingest.files.formats import COMPANIONS, EDGES, FORMATS, RAW, WHOLE, Format
 from ingest.files.text import column_key, words_of
 from ingest.files.unknown_columns import Unknown, require_unmissed, unknown_columns
 from ingest.files.values import quoted
+from ingest.files.vocabulary import SYMBOLS
 
 Roles = tuple[tuple[str, str], ...]  # the key or number of a column, and the key of its role
 _IN_OR_OUT = re.compile(r"(value(?:in|out))(eth|bnb|matic|pol|avax|ftm|xdai|celo|mnt|cro|s)")
-_TOKEN_AMOUNT = re.compile(r"\b(tokens?|tokenvalue|erc|usdt|usdc|dai|weth|wbtc|busd|steth)\b")
+_OF_TOKENS = {"token", "tokens", "tokenvalue", "erc", *SYMBOLS}
+_FREE_TEXT = ("method", "action", "function", "label", "tag", "tags")  # where a tool wrote them
+_UNITS = {"wei": RAW, "raw": RAW, "gwei": 9, "eth": WHOLE, "ether": WHOLE}
+
+_WITHOUT_PARTIES = [each for each in FORMATS if each in COMPANIONS or each.refusal]
 
 
 class Head(NamedTuple):
@@ -52,7 +57,7 @@ class Layout:
 def is_header(cells: Sequence[str], roles: Roles = ()) -> bool:
     keys = set(_keys(cells, roles))
     has_parties = all(not keys.isdisjoint(NAMES[field]) for field in ("sender", "receiver"))
-    return has_parties or any(companion.fits(keys) for companion in COMPANIONS)
+    return has_parties or any(each.fits(keys) for each in _WITHOUT_PARTIES)
 
 
 def role_of(columns: Sequence[str], roles: Roles) -> dict[int, tuple[str, str]]:
@@ -86,18 +91,22 @@ def layout_of(columns: tuple[str, ...], separator: str = "", roles: Roles = ()) 
         for n in spare
         if n not in given
         and keys[n] not in format_.ignores.split()
+        and (format_ is EDGES or keys[n] not in _FREE_TEXT)
         and FIELD_OF.get(keys[n]) not in chosen
     }
     amount = keys[places["value"]] if "value" in places else ""
     if format_ not in COMPANIONS:
         _require_clear(format_, places, amount, open_)
-    is_of_tokens = bool(amount and _TOKEN_AMOUNT.search(words_of(columns[places["value"]])))
     coins = (found[2] for column in columns if (found := _IN_OR_OUT.fullmatch(column_key(column))))
+    coin = next(coins, "")
+    # The amount's own name may give its unit or its asset, as in "Amount (USDT)".
+    words = words_of(columns[places["value"]]).split() if amount and not coin else []
+    named_unit = next((_UNITS[word] for word in words if word in _UNITS), format_.unit)
     return Layout(
         format_,
-        frozenset(format_.traits.split() + ["coinless"] * is_of_tokens),
-        UNITS.get(amount, format_.unit),
-        next(coins, ""),
+        frozenset(format_.traits.split() + ["coinless"] * (not _OF_TOKENS.isdisjoint(words))),
+        UNITS.get(amount, named_unit if format_ is EDGES else format_.unit),
+        coin,
         {field: columns[place] for field, place in places.items()},
         tuple(columns[n] for n in spare if columns[n]),
         unknown_columns(open_, has_hash="hash" in places),

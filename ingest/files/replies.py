@@ -13,7 +13,7 @@ _DEPTH = 3
 _WRAPPERS = ("result", "data", "transfers", "items", "rows")
 _TRANSFER_EVENT = "0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
 # The lists of transfers that Moralis and Covalent put inside a transaction. Of each kind, the
-# first that is present holds them all.
+# first that is not empty holds them all.
 _WITHIN = {
     "within_token": ("erc20_transfers", "transfers", "log_events"),
     "within_internal": ("internal_transactions", "internal_transfers", "native_transfers"),
@@ -65,7 +65,7 @@ def rows_of(entry: Row) -> Iterator[Row]:
     if "transfers" not in entry:
         yield own
     for mark, names in _WITHIN.items():
-        name = next((name for name in names if isinstance(entry.get(name), list)), "")
+        name = next((n for n in names if isinstance(entry.get(n), list) and entry[n]), "")
         for inner in filter(lambda inner: isinstance(inner, dict), entry.get(name, ())):
             if name == "native_transfers" and not inner.get("internal_transaction"):
                 continue  # the transaction itself

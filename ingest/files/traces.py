@@ -39,7 +39,7 @@ class Traces:
             return None
         kind = INTERNAL if path else NORMAL
         if row.heir.lower() not in NOTHING and row.sender.lower() in NOTHING:
-            row = row._replace(sender=row.created)
+            row = row._replace(sender=row.created, value=row.bequest or row.value)
         if not row.sender:
             raise LeftOutError(kind, "the trace does not say who paid")
         if not (tx_hash := row.hash or self._lookups.outcome_of(row).hash):

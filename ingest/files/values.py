@@ -25,10 +25,10 @@ _SERIAL_1970 = 25_569  # a spreadsheet counts days from 1899
 _FIRST_TIME, _LAST_TIME = 1_400_000_000, 4_000_000_000
 _UNLIKE_DAYS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 _TRUTHS = {
-    **dict.fromkeys(
-        ("1", "true", "yes", "success", "succeeded", "successful", "ok", "confirmed"), True
-    ),
-    **dict.fromkeys(("0", "false", "no", "fail", "failed", "failure", "error", "reverted"), False),
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "ok", "confirmed", "completed"), True),
+    **dict.fromkeys(("success", "succeeded", "successful"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n"), False),
+    **dict.fromkeys(("fail", "failed", "failure", "error", "reverted"), False),
 }
 NOTHING = {"", "null", "none", "nan", "na", "n/a", "-", "#n/a", "<nil>", "\\n"}
 
@@ -87,6 +87,10 @@ def parse_decimal(text: str, mark: str) -> Decimal:
     return Decimal(plain.replace("," if mark == "." else ".", "").replace(",", "."))
 
 
+class UnclearCellError(ValueError):
+    """A cell is neither true nor false. Its text is the argument."""
+
+
 @lru_cache(maxsize=256)
 def parse_truth(text: str) -> bool | None:
     if (truth := _TRUTHS.get(text.lower())) is not None:
@@ -94,7 +98,7 @@ def parse_truth(text: str) -> bool | None:
     with suppress(ValueError):
         if (number := parse_whole(text)) in (0, 1, None):
             return None if number is None else bool(number)
-    raise ValueError(f"{quoted(text)} does not say whether the transfer succeeded; use 1 or 0")
+    raise UnclearCellError(text)
 
 
 class AmbiguousDateError(ValueError):

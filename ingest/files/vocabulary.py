@@ -16,9 +16,9 @@ Said = Kind | Literal["coin", "nft"] | None
 _WORDS: dict[Said, str] = {
     Kind.NORMAL: "normal external tx txn transaction transactions",
     Kind.INTERNAL: "internal internaltx internaltxn internaltransaction " + " ".join(FRAME_TYPES),
-    Kind.TOKEN: "token tokens erc20 bep20 tokentransfer erc20transfer",
+    Kind.TOKEN: "token tokens 20 erc20 bep20 tokentransfer erc20transfer",
     COIN: "native eth ether coin cointransfer ethtransfer nativetransfer",
-    NFT: "nft erc721 erc1155 erc404 specialnft bep721 bep1155",
+    NFT: "nft 721 1155 erc721 erc1155 erc404 specialnft bep721 bep1155",
     None: (
         "in out self inself incoming outgoing send sent receive received deposit withdrawal "
         "transfer payment trace contractinteraction contractcreation contractcall "
@@ -27,8 +27,11 @@ _WORDS: dict[Said, str] = {
 }
 KIND_WORDS = {word: said for said, words in _WORDS.items() for word in words.split()}
 COIN_UNITS = ("wei", "gwei")
+TOKEN_SYMBOLS = ("usdt", "usdc", "tether", "weth", "wbtc", "busd", "steth", "shib", "pepe", "dai")
+SYMBOLS = (*TOKEN_SYMBOLS, "link", "uni", "matic", "bnb", "btc")  # also words, or chains' coins
 _COIN_WORDS = {"eth", "ether", "ethereum", "ethereumeth", "ethereth", "native", "nativeeth"}
 _NO_ERROR = NOTHING | {"0", "false", "no", "0.0"}
+_FAILURES = ("error", "fail", "revert", "execution reverted", "out of gas", "dropped")
 _COIN_ADDRESSES = {"0x" + "0" * 40, "0x" + "e" * 40}
 
 
@@ -37,7 +40,7 @@ def kind_said(word: str) -> Said:
     """Raises KeyError for a word that is not known. A number is a transaction's envelope."""
     key = column_key(word)
     is_blank = word.lower() in NOTHING or key.removeprefix("0x").isdecimal() or key == "0x7e"
-    return None if is_blank else KIND_WORDS[key]
+    return None if is_blank and key not in KIND_WORDS else KIND_WORDS[key]
 
 
 def is_coin_word(text: str, coin: str = "ETH") -> bool:
@@ -64,7 +67,7 @@ def _failed(
         if status == "error(1)" or status.startswith("error in internal"):
             signs.append(is_call)
             has_error = False
-        elif status.startswith(("error", "fail", "revert", "execution reverted", "out of gas")):
+        elif status.startswith(_FAILURES):
             signs.append(True)
         elif (truth := parse_truth(status)) is not None:
             signs.append(truth == (zero_is_success and status.isdecimal()))

@@ -36,6 +36,14 @@ def amount(exact: str) -> str:
     return f"{value:,.{2 if value >= 1 else 4}f}" if value else "0"
 
 
+def every_digit(exact: str) -> str:
+    return f"{Decimal(exact):,f}"
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
 def count(number: int, noun: str) -> str:
     plural = noun + ("es" if noun.endswith("s") else "s")
     return f"{number:,} {noun if number == 1 else plural}"
@@ -48,3 +56,8 @@ def dollars(usd: float | None) -> str:
     if 0 < usd < 0.01:
         return "<$0.01"
     return f"${usd:,.{0 if usd >= 1_000 or not usd else 2}f}"
+
+
+def cents(usd: float | None) -> str:
+    """As `dollars`, but however large the sum."""
+    return f"${usd:,.2f}" if usd and usd >= 1 else dollars(usd)

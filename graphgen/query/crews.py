@@ -10,6 +10,7 @@ from msgspec import Struct
 from psycopg.rows import namedtuple_row
 from sqlalchemy import Connection
 
+from graphgen.query.nodes import read_nodes
 from graphgen.query.roles import DUST
 from graphgen.rules.market import DUST_USD
 from graphgen.rules.taint.amounts import is_diluted
@@ -21,7 +22,6 @@ from ingest.store.database import driver
 Mix = Mapping[bytes, float]  # each seed's share of a sum; never changed, so sums share it
 _FAINT = 1e-6  # a share below this is dropped, which keeps mixes small
 
-_NODES = f"SELECT {', '.join(Node._fields)} FROM graph_nodes WHERE graph_id = %s AND hop >= 0"
 _EDGES = """
 SELECT sender, receiver, asset, value::float8, traced::float8, traced_usd, tx_hash, kind
 FROM graph_edges WHERE graph_id = %s AND (traced > 0 OR receiver = ANY(%s)) ORDER BY position
@@ -53,7 +53,7 @@ class Crew(Struct, frozen=True):
 def seed_crews(db: Connection, graph: StoredGraph) -> list[Crew]:
     """The largest first. A seed that works alone is in none."""
     server = driver(db)
-    nodes = {row[0]: Node(*row) for row in server.execute(_NODES, [graph.id], binary=True)}
+    nodes = {node.address: node for node in read_nodes(db, graph)}
     seeds = [address for address, node in nodes.items() if node.role == "seed"]
     if len(seeds) < 2:
         return []

@@ -9,16 +9,15 @@ from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection
 
 from graphgen.query.legs import Leg
+from graphgen.query.nodes import find_node, read_nodes
 from graphgen.query.outcomes import add_up, by_asset
-from graphgen.query.place import find_node
 from graphgen.query.summary import service_of
 from graphgen.query.upstream import Upstream
 from graphgen.store.assets import load_assets
 from graphgen.store.records import Amount, Node, OutcomeRow, StoredGraph
-from graphgen.store.schema import graph_nodes
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.labels.consensus import Listing, SourceStatus, listings, source_status
@@ -129,7 +128,7 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
 
 def _find_subject(db: Connection, graph: StoredGraph, typed: str) -> tuple[list[Node], str | None]:
     """An exchange's wallet stands for the exchange, whose deposit addresses are swept into it."""
-    exits = _nodes(db, graph, graph_nodes.c.role == "exit", graph_nodes.c.stop != "innocent")
+    exits = read_nodes(db, graph, "role = 'exit' AND stop <> 'innocent'")
     wanted = typed.strip().casefold()
     if wanted.startswith("0x") and not any(wanted == service_of(n)[1].casefold() for n in exits):
         address = parse_address(typed)
@@ -150,14 +149,6 @@ def _find_subject(db: Connection, graph: StoredGraph, typed: str) -> tuple[list[
         hint = f" Try {choices}." if choices else ""
         raise InputError(f"The graph {graph.name} reaches no service {typed[:80]!r}.{hint}")
     return [node for node in exits if service_of(node) == alike[0]], None
-
-
-def _nodes(db: Connection, graph: StoredGraph, *conditions: ColumnElement[bool]) -> list[Node]:
-    columns = graph_nodes.c
-    query = select(*(columns[name] for name in Node._fields)).order_by(columns.address)
-    return [
-        Node(*row) for row in db.execute(query.where(columns.graph_id == graph.id, *conditions))
-    ]
 
 
 def _paths(
@@ -204,7 +195,7 @@ def _origins(
     sums: defaultdict[bytes, list[float | None]] = defaultdict(list)
     for seed, usd in parts:
         sums[seed].append(usd)
-    seeds = [node.address for node in _nodes(db, graph, graph_nodes.c.role == "seed")]
+    seeds = [node.address for node in read_nodes(db, graph, "role = 'seed'")]
     found = [
         Origin(
             to_hex(seed),

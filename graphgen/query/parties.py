@@ -7,6 +7,7 @@ from decimal import Decimal
 from msgspec import Struct
 from sqlalchemy import Connection
 
+from graphgen.query.nodes import read_nodes
 from graphgen.query.roles import Moved, standing
 from graphgen.query.stored_steps import ENDS
 from graphgen.store.assets import Asset, load_assets
@@ -16,8 +17,6 @@ from ingest.labels.consensus import Listing, listings
 from ingest.labels.label import VOTES
 from ingest.store.database import driver
 
-_NODES = f"""SELECT {", ".join(Node._fields)} FROM graph_nodes
-             WHERE graph_id = %s AND address = ANY(%s) AND hop IS NOT NULL"""
 _SUMS = """
 SELECT {near}, asset, count(*), sum(value), sum(traced) FROM graph_edges
 WHERE graph_id = %(graph)s AND {near} = ANY(%(addresses)s) AND (%(all)s OR EXISTS (
@@ -76,8 +75,7 @@ def listings_of(db: Connection, node: Node) -> list[Listing]:
 
 def read_parties(db: Connection, graph: StoredGraph, addresses: Collection[bytes]) -> list[Party]:
     """Those of them that are on the trail."""
-    rows = driver(db).execute(_NODES, [graph.id, list(addresses)], prepare=False, binary=True)
-    nodes = list(map(Node._make, rows))
+    nodes = read_nodes(db, graph, "address = ANY(%s) AND hop IS NOT NULL", list(addresses))
     moved = read_moved(db, graph, nodes)
     return [party_of(node, moved[node.address]) for node in nodes]
 

@@ -12,8 +12,8 @@ from sqlalchemy import Connection
 
 from graphgen.query.funding import Move
 from graphgen.query.legs import Leg, leg_of
+from graphgen.query.nodes import find_node
 from graphgen.query.path_search import MOST_OF_ONE_ADDRESS, PathSearch, Side
-from graphgen.query.place import find_node
 from graphgen.query.roles import DUST
 from graphgen.query.upstream import Upstream
 from graphgen.rules.marks import marked

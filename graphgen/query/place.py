@@ -1,10 +1,11 @@
 """One address's place in one graph."""
 
 from msgspec import Struct
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
+from graphgen.query.endings import read_seed_totals
 from graphgen.query.legs import Leg
-from graphgen.query.outcomes import Outcome, by_outcome, read_outcomes, read_seed_outcomes
+from graphgen.query.outcomes import Outcome, read_outcomes
 from graphgen.query.parties import AssetFlow, party_of, read_moved
 from graphgen.query.routes import Routes
 from graphgen.query.steps import Route
@@ -12,7 +13,6 @@ from graphgen.query.stored_routes import StoredRoutes
 from graphgen.query.stored_steps import StoredSteps
 from graphgen.rules.outcomes import CASH_OUT_STOPS
 from graphgen.store.records import Node, StoredGraph
-from graphgen.store.schema import graph_nodes
 
 EXITS_SHOWN = 5
 # A seed's paths can span the whole graph, and the answer should not take long.
@@ -45,17 +45,9 @@ class Place(Struct, frozen=True):
     outcomes: dict[str, float | None]  # of a seed: where its own dollars ended
 
 
-def find_node(db: Connection, graph: StoredGraph, address: bytes) -> Node | None:
-    node = graph_nodes.c
-    query = select(*(node[name] for name in Node._fields))
-    row = db.execute(query.where(node.graph_id == graph.id, node.address == address)).first()
-    return Node(*row) if row else None
-
-
 def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
     routes = StoredRoutes(db, graph)
     party = party_of(node, read_moved(db, graph, [node])[node.address])
-    own = read_seed_outcomes(db, graph, node.address) if node.role == "seed" else []
     return Place(
         graph.name,
         graph.complete,
@@ -71,11 +63,7 @@ def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
         *routes.of_address(node),
         *_exits(graph, node, routes.steps.assets_of(node.address, True), routes.steps),
         read_outcomes(db, graph, node.address),
-        {
-            name: usd
-            for name, usd in by_outcome(own).items()
-            if name in {row.outcome for row in own}
-        },
+        read_seed_totals(db, graph, node.address).get(node.address, {}),
     )
 
 

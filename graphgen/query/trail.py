@@ -9,15 +9,13 @@ import polars as pl
 from sqlalchemy import Connection
 
 from graphgen.query.frames import edges_frame
+from graphgen.query.nodes import read_nodes
 from graphgen.query.roles import Moved
 from graphgen.store.assets import EXACT, Asset, load_assets
 from graphgen.store.records import Node, StoredGraph
 from ingest.address import to_hex
-from ingest.store.database import driver
 
 # Sums of 78-digit amounts lose nothing at this precision.
-_NODES = f"""SELECT {", ".join(Node._fields)} FROM graph_nodes
-             WHERE graph_id = %s AND hop IS NOT NULL ORDER BY hop, address"""
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Trail:
     def read(cls, db: Connection, graph: StoredGraph) -> "Trail":
         loaded = load_assets(db, graph.assets)
         assets = [loaded[key] for key in sorted(loaded)]
-        nodes = list(map(Node._make, driver(db).execute(_NODES, [graph.id], binary=True)))
+        nodes = read_nodes(db, graph)
         addresses = pl.Enum([to_hex(node.address) for node in nodes])
         edges = edges_frame(db, graph, exact=True).with_row_index("position")
         edges = edges.select(

@@ -14,6 +14,7 @@ import typer
 from ingest.errors import ScamgraphError
 from ingest.text import clean_text
 from scamgraph.cli import (
+    backfill,
     bundle,
     casework,
     crawl,
@@ -22,6 +23,7 @@ from scamgraph.cli import (
     detect,
     embed,
     events,
+    export,
     graphs,
     importing,
     labels,
@@ -50,13 +52,13 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "labels": labels.app,
         "import": importing.import_files,
         "imports": importing.app,
-        "backfill": refresh.backfill,
+        "backfill": backfill.backfill,
     },
     "Use them": {
         "report": look.report,
         "serve": serve.serve,
         "show": look.show,
-        "export": graphs.export,
+        "export": export.export,
         "bundle": bundle.app,
     },
     "Work a case": {

@@ -1,4 +1,4 @@
-"""`scamgraph refresh` and `scamgraph backfill`."""
+"""`scamgraph refresh`."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -115,52 +115,3 @@ def _print_news(one: "RefreshedGraph[Graph]") -> None:
     say(f"Graph {one.graph.name} at block {one.graph.end_block:,}: {said}.", "bold")
     for event in sorted(news.events, key=lambda one: (one.kind != "cash_out", -(one.usd or 0))):
         say(f"  {describe_event(event)} (#{event.id})")
-
-
-@provider_options(without="explorer")
-def backfill(
-    from_block: Annotated[int, option("The first block.", metavar="N")],
-    to_block: Annotated[
-        int | None, option("The last block (default: the head).", metavar="M")
-    ] = None,
-    kinds: Annotated[
-        list[str] | None, option("Of normal,internal,token (default: all).", metavar="LIST")
-    ] = None,
-    max_calls: common.MaxCalls = None,
-    wait: common.Wait = False,
-    refetch: common.Refetch = False,
-    *,
-    providers: Providers,
-    distributed: common.Distributed = False,
-    json: common.Json = False,
-) -> None:
-    """Store every transfer of a range of blocks, from a node. Resumes where it stopped."""
-    with open_workspace(**providers) as workspace:
-        result = workspace.backfill(
-            from_block,
-            to_block,
-            kinds=kinds or None,
-            max_calls=max_calls,
-            wait=wait,
-            refetch=refetch,
-            distributed=distributed,
-        )
-    if json:
-        print_json(result)
-    else:
-        lacks = [
-            f"{kind} transfers of {count(n, 'block')}" for kind, n in result.missing_blocks.items()
-        ]
-        state = (
-            "are stored"
-            if result.complete
-            else f"are INCOMPLETE: missing {', '.join(lacks) or 'the refetch'}"
-        )
-        say(
-            f"Blocks {result.from_block:,} to {result.to_block:,} {state}. "
-            f"Made {count(result.calls, 'call')}."
-        )
-    for problem in result.problems:
-        note(problem, "yellow")
-    if not result.complete:
-        raise typer.Exit(INCOMPLETE)

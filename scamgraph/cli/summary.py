@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from scamgraph.cli.console import console, note, say, table
-from scamgraph.words import amount, count, dollars
+from scamgraph.words import amount, count, dollars, percent
 
 if TYPE_CHECKING:
     from graphgen.store.records import Amount, Checks, Held, Problem, Summary
@@ -38,8 +38,9 @@ def print_summary(graph: "Graph") -> None:
     _print_leads(summary)
     hops = table("Hop", *(f">{hop}" for hop in range(len(summary.by_hop[:21]))))
     hops.add_row("Addresses", *(f"{addresses:,}" for addresses in summary.by_hop[:21]))
-    say()
-    console().print(hops)
+    if summary.by_hop:
+        say()
+        console().print(hops)
     if told := describe_checks(summary.checks):
         say(f"\n{told}")
     _print_limits(graph)
@@ -83,7 +84,7 @@ def _print_outcomes(summary: "Summary") -> None:
     rows = table("Outcome", ">Dollars", ">Share", "Assets")
     for outcome in filter(summary.outcome_amounts.__contains__, OUTCOMES):
         usd, amounts = summary.dollars(outcome), summary.outcome_amounts[outcome]
-        share = f"{usd / left:.1%}" if usd is not None and left else ""
+        share = percent(usd / left) if usd is not None and left else ""
         rows.add_row(OUTCOMES[outcome], dollars(usd), share, _assets(amounts))
     console().print(rows)
 

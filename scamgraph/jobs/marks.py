@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from graphgen.build.builder import Builder
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.seeds import graph_lock
-from graphgen.query.place import find_node
+from graphgen.query.nodes import find_node
 from graphgen.rules.marks import MARK_KINDS, Mark
 from graphgen.store.graphs import require_settled
 from graphgen.store.marks import save_marks

@@ -14,8 +14,8 @@ from graphgen.query.endings import (
     read_seed_totals,
 )
 from graphgen.query.legs import Leg, Page
+from graphgen.query.nodes import find_node
 from graphgen.query.parties import Party, listings_of, read_parties
-from graphgen.query.place import find_node
 from graphgen.query.stored_routes import StoredRoutes
 from graphgen.store.records import Lead, Summary
 from ingest.address import HASH_PATTERN, parse_address, to_hex

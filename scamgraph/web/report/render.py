@@ -2,16 +2,14 @@
 
 import base64
 import hashlib
-from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
-import jinja2
 import msgspec
 from markupsafe import Markup
 
-from scamgraph.words import amount, count, dollars
+from scamgraph.web.templates import templates
 
 FIRST_LINES = b"<!doctype html>\n<!-- A scamgraph report. -->\n"
 
@@ -36,7 +34,7 @@ def render_page(
     )
     encoded = msgspec.json.encode(data | {"is_live": is_live})
     page = (
-        _templates()
+        templates("report/page")
         .get_template(template)
         .render(
             policy=policy + "; connect-src 'self'" * is_live,
@@ -50,19 +48,6 @@ def render_page(
         )
     )
     return FIRST_LINES + page.encode()
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"amount": amount, "counted": count, "dollars": dollars}
-    return templates
 
 
 def _script(is_live: bool) -> str:

@@ -34,8 +34,8 @@ from scamgraph.cli import (
     worker,
 )
 from scamgraph.cli.chain_option import CommandsWithChain
-from scamgraph.cli.collector import seldom_collecting
 from scamgraph.cli.console import note
+from scamgraph.collector import seldom_collecting
 
 INTERRUPTED = 130
 _SECONDS_TO_STOP = 1.5

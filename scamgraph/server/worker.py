@@ -11,6 +11,7 @@ from graphgen.build.progress import Progress
 from graphgen.store.records import StoredGraph
 from ingest.errors import InputError, ScamgraphError
 from ingest.http.secrets import redact
+from scamgraph.collector import seldom_collecting
 from scamgraph.jobs.context import JobContext
 from scamgraph.words import count
 
@@ -71,8 +72,9 @@ class Worker:
             job.progress = replace(progress, calls=calls + progress.calls)
 
         try:
-            for graph, made in work(replace(self._context, progress=watch)):
-                job.graph, calls = graph.name, calls + made
+            with seldom_collecting():
+                for graph, made in work(replace(self._context, progress=watch)):
+                    job.graph, calls = graph.name, calls + made
             job.result = f"Done, in {count(calls, 'call')}."
             if not graph.complete:
                 job.result += " The graph is incomplete."

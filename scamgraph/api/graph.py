@@ -13,6 +13,7 @@ from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import find_graph, remove_graph, require_graph
 from graphgen.store.records import UNFINISHED, StoredGraph, Summary
+from ingest.address import parse_address
 from ingest.errors import InputError
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.running import run_to_end
@@ -111,19 +112,18 @@ class Graph:
 
         Takes `max_calls`, `wait` and the like. Check `complete` on the result.
         """
-        from scamgraph.jobs.marks import make_mark, run_mark
+        from scamgraph.jobs.marks import make_mark
 
-        mark = make_mark(address, kind, note, name)
-        self.stored, self.calls = run_mark(
-            self._context, self.stored.spec.name, mark, CrawlLimits(**limits)
-        )
-        return self
+        return self._change_mark(address, make_mark(address, kind, note, name), limits)
 
     def unmark(self, address: str, **limits: Any) -> "Graph":
-        from scamgraph.jobs.marks import run_unmark
+        return self._change_mark(address, None, limits)
 
-        bounds = CrawlLimits(**limits)
-        self.stored, self.calls = run_unmark(self._context, self.stored.spec.name, address, bounds)
+    def _change_mark(self, address: str, mark: Mark | None, limits: dict[str, Any]) -> "Graph":
+        from scamgraph.jobs.marks import change_mark
+
+        change = self.stored.spec.name, parse_address(address), mark
+        self.stored, self.calls = change_mark(self._context, *change, CrawlLimits(**limits))
         return self
 
     def marks(self) -> list[Mark]:

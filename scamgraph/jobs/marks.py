@@ -19,6 +19,7 @@ from ingest.address import ZERO_ADDRESS, parse_address, to_hex
 from ingest.errors import InputError, ProviderError
 from ingest.fetch.source import Source
 from ingest.store.coverage import Tip
+from ingest.store.database import Store
 from ingest.text import MAX_TEXT, clean_text
 from scamgraph.jobs.context import JobContext
 
@@ -43,32 +44,25 @@ def make_mark(address: str, kind: str, note: str = "", name: str = "") -> Mark:
     return Mark(to_hex(raw), known, clean_text(note, LONGEST_NOTE), clean_text(name))
 
 
-def run_mark(
-    context: JobContext, name: str, mark: Mark, limits: CrawlLimits
-) -> tuple[StoredGraph, int]:
-    """It takes the place of the address's earlier mark. Also gives the number of calls."""
-    return _change(context, name, mark.address, mark, limits)
-
-
-def run_unmark(
-    context: JobContext, name: str, address: str, limits: CrawlLimits
-) -> tuple[StoredGraph, int]:
-    return _change(context, name, to_hex(parse_address(address)), None, limits)
-
-
-def _change(
-    context: JobContext, name: str, address: str, mark: Mark | None, limits: CrawlLimits
-) -> tuple[StoredGraph, int]:
-    store = context.store
+def check_change(store: Store, name: str, address: bytes, mark: Mark | None) -> None:
+    """Raises what `change_mark` would for a typing slip, which should count as no failed run."""
     with store.transaction() as db:
-        _marks_after(db, require_settled(db, name), address, mark)  # a typing slip is no failed run
+        _marks_after(db, require_settled(db, name), address, mark)
+
+
+def change_mark(
+    context: JobContext, name: str, address: bytes, mark: Mark | None, limits: CrawlLimits
+) -> tuple[StoredGraph, int]:
+    """Replaces the address's mark or, given None, removes it. Also gives the number of calls."""
+    store = context.store
+    check_change(store, name, address, mark)
 
     async def work(source: Source | None, run: Run) -> StoredGraph:
         async with store.lock(graph_lock(name)):
             with store.transaction() as db:
                 graph = require_settled(db, name)
                 spec = replace(graph.spec, marks=_marks_after(db, graph, address, mark))
-                save_marks(db, graph, spec.marks, address)
+                save_marks(db, graph, spec.marks, to_hex(address))
             graph = await _build(context.builder(source, limits), spec, graph.tip)
         run.outcome = "complete" if graph.complete else "incomplete"
         return graph
@@ -90,15 +84,15 @@ async def _build(builder: Builder, spec: GraphSpec, tip: Tip) -> StoredGraph:
 
 
 def _marks_after(
-    db: Connection, graph: StoredGraph, address: str, mark: Mark | None
+    db: Connection, graph: StoredGraph, raw: bytes, mark: Mark | None
 ) -> tuple[Mark, ...]:
     """By address, so that the order in which they were set leaves no trace."""
-    marks = {each.address: each for each in graph.spec.marks}
+    address, marks = to_hex(raw), {each.address: each for each in graph.spec.marks}
     if marks.pop(address, None) is None:
         if mark is None:
             raise InputError(f"{address} has no mark in the graph {graph.name}.")
         is_lead = any(lead.target == address for lead in graph.summary.leads)
-        if not is_lead and not find_node(db, graph, parse_address(address)):
+        if not is_lead and not find_node(db, graph, raw):
             raise InputError(f"{address} is not in the graph {graph.name}, nor one of its leads.")
     if mark:
         marks[address] = mark

@@ -1,6 +1,5 @@
 """The routes by which an investigator steers a trace and asks it questions."""
 
-from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,12 +14,11 @@ from graphgen.query.legs import Page
 from graphgen.query.path import MoneyPath
 from graphgen.rules.marks import Mark, MarkKind
 from graphgen.store.events import Event
-from graphgen.store.records import StoredGraph
-from ingest.address import parse_address, to_hex
+from ingest.address import parse_address
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.events import describe_event, read_events
 from scamgraph.jobs.evidence import write_evidence
-from scamgraph.jobs.marks import make_mark, run_mark, run_unmark
+from scamgraph.jobs.marks import change_mark, check_change, make_mark
 from scamgraph.jobs.path import explain_path, read_path
 from scamgraph.server.reading import GRAPH, Rows, Text
 from scamgraph.server.replies import JsonRoutes
@@ -49,6 +47,14 @@ class _Zip(Response):
 
 
 def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: Worker) -> None:
+    def change(name: str, typed: str, mark: Mark | None) -> Job:
+        address = parse_address(typed)
+        check_change(context.store, name, address, mark)
+        doing = f"Marking {typed} as {mark.kind}" if mark else f"Removing the mark of {typed}"
+        return worker.start(
+            doing, lambda own: [change_mark(own, name, address, mark, CrawlLimits())]
+        )
+
     @routes.get(GRAPH + "/marks")
     def marks(name: str) -> list[Mark]:
         with shelf.open(name) as (_, graph):
@@ -57,21 +63,12 @@ def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: 
     @routes.add("PUT", GRAPH + "/marks/{address}", 202)
     def mark(name: str, address: str, given: NewMark) -> Job:
         """Marks an address, and builds the graph again. Watch that at /api/status."""
-        made = make_mark(address, given.kind, given.note, given.name)
-
-        def work(own: JobContext) -> Iterator[tuple[StoredGraph, int]]:
-            yield run_mark(own, name, made, CrawlLimits())
-
-        return worker.start(f"Marking {made.address} as {made.kind}", work)
+        return change(name, address, make_mark(address, given.kind, given.note, given.name))
 
     @routes.add("DELETE", GRAPH + "/marks/{address}", 202)
     def unmark(name: str, address: str) -> Job:
         """Removes a mark, and builds the graph again."""
-
-        def work(own: JobContext) -> Iterator[tuple[StoredGraph, int]]:
-            yield run_unmark(own, name, address, CrawlLimits())
-
-        return worker.start(f"Removing the mark of {to_hex(parse_address(address))}", work)
+        return change(name, address, None)
 
     @routes.get(GRAPH + "/path")
     def path(name: str, source: str, target: str) -> PathAnswer:

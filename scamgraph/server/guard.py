@@ -53,6 +53,8 @@ class Guard(BaseHTTPMiddleware):
             or int(headers.get("content-length", 0)) > MOST_BODY_BYTES
         ):
             return 413, f"A request must state its length, of {MOST_BODY_BYTES:,} bytes at most."
+        if b"%00" in request.scope["raw_path"] + b"?" + request.scope["query_string"]:
+            return 400, "A URL cannot hold the character NUL."  # nor can the database
         return None
 
 

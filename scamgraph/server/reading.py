@@ -28,7 +28,6 @@ from scamgraph.web.report.lists import LISTS, page_of
 
 GRAPH = "/api/graphs/{name}"
 MOST_ROWS = 1_000
-_NO_NUL = r"^[^\x00]*$"
 
 
 def _rows(
@@ -39,7 +38,7 @@ def _rows(
 
 
 Rows = Annotated[range, Depends(_rows)]
-Text = Annotated[str, Query(max_length=1_000, pattern=_NO_NUL)]
+Text = Annotated[str, Query(max_length=1_000)]
 
 
 class AddressDetails(Struct):

@@ -1,7 +1,7 @@
 """Runs the page's long jobs in the background, one at a time, since they share a quota."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from threading import Event, Lock, Thread
 
@@ -18,7 +18,7 @@ from scamgraph.words import count
 log = logging.getLogger(__name__)
 
 # Gives the graph each time that it is saved, with the calls made since the time before.
-Work = Callable[[JobContext], Iterator[tuple[StoredGraph, int]]]
+Work = Callable[[JobContext], Iterable[tuple[StoredGraph, int]]]
 
 
 class Job(Struct):

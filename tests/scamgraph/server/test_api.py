@@ -51,7 +51,8 @@ def test_bad_input_gets_one_line(world, client, tmp_path):
         f"/api/graphs/theft/addresses/{hexed('nobody')}": "not in the graph",
         "/api/graphs/theft/transactions/0x12": "not a hash",
         "/api/graphs/theft/search?q=a&limit=0": "limit: ",
-        "/api/graphs/theft/search?q=%00": "q: ",
+        "/api/graphs/theft/search?q=%00": "NUL",
+        "/api/graphs/theft%00/marks": "NUL",
         "/api/graphs/theft/lists?list=none": "no list",
     }.items():
         reply = client.get(path)
@@ -70,3 +71,16 @@ def test_bad_input_gets_one_line(world, client, tmp_path):
         assert said in reply.json()["detail"]
     client.post("/api/traces", json={"seeds": ["0x" + "1" * 64]})
     assert "is not in the store" in ended(client)["result"]
+
+
+def test_a_mark_that_cannot_be_made_starts_no_job(world, client):
+    crawl_theft(world)
+    for method, graph, name, said in [
+        ("PUT", "mistyped", "mule", "no graph 'mistyped'"),
+        ("PUT", "theft", "nobody", "not in the graph"),
+        ("DELETE", "theft", "mule", "has no mark"),
+    ]:
+        path = f"/api/graphs/{graph}/marks/{hexed(name)}"
+        reply = client.request(method, path, json={"kind": "stop"})
+        assert (reply.status_code, said in reply.json()["detail"]) == (400, True), reply.text
+    assert client.get("/api/status").json()["job"] is None

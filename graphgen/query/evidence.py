@@ -129,26 +129,30 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
 def _find_subject(db: Connection, graph: StoredGraph, typed: str) -> tuple[list[Node], str | None]:
     """An exchange's wallet stands for the exchange, whose deposit addresses are swept into it."""
     exits = read_nodes(db, graph, "role = 'exit' AND stop <> 'innocent'")
-    wanted = typed.strip().casefold()
-    if wanted.startswith("0x") and not any(wanted == service_of(n)[1].casefold() for n in exits):
-        address = parse_address(typed)
-        node = next((node for node in exits if node.address == address), None)
-        if node is None:
-            what = "no service or deposit address" if find_node(db, graph, address) else "not"
-            raise InputError(f"{to_hex(address)} is {what} in the graph {graph.name}.")
-        if node.stop != "exchange":
-            return [node], to_hex(address)
-        return [other for other in exits if service_of(other) == service_of(node)], None
-    # The summary's exits come largest first, so of two kinds of one owner the larger is meant.
-    services = [(one.stop, one.owner) for one in graph.summary.exits if one.stop != "innocent"]
-    alike = [service for service in services if service[1].casefold() == wanted]
-    if not alike:
-        owners = {owner.casefold(): owner for _, owner in services}
-        near = [o for o in owners if wanted in o] or difflib.get_close_matches(wanted, owners)
-        choices = ", ".join(owners[each] for each in (near or [*owners])[:5])
-        hint = f" Try {choices}." if choices else ""
+    # One owner may have stops of several kinds, such as an exchange and a marked service.
+    by_owner = defaultdict(list)
+    for node in sorted(exits, key=lambda node: service_of(node)[0] != "exchange"):
+        by_owner[service_of(node)[1].casefold()].append(node)
+    if (wanted := typed.strip().casefold()) in by_owner:
+        return by_owner[wanted], None
+    if not wanted.startswith("0x"):
+        hint = _owners_like(graph, wanted)
         raise InputError(f"The graph {graph.name} reaches no service {typed[:80]!r}.{hint}")
-    return [node for node in exits if service_of(node) == alike[0]], None
+    address = parse_address(typed)
+    found = next((node for node in exits if node.address == address), None)
+    if found is None:
+        what = "no service or deposit address" if find_node(db, graph, address) else "not"
+        raise InputError(f"{to_hex(address)} is {what} in the graph {graph.name}.")
+    if found.stop == "exchange":
+        return by_owner[service_of(found)[1].casefold()], None
+    return [found], to_hex(address)
+
+
+def _owners_like(graph: StoredGraph, wanted: str) -> str:
+    owners = {e.owner.casefold(): e.owner for e in graph.summary.exits if e.stop != "innocent"}
+    near = [o for o in owners if wanted in o] or difflib.get_close_matches(wanted, owners)
+    choices = ", ".join(owners[each] for each in (near or [*owners])[:5])
+    return f" Try {choices}." if choices else ""
 
 
 def _paths(

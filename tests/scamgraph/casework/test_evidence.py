@@ -141,3 +141,12 @@ def test_the_command_says_when_the_trace_is_incomplete(world, case, tmp_path):
     done = world.run("evidence", "Acorn", "--out", tmp_path / "out")
     assert done.returncode == 3, done.stderr
     assert "This trace is incomplete" in (tmp_path / "out/letter.html").read_text()
+
+
+def test_an_address_that_is_marked_with_an_exchanges_name_is_in_its_evidence(world, case, tmp_path):
+    graph = crawl(world, "a", "b", "secret").mark(hexed("holder"), "service", name="acorn")
+    graph.evidence("Acorn", tmp_path)
+    ether = read(tmp_path, "transfers").filter(asset="ETH")
+    assert total(ether.filter(target=hexed("holder"))["traced"]) == 30
+    assert total(ether["traced"]) == pytest.approx(41)
+    assert "Acorn</bdi>, compliance desk" in (tmp_path / "letter.html").read_text()

@@ -23,8 +23,8 @@ _GROUNDS = {
         "others' orders too, and this could be one of theirs."
     ),
     "doubtful_swap": (
-        "{payer} paid {paid} to {target}, which is on no list, and got {got}, which has no price "
-        "or is worth far less. That is traced as a swap, but could be a payment in disguise."
+        "{payer} paid {paid} to {target}, which is no listed service, and got {got}, which has no "
+        "price or is worth far less. That is traced as a swap, but could be a payment in disguise."
     ),
 }
 

@@ -87,7 +87,10 @@ def add_up(sums: Iterable[float | None], digits: int = 2) -> float | None:
     """A missing price is not zero: the sum of nothing but missing ones is missing."""
     given = list(sums)
     known = [usd for usd in given if usd is not None]
-    return round(fsum(known), digits) if known or not given else None
+    if given and not known:
+        return None
+    total = fsum(known)
+    return round(total, digits) or round(total, _DIGITS)  # a part of a cent is not zero either
 
 
 def by_outcome(rows: Iterable[OutcomeRow | SeedOutcome]) -> dict[str, float | None]:

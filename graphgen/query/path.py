@@ -58,7 +58,7 @@ class MoneyPath(Struct, frozen=True):
 
     traced    traced value went the whole way
     untraced  the transfers follow one another, but no traced value was found to go the whole way
-    none      there is no path up to `block`, other than through a service
+    none      there is no path up to `block`, other than through a stop or in an unlisted token
     unread    none is stored, but it could lead through addresses that are not read whole
     bounded   the search reached its bound
     """

@@ -30,7 +30,8 @@ from ingest.labels.consensus import source_status
 from ingest.store.tokens import load_tokens
 from ingest.transfer import ETH, Transfer
 
-_NAMED_PER_PROBLEM, _HOLDERS_NAMED = 10, 100
+MOST_HOLDERS = 100
+_NAMED_PER_PROBLEM = 10
 Service = tuple[str, str]  # the kind of stop, and its owner
 
 
@@ -169,7 +170,7 @@ def _holders(
         return -sum(row.usd or 0 for row in own), -coin, address
 
     largest = sorted(by_address, key=rank)
-    chosen = {address: by_address[address] for address in largest[:_HOLDERS_NAMED]}
+    chosen = {address: by_address[address] for address in largest[:MOST_HOLDERS]}
     names = {node.address: node.name for node in nodes if node.address in chosen}
     return [
         Held(to_hex(a), names.get(a), add_up(row.usd for row in own), by_asset(own, assets))

@@ -76,12 +76,13 @@ def _print_place(place: "Place") -> None:
         console().print(rows)
     _print_outcomes(place)
     for legs in place.paths_from_seeds:
-        print_path("Path from a seed", legs)
+        print_path(f"Path from a seed, of the {legs[-1].symbol} that it received", legs)
     for legs in place.paths_to_seeds:
-        print_path("Path to a seed", legs)
+        print_path(f"Path to a seed, of the {legs[0].symbol} that it sent", legs)
     for path in place.paths_to_exits:
         kind = {"deposit": "inferred deposit address", "hub": "inferred hub"}.get(path.stop)
-        print_path(f"Path to {path.owner} ({kind or path.stop})", path.legs)
+        title = f"Path to {path.owner} ({kind or path.stop}), of its {path.legs[0].symbol}"
+        print_path(title, path.legs)
     if place.more_exits:
         say("\nThe search took the largest transfers first; `scamgraph report` lists every exit.")
     elif place.role in ("seed", "relay") and not place.paths_to_exits:

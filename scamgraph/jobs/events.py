@@ -23,7 +23,8 @@ def read_events(store: Store, graph: str | None, since: Since | None) -> list[Ev
 def describe_event(event: Event) -> str:
     """One line of plain text."""
     traced = f"{amount(event.traced or '0')} {event.symbol} traced ({dollars(event.usd)})"
-    money = f"{traced}, in {event.tx_hash}"
+    when = f" on {event.time:%Y-%m-%d %H:%M} UTC" if event.time else ""
+    money = f"{traced}{when}, in {event.tx_hash}"
     stop = f"{event.owner or 'a stop'} ({event.stop} {event.address})"
     transfers = count(event.transfers or 0, "transfer")
     sentences = {

@@ -26,8 +26,9 @@ def explain_path(found: MoneyPath) -> str:
             )
         case "none":
             return (
-                f"There is no path up to block {found.block:,}, other than through a service. "
-                "That is certain: every address that could be on one is read whole."
+                f"There is no path up to block {found.block:,}, other than through a service or "
+                "an address that is marked as an end, or in a token that is on no list. That is "
+                "certain: every address that could be on one is read whole."
             )
         case "unread":
             more = ", …" if found.unread_count > len(found.unread) else ""

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from graphgen.query.crossings import by_recipient, read_crossings
 from graphgen.query.legs import count_on_trail
 from graphgen.query.parties import read_parties
+from graphgen.query.summary import MOST_HOLDERS
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.store.assets import load_assets
 from graphgen.store.records import Exit, StoredGraph
@@ -31,6 +32,7 @@ def template_fields(db: Connection, graph: StoredGraph) -> dict[str, Any]:
             {"index": index, "exit": each, "is_dust": _is_dust(each)}
             for index, each in enumerate(summary.exits[:SERVICES_LISTED])
         ],
+        "most_holders": MOST_HOLDERS,
         "onward": by_recipient(read_crossings(db, graph)),
         "followed": [assets[key].symbol for key in graph.assets],
         "on_trail": (sum(summary.by_hop), count_on_trail(db, graph)),

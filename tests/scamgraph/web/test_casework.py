@@ -54,7 +54,7 @@ def test_an_innocent_mark_is_shown_and_takes_away_what_accuses(world, open_graph
     assert not cut_figures(page)
     said = opened(page, "mule").inner_text()
     assert NOTE in said
-    assert not re.search("gossip|Phishing|Possible mule", said)
+    assert not re.search("gossip|Phishing|Possible mule|No list names it", said)
 
 
 def test_a_lead_stands_apart_from_the_totals(world, open_graph):

@@ -231,3 +231,17 @@ def test_a_page_that_cannot_hold_everything_keeps_its_totals_and_says_so(
     nodes = page_data(graph.report(path))["nodes"]
     assert all("from" in node or node.get("unsearched") for node in nodes[1:])
     assert sum("from" in node for node in nodes) < 10
+
+
+def test_money_that_leaves_a_seed_twice_is_explained_and_a_part_of_a_cent_is_not_zero(
+    world, tmp_path
+):
+    set_prices(world)
+    there_and_back = [pay(1, "seed", "mule", ETHER), pay(2, "mule", "seed", ETHER)]
+    onward = [pay(3, "seed", "holder", ETHER), pay(4, "seed", "shop", ETHER // 10**6)]
+    world.set_chain(there_and_back + onward)
+    path = world.workspace().crawl([hexed("seed")]).report(tmp_path / "report.html")
+    assert page_totals(path)["left"] == (2_000, {"ETH": Decimal("2.000001")})
+    assert page_totals(path)["small"][0] == 0.002
+    assert "was sent again" in path.read_text("utf-8")
+    assert "was sent again" not in crawl_theft(world).report(path).read_text("utf-8")

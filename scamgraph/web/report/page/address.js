@@ -15,7 +15,7 @@ async function addressView(address) {
       drawOutcomes(address, details),
       details.leads.length > 0 && part("Leads, which are in no total", table(LEAD_HEADERS, details.leads.map(leadCells))),
       controls.address?.(party),
-      part("Listed by", drawListings(details.listings)),
+      (party.stop !== "innocent" || details.listings.length > 0) && part("Listed by", drawListings(details.listings)),
       details.score && part("Model's opinion", drawScore(details.score)),
       party.flows.length > 0 && part("In this graph", drawFlows(party)),
       details.paths_from_seeds.map((legs) =>

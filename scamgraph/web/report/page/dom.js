@@ -37,8 +37,12 @@ const loading = new Map(); // the node that each piece of work fills
 function load(node, work) {
   const done = work()
     .catch((error) => node.append(failure(error)))
-    .finally(() => loading.delete(done));
+    .finally(() => {
+      loading.delete(done);
+      node.classList.remove("loading");
+    });
   loading.set(done, node);
+  node.classList.add("loading");
   return done;
 }
 

@@ -76,7 +76,7 @@ function drawBox({ box, x0, x1, y0, y1, isLane }, chart, room) {
   const isEnding = !(box.kind in HOLDERS);
   const amount = rounded(box.value);
   const text = (dy, ...spans) => svg("text", { x: x1 + 6, y: middle + dy }, ...spans);
-  const name = (most) => svg("tspan", { class: "name" }, clipped(title, Math.floor(most)));
+  const name = (most) => svg("tspan", { class: "name" }, clipped(title, Math.floor(most), box.address ? 4 : 0));
   const value = svg("tspan", { class: "value" }, amount);
   const letters = (isEnding ? FLOW.labels : room) / 6.9;
   return svg(

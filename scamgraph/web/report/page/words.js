@@ -32,7 +32,9 @@ function worth({ usd, amounts }) {
 }
 
 const moment = (time) => d3.utcFormat("%Y-%m-%d %H:%M")(new Date(time));
-const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+/** It keeps `last` letters of the end, which are what tells Fake_Phishing34 from its kin. */
+const clipped = (text, most, last) =>
+  text.length > most ? `${text.slice(0, Math.max(most - 1 - last, 1))}…${text.slice(text.length - last)}` : text;
 const shortAddress = (address) => `${address.slice(0, 6)}…${address.slice(-4)}`;
 const hex = (text) => html("span", { class: "hex" }, text);
 const hexLink = (text) => html("a", { class: "hex", href: `#${text}` }, text);

@@ -10,6 +10,7 @@ from itertools import pairwise
 import pytest
 
 from graphgen.query import place, stored_steps
+from graphgen.query.nodes import find_node
 from graphgen.query.summary import service_of
 from graphgen.query.trail import Trail
 from ingest.address import to_hex
@@ -88,6 +89,7 @@ def test_every_dollar_of_a_theft_is_accounted_for(world, tmp_path):
         "held": (69_998, {"ETH": Decimal("34.999")}),
         "small": (2, {"ETH": Decimal("0.001")}),
     }
+    assert "was sent again" not in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_with_no_prices_it_gives_amounts_and_never_zero_dollars(world, tmp_path):
@@ -136,7 +138,7 @@ def test_totals_and_paths_hold_under_any_options(world, tmp_path, monkeypatch):
         roles = {node["address"]: node["role"] for node in data["nodes"]}
         with graph.reading() as db:
             places = [
-                place.read_place(db, graph.stored, place.find_node(db, graph.stored, raw))
+                place.read_place(db, graph.stored, find_node(db, graph.stored, raw))
                 for raw in (bytes.fromhex(node["address"][2:]) for node in data["nodes"])
             ]
         for node, shown in zip(data["nodes"], places, strict=True):
@@ -244,4 +246,3 @@ def test_money_that_leaves_a_seed_twice_is_explained_and_a_part_of_a_cent_is_not
     assert page_totals(path)["left"] == (2_000, {"ETH": Decimal("2.000001")})
     assert page_totals(path)["small"][0] == 0.002
     assert "was sent again" in path.read_text("utf-8")
-    assert "was sent again" not in crawl_theft(world).report(path).read_text("utf-8")

@@ -2,8 +2,9 @@
 
 Every time is that of a new process, start-up included. `crawl --strategy flow --offline` also
 traces value and stores the graph, which the networkx script does not; both must give the same
-edges. `refresh` reads 100 new blocks from a mock node. The edge list export has no features, and
-the CSV export has them.
+edges. `refresh` reads 100 new blocks from a mock node, which hold nothing of the graph;
+`refresh_news` reads 100 more, in which the seed makes one payment. The edge list export has no
+features, and the CSV export has them.
 """
 
 import json
@@ -42,15 +43,29 @@ def our_edges(url: str, graph: str) -> str:
         return digest([tx_hash for (tx_hash,) in rows])
 
 
+def news(block: int, index: int) -> tuple[str, str, int] | None:
+    graph = dict(enumerate(WIDTHS)).get(index) if block == LAST_BLOCK + NEW_BLOCKS + 1 else None
+    return (seed_of(graph), seed_of(f"payee of {graph}"), 10**18) if graph else None
+
+
+def measure_refreshes(url: str, found: dict[str, dict[str, Measured]]) -> None:
+    chain = Settings(LAST_BLOCK + 2 * NEW_BLOCKS, 0, "trace", news, first=LAST_BLOCK + 1)
+    with mock_node(chain) as node:
+        for rounds, (name, graphs) in enumerate((("refresh", found), ("refresh_news", WIDTHS)), 1):
+            node.tally(head=LAST_BLOCK + rounds * NEW_BLOCKS)
+            for graph in graphs:
+                words = "refresh", "--graph", graph, "--rpc", node.url, "--no-sync"
+                found[graph][name] = scamgraph(url, *words)
+    if query(url, "SELECT count(*) FROM events") != len(WIDTHS):
+        raise RuntimeError("the refreshes did not find just the seeds' payments")
+
+
 def measure(url: str, folder: Path) -> dict[str, float]:
     found = {graph: offline_commands(url, graph, folder) for graph in (*WIDTHS, "star", "chain")}
     peer = python("-m", "benchmarks.networkx_peer", url, seed_of("paper"))
     if peer.output.strip() != our_edges(url, "paper"):
         raise RuntimeError("networkx gives other edges")
-    with mock_node(Settings(LAST_BLOCK + NEW_BLOCKS, 0, "trace", first=LAST_BLOCK + 1)) as node:
-        for graph, measured in found.items():
-            words = "refresh", "--graph", graph, "--rpc", node.url, "--no-sync"
-            measured["refresh"] = scamgraph(url, *words)
+    measure_refreshes(url, found)
     figures = {
         "expand_vs_networkx": peer.seconds / found["paper"]["crawl"].seconds,
         "networkx_seconds": peer.seconds,
@@ -60,6 +75,9 @@ def measure(url: str, folder: Path) -> dict[str, float]:
     for graph, measured in found.items():
         for name, (seconds, megabytes, _) in measured.items():
             figures |= {f"{graph}_{name}_seconds": seconds, f"{graph}_{name}_mb": megabytes}
+    for name in ("refresh", "refresh_news"):
+        large = found["tenfold"]
+        figures[f"tenfold_{name}_vs_crawl"] = large[name].seconds / large["crawl"].seconds
     for name, small in found["paper"].items():
         figures[f"tenfold_{name}_vs_paper"] = found["tenfold"][name].seconds / small.seconds
     return figures

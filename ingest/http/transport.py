@@ -1,7 +1,8 @@
 """HTTP with bounds on a reply's size, time and nesting."""
 
 import asyncio
-from contextlib import AsyncExitStack
+import sys
+from contextlib import AsyncExitStack, suppress
 from functools import cache
 from ssl import SSLContext
 from typing import NamedTuple, TypeVar
@@ -16,6 +17,7 @@ from ingest.http.secrets import redact
 MAX_REPLY_BYTES = 64 * 2**20
 MAX_NESTING = 2_500  # a call trace may be 1,024 frames deep, and a frame is two levels of JSON
 REPLY_SECONDS = 120
+_HARMLESS_RECURSION_LIMIT = 2_000  # the decoder gives up there before the stack overflows
 _LARGE_REPLY_BYTES = 2 * 2**20
 _LARGE_REPLIES_AT_ONCE = 3  # bounds memory however many calls are in flight
 
@@ -76,17 +78,25 @@ class Transport:
 
 
 def decode_json(body: bytes | msgspec.Raw, shape: type[T]) -> T:
-    """A `Raw` is part of a reply that has been through here, so its depth is safe."""
-    if isinstance(body, bytes) and (nesting := nesting_of(body)) > SAFE_NESTING:
-        if nesting > MAX_NESTING:
-            raise ProviderError(f"a reply is nested past the limit of {MAX_NESTING:,} levels")
-        body = fold(body)
+    """Measuring the nesting takes half as long as decoding, so it is left to the decoder if safe.
+
+    A `Raw` is part of a reply that has been through here.
+    """
     try:
-        return msgspec.json.decode(body, type=shape)
+        if isinstance(body, msgspec.Raw) or sys.getrecursionlimit() <= _HARMLESS_RECURSION_LIMIT:
+            with suppress(RecursionError):
+                return msgspec.json.decode(body, type=shape)
+        return msgspec.json.decode(_shallow(bytes(body)), type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         if bytes(memoryview(body)[:100]).lstrip()[:1] not in (b"{", b"["):
             raise UnreachableError("the reply is not JSON") from None
         raise TransientError(redact(f"a reply is malformed ({error})")) from None
+
+
+def _shallow(body: bytes) -> bytes:
+    if (nesting := nesting_of(body)) > MAX_NESTING:
+        raise ProviderError(f"a reply is nested past the limit of {MAX_NESTING:,} levels")
+    return fold(body) if nesting > SAFE_NESTING else body
 
 
 @cache

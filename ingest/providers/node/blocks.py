@@ -5,7 +5,7 @@ checked against the block that it is about.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Coroutine, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -64,7 +64,13 @@ class BlockReader:
         With `last_hash`, only the branch of the chain that ends in that block will do.
         """
         await self._chain.head()
-        blocks = await self._linked_blocks(first, last, Kind.NORMAL in kinds, last_hash)
+        is_full = Kind.NORMAL in kinds
+        steps: list[Coroutine[Any, Any, Any]] = [
+            self._linked_blocks(first, last, is_full, last_hash)
+        ]
+        if is_full and watched is None:  # the receipts are then sure to be needed next
+            steps.append(self._chain.offers("eth_getBlockReceipts"))
+        blocks: list[Block] = (await together(steps))[0]
         reading = Reading(first, last, blocks[0].parent_hash, blocks[-1].hash)
         contents = _Contents(self._chain, [b for b in blocks if b.transactions], kinds, watched)
 

@@ -54,7 +54,9 @@ class RpcNode(Provider):
         return frozenset(kind for kind in Kind if has_traces or kind != Kind.INTERNAL)
 
     async def chain_id(self) -> int:
-        return await self.chain.chain_id()
+        """Whatever is asked next needs the head, so that is asked for at the same time."""
+        served, _ = await together([self.chain.chain_id(), self.chain.head()])
+        return served
 
     async def header(self, block: int | Literal["latest", "finalized"]) -> Header | None:
         tag = hex(block) if isinstance(block, int) else block

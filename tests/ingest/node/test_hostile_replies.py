@@ -58,7 +58,7 @@ def test_an_endless_reply_is_refused_in_bounded_memory(gateway):
     tracemalloc.start()
     try:
         with pytest.raises(TooLargeError, match="limit of 64 MB"):
-            with_node(url, lambda node: node.chain_id())
+            with_node(url, lambda node: node.header("latest"))
         assert tracemalloc.get_traced_memory()[1] < MAX_REPLY_BYTES * 1.5
     finally:
         tracemalloc.stop()

@@ -129,6 +129,14 @@ def test_a_withdrawal_that_waits_in_a_queue_is_held(chain):
     assert follow(chain).outcomes == {"held": 200_000}
 
 
+@pytest.mark.parametrize(("drawn", "rest"), [(0, "service"), (40, "held")])
+def test_a_deposit_with_no_receipt_token_is_held_once_it_is_drawn_on(chain, drawn, rest):
+    chain.tx("mule", "lender", 100 * ETHER)
+    chain.tx("mule", "lender", 0, ("lender", "mule", drawn * ETHER), after=9_000)
+    chain.cash_out("mule", drawn * ETHER)
+    assert follow(chain).outcomes[rest] == (100 - drawn) * 2_000
+
+
 def test_a_strangers_payment_by_the_same_multisend_is_no_withdrawal(chain):
     chain.tx("mule", "multisend", 100 * ETHER, ("multisend", "heir", 100 * ETHER))
     chain.tx("employer", "multisend", 30 * ETHER, ("multisend", "mule", 30 * ETHER))

@@ -29,6 +29,7 @@ class Plan:
     paybacks: dict[Transfer, list[Part]] = field(default_factory=dict)
     # What it paid to protocols and has not had back, which may yet come back in any token.
     open_deposits: set[Transfer] = field(default_factory=set)
+    positions: set[Transfer] = field(default_factory=set)  # deposits on which it later drew
     gas: set[Transfer] = field(default_factory=set)  # that it repaid to whoever ran it
     # What it gave for something that may be worthless, each with what it got.
     doubtful: dict[Transfer, Transfer] = field(default_factory=dict)
@@ -122,6 +123,7 @@ class _Planner:
             if row.kind != Kind.NORMAL and is_from_contract:
                 for match in self._deposits.take_back(move, row, units):
                     self._keep(match)
+                    self._plan.positions.add(match.sources[0][0])
                     units -= match.targets[0][1]
                 if units:
                     self._loans.borrow(move, row, units)

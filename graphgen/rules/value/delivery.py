@@ -153,12 +153,18 @@ class Delivery(Tracing):
                     if (left := self._pass_on(move, row, arrival)) is None:
                         return
                     rest = left
-        issuer = self._stops.get(row.asset)
-        is_redeemed = stop.kind == "protocol" and issuer and issuer.owner == stop.owner
-        if is_redeemed and row.sender in self.accounts:  # its withdrawal waits in a queue
+        if stop.kind == "protocol" and self._stays_its_own(row, stop):
             self._end(row.sender, "held", row.asset, rest)
         else:
             self._end(row.receiver, outcome_at(stop), row.asset, rest)
+
+    def _stays_its_own(self, payment: Transfer, protocol: StopLabel) -> bool:
+        """It is a withdrawal that waits in a queue, or a deposit on which the payer has drawn."""
+        if (payer := self.accounts.get(payment.sender)) is None:
+            return False
+        issuer, plan = self._stops.get(payment.asset), payer.history.plan
+        is_redeemed = issuer is not None and issuer.owner == protocol.owner
+        return is_redeemed or (plan is not None and payment in plan.positions)
 
     def _pass_on(self, move: Move, row: Transfer, arrival: Arrival) -> Taint | None:
         """Within its transaction. Gives what stays."""

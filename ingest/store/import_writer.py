@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, Literal
 
 from msgspec.structs import astuple
 from sqlalchemy import Connection
@@ -196,7 +196,7 @@ class ImportWriter:
         Returns the kinds of the stored rows that went.
         """
         details = {"files": list(files), "but": but}
-        with self._whole_joins():
+        with self._without("nestloop"):
             gone = dict(self._cursor.execute(_WITHDRAW, details, prepare=False).fetchall())
         self.growth -= sum(gone.values())
         return set(map(Kind, gone))
@@ -206,7 +206,7 @@ class ImportWriter:
         cursor = self._cursor
         if has_estimates := cursor.execute(_ESTIMATING).fetchone():
             cursor.execute(_RECALL_ESTIMATED)
-        with self._whole_joins():
+        with self._without("nestloop"):
             if cursor.execute("SELECT FROM contested LIMIT 1").rowcount:
                 self._judge_contested()
             if has_estimates:
@@ -215,11 +215,11 @@ class ImportWriter:
         return corrected
 
     @contextmanager
-    def _whole_joins(self) -> Iterator[None]:
+    def _without(self, plan: Literal["nestloop", "seqscan"]) -> Iterator[None]:
         """The planner has no statistics of rows just written, and would compare each with each."""
-        self._cursor.execute("SET LOCAL enable_nestloop = off")
+        self._cursor.execute(f"SET LOCAL enable_{plan} = off")
         yield
-        self._cursor.execute("SET LOCAL enable_nestloop TO DEFAULT")
+        self._cursor.execute(f"SET LOCAL enable_{plan} TO DEFAULT")
 
     def _judge_contested(self) -> None:
         cursor = self._cursor
@@ -234,7 +234,8 @@ class ImportWriter:
 
     def _merge(self, file: int) -> None:
         details = {"file": file, "rivals": self._has_rivals}
-        self.growth += self._cursor.execute(_MERGE, details, prepare=False).rowcount
+        with self._without("seqscan"):
+            self.growth += self._cursor.execute(_MERGE, details, prepare=False).rowcount
         self._cursor.execute("TRUNCATE staged")
 
     def _copy(self, table: str, more_types: list[str], rows: Iterable[Sequence[object]]) -> None:

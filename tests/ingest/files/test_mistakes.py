@@ -13,6 +13,7 @@ from sqlalchemy import create_engine
 from ingest.errors import InputError
 from ingest.store.coverage import Tip, find_gaps, newest_block
 from ingest.store.database import Store
+from ingest.store.imports import NewImport
 from ingest.store.migrate import migrations_folder
 from ingest.store.tokens import load_tokens
 from ingest.store.writer import Page, write_pages
@@ -190,3 +191,16 @@ def test_what_was_imported_before_imports_were_recorded_is_import_0(postgres):
         assert Imports(store).undo(0).removed == 1
         with store.transaction() as db:
             assert newest_block(db) == 1
+
+
+def test_a_large_import_after_a_small_one_does_not_compare_each_row_with_each(store):
+    def add(db, numbers):
+        NewImport(db).add_file("rows", b"", ((0, paid(n)) for n in numbers))
+
+    with store.transaction() as db:
+        add(db, range(30))
+        db.exec_driver_sql("ANALYZE transfers")
+    with store.transaction() as db:
+        add(db, range(30, 2_030))
+        scanned = "SELECT seq_tup_read FROM pg_stat_xact_user_tables WHERE relname = 'transfers'"
+        assert db.exec_driver_sql(scanned).scalar() < 10_000

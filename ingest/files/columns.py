@@ -71,12 +71,6 @@ class Fields(NamedTuple):
 
 NAMES = {field: names.split() for field, names in Fields._field_defaults.items()}
 FIELD_OF = {name: field for field, names in reversed(NAMES.items()) for name in names}
-# How far an amount under this name has its decimal point from the smallest unit.
-UNITS = {
-    **dict.fromkeys(("valuewei", "amountwei", "wei"), 0),
-    **dict.fromkeys(("amountraw", "rawamount", "valueraw", "rawvalue"), 0),
-    **dict.fromkeys(("valueeth", "amounteth"), 18),
-}
 
 IGNORE = "ignore"
 # What `--column` may call a column. Each but the last is also a name that a file may give it.

@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from ingest.files.columns import FIELD_OF, IGNORE, NAMES, UNITS, WORDS, Fields
+from ingest.files.columns import FIELD_OF, IGNORE, NAMES, WORDS, Fields
 from ingest.files.formats import COMPANIONS, EDGES, FORMATS, RAW, WHOLE, Format
 from ingest.files.text import column_key, words_of
 from ingest.files.unknown_columns import Unknown, require_unmissed, unknown_columns
@@ -19,6 +19,8 @@ _IN_OR_OUT = re.compile(r"(value(?:in|out))(eth|bnb|matic|pol|avax|ftm|xdai|celo
 _OF_TOKENS = {"token", "tokens", "tokenvalue", "erc", *SYMBOLS}
 _FREE_TEXT = ("method", "action", "function", "label", "tag", "tags")  # where a tool wrote them
 _UNITS = {"wei": RAW, "raw": RAW, "gwei": 9, "eth": WHOLE, "ether": WHOLE}
+_SUM = "(?:value|amount|amt|sum|total)?"
+_NAMED_UNIT = re.compile(f"{_SUM}({'|'.join(_UNITS)}){_SUM}")
 
 _WITHOUT_PARTIES = [each for each in FORMATS if each in COMPANIONS or each.refusal]
 
@@ -98,14 +100,14 @@ def layout_of(columns: tuple[str, ...], separator: str = "", roles: Roles = ()) 
     if format_ not in COMPANIONS:
         _require_clear(format_, places, amount, open_)
     coins = (found[2] for column in columns if (found := _IN_OR_OUT.fullmatch(column_key(column))))
-    coin = next(coins, "")
     # The amount's own name may give its unit or its asset, as in "Amount (USDT)".
-    words = words_of(columns[places["value"]]).split() if amount and not coin else []
-    named_unit = next((_UNITS[word] for word in words if word in _UNITS), format_.unit)
+    coin, name = next(coins, ""), columns[places["value"]] if amount else ""
+    is_of_tokens = not coin and not _OF_TOKENS.isdisjoint(words_of(name).split())
+    unit = _NAMED_UNIT.fullmatch(amount) or _NAMED_UNIT.fullmatch(column_key(name))
     return Layout(
         format_,
-        frozenset(format_.traits.split() + ["coinless"] * (not _OF_TOKENS.isdisjoint(words))),
-        UNITS.get(amount, named_unit if format_ is EDGES else format_.unit),
+        frozenset(format_.traits.split() + ["coinless"] * is_of_tokens),
+        _UNITS[unit[1]] if unit else format_.unit,
         coin,
         {field: columns[place] for field, place in places.items()},
         tuple(columns[n] for n in spare if columns[n]),

@@ -8,6 +8,7 @@ import typer
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import note, print_json, say
+from scamgraph.words import count
 
 if TYPE_CHECKING:
     from ingest.store.backup import Backup
@@ -67,4 +68,4 @@ def prune(
 
 
 def _contents(backup: "Backup") -> str:
-    return f"{backup.rows('transfers'):,} transfers and {backup.rows('graphs'):,} graphs"
+    return " and ".join(count(backup.rows(f"{thing}s"), thing) for thing in ("transfer", "graph"))

@@ -19,6 +19,7 @@ USUAL = [
     "scale",
     "strategies",
     "quota",
+    "cases",
     "server",
     "embed",
     "detection",
@@ -26,6 +27,7 @@ USUAL = [
 ]
 ON_REQUEST = ["checks", "detection_papers"]  # they take many minutes
 NEED_SHARED = {
+    "cases",
     "checks",
     "quota",
     "commands",

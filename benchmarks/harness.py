@@ -75,12 +75,12 @@ def environment(database_url: str) -> dict[str, str]:
     }
 
 
-def python(*words: object, database_url: str = "", exits: int = 0) -> Measured:
+def python(*words: object, database_url: str = "", exits: int = 0, **variables: str) -> Measured:
     command = [sys.executable, *map(str, words)]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.perf_counter()
         process = subprocess.Popen(
-            command, env=environment(database_url), stdout=output, stderr=errors
+            command, env=environment(database_url) | variables, stdout=output, stderr=errors
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
@@ -98,5 +98,5 @@ def in_new_process(function, *arguments):
         return process.submit(function, *arguments).result()
 
 
-def scamgraph(database_url: str, *words: object, exits: int = 0) -> Measured:
-    return python("-m", "scamgraph", *words, database_url=database_url, exits=exits)
+def scamgraph(database_url: str, *words: object, exits: int = 0, **variables: str) -> Measured:
+    return python("-m", "scamgraph", *words, database_url=database_url, exits=exits, **variables)

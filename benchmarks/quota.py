@@ -19,7 +19,7 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from benchmarks.harness import Scratch, scratch
+from benchmarks.harness import Scratch, scamgraph, scratch
 from benchmarks.replay import CHAIN, EVERYTHING, LABELS, RONIN, UPBIT, Replay, replay
 from ingest.transfer import DAY
 from scamgraph import Graph, Workspace
@@ -68,17 +68,23 @@ def calls_until(
     return reached
 
 
+def crawl_whole(place: Scratch, crowd: Replay, case: str) -> tuple[Graph, int, float]:
+    """By the command, so that the peak of memory is its own. Also gives its calls and megabytes."""
+    url, seeds = place.new_database(), filter(None, [CASES[case]])
+    words = "crawl", "--seeds", *seeds, "--json", "--explorer", crowd.url, "--mirror", LABELS
+    _, megabytes, output = scamgraph(url, *words, SCAMGRAPH_PRICE_URL=crowd.prices)
+    with Workspace(database_url=url) as workspace:
+        return workspace.graph(), json.loads(output)["calls"], megabytes
+
+
 def measure(place: Scratch, crowd: Replay, case: str) -> dict[str, float]:
-    with empty_workspace(place, crowd) as workspace:
-        whole = workspace.crawl(CASES[case])
-    if not whole.complete:
-        raise RuntimeError(f"the {case} graph is incomplete")
+    whole, whole_calls, megabytes = crawl_whole(place, crowd, case)
     milestones: dict[str, Milestone] = {"90_percent": lambda graph: has_outcomes(graph, whole)}
     if case == "upbit":
         milestones["mules"] = has_mules
     with empty_workspace(place, crowd) as workspace:
-        calls = {"complete": whole.calls} | calls_until(milestones, workspace, CASES[case])
-    figures = {}
+        calls = {"complete": whole_calls} | calls_until(milestones, workspace, CASES[case])
+    figures = {f"crowd_{case}_mb": megabytes}
     for name, count in calls.items():
         figures[f"crowd_{case}_{name}_calls"] = count
         figures[f"crowd_{case}_{name}_keyless_minutes"] = keyless_minutes(count)

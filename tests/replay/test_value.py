@@ -1,15 +1,14 @@
 """The default strategy on recorded mainnet rows, and on a chain that goes on after them."""
 
-import polars as pl
 import pytest
 
-from benchmarks.replay import CHAIN, EVERYTHING, LABELS, RONIN, SHARED, UPBIT, replay
+from benchmarks import cases
+from benchmarks.replay import CHAIN, EVERYTHING, LABELS, RONIN, UPBIT, replay
 from scamgraph import Workspace
 from tests.support.shared_data import needs_shared
 
 pytestmark = needs_shared
 
-CASES = SHARED / "data/cases"
 KEYLESS_DAY = 10_000
 BLOCKS_A_DAY = 7_200
 
@@ -37,15 +36,8 @@ def test_upbit_costs_little_more_than_a_call_for_each_address_read(crawl, mainne
     assert graph.calls <= 1.3 * nodes["history"].sum()
 
 
-def test_three_laundering_cases_are_found_as_fully_as_their_experts_tool_does(crawl):
-    found = listed = 0
-    for case in ("txphish", "harmony", "xscam"):
-        rows = CASES / f"{case}.parquet", "--internal", CASES / f"{case}-internal.parquet"
-        with replay(*rows) as server:
-            _, nodes = crawl(server, CASES / f"{case}-seeds.txt")
-        key = pl.read_csv(CASES / f"{case}-key.csv")["address"]
-        found, listed = found + len({*key} & {*nodes["address"]}), listed + len(key)
-    assert found / listed >= 0.94
+def test_three_laundering_cases_are_found_as_fully_as_their_experts_tool_does(new_database):
+    assert cases.measure(new_database)["cases_share_found"] >= 0.94
 
 
 def test_on_the_crowd_the_main_jobs_finish_within_a_keyless_day(crawl):

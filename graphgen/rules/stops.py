@@ -59,14 +59,9 @@ class Stops:
         label = self.by_label.get(row.receiver)
         return is_call(row) or (label is not None and label.kind in CONTRACTS)
 
-    def is_innocent(self, address: bytes) -> bool:
-        return address in self.by_label and self.by_label[address].kind == "innocent"
-
-    def is_dex(self, address: bytes) -> bool:
-        return address in self.by_label and self.by_label[address].kind == "dex"
-
-    def is_mixer(self, address: bytes) -> bool:
-        return address in self.by_label and self.by_label[address].kind == "mixer"
+    def kind(self, address: bytes) -> str | None:
+        """By a label or a mark."""
+        return self.by_label[address].kind if address in self.by_label else None
 
     def sweeper(self, address: bytes, moves: Iterable[Move]) -> StopLabel | None:
         """A deposit address by the rule of `value`, which is wider than `deposit`.

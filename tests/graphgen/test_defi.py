@@ -230,3 +230,10 @@ def test_a_payer_is_not_traced_again_for_each_block_of_a_dex(monkeypatch):
     monkeypatch.setattr(ValueTracing, "run_from", lambda *given: runs.append(run_from(*given)))
     assert follow(swaps_for_another([1] * 100)).outcomes == {"held": 200_000}
     assert len(runs) < 10
+
+
+@pytest.mark.parametrize(("callee", "outcome"), [("bridge", "bridge"), (USDC, "service")])
+def test_a_token_that_a_bridge_burns_has_left_by_it(chain, callee, outcome):
+    chain.pay("seed", "other", 500 * DOLLAR, USDC)
+    chain.tx("other", callee, 0, ("other", ZERO_ADDRESS, 500 * DOLLAR, USDC))
+    assert follow(chain).outcomes[outcome] == 500

@@ -65,7 +65,9 @@ def read_history(
     if not is_seed:
         _infer_unseen_coin(moves[:foresight])
     deposit = None if is_seed else stops.sweeper(need.address, islice(moves, foresight))
-    withdrawals = [row for move in moves for row in move.received if stops.is_mixer(row.sender)]
+    withdrawals = [
+        row for move in moves for row in move.received if stops.kind(row.sender) == "mixer"
+    ]
     plan = plan_moves(moves, foresight, market, Counterparties(stops.by_label, stops.followed))
     return History(
         pack(moves),

@@ -37,7 +37,7 @@ def find_leads(tracing: ValueTracing, hubs: Container[bytes], ground: Ground) ->
         if ground.is_enough(taint.weight) and len(candidates) <= _MOST_CANDIDATES:
             leads += [Pointer("shared_settlement", [(row, out)], taint) for out in candidates]
     leads += _doubtful_swaps(tracing, ground)
-    leads = [lead for lead in leads if not ground.stops.is_innocent(lead.target)]
+    leads = [lead for lead in leads if ground.stops.kind(lead.target) != "innocent"]
     return sorted(leads, key=lambda lead: (-lead.taint.weight, *map(identity, lead.pairs[0])))
 
 

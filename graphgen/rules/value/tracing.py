@@ -9,6 +9,7 @@ from graphgen.rules.taint.moves import Move
 from graphgen.rules.taint.plan import Plan
 from graphgen.rules.taint.schedule import schedule
 from graphgen.rules.value.delivery import Arrival, Delivery
+from ingest.address import ZERO_ADDRESS
 from ingest.transfer import ETH, Kind, Transfer
 
 
@@ -132,17 +133,21 @@ class ValueTracing(Delivery):
             return
         if history.plan and row in history.plan.open_deposits:
             self.with_tokens.add(address)
-        root = move.root
-        is_call = self._ground.stops.may_run_code(row) and not (
+        root, stops = move.root, self._ground.stops
+        called = root and stops.kind(root.receiver)
+        if called == "bridge" and row.receiver == ZERO_ADDRESS:  # as a token leaves a rollup
+            self._end(row.receiver, "bridge", row.asset, taint)
+            return
+        is_call = stops.may_run_code(row) and not (
             row.kind == Kind.TOKEN and root and root.receiver == row.asset
         )
-        is_trusted = is_seed or address in self._ground.stops.followed
+        is_trusted = is_seed or address in stops.followed
         arrival = Arrival(
             taint,
             hop + 1,
             root is not None,
             is_call and self._ground.is_forward,
             taint.amount < traced,
-            root is not None and self._ground.stops.is_dex(root.receiver),
+            called == "dex",
         )
         self._deliver(row, arrival, is_trusted or not is_diluted(traced, row.value))

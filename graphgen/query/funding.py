@@ -70,7 +70,8 @@ class Funding:
                     found.setdefault(move.sender, route.copy())
                 # Money that passes through a second seed stays the first one's.
                 earlier = _before(self._account(move.sender).received, move.step)
-                choices.append(_into(move.sender, earlier))
+                alike = [step for step in earlier if step.asset == move.step.asset]
+                choices.append(_into(move.sender, alike))
         return found
 
     def funders(self, move: Move) -> Iterator[Move]:

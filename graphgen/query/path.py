@@ -13,8 +13,11 @@ from sqlalchemy import Connection
 from graphgen.query.funding import Move
 from graphgen.query.legs import Leg, leg_of
 from graphgen.query.nodes import find_node
+from graphgen.query.outcomes import read_seed_outcomes
 from graphgen.query.path_search import MOST_OF_ONE_ADDRESS, PathSearch, Side
 from graphgen.query.roles import DUST
+from graphgen.query.stored_routes import StoredRoutes
+from graphgen.query.stored_steps import is_small
 from graphgen.query.upstream import Upstream
 from graphgen.rules.marks import marked
 from graphgen.store.assets import load_assets
@@ -29,7 +32,7 @@ from ingest.store.database import driver, stored_chain
 from ingest.store.tokens import listed_tokens
 from ingest.transfer import Kind
 
-MOST_TRACED_BACK = 100  # transfers, in the search for traced value
+MOST_TRACED_BACK = 100  # transfers, in the search for traced value in a large graph
 _UNREAD_NAMED = 10
 
 _STOPS = """
@@ -96,7 +99,10 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     upstream, traced = None, None
     if graph and len(holds[graph.id]) == 2:
         upstream = Upstream(db, graph)
-        traced = _trace_back(upstream, holds[graph.id][0], target)
+        most = graph.summary.edges if is_small(graph) else MOST_TRACED_BACK
+        traced = _trace_back(upstream, holds[graph.id][0], target, most)
+        if not traced and read_seed_outcomes(db, graph, source, target):
+            traced = StoredRoutes(db, graph).from_seed(source, target)
     if traced and not _is_thin(traced):
         return MoneyPath(*head, "traced", traced, *tail)
 
@@ -184,12 +190,12 @@ def _each_paid_for_the_next(upstream: Upstream, legs: Sequence[Leg]) -> bool:
     )
 
 
-def _trace_back(upstream: Upstream, source: Node, target: bytes) -> list[Leg] | None:
+def _trace_back(upstream: Upstream, source: Node, target: bytes, most: int) -> list[Leg] | None:
     """By the payers whose hop is nearest the source's, and of those by the one that gave most."""
     routes: list[tuple[int, int, list[Move]]] = []
     seen: set[int] = set()
     choices, onward = upstream.into(target), list[Move]()
-    for _ in range(MOST_TRACED_BACK):
+    for _ in range(most + 1):
         for move in islice(choices, MOST_OF_ONE_ADDRESS):
             if move.sender == source.address:
                 return upstream.legs([move, *onward])

@@ -10,13 +10,13 @@ from graphgen.query.parties import AssetFlow, party_of, read_moved
 from graphgen.query.routes import Routes
 from graphgen.query.steps import Route
 from graphgen.query.stored_routes import StoredRoutes
-from graphgen.query.stored_steps import StoredSteps
+from graphgen.query.stored_steps import MOST_EDGES_SEARCHED, StoredSteps, is_small
 from graphgen.rules.outcomes import CASH_OUT_STOPS
 from graphgen.store.records import Node, StoredGraph
 
 EXITS_SHOWN = 5
 # A seed's paths can span the whole graph, and the answer should not take long.
-_EDGES_TO_READ_AT_ONCE, _QUERIES_FOR_EXITS = 25_000, 600
+_QUERIES_FOR_EXITS = 600
 
 
 class ExitPath(Struct, frozen=True):
@@ -73,9 +73,8 @@ def _exits(
     """For each asset that it sent, a path to each of a few services."""
     if node.hop is None or node.stop not in (None, "deposit") or not assets:
         return [], False
-    is_small = graph.summary.edges <= _EDGES_TO_READ_AT_ONCE
-    routes = Routes(graph.spec.options, steps.all_traced() if is_small else steps)
-    effort = (_EDGES_TO_READ_AT_ONCE if is_small else _QUERIES_FOR_EXITS) // len(assets)
+    routes = Routes(graph.spec.options, steps.all_traced() if is_small(graph) else steps)
+    effort = (MOST_EDGES_SEARCHED if is_small(graph) else _QUERIES_FOR_EXITS) // len(assets)
     paths, has_more = [], False
     for asset in assets:
         found, is_all = routes.to_exits(node.address, node.hop, asset, effort)

@@ -10,10 +10,12 @@ from sqlalchemy import Connection
 from graphgen.query.legs import LEG_COLUMNS, Leg, leg_of
 from graphgen.query.steps import Lookup, Route, Step, in_search_order
 from graphgen.store.assets import Asset
+from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.store.database import driver
 
 ENDS = {True: {"near": "sender", "far": "receiver"}, False: {"near": "receiver", "far": "sender"}}
+MOST_EDGES_SEARCHED = 25_000
 _FIRST_PAGE = 100  # nearly every search is content with a node's largest few edges
 _ASSETS = "SELECT DISTINCT asset FROM graph_edges WHERE graph_id = %s AND {near} = %s"
 _STEPS = f"""
@@ -26,6 +28,11 @@ SELECT * FROM (
     WHERE graph_id = %(graph)s AND address = {{far}} OFFSET 0
 ) AS nodes
 """
+
+
+def is_small(graph: StoredGraph) -> bool:
+    """Whether a search can afford to go through all of it."""
+    return graph.summary.edges <= MOST_EDGES_SEARCHED
 
 
 class StoredSteps:

@@ -5,11 +5,12 @@ from itertools import pairwise, permutations
 
 import pytest
 
-from graphgen.query import path_search
+from graphgen.query import path_search, stored_steps
+from graphgen.query.stored_routes import StoredRoutes
 from ingest.errors import InputError
 from tests.graphgen.value_rules import DOLLAR, ETHER, FORGED, USDT
 from tests.scamgraph.casework.cases import crawl, stage
-from tests.support.world import hexed, named, pay
+from tests.support.world import address, hexed, named, pay
 
 
 def ask(workspace, source, target):
@@ -89,3 +90,28 @@ def test_services_forgeries_and_dust_and_when_none_is_certain(world, chain, monk
             ask(workspace, "a", target)
     monkeypatch.setattr(path_search, "MOST_TRANSFERS", 1)
     assert ask(workspace, "c", "b") == ("bounded", [])
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_traced_value_is_found_behind_many_other_payers(world, chain, monkeypatch, is_large):
+    chain.pay("a", "swapper", ETHER)
+    chain.tx("swapper", "dex", ETHER, ("dex", "swapper", 2_000 * DOLLAR, USDT))
+    chain.pay("swapper", "hot", 2_000 * DOLLAR, USDT)
+    for _ in range(120):
+        chain.pay("b", "hot", ETHER)
+    stage(world, chain)
+    crawl(world, "a", "b")
+    if is_large:
+        monkeypatch.setattr(stored_steps, "MOST_EDGES_SEARCHED", 10)
+    assert ask(world.workspace(), "a", "hot") == ("traced", ["swapper", "dex", "hot"])
+
+
+def test_a_path_through_a_second_seed_keeps_to_one_asset(world, chain):
+    chain.pay("a", "b", ETHER)
+    chain.pay("a", "b", 500 * DOLLAR, USDT)
+    chain.pay("b", "hot", 3 * ETHER)
+    stage(world, chain)
+    graph = crawl(world, "a", "b")
+    with graph.reading() as db:
+        legs = StoredRoutes(db, graph.stored).from_seed(address("a"), address("hot"))
+    assert [(leg.amount, leg.symbol) for leg in legs] == [("1", "ETH"), ("3", "ETH")]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from graphgen.query import place
+from graphgen.query import place, stored_steps
 from ingest.errors import InputError
 from tests.scamgraph.web.cases import crawl_theft
 from tests.support.world import hexed, named
@@ -24,7 +24,7 @@ def test_it_says_who_lists_an_address_how_it_behaves_and_where_its_money_went(wo
 def test_paths_to_exits_are_the_same_whether_or_not_the_graph_is_read_at_once(
     world, monkeypatch, edges_at_once
 ):
-    monkeypatch.setattr(place, "_EDGES_TO_READ_AT_ONCE", edges_at_once)
+    monkeypatch.setattr(stored_steps, "MOST_EDGES_SEARCHED", edges_at_once)
     crawl_theft(world)
     workspace = world.workspace()
     found = workspace.show(hexed("seed")).place

@@ -145,3 +145,30 @@ def test_an_open_address_prints_with_its_path_and_otherwise_the_page_does(world,
     page.keyboard.press("Escape")
     expect(page.locator(".flow")).to_be_visible()
     assert page.pdf().startswith(b"%PDF")
+
+
+def test_a_row_far_down_the_page_stays_in_its_place_beside_the_panel(world, open_graph):
+    page = open_graph(crawl_star(world), viewport={"width": 1_120, "height": 700})
+    page.locator("#held").get_by_role("button", name="Show more").click()
+    link = page.locator("#held").get_by_role("link", name=hexed("m100"))
+    link.scroll_into_view_if_needed()
+    top = pytest.approx(link.bounding_box()["y"], abs=2)
+    link.click()
+    settled(page, hexed("m100"))
+    assert link.bounding_box()["y"] == top
+    page.keyboard.press("Escape")
+    assert link.bounding_box()["y"] == top
+
+    link.click()
+    settled(page, hexed("m100"))
+    page.go_back()
+    expect(page.locator("#panel")).to_be_hidden()
+    assert link.bounding_box()["y"] == top
+
+    link.click()
+    settled(page, hexed("m100"))
+    page.reload()
+    settled(page, hexed("m100"))
+    link.wait_for()
+    page.keyboard.press("Escape")
+    expect(link).to_be_focused()

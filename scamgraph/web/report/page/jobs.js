@@ -47,7 +47,7 @@ async function look() {
     if (job && (job.is_running || wasRunning || job.id === awaited)) showJob(job);
     wasRunning = job?.is_running;
     if (job?.id === awaited && !wasRunning) awaited = null;
-    lookIn(wasRunning ? 300 : 3000);
+    lookIn(isAboutToChange ? 100 : wasRunning ? 300 : 3000);
   } catch (error) {
     say(error.message, hideButton);
   } finally {

@@ -17,7 +17,8 @@ function chooseView(fragment) {
 }
 
 const controlsOf = (node) => [...node.querySelectorAll("a, button, summary, input, select")];
-let focusOpener = null; // puts the keyboard where it was before the panel opened
+const topOf = (control) => control?.closest("main *")?.getBoundingClientRect().top;
+let findOpener = null; // gives the control that had the keyboard before the panel opened
 let latest = null; // the view that was last asked for
 let drawn = null; // the fragment whose view stands whole in the panel
 
@@ -25,7 +26,7 @@ let drawn = null; // the fragment whose view stands whole in the panel
 function keepPlace() {
   if (drawn !== location.hash) return;
   const focus = controlsOf(panel).indexOf(document.activeElement);
-  history.replaceState({ kept, scroll: panel.scrollTop, focus }, "");
+  history.replaceState({ kept, scroll: panel.scrollTop, focus, top: topOf(document.activeElement) }, "");
 }
 
 async function followLink({ takesFocus = true } = {}) {
@@ -34,7 +35,7 @@ async function followLink({ takesFocus = true } = {}) {
   const { scroll = 0, focus = -1 } = history.state ?? {};
   drawn = null;
   if (!view) return leavePanel(byId(fragment.slice(1)));
-  if (panel.hidden) focusOpener = noteFocus();
+  if (panel.hidden) findOpener = noteControl(fragment);
   panel.setAttribute("aria-busy", true);
   const shown = await (async () => view())().catch((error) => ({ title: "Cannot show this", content: failure(error) }));
   if (view !== latest) return;
@@ -56,27 +57,42 @@ function drawPanel({ kicker, title, subject, content }) {
     subject && html("p", { class: "hex subject" }, subject),
     content,
   );
-  panel.hidden = false;
+  holdStill(document.activeElement, () => (panel.hidden = false));
+}
+
+/** The page is laid out anew beside the panel. That must not carry off what the reader is at. */
+function holdStill(control, change, top = topOf(control)) {
+  change();
+  if (control && top > 0 && top < innerHeight) scrollBy(0, topOf(control) - top);
 }
 
 /** `target` is the part of the page that the fragment names, if it names one. */
 function leavePanel(target) {
   const wasOpen = !panel.hidden;
-  panel.hidden = true;
+  if (wasOpen) holdStill(findOpener(), () => (panel.hidden = true), history.state?.top);
   drawn = location.hash;
   if (target) {
     for (let fold = target; (fold = fold?.closest("details")); fold = fold.parentElement) fold.open = true;
     target.scrollIntoView();
-  } else if (wasOpen) focusOpener();
+  } else if (wasOpen) findOpener()?.focus({ preventScroll: true });
 }
 
-/** Gives a function that puts the keyboard back where it is now, even if that was drawn anew. */
-function noteFocus() {
-  const control = document.activeElement;
-  const [href, section] = [control.getAttribute("href"), control.closest("main section[id]")?.id];
+/**
+ * Gives a function that finds the control that has the keyboard now, even if that was drawn anew.
+ * With no such control, as after a reload, it finds a link to `fragment`.
+ */
+function noteControl(fragment) {
+  const control = document.activeElement === document.body ? null : document.activeElement;
+  const [href, section] = [control ? control.getAttribute("href") : fragment, control?.closest("main section[id]")?.id];
   const successor = () =>
     controlsOf(byId(section) ?? document.querySelector("main")).find((own) => href && own.getAttribute("href") === href);
-  return () => (control.isConnected ? control : successor())?.focus({ preventScroll: true });
+  return () => (control?.isConnected ? control : successor());
+}
+
+/** Gives a function that puts the keyboard back where it is now. */
+function noteFocus() {
+  const find = noteControl();
+  return () => find()?.focus({ preventScroll: true });
 }
 
 function closePanel() {

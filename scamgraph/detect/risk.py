@@ -24,6 +24,11 @@ def risk_profile(history: pl.DataFrame, address: str) -> RiskProfile | None:
         return None
     return RiskProfile(
         {each.name: float(each.values[0]) for each in features},
-        {each.phrase: each.unit.show(each.values[0]) for each in features},
+        {each.phrase: each.unit.show(_without_noise(each.values[0])) for each in features},
         ADDRESS_TYPES[int(index)],
     )
+
+
+def _without_noise(value: float) -> float:
+    """Balances are summed as floats, so an emptied account's may be a hair above or below 0."""
+    return value if abs(value) >= 1e-9 else 0.0

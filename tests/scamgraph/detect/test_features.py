@@ -93,6 +93,11 @@ def test_address_types(rows, expected):
     assert risk_profile(transfers(*rows), "me").address_type == expected
 
 
+def test_an_emptied_account_is_shown_with_no_balance():
+    rows = ("ann", "me", 0.1, 0), ("bob", "me", 0.2, 9), ("me", "cat", 0.3, 99)
+    assert risk_profile(transfers(*rows), "me").described["final balance"] == "0 ETH"
+
+
 def test_an_account_without_payments_has_no_profile_and_null_features():
     assert risk_profile(transfers(*STORY), "nobody") is None
     found = account_features(transfers(), ["nobody"])

@@ -36,7 +36,7 @@ def load_named(name: str) -> Labelled:
 
 def load_blind_wallets() -> tuple[Labelled, dict[str, str]]:
     """The blinded copy of `wallets`, and the real address of each of its accounts."""
-    spec = importlib.util.spec_from_labels_location("blind", SHARED / "tools" / "blind.py")
+    spec = importlib.util.spec_from_file_location("blind", SHARED / "tools" / "blind.py")
     tool = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(tool)
     real = pl.read_csv(CHAIN / "wallets-labels.csv")

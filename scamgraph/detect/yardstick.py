@@ -3,6 +3,9 @@
 An ordinary account that is like n of them outscores all but k - 1 with a chance of at most
 k / (n + 1). This is conformal prediction, within each era. Where an era has controls enough,
 it is within each band of sizes too.
+
+That holds on average over draws of controls, and one draw can lack every hard case. So a score
+must also be strong evidence in itself.
 """
 
 import math
@@ -30,6 +33,7 @@ class Yardstick:
     active_at: Array
     payments: Array
     era_end: Array  # one time: the end of the scams' era
+    scam_odds: Array  # one number: the scams in training for each ordinary account
 
     @classmethod
     def fit(cls, accounts: Accounts, labels: Array, held_out: Array) -> "Yardstick":
@@ -37,7 +41,8 @@ class Yardstick:
         # Whole days, so that the file does not point to a control's transaction.
         days = accounts.active_at[rows] // DAY * DAY
         era_end = np.array(end_of_era(accounts.active_at[labels == 1]))
-        return cls(held_out[rows], days, accounts.payments[rows], era_end)
+        scam_odds = np.array(labels.sum() / (labels == 0).sum())
+        return cls(held_out[rows], days, accounts.payments[rows], era_end, scam_odds)
 
     def arrays(self) -> dict[str, Array]:
         return dict(vars(self))
@@ -71,7 +76,8 @@ class Yardstick:
         for each in (0, 1):
             sizes = accounts.payments[era == each]
             limit[era == each] = _limits(own[eras == each], payments[eras == each], sizes, rate)
-        high = likely & (scores > limit)
+        odds = self.scam_odds * _least_evidence(rate)
+        high = likely & (scores > limit) & (scores >= odds / (1 + odds))
 
         addresses, doubts = accounts.addresses, {}
         judged = accounts.payments >= LEAST_PAYMENTS
@@ -110,6 +116,14 @@ def percent(rate: float) -> str:
 
 def _needed(rate: float) -> int:
     return math.ceil(1 / rate - 1e-9) - 1
+
+
+def _least_evidence(rate: float) -> float:
+    """The factor by which a score must raise the odds of a scam: 8 at 1%, and 2.5 at 5%.
+
+    It is the most that a p-value of `rate` can stand for (the Vovk-Sellke bound).
+    """
+    return -1 / (math.e * rate * math.log(rate))
 
 
 def _limits(scores: Array, payments: Array, sizes: Array, rate: float) -> Array:

@@ -30,13 +30,22 @@ def judge(yardstick, scores, active_at=START, payments=8, rate=0.01):
     return yardstick.judge(accounts, np.array(scores), np.ones(size, bool), rate)
 
 
-def yardstick_of(scores, active_at=START, payments=8):
+def yardstick_of(scores, active_at=START, payments=8, scam_odds=0.001):
     columns = (np.broadcast_to(each, len(scores)) for each in (active_at, payments))
-    return Yardstick(np.array(scores), *columns, np.array(START + 200 * DAY))
+    return Yardstick(np.array(scores), *columns, np.array(START + 200 * DAY), np.array(scam_odds))
 
 
 def test_of_199_controls_the_second_highest_is_the_limit():
     flagged, doubts = judge(yardstick_of(np.arange(199) / 200), [0.985, 0.9851])
+    assert (flagged.tolist(), doubts) == ([False, True], {})
+
+
+@pytest.mark.parametrize(
+    ("scam_odds", "rate", "least"), [(1, 0.01, 0.889), (0.125, 0.01, 0.5), (1, 0.05, 0.711)]
+)
+def test_outscoring_easy_controls_is_not_enough(scam_odds, rate, least):
+    easy = yardstick_of(np.full(199, 0.1), scam_odds=scam_odds)
+    flagged, doubts = judge(easy, [least - 0.002, least + 0.002], rate=rate)
     assert (flagged.tolist(), doubts) == ([False, True], {})
 
 

@@ -112,8 +112,7 @@ def load_bundle(store: Store, path: Path) -> Bundle:
                 f"{path} is of {chain.title}, and this database is for {held.title}. "
                 f"Pass --chain {chain.name}."
             )
-        if bundle.tables.keys() - CARRIED.keys():
-            raise ValueError("a table that no bundle has")
+        _require_intact(archive, bundle)
         fill_tables(db, archive, bundle, tables := _carried(db))
         _require_sound(db, bundle, tables)
     store.claim_chain(bundle.chain_id, str(path))
@@ -131,6 +130,16 @@ def _require_modest(archive: zipfile.ZipFile, what: str) -> None:
         raise InputError(f"{what} unpacks to over {MOST_BYTES >> 30} GiB, the most for a bundle.")
     if size > max(_TOO_SMALL_TO_MATTER, MOST_SHRINKING * packed):
         raise InputError(f"{what} unpacks to over {MOST_SHRINKING} times its size; no bundle does.")
+
+
+def _require_intact(archive: zipfile.ZipFile, bundle: Bundle) -> None:
+    """Raises ValueError before Postgres is given a damaged row."""
+    if bundle.tables.keys() - CARRIED.keys():
+        raise ValueError("a table that no bundle has")
+    if bundle.revision == REVISION and CARRIED.keys() - bundle.tables.keys():
+        raise ValueError("a table is missing")
+    if archive.testzip():
+        raise ValueError("a wrong checksum")
 
 
 def _require_sound(db: Connection, bundle: Bundle, tables: Sequence[Table]) -> None:

@@ -1,12 +1,12 @@
 """Labels and feature columns that the user brings: a file, a data frame or a dict."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ingest.address import to_hex
@@ -23,6 +23,7 @@ Row = tuple[str, dict[str, str]]  # an address, and its other cells as text
 
 _NOT_FEATURES = {column_key(name) for name in ("label", "label_date", "split", "crew")}
 _OF_COLLECTION = {"hop", "role", "votes", "history", "complete"}
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,16 @@ class LabelSet:
 
 
 def read_labels(labels: Table, chain_id: int | None) -> LabelSet:
-    name = "the given labels"
+    name = Path(labels).name if isinstance(labels, str | Path) else "the given labels"
     if isinstance(labels, Mapping):
         return LabelSet(name, _classes(labels.items()))
-    if isinstance(labels, str | Path):
+    if _is_text_file(labels):
         file = read_address_file(labels, chain_id=chain_id)
-        name, classes, rows = Path(labels).name, read_classes(file), list(_file_rows(file))
+        classes, rows = read_classes(file), list(_file_rows(file))
     else:
         rows = list(_frame_rows(labels))
         if rows and "label" not in rows[0][1]:
-            raise InputError("The frame of labels needs the columns address and label.")
+            raise InputError("The table of labels needs the columns address and label.")
         classes = _classes((address, cells["label"]) for address, cells in rows)
 
     def column(key: str) -> dict[str, str]:
@@ -58,10 +59,9 @@ def read_labels(labels: Table, chain_id: int | None) -> LabelSet:
 def read_features(features: Table, addresses: list[str], chain_id: int | None) -> pl.DataFrame:
     """A row of numbers for each of the addresses, in their order."""
     rows: dict[str, dict[str, str]] = {}
-    is_file = isinstance(features, str | Path)
     given = (
         _file_rows(read_address_file(features, chain_id=chain_id))
-        if is_file
+        if _is_text_file(features)
         else _frame_rows(features)
     )
     for address, cells in given:
@@ -97,6 +97,10 @@ def parse_day(given: str | date, name: str) -> date:
     return datetime.fromtimestamp(seconds, UTC).date()
 
 
+def _is_text_file(table: Table) -> bool:
+    return isinstance(table, str | Path) and Path(table).suffix.lower() != ".parquet"
+
+
 def _file_rows(file: AddressFile) -> Iterator[Row]:
     file.require_clean()
     keys = {n: column_key(name) for n, name in enumerate(file.sheet.header) if n != file.column}
@@ -105,11 +109,25 @@ def _file_rows(file: AddressFile) -> Iterator[Row]:
 
 
 def _frame_rows(table: Table) -> Iterator[Row]:
+    if isinstance(table, str | Path):
+        table = _read_parquet(Path(table).expanduser())
+    elif isinstance(table, pl.LazyFrame):
+        table = table.collect()
     columns = {column_key(str(name)): table[name] for name in getattr(table, "columns", ())}
     if "address" not in columns:
-        raise InputError("Give a file, or a data frame that has a column called address.")
+        raise InputError("Give a file or a data frame that has a column called address.")
     for address, *cells in zip(columns.pop("address"), *columns.values(), strict=True):
         yield to_hex(_address(address)), dict(zip(columns, map(_text, cells), strict=True))
+
+
+def _read_parquet(path: Path) -> pl.DataFrame:
+    try:
+        with path.open("rb") as file:
+            return pl.read_parquet(file)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except pl.exceptions.PolarsError:
+        raise InputError(f"{path} is damaged, or is not a Parquet file.") from None
 
 
 def _classes(pairs: Iterable[tuple[object, object]]) -> dict[bytes, int]:
@@ -141,7 +159,9 @@ def _number(text: str, column: str) -> float | None:
     try:
         number = float({"true": "1", "false": "0"}.get(text.lower(), text)) if text else None
     except ValueError:
-        number = math.inf
-    if number is not None and math.isinf(number):
-        raise InputError(f"The extra feature {column} holds {quoted(text)}, which is no number.")
+        number = np.inf
+    if number is not None and abs(number) > _LARGEST:
+        raise InputError(
+            f"The extra feature {column} holds {quoted(text)}, which is no number, or too large."
+        )
     return number

@@ -31,24 +31,30 @@ class Estimator:
     def fit(self, accounts: Accounts, labels: Array) -> Array:
         rows, held_out = _rows(accounts), np.empty(len(labels))
         for train, test in random_folds(labels, CALIBRATION_FOLDS, self.seed):
-            fitted = clone(self._unfitted).fit(rows[train], labels[train])
-            held_out[test] = _scores(fitted, rows[test])
-        self._fitted = clone(self._unfitted).fit(rows, labels)
+            self._learn(rows[train], labels[train])
+            held_out[test] = self._scores(rows[test])
+        self._learn(rows, labels)
         return held_out
 
     def predict(self, accounts: Accounts) -> Array:
-        return _scores(self._fitted, _rows(accounts))
+        return self._scores(_rows(accounts))
+
+    def _learn(self, rows: Array, labels: Array) -> None:
+        try:
+            self._fitted = clone(self._unfitted).fit(rows, labels)
+        except ValueError as error:
+            raise InputError(f"{self.kind} cannot learn from these features: {error}") from error
+
+    def _scores(self, rows: Array) -> Array:
+        if hasattr(self._fitted, "predict_proba"):
+            scores = np.asarray(self._fitted.predict_proba(rows))[..., 1:]
+        else:
+            scores = expit(squash(self._fitted.decision_function(rows)))
+        if scores.size != len(rows) or np.isnan(scores).any():
+            raise InputError(f"{self.kind} cannot give scores: each account needs one number.")
+        return scores.ravel().astype(np.float64)
 
 
 def _rows(accounts: Accounts) -> Array:
     """Most estimators refuse NaN, so a feature that does not apply is 0."""
     return np.nan_to_num(accounts.matrix([*BEHAVIOUR, *accounts.extra]))
-
-
-def _scores(fitted: Any, rows: Array) -> Array:
-    scores: Array
-    if hasattr(fitted, "predict_proba"):
-        scores = fitted.predict_proba(rows)[:, 1]
-    else:
-        scores = expit(squash(fitted.decision_function(rows)))
-    return scores.astype(np.float64)

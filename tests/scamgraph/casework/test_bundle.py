@@ -155,6 +155,7 @@ def test_bad_bundles_get_one_message_and_store_nothing(saved, empty, tmp_path, m
         (saying(chain_id=8453), "Pass --chain base"),
         (saying(graph="another"), "is damaged"),
         (saying(version="\x1b[2J"), "is damaged"),
+        (saying(tables={n: t for n, t in contents["tables"].items() if n != "prices"}), "damaged"),
         (with_table("runs", ["id"]), "is damaged"),
         (with_table("prices", ["usd\") FROM PROGRAM 'true' --"]), "is damaged"),
         (with_table("prices", []), "is damaged"),

@@ -3,7 +3,10 @@ import json
 import polars as pl
 import pytest
 from matplotlib.image import imread
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from ingest.errors import InputError
 from tests.scamgraph.detect.made_up import address, population, write_files
@@ -85,6 +88,7 @@ def test_labels_may_be_a_file_a_frame_or_a_dict(imported):
         (lambda rows: rows.head(70), "lack 10 of the labelled"),
         (lambda rows: rows.with_columns(hop=1), "hop tells how an account was collected"),
         (lambda rows: rows.with_columns(tip=pl.lit("much")), "tip holds 'much'"),
+        (lambda rows: rows.with_columns(tip=1e60), "too large"),
         (lambda rows: rows.drop("tip"), "no column beside"),
         (lambda rows: rows.drop("address"), "column called address"),
     ],
@@ -95,6 +99,23 @@ def test_bad_extra_features_get_a_message_and_leave_no_file(imported, tmp_path, 
     with pytest.raises(InputError, match=message):
         workspace.detection.evaluate(labels, features=extra, out=tmp_path / "out")
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_labels_and_features_may_be_parquet_such_as_embed_writes(imported, tmp_path):
+    workspace, labels = imported
+    files = {"labels": tmp_path / "labels.parquet", "features": tmp_path / "vectors.parquet"}
+    pl.read_csv(labels).write_parquet(files["labels"])
+    vectors = workspace.detection.embed(files["features"])
+
+    def scores(**given):
+        model = make_pipeline(StandardScaler(), LogisticRegression())
+        return workspace.detection.evaluate(model=model, folds=2, **given).scores
+
+    assert scores(**files).equals(scores(labels=labels, features=vectors.lazy()))
+    assert not scores(**files).equals(scores(labels=labels))
+    files["features"].write_text("address,v0")
+    with pytest.raises(InputError, match="not a Parquet file"):
+        scores(**files)
 
 
 def test_labels_are_taken_as_of_a_date(imported):

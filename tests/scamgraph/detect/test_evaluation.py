@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression
+from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -125,6 +126,8 @@ def test_a_class_in_a_narrow_band_of_dates_is_found():
         ({"folds": 6, "split": Split("time")}, "between 2 and 5"),
         ({"false_alarms": 0.01}, "takes 99 held-out ordinary accounts"),
         ({"model": LinearRegression()}, "LinearRegression cannot give scores"),
+        ({"model": GaussianMixture(covariance_type="spherical")}, "Mixture cannot give scores"),
+        ({"model": LinearSVC(C=-1)}, "LinearSVC cannot learn from these features: The 'C'"),
         ({"model": LinearSVC}, "scikit-learn estimator such as"),
         ({"scam_share": 1.5}, "--scam-share"),
         ({"model": "oracle"}, "choose from default, aparecium"),

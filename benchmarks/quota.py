@@ -9,17 +9,19 @@ it.
 The calls are the client's own count. The times are not measured: they are computed from the calls,
 at 2 a second and 10,000 a day.
 
-The last figure is for a comparison with BlockchainSpider, which no package registry has: the calls
-to find Upbit's mules on the plain replay, with normal transfers only.
+The last figure is for a comparison with BlockchainSpider, which no package registry has. It is the
+share of Upbit's mules found in half of the calls that it needed for 95% or more: on the plain
+replay, with normal transfers only.
 """
 
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import polars as pl
 
-from benchmarks.harness import Scratch, scamgraph, scratch
+from benchmarks.harness import Scratch, in_new_process, scamgraph, scratch
 from benchmarks.replay import CHAIN, EVERYTHING, LABELS, RONIN, UPBIT, Replay, replay
 from ingest.transfer import DAY
 from scamgraph import Graph, Workspace
@@ -27,6 +29,7 @@ from scamgraph import Graph, Workspace
 CASES = {"upbit": UPBIT, "ronin": RONIN, "consensus": None}
 CALLS_A_SECOND, CALLS_A_DAY = 2, 10_000
 FIRST_BUDGET, GROWTH = 40, 0.25
+SPIDERS_CALLS = 4_131  # by its breadth-first search, the one strategy that found 95%
 
 Milestone = Callable[[Graph], bool]
 
@@ -42,10 +45,10 @@ def has_outcomes(graph: Graph, complete: Graph) -> bool:
     return agreed >= 0.9 * complete.summary.left_usd
 
 
-def has_mules(graph: Graph) -> bool:
+def share_of_mules(graph: Graph) -> float:
     mules = set((CHAIN / "upbit-mules.txt").read_text().lower().split())
     reached = {UPBIT, *graph.edges().filter(pl.col("traced") > 0)["target"]}
-    return len(mules & reached) >= 0.95 * len(mules)
+    return len(mules & reached) / len(mules)
 
 
 @contextmanager
@@ -56,11 +59,11 @@ def empty_workspace(place: Scratch, server: Replay) -> Iterator[Workspace]:
 
 
 def calls_until(
-    milestones: dict[str, Milestone], workspace: Workspace, seed: str | None, **options: object
+    milestones: dict[str, Milestone], workspace: Workspace, seed: str | None
 ) -> dict[str, int]:
     calls, reached = 0, {}
     while waiting := milestones.keys() - reached.keys():
-        graph = workspace.crawl(seed, max_calls=max(int(calls * GROWTH), FIRST_BUDGET), **options)
+        graph = workspace.crawl(seed, max_calls=max(int(calls * GROWTH), FIRST_BUDGET))
         calls += graph.calls
         reached |= {name: calls for name in sorted(waiting) if milestones[name](graph)}
         if graph.complete and len(reached) < len(milestones):
@@ -72,7 +75,8 @@ def crawl_whole(place: Scratch, crowd: Replay, case: str) -> tuple[Graph, int, f
     """By the command, so that the peak of memory is its own. Also gives its calls and megabytes."""
     url, seeds = place.new_database(), filter(None, [CASES[case]])
     words = "crawl", "--seeds", *seeds, "--json", "--explorer", crowd.url, "--mirror", LABELS
-    _, megabytes, output = scamgraph(url, *words, SCAMGRAPH_PRICE_URL=crowd.prices)
+    command = partial(scamgraph, url, *words, SCAMGRAPH_PRICE_URL=crowd.prices)
+    _, megabytes, output = in_new_process(command)  # a child would inherit this one's peak
     with Workspace(database_url=url) as workspace:
         return workspace.graph(), json.loads(output)["calls"], megabytes
 
@@ -81,7 +85,7 @@ def measure(place: Scratch, crowd: Replay, case: str) -> dict[str, float]:
     whole, whole_calls, megabytes = crawl_whole(place, crowd, case)
     milestones: dict[str, Milestone] = {"90_percent": lambda graph: has_outcomes(graph, whole)}
     if case == "upbit":
-        milestones["mules"] = has_mules
+        milestones["mules"] = lambda graph: share_of_mules(graph) >= 0.95
     with empty_workspace(place, crowd) as workspace:
         calls = {"complete": whole_calls} | calls_until(milestones, workspace, CASES[case])
     figures = {f"crowd_{case}_mb": megabytes}
@@ -93,9 +97,8 @@ def measure(place: Scratch, crowd: Replay, case: str) -> dict[str, float]:
 
 def replay_mules(place: Scratch, plain: Replay) -> dict[str, float]:
     with empty_workspace(place, plain) as workspace:
-        return calls_until(
-            {"replay_upbit_mules_calls": has_mules}, workspace, UPBIT, kinds="normal"
-        )
+        graph = workspace.crawl(UPBIT, kinds="normal", max_calls=SPIDERS_CALLS // 2)
+        return {"replay_upbit_mules_at_half_of_spiders_calls": share_of_mules(graph)}
 
 
 def run() -> dict[str, float]:

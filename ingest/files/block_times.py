@@ -104,8 +104,8 @@ class Clock:
     def _fits(self, block: int, timestamp: int) -> bool:
         if not self._blocks or block < self._blocks[0]:
             return not self._blocks or timestamp <= self._times[0]
-        # Mining was irregular. Since then, only missed slots add up.
-        slack = 14 * _DAY if self._chain.id == 1 and block < _MERGE else 2 * _DAY
+        # Mining was irregular, and datasets guess its pace. Since then, only missed slots add up.
+        slack = 60 * _DAY if self._chain.id == 1 and block < _MERGE else 2 * _DAY
         estimate = self.estimate_time(block)
         drift = max(estimate - self._times[-1], 0) // 100 if self._chain.id == 1 else 0
         return -slack - drift <= timestamp - estimate <= slack + 3 * drift

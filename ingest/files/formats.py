@@ -63,7 +63,7 @@ EDGES = Format("edge list", "", unit=None)
 
 FORMATS = (
     *COMPANIONS,
-    Format("scamgraph edges", "source target value asset traced kind",
+    Format("scamgraph edges", "source target value asset amount kind txhash",
            ignores="amount symbol", traits="trusted"),
     # What a reply lists inside a transaction; `replies` gives such rows this column.
     Format("token transfers within a reply", "withintoken", TOKEN,

@@ -26,6 +26,10 @@ def test_rows_of_another_chain_are_refused(store, load, stored, row, message):
     assert (stored(), store.chain_id()) == ([], None)
 
 
+def test_a_dataset_that_guessed_the_pace_of_mining_is_read(load):
+    assert load(table(edge(block=7_729_527, date="2019-04-22"))).added == 1
+
+
 def test_a_test_chain_s_rows_are_pointed_out_and_never_join_real_ones(load):
     assert "test chain" in load(table(edge())).files[0].notes[0]
     load(WRITERS["api"].write([paid()]))

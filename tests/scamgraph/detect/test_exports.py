@@ -100,6 +100,12 @@ def test_every_format_has_the_same_split(crawled, tmp_path):
         crawled.graph().export(out, training=False, split="time")
 
 
+def test_a_training_set_can_be_imported(crawled, world, new_database, tmp_path):
+    counts = crawled.export(tmp_path / "set", training=True).manifest["counts"]
+    result = world.workspace(database_url=new_database()).import_files(tmp_path / "set")
+    assert result.added == counts["edges"] > 0
+
+
 def test_seeds_whose_money_meets_two_hops_on_are_on_one_side(world, tmp_path):
     tell(
         world, [pay(600_000 * (n + 1) + 500, f"scam{n} mule", "boss", CENT * 5) for n in (0, 5, 9)]

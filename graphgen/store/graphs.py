@@ -35,6 +35,8 @@ from ingest.store.coverage import Tip
 from ingest.store.database import driver
 from ingest.transfer import Transfer
 
+_CONTENTS = (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes)
+_LARGE_EDGES = 512
 _NEW_ID = select(func.nextval(func.pg_get_serial_sequence("graphs", "id")))
 
 
@@ -120,6 +122,7 @@ def save_graph(
     assets: list[bytes],
     quiet_through: int | None,
 ) -> StoredGraph:
+    _tell_planner(db, summary, find_graph(db, name))
     is_past_quiet = not summary.incomplete_addresses and tip.number >= (quiet_through or 0)
     values = _bounds(scope, tip) | {
         "options": spec.options.model_dump(mode="json"),
@@ -147,7 +150,7 @@ def remove_graph(db: Connection, graph: StoredGraph) -> None:
     """With its drafts. Its transfers stay in the store."""
     for draft in filter(None, (find_graph(db, graph.name + s) for s in (REFRESHING, UNFINISHED))):
         remove_graph(db, draft)
-    for table in (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes):
+    for table in _CONTENTS:
         db.execute(delete(table).where(table.c.graph_id == graph.id))
     db.execute(delete(graphs).where(graphs.c.id == graph.id))
     set_seal(db, graph.name, None)
@@ -170,6 +173,13 @@ def stalest_moment(db: Connection, graph: StoredGraph) -> datetime | None:
     query = select(node.whole_at).where(node.graph_id == graph.id, ~node.complete)
     moment: datetime | None = db.scalar(query.order_by(node.whole_at.nulls_first()).limit(1))
     return moment
+
+
+def _tell_planner(db: Connection, summary: Summary, before: StoredGraph | None) -> None:
+    """Postgres takes a graph that its statistics lack for one row, and joins each with each."""
+    size_before = before.summary.edges if before else 0
+    if summary.edges >= _LARGE_EDGES and summary.edges.bit_length() > size_before.bit_length():
+        driver(db).execute(f"ANALYZE {', '.join(f'{t.name} (graph_id)' for t in _CONTENTS)}")
 
 
 def _last_whole(db: Connection, graph: StoredGraph) -> dict[bytes, datetime | None]:

@@ -101,7 +101,8 @@ def test_every_format_has_the_same_split(crawled, tmp_path):
 
 
 def test_a_training_set_can_be_imported(crawled, world, new_database, tmp_path):
-    counts = crawled.export(tmp_path / "set", training=True).manifest["counts"]
+    crawled.detection.controls(per_seed=1)
+    counts = crawled.graph().export(tmp_path / "set", training=True).manifest["counts"]
     result = world.workspace(database_url=new_database()).import_files(tmp_path / "set")
     assert result.added == counts["edges"] > 0
 

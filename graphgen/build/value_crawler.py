@@ -16,9 +16,12 @@ from ingest.providers.explorer.client import BALANCES_PER_CALL
 from ingest.store.balances import date_balances, has_undated_balances, save_balances
 from ingest.store.coverage import Span
 
+# An address may bring a few thousand rows, so loads grow only for as long as histories are short.
+_SMALL_LOAD, _LARGE_LOAD, _FEW_ROWS = 50, 400, 5_000
+
 
 class ValueCrawler(Crawler[Wish]):
-    largest_load = 50  # addresses; each may bring a few thousand rows
+    largest_load = _SMALL_LOAD
 
     def __init__(self, crawl: Crawl, expansion: ValueExpansion) -> None:
         super().__init__(crawl)
@@ -90,7 +93,10 @@ class ValueCrawler(Crawler[Wish]):
     async def _take_in(self, wishes: list[Wish]) -> None:
         crawl, expansion = self.crawl, self._expansion
         answers = await asyncio.to_thread(self._reader.read, wishes, crawl.can_fetch)
-        await crawl.pricing.cover(chain(*(each.rows.transfers for each in answers if each.rows)))
+        histories = [answer.rows.transfers for answer in answers if answer.rows]
+        doubled = 2 * len(histories) if sum(map(len, histories)) < _FEW_ROWS else 0
+        self.largest_load = min(max(doubled, _SMALL_LOAD), _LARGE_LOAD)
+        await crawl.pricing.cover(chain(*histories))
         for wish, answer in zip(wishes, answers, strict=True):
             if answer.rows:
                 self._lacking[wish if isinstance(wish, Window) else wish.address] = answer.spans

@@ -33,6 +33,7 @@ class Funding:
     def __init__(self, lookup: Lookup, rule: str) -> None:
         self._lookup, self._rule = lookup, rule
         self._account = lru_cache(100_000)(self._read_account)
+        self._traced = lru_cache(100_000)(self._read_traced)
 
     def path(self, move: Move, known: Container[int] = ()) -> Route | None:
         """Back from a transfer to a seed, each time by the transfer that paid for most of it.
@@ -68,11 +69,14 @@ class Funding:
                     continue
                 if move.sender in seeds:
                     found.setdefault(move.sender, route.copy())
-                # Money that passes through a second seed stays the first one's.
-                earlier = _before(self._account(move.sender).received, move.step)
-                alike = [step for step in earlier if step.asset == move.step.asset]
-                choices.append(_into(move.sender, alike))
+                choices.append(self._paid_to_seed(move))
         return found
+
+    def _paid_to_seed(self, payment: Move) -> Iterator[Move]:
+        """Money that passes through a second seed stays the first one's."""
+        own = payment.step
+        earlier = _before(self._traced(payment.sender, False), own)
+        yield from _into(payment.sender, (step for step in earlier if step.asset == own.asset))
 
     def funders(self, move: Move) -> Iterator[Move]:
         """The one that gave most comes first."""
@@ -112,11 +116,10 @@ class Funding:
                 return
 
     def _read_account(self, node: Hashable) -> "_Account":
-        received, sent = (
-            sorted(takewhile(lambda step: step.traced, self._lookup(node, forward, 0)))
-            for forward in (False, True)
-        )
-        return _Account(received, sent, self._rule)
+        return _Account(self._traced(node, False), self._traced(node, True), self._rule)
+
+    def _read_traced(self, node: Hashable, forward: bool) -> list[Step]:
+        return sorted(takewhile(lambda step: step.traced, self._lookup(node, forward, 0)))
 
 
 class _Account:

@@ -100,9 +100,11 @@ def test_every_format_has_the_same_split(crawled, tmp_path):
         crawled.graph().export(out, training=False, split="time")
 
 
-def test_a_training_set_can_be_imported(crawled, world, new_database, tmp_path):
-    crawled.detection.controls(per_seed=1)
-    counts = crawled.graph().export(tmp_path / "set", training=True).manifest["counts"]
+def test_a_training_set_can_be_imported(world, new_database, tmp_path):
+    lay_twins(world)
+    graph = world.workspace().crawl(min_sources=1, max_hops=1, kinds="normal")
+    graph = world.add_controls(graph, *(f"c{n}" for n in range(EACH)))
+    counts = graph.export(tmp_path / "set", training=True).manifest["counts"]
     result = world.workspace(database_url=new_database()).import_files(tmp_path / "set")
     assert result.added == counts["edges"] > 0
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from graphgen.build.crawler import Crawl, Crawler
@@ -11,6 +12,7 @@ from ingest.address import to_hex
 from ingest.fetch.checks import Checked, check_histories
 from ingest.fetch.source import Source
 from ingest.store.balances import load_balances
+from ingest.store.coverage import EVERYONE
 from ingest.store.verdicts import State
 
 _NAMED = 1_000
@@ -52,7 +54,8 @@ class Checking:
             for address in self._rests_on - crawler.incomplete.keys()
         }
         # With its calls spent on a graph that is incomplete anyway, the checks wait for the resume.
-        source = crawl.source if crawl.can_fetch or not crawler.incomplete else None
+        is_due = crawl.can_fetch or not crawler.incomplete
+        source = crawl.source if is_due and not _is_from_whole_blocks(crawl, ranges) else None
         # What has failed in this run is not tried again, unless it has gained a row since.
         failed = await _check(crawl, None, _only(ranges, self._found.doubted))
         unfinished = _only(self._found.unfinished, ranges)
@@ -61,6 +64,13 @@ class Checking:
         found.verdicts |= failed.verdicts
         found.unfinished |= unfinished
         return bool(found.changed)
+
+
+def _is_from_whole_blocks(crawl: Crawl, ranges: Mapping[bytes, tuple[int, int]]) -> bool:
+    """Those were held against their own lists of transactions, and no index stood in between."""
+    scope = replace(crawl.scope, first=min((first for first, _ in ranges.values()), default=0))
+    with crawl.store.transaction() as db:
+        return not scope.gaps(db, [EVERYONE], crawl.tip)
 
 
 async def _check(

@@ -170,3 +170,11 @@ def test_quiet_blocks_only_move_a_graphs_end(open_workspace, anvil, gateway, str
         fresh = open_workspace(rpc=url).crawl(thief, strategy=strategy)
         assert ("Tracing" in stages, refreshed.graph.end_block) == (is_traced, fresh.end_block)
         assert tables(refreshed.graph) == tables(fresh)
+
+
+def test_a_graph_of_backfilled_blocks_asks_about_no_address(open_workspace, story, gateway):
+    workspace = open_workspace(rpc=gateway(hide=ROUTES["callTracer"]).url)
+    workspace.backfill(0)
+    graph = crawl(workspace, story)
+    assert graph.complete and graph.summary.checks.unchecked > 3
+    assert graph.summary.checks.checked == 0

@@ -21,20 +21,21 @@ def start_up() -> dict[str, float]:
 def commands(place, explorer: str, size: str) -> dict[str, float]:
     url, folder, seconds = place.new_database(), place.folder / size, {}
     folder.mkdir()
+    provider = {"SCAMGRAPH_EXPLORER": explorer, "SCAMGRAPH_NO_SYNC": "1"}
 
     def timed(name: str, *words: object) -> str:
-        seconds[f"{size}_{name}_seconds"], _, output = scamgraph(url, *words)
+        seconds[f"{size}_{name}_seconds"], _, output = scamgraph(url, *words, **provider)
         return output
 
     timed("labels_sync", "labels", "sync", "--mirror", LABELS)
     seeds = [seed["address"] for seed in json.loads(timed("seeds", "seeds", "--json"))]
-    online, model = ("--explorer", explorer, "--no-sync"), folder / "model"
+    model = folder / "model"
     which = (*seeds[:SMALL_SEEDS], "--max-hops=2") if size == "small" else ()
     which += ("--strategy=flow",)
-    timed("crawl", "crawl", "--seeds", *which, *online)
-    timed("crawl_again", "crawl", "--seeds", *which, *online)
-    timed("refresh", "refresh", *online)
-    timed("controls", "controls", *online)
+    timed("crawl", "crawl", "--seeds", *which)
+    timed("crawl_again", "crawl", "--seeds", *which)
+    timed("refresh", "refresh")
+    timed("controls", "controls")
     for kind in ("csv", "parquet", "edgelist", "graphml", "pyg"):
         timed(f"export_{kind}", "export", "--format", kind, "--out", folder / kind)
     timed("report", "report", "--out", folder / "report.html")

@@ -56,7 +56,7 @@ def measure(trace_style: str, folder: Path, database_url: str) -> dict[str, floa
     news = refreshed.news
     found = before.complete, refreshed.graph.complete, news.addresses_added, news.edge_change
     if found != (True, True, NEW_ADDRESSES, NEW_BLOCKS + NEW_ADDRESSES):
-        raise RuntimeError(f"the refresh is wrong: {found}")
+        raise RuntimeError(f"the refresh is wrong: {found}, {refreshed.problems}")
     calls = sum(tally["calls"].values())
     return {
         "calls_vs_by_address": calls / CALLS_BY_ADDRESS,

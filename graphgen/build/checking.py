@@ -16,6 +16,7 @@ from ingest.store.coverage import EVERYONE
 from ingest.store.verdicts import State
 
 _NAMED = 1_000
+_REFRESHED_BLOCKS = 100_000
 
 T = TypeVar("T")
 
@@ -54,8 +55,9 @@ class Checking:
             for address in self._rests_on - crawler.incomplete.keys()
         }
         # With its calls spent on a graph that is incomplete anyway, the checks wait for the resume.
-        is_due = crawl.can_fetch or not crawler.incomplete
-        source = crawl.source if is_due and not _is_from_whole_blocks(crawl, ranges) else None
+        source = crawl.source if crawl.can_fetch or not crawler.incomplete else None
+        if source and await _is_from_whole_blocks(crawl, source, ranges):
+            source = None
         # What has failed in this run is not tried again, unless it has gained a row since.
         failed = await _check(crawl, None, _only(ranges, self._found.doubted))
         unfinished = _only(self._found.unfinished, ranges)
@@ -66,11 +68,20 @@ class Checking:
         return bool(found.changed)
 
 
-def _is_from_whole_blocks(crawl: Crawl, ranges: Mapping[bytes, tuple[int, int]]) -> bool:
-    """Those were held against their own lists of transactions, and no index stood in between."""
+async def _is_from_whole_blocks(
+    crawl: Crawl, source: Source, ranges: Mapping[bytes, tuple[int, int]]
+) -> bool:
+    """Those were held against their own lists of transactions, and no index stood in between.
+
+    A refresh reads the newest blocks whole too, but may keep only the graph's part of them.
+    """
     scope = replace(crawl.scope, first=min((first for first, _ in ranges.values()), default=0))
     with crawl.store.transaction() as db:
-        return not scope.gaps(db, [EVERYONE], crawl.tip)
+        gaps = scope.gaps(db, [EVERYONE], crawl.tip).get(EVERYONE, [])
+    newest = max(scope.first, scope.last - _REFRESHED_BLOCKS)
+    if any(gap.first <= newest for gap in gaps):
+        return False
+    return not gaps or {gap.kind for gap in gaps} <= (await source.capabilities()).scannable
 
 
 async def _check(

@@ -172,9 +172,18 @@ def test_quiet_blocks_only_move_a_graphs_end(open_workspace, anvil, gateway, str
         assert tables(refreshed.graph) == tables(fresh)
 
 
-def test_a_graph_of_backfilled_blocks_asks_about_no_address(open_workspace, story, gateway):
-    workspace = open_workspace(rpc=gateway(hide=ROUTES["callTracer"]).url)
+def test_a_graph_of_backfilled_blocks_asks_about_no_address(open_workspace, anvil, gateway):
+    thief, mule = anvil.accounts[:2]
+    anvil.send(thief, mule, ETHER)
+    anvil.mine(100)
+    asked = set()
+    url = gateway(upstream=anvil.answer, on_request=lambda call, _: asked.add(call["method"])).url
+    workspace = open_workspace(rpc=url)
     workspace.backfill(0)
-    graph = crawl(workspace, story)
-    assert graph.complete and graph.summary.checks.unchecked > 3
-    assert graph.summary.checks.checked == 0
+    before = workspace.crawl(thief).summary.edges
+    anvil.send(thief, mule, ETHER)
+    anvil.mine(3)
+    (refreshed,) = workspace.refresh().graphs
+    assert (refreshed.problems, refreshed.graph.summary.edges) == ([], before + 1)
+    assert "eth_getBlockByNumber" in asked
+    assert not asked & {"eth_getBalance", "eth_getTransactionCount"}

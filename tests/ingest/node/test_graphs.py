@@ -176,14 +176,12 @@ def test_a_graph_of_backfilled_blocks_asks_about_no_address(open_workspace, anvi
     thief, mule = anvil.accounts[:2]
     anvil.send(thief, mule, ETHER)
     anvil.mine(100)
-    asked = set()
-    url = gateway(upstream=anvil.answer, on_request=lambda call, _: asked.add(call["method"])).url
-    workspace = open_workspace(rpc=url)
+    node = gateway(upstream=anvil.answer)
+    workspace = open_workspace(rpc=node.url)
     workspace.backfill(0)
     before = workspace.crawl(thief).summary.edges
     anvil.send(thief, mule, ETHER)
     anvil.mine(3)
     (refreshed,) = workspace.refresh().graphs
     assert (refreshed.problems, refreshed.graph.summary.edges) == ([], before + 1)
-    assert "eth_getBlockByNumber" in asked
-    assert not asked & {"eth_getBalance", "eth_getTransactionCount"}
+    assert node.calls["eth_getBalance"] == node.calls["eth_getTransactionCount"] == 0

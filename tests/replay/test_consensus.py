@@ -23,6 +23,6 @@ def test_the_consensus_seeds_whole_again_and_in_pieces(open_workspace, mainnet, 
         mainnet.control(head=head + 20 * piece)
     graph.export(tmp_path / "pieces")
     assert piece >= 5
-    assert calls <= whole.calls * 1.02
+    assert calls <= whole.calls + 30 * piece  # each run opens anew, and leaves some reads half done
     for name in ("edges.csv", "nodes.csv"):
         assert (tmp_path / "pieces" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()

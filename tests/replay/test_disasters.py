@@ -18,6 +18,7 @@ def test_faults_twenty_kills_and_a_killed_postgres_change_nothing(
     clean.export(tmp_path / "clean")
     home = tmp_path / "home"
     settings = {"SCAMGRAPH_HOME": str(home), "SCAMGRAPH_LABEL_MIRROR": str(LABELS)}
+    settings["SCAMGRAPH_PRICE_URL"] = mainnet.prices
     words = ("crawl", "--seeds", UPBIT, "--kinds", "normal", "--explorer", mainnet.url)
     dice = random.Random(1)
     mainnet.control(faults=0.2)

@@ -1,6 +1,6 @@
 // Running totals of one asset over time.
 
-const TIMELINE = { height: 250, left: 58, right: 36, legend: 320, top: 10, bars: 46, bottom: 24 };
+const TIMELINE = { height: 250, left: 58, letter: 9, right: 36, legend: 320, top: 10, bars: 46, bottom: 24 };
 const LINES = {
   paid: "Paid into the seeds",
   left: "Left the seeds",
@@ -11,14 +11,16 @@ const LINES = {
 
 function drawTimeline({ timeline, symbol }, room) {
   const { times, lines, totals, relayed, is_cut: isCut } = timeline;
-  const { height, left, right, top, bars, bottom } = TIMELINE;
+  const { height, right, top, bars, bottom } = TIMELINE;
   const width = room < 2.5 * TIMELINE.legend ? room : room - TIMELINE.legend;
   const dates = times.map((seconds) => new Date(seconds * 1000));
   const names = Object.keys(LINES).filter((name) => name in lines);
   const floor = height - bottom;
-  const x = d3.scaleUtc(d3.extent(dates), [left, width - right]);
   const y = d3.scaleLinear([0, d3.max(Object.values(totals)) ?? 1], [floor - bars - 10, top]);
   y.nice(4);
+  const tickText = (tick) => d3.format(tick < 1 || tick >= 1e15 ? ".2~g" : "~s")(tick).replace("G", "B");
+  const left = Math.max(TIMELINE.left, ...y.ticks(4).map((tick) => (tickText(tick).length + 1) * TIMELINE.letter));
+  const x = d3.scaleUtc(d3.extent(dates), [left, width - right]);
   const barHeight = d3.scaleSqrt([0, d3.max(relayed) || 1], [0, bars]);
   const barWidth = x(dates[1]) - x(dates[0]);
   const line = d3.line((_, step) => x(dates[step]), y).curve(d3.curveStepAfter);
@@ -56,7 +58,7 @@ function drawTimeline({ timeline, symbol }, room) {
     },
     y.ticks(4).map((tick) => [
       svg("line", { class: "grid", x1: left, x2: width - right, y1: y(tick), y2: y(tick) }),
-      svg("text", { class: "end value", x: left - 8, y: y(tick) + 4 }, d3.format(tick < 1 || tick >= 1e15 ? ".2~g" : "~s")(tick).replace("G", "B")),
+      svg("text", { class: "end value", x: left - 8, y: y(tick) + 4 }, tickText(tick)),
     ]),
     x.ticks(Math.min(width / 170, 5)).map((tick) => [
       svg("line", { class: "grid", x1: x(tick), x2: x(tick), y1: floor, y2: floor + 5 }),

@@ -16,7 +16,7 @@ from ingest.store.coverage import EVERYONE
 from ingest.store.verdicts import State
 
 _NAMED = 1_000
-_REFRESHED_BLOCKS = 100_000
+_REFRESHED_BLOCKS = 100_000  # the most that refreshes are taken to have added to a backfill
 
 T = TypeVar("T")
 

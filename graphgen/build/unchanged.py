@@ -62,7 +62,8 @@ class Sealing:
             return None
         move_end(db, graph.id, scope, tip, replace(graph.summary, label_sources=label_sources(db)))
         versions.settle(db, require_graph(db, self.name), is_cut=False)
-        self.seal(db, moved := require_graph(db, self.name))
+        moved = require_graph(db, self.name)  # settling may have changed where it resumes
+        self.seal(db, moved)
         return moved
 
     def _is_read(self, db: Connection, graph: StoredGraph) -> bool:

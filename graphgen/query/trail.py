@@ -15,8 +15,6 @@ from graphgen.store.assets import EXACT, Asset, load_assets
 from graphgen.store.records import Node, StoredGraph
 from ingest.address import to_hex
 
-# Sums of 78-digit amounts lose nothing at this precision.
-
 
 @dataclass(frozen=True)
 class Trail:

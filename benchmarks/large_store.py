@@ -48,8 +48,12 @@ FROM (SELECT *, row_number() OVER (PARTITION BY block) AS index FROM payments) A
 """
 
 
+def address_of(graph: str, hop: int | str, number: int) -> str:
+    return "0x" + sha256(f"{graph} {hop} {number}".encode()).hexdigest()[:40]
+
+
 def seed_of(graph: str) -> str:
-    return "0x" + sha256(f"{graph} 0 0".encode()).hexdigest()[:40]
+    return address_of(graph, 0, 0)
 
 
 def fill(url: str) -> None:

@@ -3,8 +3,9 @@
 Every time is that of a new process, start-up included. `crawl --strategy flow --offline` also
 traces value and stores the graph, which the networkx script does not; both must give the same
 edges. `refresh` reads 100 new blocks from a mock node, which hold nothing of the graph;
-`refresh_news` reads 100 more, in which the seed makes one payment. The edge list export has no
-features, and the CSV export has them.
+`refresh_news` reads 100 more, in which the seed makes one payment. In each of the 100 that
+`refresh_busy` reads, another address of the graph pays: half to new addresses, and half within the
+graph. The edge list export has no features, and the CSV export has them.
 """
 
 import json
@@ -13,11 +14,18 @@ from pathlib import Path
 import psycopg
 
 from benchmarks.harness import Measured, python, query, scamgraph, scratch
-from benchmarks.large_store import CHAIN_HOPS, LAST_BLOCK, WIDTHS, fill, seed_of
+from benchmarks.large_store import CHAIN_HOPS, HOPS, LAST_BLOCK, WIDTHS, address_of, fill, seed_of
 from benchmarks.mock_node import Settings, mock_node
 from benchmarks.networkx_peer import digest
 
 NEW_BLOCKS = 100
+REFRESHES = ("refresh", "refresh_news", "refresh_busy")
+_DIGEST = """
+SELECT sum(hashtext((to_jsonb(own) - 'graph')::text)) + (
+    SELECT sum(hashtext((to_jsonb(own) - 'graph')::text)) FROM readable_outcomes AS own
+    WHERE graph = '{0}')
+FROM readable_edges AS own WHERE graph = '{0}'
+"""
 _DEEPEST = "SELECT address FROM readable_nodes WHERE graph = '{}' ORDER BY hop DESC LIMIT 1"
 
 
@@ -44,20 +52,30 @@ def our_edges(url: str, graph: str) -> str:
 
 
 def news(block: int, index: int) -> tuple[str, str, int] | None:
-    graph = dict(enumerate(WIDTHS)).get(index) if block == LAST_BLOCK + NEW_BLOCKS + 1 else None
-    return (seed_of(graph), seed_of(f"payee of {graph}"), 10**18) if graph else None
+    graph, number = dict(enumerate(WIDTHS)).get(index), block - LAST_BLOCK - NEW_BLOCKS
+    if graph and number == 1:
+        return seed_of(graph), seed_of(f"payee of {graph}"), 10**18
+    if graph and number > NEW_BLOCKS:
+        payee = (number + 3) % HOPS + 1 if number % 4 < 2 else "new"
+        sender = address_of(graph, number % (HOPS - 1) + 1, number)
+        return sender, address_of(graph, payee, number + NEW_BLOCKS), 10**15
+    return None
 
 
 def measure_refreshes(url: str, found: dict[str, dict[str, Measured]]) -> None:
-    chain = Settings(LAST_BLOCK + 2 * NEW_BLOCKS, 0, "trace", news, first=LAST_BLOCK + 1)
+    chain = Settings(LAST_BLOCK + 3 * NEW_BLOCKS, 0, "trace", news, first=LAST_BLOCK + 1)
     with mock_node(chain) as node:
-        for rounds, (name, graphs) in enumerate((("refresh", found), ("refresh_news", WIDTHS)), 1):
+        for rounds, name in enumerate(REFRESHES, 1):
             node.tally(head=LAST_BLOCK + rounds * NEW_BLOCKS)
-            for graph in graphs:
+            for graph in found if name == "refresh" else WIDTHS:
                 words = "refresh", "--graph", graph, "--rpc", node.url, "--no-sync"
                 found[graph][name] = scamgraph(url, *words)
-    if query(url, "SELECT count(*) FROM events") != len(WIDTHS):
+    if query(url, "SELECT count(*) FROM events WHERE details ->> 'kind' = 'seed_moved'") != 2:
         raise RuntimeError("the refreshes did not find just the seeds' payments")
+    words = "--seeds", seed_of("paper"), "--strategy=flow", "--offline", "--graph=anew"
+    scamgraph(url, "crawl", *words)
+    if query(url, _DIGEST.format("paper")) != query(url, _DIGEST.format("anew")):
+        raise RuntimeError("the refreshed graph differs from a new one")
 
 
 def measure(url: str, folder: Path) -> dict[str, float]:
@@ -75,7 +93,7 @@ def measure(url: str, folder: Path) -> dict[str, float]:
     for graph, measured in found.items():
         for name, (seconds, megabytes, _) in measured.items():
             figures |= {f"{graph}_{name}_seconds": seconds, f"{graph}_{name}_mb": megabytes}
-    for name in ("refresh", "refresh_news"):
+    for name in REFRESHES:
         large = found["tenfold"]
         figures[f"tenfold_{name}_vs_crawl"] = large[name].seconds / large["crawl"].seconds
     for name, small in found["paper"].items():

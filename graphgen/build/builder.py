@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from graphgen.build.bounds import resolve_scope
@@ -13,9 +14,9 @@ from graphgen.build.labelling import Labelling
 from graphgen.build.limits import CrawlLimits
 from graphgen.build.pricing import open_pricing
 from graphgen.build.progress import Progress, QuotaWarning, Watcher
-from graphgen.build.saving import save_subgraph
+from graphgen.build.saving import Saving
 from graphgen.build.scanning import catch_up, scan_blocks
-from graphgen.build.unchanged import Sealing
+from graphgen.build.sealing import Sealing
 from graphgen.build.value_crawler import ValueCrawler
 from graphgen.build.versions import Versions
 from graphgen.query.crossings import bridge_entries
@@ -77,13 +78,14 @@ class Builder:
                 if previous and not (caught_up or self.limits.refetch):
                     await catch_up(self.store, self.source, [previous], tip, self.watcher)
             can_seal = await self._takes_whole_blocks(scope)
-            if caught_up and can_seal and (moved := await self._move_end(sealing, versions)):
-                return await self._read_bridges(moved)
+            extending = partial(self._report, "Extending")
+            if caught_up and can_seal and (graph := await sealing.advance(versions, extending)):
+                return await self._read_bridges(graph)
             with self.store.transaction() as db:
                 sealing.begin(db, can_seal=can_seal)
             crawler, subgraph, checking, note = await self._outlast_reorgs(crawl, labelling)
 
-        self.watcher(Progress("Tracing", self.source.calls if self.source else 0))
+        self._report("Tracing")
         await asyncio.sleep(0)  # a last chance for Ctrl-C to cancel
         halted = self.source.halted if self.source else None
         reasons = checking.reasons | {
@@ -96,9 +98,9 @@ class Builder:
         if limits.refetch and not reasons and (failure := halted or note or refusal):
             reasons = dict.fromkeys(labelling.seeds, f"The refetch is unfinished. {failure}")
         is_cut = bool(reasons and (halted or limits.skip_stale))
-        graph = self._save(
-            spec, crawler.crawl, labelling, subgraph, reasons, checking.summary, is_cut
-        )
+        with self.store.transaction() as db:
+            saving = Saving(db, spec, crawler.crawl, labelling, subgraph, checking.summary)
+            graph = saving.replace(reasons, is_cut=is_cut)
         if graph.complete and not crawler.awaits_blocks():
             with self.store.transaction() as db:
                 sealing.seal(db, graph)
@@ -110,14 +112,6 @@ class Builder:
         return not self.source or (
             not self.source.halted and kinds <= (await self.source.capabilities()).scannable
         )
-
-    async def _move_end(self, sealing: Sealing, versions: Versions) -> StoredGraph | None:
-        if not (graph := versions.graph):
-            return None
-        if self.source and graph.tip.hash and await self.source.pin(graph.tip) != graph.tip:
-            return None
-        with self.store.transaction() as db:
-            return sealing.move_end(db, versions)
 
     async def _read_bridges(self, graph: StoredGraph) -> StoredGraph:
         if self.source and not self.source.halted:
@@ -138,7 +132,8 @@ class Builder:
         seeds = labelling.seeds
         start = Subgraph([Place(seed, 0, "seed", None) for seed in seeds], (), {}, {}, seeds, [])
         reasons = dict.fromkeys(seeds, "The crawl has not come to its end.")
-        self._save(spec, crawl, labelling, start, reasons, Checks(), is_cut=True)
+        with self.store.transaction() as db:
+            Saving(db, spec, crawl, labelling, start, Checks()).replace(reasons, is_cut=True)
 
     async def _outlast_reorgs(self, crawl: Crawl, labelling: Labelling) -> _Pass:
         for _ in range(_REORGS_TO_FOLLOW):
@@ -158,7 +153,7 @@ class Builder:
             went_well = crawl.can_fetch and not (crawler.incomplete or crawler.problems)
             # A row that a refetch lacks goes only once both its parties have been read again.
             if not (crawl.limits.refetch and went_well):
-                self.watcher(Progress("Checking", self.source.calls if self.source else 0))
+                self._report("Checking")
                 subgraph = crawler.subgraph()
                 if not await checking.heals(crawler, subgraph):
                     return _Pass(crawler, subgraph, checking, note)
@@ -225,32 +220,8 @@ class Builder:
         except ProviderError:
             return tip  # provisional blocks are read again anyway, when the end block moves
 
-    def _save(
-        self,
-        spec: GraphSpec,
-        crawl: Crawl,
-        labelling: Labelling,
-        subgraph: Subgraph,
-        reasons: dict[bytes, str],
-        checks: Checks,
-        is_cut: bool,
-    ) -> StoredGraph:
-        with self.store.transaction() as db:
-            market = crawl.pricing.market
-            graph = save_subgraph(
-                db,
-                spec,
-                crawl.scope,
-                crawl.tip,
-                labelling,
-                market,
-                subgraph,
-                reasons,
-                checks,
-                is_cut,
-            )
-            remember_max_history(db, graph.name, crawl.limits.max_history)
-        return graph
+    def _report(self, stage: str) -> None:
+        self.watcher(Progress(stage, self.source.calls if self.source else 0))
 
 
 def _crawler(crawl: Crawl, labelling: Labelling) -> Crawler[Any]:

@@ -56,6 +56,23 @@ class Checking:
         }
         # With its calls spent on a graph that is incomplete anyway, the checks wait for the resume.
         source = crawl.source if crawl.can_fetch or not crawler.incomplete else None
+        return await self._run(crawl, source, ranges)
+
+    @classmethod
+    async def of(cls, crawl: Crawl, addresses: Collection[bytes]) -> "Checking":
+        """Checks these histories over all the graph's blocks."""
+        checking, blocks = cls(), (crawl.scope.first, crawl.scope.last)
+        checking._rests_on = set(addresses)
+        await checking._run(crawl, crawl.source, dict.fromkeys(addresses, blocks))
+        return checking
+
+    @property
+    def found_fault(self) -> bool:
+        return bool(self._found.changed or self.reasons)
+
+    async def _run(
+        self, crawl: Crawl, source: Source | None, ranges: Mapping[bytes, tuple[int, int]]
+    ) -> bool:
         if source and await _is_from_whole_blocks(crawl, source, ranges):
             source = None
         # What has failed in this run is not tried again, unless it has gained a row since.
@@ -66,6 +83,25 @@ class Checking:
         found.verdicts |= failed.verdicts
         found.unfinished |= unfinished
         return bool(found.changed)
+
+
+async def checks_after(
+    whole: Checks, before: Crawl, touched: Collection[bytes], now: Crawl, read: Collection[bytes]
+) -> Checks | None:
+    """Of a graph whose `touched` histories have grown, and now are among those `read`.
+
+    None if one of them is not sound.
+    """
+    lost = (await Checking.of(replace(before, source=None), touched)).summary
+    if (checking := await Checking.of(now, read)).found_fault:
+        return None
+    gained = checking.summary
+    named = set(whole.unchecked_addresses).difference(map(to_hex, read))
+    return Checks(
+        checked=whole.checked - lost.checked + gained.checked,
+        unchecked=whole.unchecked - lost.unchecked + gained.unchecked,
+        unchecked_addresses=sorted(named.union(gained.unchecked_addresses))[:_NAMED],
+    )
 
 
 async def _is_from_whole_blocks(

@@ -1,7 +1,7 @@
 """Turns the difference between a graph and its next build into events."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -25,21 +25,24 @@ class Known:
     holders: list[bytes]
     facts: Facts  # the seeds among them
     awaited: Facts
+    among: Collection[bytes] | None  # the only addresses whose transfers can change; None: any
 
     @classmethod
-    def of(cls, db: Connection, graph: StoredGraph) -> "Known":
-        seeds, holding = seed_facts(db, graph), holders(db, graph)
+    def of(
+        cls, db: Connection, graph: StoredGraph, among: Collection[bytes] | None = None
+    ) -> "Known":
+        seeds, holding = seed_facts(db, graph), holders(db, graph, among)
         # A graph with no outcomes is from a release that traced other amounts.
-        paid = cash_outs(db, graph, untraced=not graph.summary.outcomes)
+        paid = cash_outs(db, graph, among, untraced=not graph.summary.outcomes)
         facts = seeds | paid | moves(db, graph, seeds, holding, graph.tip.final)
-        return cls(graph, seeds, holding, facts, awaited_events(db, graph.id))
+        return cls(graph, seeds, holding, facts, awaited_events(db, graph.id), among)
 
     def is_edited(self, spec: GraphSpec) -> bool:
         """Whether the user has changed what the graph is."""
         return spec != self.graph.spec
 
 
-def quiet_through(known: Known | None, spec: GraphSpec, seeds: set[bytes], tip: Tip) -> int | None:
+def quiet_through(known: Known | None, spec: GraphSpec, seeds: Set[bytes], tip: Tip) -> int | None:
     """The last block whose transfers are no news, as a first build or the user brought them in."""
     if known is None or (known.is_edited(spec) and seeds.isdisjoint(known.seeds)):
         return tip.number
@@ -58,7 +61,7 @@ def record_events(
     before, by_address = known.graph, {node.address: node for node in nodes}
     is_draft, is_resumed = graph.id != before.id, before.tip.number == graph.tip.number
     is_edited = known.is_edited(graph.spec) or (is_resumed and before.quiet_through is not None)
-    facts = seed_facts(db, graph) | cash_outs(db, graph)
+    facts = seed_facts(db, graph) | cash_outs(db, graph, known.among)
     facts |= moves(db, graph, known.seeds, known.holders, before.tip.final)
     found: list[tuple[Event, bytes | None]] = [
         (event, key if is_draft else None)

@@ -1,55 +1,93 @@
 """Stores what a crawl came to, in one transaction."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from graphgen.build.crawler import Crawl
 from graphgen.build.events import Known, quiet_through, record_events
 from graphgen.build.labelling import Labelling
 from graphgen.build.versions import Versions
-from graphgen.query.outcomes import outcome_rows
-from graphgen.query.summary import Tally, summarize
-from graphgen.rules.market import Market
+from graphgen.query.outcomes import outcome_rows, seed_outcomes_after
+from graphgen.query.summary import summarize
 from graphgen.rules.subgraph import Subgraph
-from graphgen.store.graphs import replace_contents, replace_outcomes, save_graph
-from graphgen.store.records import UNFINISHED, Checks, GraphSpec, StoredGraph
-from graphgen.store.scope import Scope
-from ingest.store.coverage import Tip
+from graphgen.store.contents import Edge, append_edges, write_nodes
+from graphgen.store.graphs import remember_max_history, replace_contents, save_graph, tell_planner
+from graphgen.store.outcomes import add_outcomes, clear_outcomes, take_outcomes
+from graphgen.store.records import UNFINISHED, Checks, GraphSpec, Node, StoredGraph, Summary
+from graphgen.store.taints import pack
+from ingest.transfer import Transfer
 
 
-def save_subgraph(
-    db: Connection,
-    spec: GraphSpec,
-    scope: Scope,
-    tip: Tip,
-    labelling: Labelling,
-    market: Market,
-    subgraph: Subgraph,
-    reasons: Mapping[bytes, str],
-    checks: Checks,
-    is_cut: bool,
-) -> StoredGraph:
-    """`reasons` says why each incomplete address is so. `is_cut`: more calls would have helped."""
-    nodes = labelling.nodes(subgraph, reasons)
-    versions = Versions.of(db, spec.name)
-    name = versions.name_for(spec, tip, is_whole=not reasons, is_cut=is_cut)
-    before = None if name.endswith(UNFINISHED) else versions.graph
-    known = Known.of(db, before) if before else None
-    tally, traced = Tally(nodes, market), subgraph.traced
-    edges = (
-        (edge, units, market.worth(edge), market.worth(edge, units))
-        for edge in tally.watch(subgraph.edges)
-        for units in [traced.get(edge, 0)]
-    )
-    graph_id, removed = replace_contents(db, name, nodes, edges)
-    outcomes, of_seeds = outcome_rows(subgraph.endings, reasons)
-    replace_outcomes(db, graph_id, outcomes, of_seeds)
-    summary = replace(summarize(db, spec, scope, subgraph, tally, outcomes, reasons), checks=checks)
-    assets = sorted(tally.assets | {row.asset for row in outcomes})
-    quiet = quiet_through(known, spec, tally.seeds, tip)
-    graph = save_graph(db, graph_id, name, spec, scope, tip, summary, assets, quiet)
-    if known:
-        record_events(db, known, graph, nodes, removed, quiet)
-    versions.settle(db, graph, is_cut=is_cut)
-    return graph
+@dataclass(frozen=True)
+class Saving:
+    db: Connection
+    spec: GraphSpec
+    crawl: Crawl
+    labelling: Labelling
+    subgraph: Subgraph
+    checks: Checks
+
+    def replace(self, reasons: Mapping[bytes, str], *, is_cut: bool) -> StoredGraph:
+        """`reasons` says why each incomplete address is so. `is_cut`: more calls would help."""
+        db, versions = self.db, Versions.of(self.db, self.spec.name)
+        name = versions.name_for(self.spec, self.crawl.tip, is_whole=not reasons, is_cut=is_cut)
+        before = None if name.endswith(UNFINISHED) else versions.graph
+        known = Known.of(db, before) if before else None
+        nodes = self.labelling.nodes(self.subgraph, reasons)
+        graph_id, removed = replace_contents(db, name, nodes, self._edges())
+        clear_outcomes(db, graph_id)
+        add_outcomes(db, graph_id, *outcome_rows(self.subgraph.endings, reasons))
+        tell_planner(db, name, len(self.subgraph.edges))
+        summary = self._summary(graph_id, reasons)
+        return self._conclude(graph_id, name, summary, known, nodes, removed, is_cut)
+
+    def extend(self, graph: StoredGraph, read: Set[bytes], payees: Set[bytes]) -> StoredGraph:
+        """Adds what new blocks change. `read` were traced again; `payees` have new outcomes."""
+        db, subgraph = self.db, self.subgraph
+        known, nodes = Known.of(db, graph, read), self.labelling.nodes(subgraph, ())
+        write_nodes(db, graph.id, nodes, keeps_others=True)
+        append_edges(db, graph.id, self._edges(), graph.summary.edges)
+        ended, of_seeds = take_outcomes(db, graph.id, payees)
+        rows, gained = outcome_rows(subgraph.endings, ())
+        lost = outcome_rows(ended, ())[1]
+        add_outcomes(db, graph.id, rows, seed_outcomes_after(of_seeds, gained, lost))
+        tell_planner(db, graph.name, graph.summary.edges + len(subgraph.edges))
+        summary, old = self._summary(graph.id, {}), graph.summary
+        if read.isdisjoint(self.labelling.seeds):
+            summary = replace(summary, at_seeds=old.at_seeds, at_seeds_usd=old.at_seeds_usd)
+        return self._conclude(graph.id, graph.name, summary, known, nodes, (), False)
+
+    def _edges(self) -> Iterator[Edge]:
+        subgraph, worth = self.subgraph, self.crawl.pricing.market.worth
+        traced, passed = subgraph.traced.get, subgraph.passed.get
+        for edge in subgraph.edges:
+            units = traced(edge, 0)
+            yield edge, units, worth(edge), worth(edge, units), pack(passed(edge))
+
+    def _summary(self, graph_id: int, reasons: Mapping[bytes, str]) -> Summary:
+        scope, market = self.crawl.scope, self.crawl.pricing.market
+        summary = summarize(self.db, graph_id, self.spec, scope, market, self.subgraph, reasons)
+        return replace(summary, checks=self.checks)
+
+    def _conclude(
+        self,
+        graph_id: int,
+        name: str,
+        summary: Summary,
+        known: Known | None,
+        nodes: Sequence[Node],
+        removed: Sequence[Transfer],
+        is_cut: bool,
+    ) -> StoredGraph:
+        db, spec, crawl = self.db, self.spec, self.crawl
+        versions = Versions.of(db, spec.name)
+        quiet = quiet_through(known, spec, self.labelling.seeds.keys(), crawl.tip)
+        graph = save_graph(db, graph_id, name, spec, crawl.scope, crawl.tip, summary, quiet)
+        if known:
+            record_events(db, known, graph, nodes, removed, quiet)
+        versions.settle(db, graph, is_cut=is_cut)
+        remember_max_history(db, name, crawl.limits.max_history)
+        return graph

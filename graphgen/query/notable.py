@@ -29,9 +29,13 @@ def seed_facts(db: Connection, graph: StoredGraph) -> Facts:
     return {seed: Event(kind="seed_added", address=to_hex(seed)) for seed in seeds}
 
 
-def cash_outs(db: Connection, graph: StoredGraph, *, untraced: bool = False) -> Facts:
-    """The sweeps of deposit addresses are among them."""
+def cash_outs(
+    db: Connection, graph: StoredGraph, among: Collection[bytes] | None, *, untraced: bool = False
+) -> Facts:
+    """Sweeps of deposit addresses too. `among` keeps only those from or to some addresses."""
     wanted = [_node.stop.in_(WATCHED_STOPS), *([] if untraced else [_edge.traced > 0])]
+    if among is not None:
+        wanted.append(_is_one_of(_edge.sender, among) | _is_one_of(_edge.receiver, among))
     return _transfers(db, graph, "cash_out", *wanted)
 
 
@@ -45,20 +49,23 @@ def moves(
         func.coalesce(_node.stop, "").not_in(WATCHED_STOPS),
     )
     is_no_dust = func.coalesce(_edge.traced_usd, DUST_USD) >= DUST_USD
-    held = _transfers(db, graph, "held_moved", _sent_by(holders), is_no_dust, *wanted)
-    return _transfers(db, graph, "seed_moved", _sent_by(seeds), *wanted) | held
+    of_holders, of_seeds = (_is_one_of(_edge.sender, senders) for senders in (holders, seeds))
+    held = _transfers(db, graph, "held_moved", of_holders, is_no_dust, *wanted)
+    return _transfers(db, graph, "seed_moved", of_seeds, *wanted) | held
 
 
-def holders(db: Connection, graph: StoredGraph) -> list[bytes]:
+def holders(db: Connection, graph: StoredGraph, among: Collection[bytes] | None) -> list[bytes]:
     """Those, seeds aside, at which traced money rests."""
     outcome = graph_outcomes.c
     query = select(outcome.address).where(outcome.graph_id == graph.id, outcome.outcome == "held")
+    if among is not None:
+        query = query.where(_is_one_of(outcome.address, among))
     seeds = select(_node.address).where(_node.graph_id == graph.id, _node.role == "seed")
     return list(db.scalars(query.except_(seeds)))
 
 
-def _sent_by(addresses: Collection[bytes]) -> ColumnElement[bool]:
-    return _edge.sender == any_(literal(list(addresses), ARRAY(LargeBinary)))
+def _is_one_of(column: ColumnElement[bytes], addresses: Collection[bytes]) -> ColumnElement[bool]:
+    return column == any_(literal(list(addresses), ARRAY(LargeBinary)))
 
 
 def _transfers(

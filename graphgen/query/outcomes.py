@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
+from itertools import chain
 from math import fsum
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
 from graphgen.rules.outcomes import OUTCOMES
-from graphgen.rules.taint.amounts import Taint
+from graphgen.rules.taint.amounts import Taint, merge
 from graphgen.rules.taint.tracing import Ending
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import Amount, OutcomeRow, SeedOutcomeRow, StoredGraph
@@ -55,27 +56,44 @@ def outcome_rows(
     endings: Mapping[Ending, Taint], incomplete: Container[bytes]
 ) -> tuple[list[OutcomeRow], list[SeedOutcomeRow]]:
     """Money is known to be held only by an address that was read whole."""
-    at_address: defaultdict[Ending, list[tuple[int, float | None]]] = defaultdict(list)
-    of_seed: defaultdict[tuple[bytes, str, bytes], list[float | None]] = defaultdict(list)
-    for (address, outcome, asset), taint in endings.items():
-        outcome = "unread" if outcome == "held" and address in incomplete else outcome
-        at_address[address, outcome, asset].append((taint.amount, dollars(taint)))
+    settled = dict(endings)
+    for address, outcome, asset in endings if incomplete else ():
+        if outcome == "held" and address in incomplete:
+            held, unread = settled.pop((address, outcome, asset)), (address, "unread", asset)
+            settled[unread] = merge(settled.get(unread), held) or held
+    rows, parts = [], []
+    for (address, outcome, asset), taint in sorted(settled.items()):
+        whole = dollars(taint)
+        rows.append(
+            OutcomeRow(
+                address, outcome, asset, taint.amount, whole and round(whole, _DIGITS), taint
+            )
+        )
         for (seed, is_priced), share in taint.origins.items():
             usd = taint.weight * share
-            is_notable = outcome in _BY_ADDRESS and usd >= _LEAST_BY_ADDRESS
-            of_seed[seed, outcome, address if is_notable else b""].append(
-                usd if is_priced else None
-            )
-    return (
-        [
-            OutcomeRow(*key, sum(n for n, _ in parts), add_up((usd for _, usd in parts), _DIGITS))
-            for key, parts in sorted(at_address.items())
-        ],
-        [
-            SeedOutcomeRow(seed, outcome, address or None, add_up(parts, _DIGITS))
-            for (seed, outcome, address), parts in sorted(of_seed.items())
-        ],
+            at = address if outcome in _BY_ADDRESS and usd >= _LEAST_BY_ADDRESS else None
+            shown = round(usd, _DIGITS) if is_priced else None
+            parts.append(SeedOutcomeRow(seed, outcome, at, shown, 1, int(is_priced)))
+    return rows, seed_outcomes_after(parts)
+
+
+def seed_outcomes_after(
+    rows: Iterable[SeedOutcomeRow],
+    gained: Iterable[SeedOutcomeRow] = (),
+    lost: Iterable[SeedOutcomeRow] = (),
+) -> list[SeedOutcomeRow]:
+    """Every part was rounded alike, so a sum is the same however it was arrived at."""
+    taken = (
+        SeedOutcomeRow(seed, outcome, at, usd and -usd, -parts, -priced)
+        for seed, outcome, at, usd, parts, priced in lost
     )
+    sums: dict[tuple[bytes, str, bytes | None], SeedOutcomeRow] = {}
+    for row in chain(rows, gained, taken):
+        if (so_far := sums.setdefault(key := row[:3], row)) is not row:
+            priced = so_far.priced_parts + row.priced_parts
+            usd = round((so_far.usd or 0.0) + (row.usd or 0.0), _DIGITS) if priced else None
+            sums[key] = SeedOutcomeRow(*key, usd, so_far.parts + row.parts, priced)
+    return [row for row in sums.values() if row.parts]
 
 
 def dollars(taint: Taint) -> float | None:

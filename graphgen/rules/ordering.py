@@ -35,6 +35,10 @@ def transactions(transfers: Iterable[Transfer]) -> Iterator[Group]:
         yield rows
 
 
+def in_order(transfers: Iterable[Transfer]) -> list[Transfer]:
+    return [row for rows in transactions(transfers) for row in rows]
+
+
 def _index(transaction: Group) -> int:
     for row in transaction:
         if row.tx_index is not None:

@@ -63,6 +63,10 @@ class Stops:
         """By a label or a mark."""
         return self.by_label[address].kind if address in self.by_label else None
 
+    def is_exchange(self, address: bytes) -> bool:
+        """By a list, whether or not the trail stops there."""
+        return address in self._exchanges
+
     def sweeper(self, address: bytes, moves: Iterable[Move]) -> StopLabel | None:
         """A deposit address by the rule of `value`, which is wider than `deposit`.
 

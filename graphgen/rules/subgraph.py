@@ -57,6 +57,8 @@ class Subgraph:
     cleared: Mapping[bytes, str] = field(default_factory=dict)
     leads: Sequence[Pointer] = ()
     least: float | None = None  # the least sum followed
+    # Under `flow` and `bfs`: the traced value that each edge's receiver came to hold.
+    passed: Mapping[Transfer, Taint] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

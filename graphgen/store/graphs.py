@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, delete, func, null, select, update
+from sqlalchemy import CompoundSelect, Connection, Row, delete, func, null, select, union, update
 from sqlalchemy.dialects.postgresql import insert
 
 from graphgen.rules.marks import Mark
@@ -16,8 +16,6 @@ from graphgen.store.records import (
     UNFINISHED,
     GraphSpec,
     Node,
-    OutcomeRow,
-    SeedOutcomeRow,
     StoredGraph,
     Summary,
 )
@@ -33,7 +31,7 @@ from graphgen.store.seals import set_seal
 from ingest.errors import InputError
 from ingest.store.coverage import Tip
 from ingest.store.database import driver
-from ingest.transfer import Transfer
+from ingest.transfer import ETH, Transfer
 
 _CONTENTS = (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes)
 _LARGE_EDGES = 512
@@ -95,20 +93,11 @@ def replace_contents(
     return graph_id, write_edges(db, graph_id, edges)
 
 
-def replace_outcomes(
-    db: Connection, graph_id: int, rows: Sequence[OutcomeRow], of_seeds: Sequence[SeedOutcomeRow]
-) -> None:
-    """After `replace_contents`."""
-    for table, fields, types, own in (
-        (graph_outcomes, OutcomeRow._fields, "bytea text bytea numeric float8", rows),
-        (graph_seed_outcomes, SeedOutcomeRow._fields, "bytea text bytea float8", of_seeds),
-    ):
-        db.execute(delete(table).where(table.c.graph_id == graph_id))
-        query = f"COPY {table.name} (graph_id, {', '.join(fields)}) FROM STDIN BINARY"
-        with driver(db).cursor().copy(query) as copy:
-            copy.set_types(["int4", *types.split()])
-            for row in own:
-                copy.write_row((graph_id, *row))
+def tell_planner(db: Connection, name: str, edges: int) -> None:
+    """Postgres takes a graph that its statistics lack for one row, and joins each with each."""
+    size_before = before.summary.edges if (before := find_graph(db, name)) else 0
+    if edges >= _LARGE_EDGES and edges.bit_length() > size_before.bit_length():
+        driver(db).execute(f"ANALYZE {', '.join(f'{t.name} (graph_id)' for t in _CONTENTS)}")
 
 
 def save_graph(
@@ -119,10 +108,8 @@ def save_graph(
     scope: Scope,
     tip: Tip,
     summary: Summary,
-    assets: list[bytes],
     quiet_through: int | None,
 ) -> StoredGraph:
-    _tell_planner(db, summary, find_graph(db, name))
     is_past_quiet = not summary.incomplete_addresses and tip.number >= (quiet_through or 0)
     values = _bounds(scope, tip) | {
         "options": spec.options.model_dump(mode="json"),
@@ -130,7 +117,7 @@ def save_graph(
         "controls": spec.controls,
         "thefts": msgspec.to_builtins(spec.thefts),
         "marks": msgspec.to_builtins(spec.marks),
-        "assets": assets,
+        "assets": sorted({ETH, *db.scalars(_assets_of(graph_id))}),
         "complete": not summary.incomplete_addresses,
         "summary": msgspec.to_builtins(summary),
         "quiet_through": None if is_past_quiet else quiet_through,
@@ -175,11 +162,9 @@ def stalest_moment(db: Connection, graph: StoredGraph) -> datetime | None:
     return moment
 
 
-def _tell_planner(db: Connection, summary: Summary, before: StoredGraph | None) -> None:
-    """Postgres takes a graph that its statistics lack for one row, and joins each with each."""
-    size_before = before.summary.edges if before else 0
-    if summary.edges >= _LARGE_EDGES and summary.edges.bit_length() > size_before.bit_length():
-        driver(db).execute(f"ANALYZE {', '.join(f'{t.name} (graph_id)' for t in _CONTENTS)}")
+def _assets_of(graph_id: int) -> CompoundSelect[Any]:
+    tables = (graph_edges, graph_outcomes)
+    return union(*(select(t.c.asset).where(t.c.graph_id == graph_id).distinct() for t in tables))
 
 
 def _last_whole(db: Connection, graph: StoredGraph) -> dict[bytes, datetime | None]:

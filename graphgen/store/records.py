@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
+from graphgen.rules.taint.amounts import Taint
 from ingest.store.coverage import Tip
 
 # A draft has its graph's name with one of these, which no name that a user gives can hold.
@@ -35,6 +36,7 @@ class OutcomeRow(NamedTuple):
     asset: bytes
     amount: int
     usd: float | None
+    taint: Taint | None = None  # what the amount and the dollars were worked out from
 
 
 class SeedOutcomeRow(NamedTuple):
@@ -42,6 +44,8 @@ class SeedOutcomeRow(NamedTuple):
     outcome: str
     address: bytes | None
     usd: float | None
+    parts: int  # how many endings it adds up, so that a refresh can take one out again
+    priced_parts: int
 
 
 class Amount(Struct, frozen=True):

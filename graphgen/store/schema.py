@@ -55,6 +55,7 @@ seals = Table(
     Column("last_block", Integer, nullable=False),
     Column("asked_prices", Boolean, nullable=False),
     Column("digest", LargeBinary),
+    Column("sealed_at", Moment),
 )
 
 # Nodes and edges have no foreign key, whose check on every row would double the cost of a save.
@@ -87,6 +88,7 @@ graph_edges = Table(
     Column("position", Integer, nullable=False),
     Column("usd", Double),  # of the transfer's day; null where there is no price
     Column("traced_usd", Double),
+    Column("taint", LargeBinary),  # under `flow` and `bfs`: what its receiver came to hold
     Index("graph_edges_by_sender", "graph_id", "sender"),
     Index("graph_edges_by_receiver", "graph_id", "receiver"),
 )
@@ -100,6 +102,7 @@ graph_outcomes = Table(
     Column("asset", LargeBinary, nullable=False),
     Column("amount", Numeric, nullable=False),
     Column("usd", Double),  # of the day on which it left a seed
+    Column("taint", LargeBinary),
     Index("graph_outcomes_by_address", "graph_id", "address"),
 )
 
@@ -111,6 +114,8 @@ graph_seed_outcomes = Table(
     Column("outcome", Text, nullable=False),
     Column("address", LargeBinary),
     Column("usd", Double),
+    Column("parts", Integer),
+    Column("priced_parts", Integer),
     Index("graph_seed_outcomes_by_seed", "graph_id", "seed"),
     Index("graph_seed_outcomes_by_address", "graph_id", "address"),
 )

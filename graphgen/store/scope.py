@@ -7,14 +7,12 @@ from datetime import datetime
 from itertools import groupby, starmap
 from operator import attrgetter
 
-from psycopg.adapt import AdaptersMap
-from psycopg.pq import Format
 from sqlalchemy import Connection
 
 from graphgen.rules.options import GraphOptions
 from ingest.chains import MAINNET, Chain
 from ingest.store.coverage import Span, Tip, find_gaps
-from ingest.store.database import driver
+from ingest.store.database import driver, exact_cursor
 from ingest.store.tokens import load_tokens
 from ingest.store.writer import COLUMNS
 from ingest.transfer import ETH, MAX_BLOCK, Kind, Transfer
@@ -32,6 +30,11 @@ _OF_ADDRESSES = f"""
 SELECT found.* FROM unnest(%(addresses)b::bytea[]) AS address,
 LATERAL (SELECT {_FIELDS} FROM transfers WHERE {{end}} = address AND {{wanted}}
          ORDER BY block LIMIT %(limit)s) AS found
+"""
+_READ_BY_GRAPH = f"""
+SELECT {_FIELDS} FROM transfers WHERE block = ANY(%(blocks)b::int[]) AND {_COUNTS} AND (
+    SELECT bool_or(expanded) FROM graph_nodes
+    WHERE graph_id = %(graph)s AND address IN (sender, receiver))
 """
 _OF_TRANSACTION = f"SELECT {COLUMNS} FROM transfers WHERE tx_hash = %(hash)s"
 _UNFOLLOWED = f"""
@@ -91,6 +94,13 @@ class Scope:
         for transfer in self._of_addresses(db, "receiver", addresses, None):
             found[transfer.receiver].append(transfer)
         return found
+
+    def read_by_graph(
+        self, db: Connection, graph_id: int, blocks: Collection[int]
+    ) -> list[Transfer]:
+        """The counting transfers in these blocks, of the histories that a stored graph rests on."""
+        details = {"graph": graph_id, "blocks": list(blocks), "floors": self._floors(db)}
+        return read_transfers(db, _READ_BY_GRAPH, self._bounds(()) | details)
 
     def beginnings(
         self,
@@ -160,12 +170,4 @@ def stored_transaction(db: Connection, tx_hash: bytes) -> list[Transfer]:
 
 def read_transfers(db: Connection, query: str, details: dict[str, object]) -> list[Transfer]:
     """Runs a query that selects the fields of `Transfer`."""
-    cursor = driver(db).cursor()
-    _read_amounts_as_integers(cursor.adapters)
-    return list(starmap(Transfer, cursor.execute(query, details).fetchall()))
-
-
-def _read_amounts_as_integers(adapters: AdaptersMap) -> None:
-    loader = adapters.get_loader(adapters.types["int8"].oid, Format.TEXT)
-    assert loader is not None
-    adapters.register_loader("numeric", loader)
+    return list(starmap(Transfer, exact_cursor(db).execute(query, details).fetchall()))

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import psycopg
 from psycopg import sql
+from psycopg.pq import Format
 from psycopg.types.string import BytesBinaryDumper
 from sqlalchemy import URL, Connection, create_engine, event, exc, func, make_url, select
 from sqlalchemy.dialects.postgresql import insert
@@ -146,6 +147,15 @@ def stored_chain(db: Connection) -> Chain:
 def driver(db: Connection) -> psycopg.Connection[Any]:
     """The psycopg connection of the same transaction, for COPY and bulk reads."""
     return cast("psycopg.Connection[Any]", db.connection.driver_connection)
+
+
+def exact_cursor(db: Connection) -> psycopg.Cursor[Any]:
+    """Reads amounts as integers, which is faster than as decimals."""
+    cursor = driver(db).cursor()
+    loader = cursor.adapters.get_loader(cursor.adapters.types["int8"].oid, Format.TEXT)
+    assert loader is not None
+    cursor.adapters.register_loader("numeric", loader)
+    return cursor
 
 
 def libpq_url(url: URL) -> str:

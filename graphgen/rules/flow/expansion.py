@@ -42,8 +42,7 @@ class Expansion:
         self.stops = dict(stops.by_label)  # and those inferred so far
         self._asked = {*self.seeds, *self.controls}
         self._wanted = sorted(self.seeds) + sorted(self.controls)
-        self._out = Paths(options.max_hops, self._reach)
-        self._in = Paths(options.max_hops, self._reach)
+        self._out, self._in = self._new_paths(), self._new_paths()
         for seed in self.seeds:
             if options.direction != "in":
                 self._out.arrive(seed, 0, START)
@@ -128,6 +127,9 @@ class Expansion:
         if "hub" in self.options.stop_at and len(sent) >= self.options.hub_sends:
             self.add_hub(control)
         return control not in self.stops
+
+    def _new_paths(self) -> Paths:
+        return Paths(self.options.max_hops, self._reach)
 
     def _reach(self, address: bytes) -> None:
         if address not in self._asked and address not in self._stops.by_label:

@@ -1,7 +1,7 @@
 """Traces the histories that `flow` and `bfs` have read. That changes none of their edges."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from graphgen.rules.flow.expansion import Expansion
 from graphgen.rules.market import Market
@@ -35,6 +35,7 @@ class FlowTracing(Tracing):
         carries: Callable[[Transfer], bool] = bool,
     ) -> None:
         super().__init__(((address, _PLAIN) for address in holders), seeds, rule)
+        self.passed: dict[Transfer, Taint] = {}  # to each edge's receiver
         self._stops, self._market, self._carries = stops, market, carries
         for address, stop in stops.items():
             if stop.kind == "deposit" and address in self.accounts and address not in seeds:
@@ -62,6 +63,17 @@ class FlowTracing(Tracing):
                 receiver.holding(row.asset, new_holding).add(row.value, taint)
         self._finish()
 
+    def paid_by_others(
+        self, in_order: Iterable[Sequence[Transfer]], passed: Mapping[Transfer, Taint]
+    ) -> Iterator[Sequence[Transfer]]:
+        """For `trace`: hands over, each in its turn, what addresses outside this run have sent."""
+        for rows in in_order:
+            for row in filter(passed.__contains__, rows):
+                self._hand_over(row, passed[row])
+                if receiver := self.accounts.get(row.receiver):
+                    self.enter(receiver, row, passed[row])
+            yield rows
+
     def _trace_transaction(self, rows: Sequence[Transfer]) -> None:
         own = defaultdict(list)
         for row in rows:
@@ -86,31 +98,37 @@ class FlowTracing(Tracing):
         self, account: Account, row: Transfer, taint: Taint | None, traced: int
     ) -> Taint | None:
         """Gives what the receiver comes to hold, if its history is traced."""
-        is_carried, receiver = self._carries(row), row.receiver
-        if is_carried:
+        if is_carried := self._carries(row):
             self.traced[row] = traced
         if taint is None or account.history.deposit:
             return None
         if not is_carried:
             self._end(account.address, "hop_limit", row.asset, taint)
             return None
+        self._hand_over(row, taint)
+        return taint
+
+    def _hand_over(self, row: Transfer, taint: Taint) -> None:
+        self.passed[row], receiver = taint, row.receiver
         if receiver in self._stops and receiver not in self._seeds:
             self._end(receiver, outcome_at(self._stops[receiver]), row.asset, taint)
         elif receiver not in self.accounts:
             self._end(receiver, "hop_limit", row.asset, taint)
-        return taint
 
 
 def seeds_of(expansion: Expansion, rows: Mapping[bytes, Iterable[Transfer]]) -> dict[bytes, Seed]:
     """Takes the counting transfers of some seeds."""
     market = expansion.market
-    return {
-        seed: Seed(seed, moves_of(seed, own, market), expansion.seeds[seed], market)
-        for seed, own in rows.items()
-    }
+    seeds = {}
+    for address, own in rows.items():
+        moves = moves_of(address, own, market)
+        seeds[address] = Seed(address, moves, expansion.seeds[address], market)
+        seeds[address].round_totals()
+    return seeds
 
 
-def subgraph(expansion: Expansion) -> Subgraph:
+def subgraph(expansion: Expansion, from_others: Mapping[Transfer, Taint] | None = None) -> Subgraph:
+    """`from_others`: what was passed on by addresses whose histories it lacks."""
     carries, controls, market = expansion.carries, expansion.controls, expansion.market
     off_trail = {address for address in controls if expansion.hop(address) is None}
     holders = expansion.histories.keys() - off_trail - (controls & expansion.stops.keys())
@@ -127,7 +145,7 @@ def subgraph(expansion: Expansion) -> Subgraph:
                     of_seeds[row.receiver].append(row)
     seeds, rule = seeds_of(expansion, of_seeds), expansion.options.rule
     tracing = FlowTracing(sorted(holders), seeds, expansion.stops, market, rule, carries)
-    tracing.trace(in_order)
+    tracing.trace(tracing.paid_by_others(in_order, from_others) if from_others else in_order)
     return Subgraph(
         list(expansion.reach().places(expansion.stops)),
         edges,
@@ -135,4 +153,5 @@ def subgraph(expansion: Expansion) -> Subgraph:
         tracing.endings,
         expansion.histories,
         still_at_seeds(tracing, seeds, market.listed),
+        passed=tracing.passed,
     )

@@ -27,18 +27,15 @@ class Weights:
         rows = [*sent, *dict.fromkeys([*received, *paid_in])]
         seeds = seeds_of(expansion, {address: rows} if address in expansion.seeds else {})
         tracing = _Payments([address], seeds, {}, expansion.market, expansion.options.rule)
-        tracing.paid = {}
         for row, taint in paid_in.items():
             tracing.enter(tracing.accounts[address], row, taint)
         tracing.trace(transactions(rows))
-        for row, taint in tracing.paid.items():
+        for row, taint in tracing.passed.items():
             self._paid_in[row.receiver][row] = taint
-        return {row.receiver for row in tracing.paid}
+        return {row.receiver for row in tracing.passed}
 
 
 class _Payments(FlowTracing):
-    paid: dict[Transfer, Taint]
-
     def _route(self, account: Account, row: Transfer, taint: Taint | None, traced: int) -> None:
         if taint:
-            self.paid[row] = taint
+            self.passed[row] = taint

@@ -22,7 +22,7 @@ def merge(one: Taint | None, other: Taint | None) -> Taint | None:
     if one is None or other is None:
         return one or other
     weight, origins = one.weight + other.weight, one.origins
-    if other.origins is not origins and weight:
+    if other.origins is not origins and other.origins != origins and weight:
         mixed = {origin: share * one.weight / weight for origin, share in origins.items()}
         for origin, share in other.origins.items():
             mixed[origin] = mixed.get(origin, 0) + share * other.weight / weight

@@ -30,6 +30,11 @@ class Seed:
             for row, units in self.gains(move) if thefts else ((r, r.value) for r in move.sent):
                 self._whole[row.asset] += units
 
+    def round_totals(self) -> None:
+        """Up to powers of two, so that a later payment seldom changes the weight of the earlier."""
+        for asset, units in self._whole.items():
+            self._whole[asset] = 1 << units.bit_length()
+
     def gains(self, move: Move) -> Iterator[tuple[Transfer, int]]:
         """Of a theft: each receipt, less what the thief paid back in that asset."""
         if move.received and move.received[0].tx_hash in self._thefts:

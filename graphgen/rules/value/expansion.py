@@ -5,7 +5,7 @@ from collections.abc import Collection, Container, Iterable, Mapping
 
 from graphgen.rules.market import Market
 from graphgen.rules.options import GraphOptions
-from graphgen.rules.ordering import transactions
+from graphgen.rules.ordering import in_order
 from graphgen.rules.stops import HUB, Stops
 from graphgen.rules.subgraph import Reach, Subgraph, still_at_seeds
 from graphgen.rules.taint.account import History
@@ -145,7 +145,7 @@ class ValueExpansion:
         edges = {*tracing.hops, *upstream, *of_seeds, *of_controls}
         return Subgraph(
             list(reach.places(stops | self.stops.by_label)),
-            [row for rows in transactions(edges) for row in rows],
+            in_order(edges),
             tracing.traced,
             tracing.endings,
             self.controls.union(

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import polars as pl
 from msgspec import Struct
 
-from graphgen.query.summary import Service, service_of
+from graphgen.query.summary import service_of
+from graphgen.query.totals import Service
 from graphgen.query.trail import Trail
 from graphgen.rules.outcomes import OUTCOMES
 from ingest.address import to_hex

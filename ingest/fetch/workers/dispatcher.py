@@ -22,7 +22,7 @@ from ingest.http.limits import CallBudget
 log = logging.getLogger(__name__)
 
 PATIENCE_SECONDS = 30  # for a first worker, or for another after the last has gone
-_POLL_SECONDS, _ROLL_CALL_SECONDS = 0.03, 1
+_POLL_SECONDS, _WORKER_CHECK_SECONDS = 0.03, 1
 
 _COLLECT = "DELETE FROM outcomes WHERE ticket = ANY(%(tickets)s) RETURNING ticket, outcome"
 _ALIVE = f"""
@@ -60,7 +60,9 @@ class Dispatcher:
 
     @property
     def halted(self) -> str | None:
-        return str(self._failure) if self._failure else None
+        if self._failure:
+            return str(self._failure)
+        return self.budget.spent_message if self.budget.left <= 0 else None
 
     async def ask(self, method: str, arguments: tuple[object, ...]) -> Any:
         if self._failure:
@@ -77,22 +79,20 @@ class Dispatcher:
             await self._queue.connector.execute_query_async(_WITHDRAW, tickets=list(self._sent))
 
     async def _run(self) -> None:
-        next_roll_call = 0.0
+        next_check = 0.0
         try:
             while True:
-                if time.monotonic() >= next_roll_call:
-                    await self._call_the_roll()
-                    next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+                if time.monotonic() >= next_check:
+                    await self._check_workers()
+                    next_check = time.monotonic() + _WORKER_CHECK_SECONDS
                 await self._collect()
                 await self._send()
                 await asyncio.sleep(_POLL_SECONDS)
         except Exception as error:
             self._failure = error
-            for call in self._unsent + [call for job in self._sent.values() for call in job.calls]:
-                if not call.result.done():
-                    call.result.set_exception(error)
+            _fail(self._unsent + [call for job in self._sent.values() for call in job.calls], error)
 
-    async def _call_the_roll(self) -> None:
+    async def _check_workers(self) -> None:
         """Gives a dead worker's jobs to the others, and gives up if there are no others."""
         jobs = self._queue.job_manager
         for job in await jobs.get_stalled_jobs(seconds_since_heartbeat=DEAD_AFTER_SECONDS):
@@ -113,8 +113,10 @@ class Dispatcher:
             )
 
     async def _send(self) -> None:
-        if self.budget.left <= 0:
-            raise errors.BudgetSpentError(self.budget.spent_message)
+        if self.budget.left <= 0:  # not for good: a refresh raises the limit for each graph
+            _fail(self._unsent, errors.BudgetSpentError(self.budget.spent_message))
+            self._unsent = []
+            return
         reads = [call for call in self._unsent if call.method == "read"]
         batches = [[call] for call in self._unsent if call.method != "read"]
         batches += [reads[n : n + READS_PER_JOB] for n in range(0, len(reads), READS_PER_JOB)]
@@ -150,17 +152,21 @@ class Dispatcher:
             if outcome.halted:
                 self._last_halt = outcome.halted
                 self._unsent += calls
-                continue
-            for number, call in enumerate(calls):
-                if call.result.done():
-                    continue
-                if outcome.error:
-                    call.result.set_exception(_rebuilt(*outcome.error))
-                else:
-                    shape = SIGNATURES[call.method][1]
-                    call.result.set_result(msgspec.json.decode(outcome.results[number], type=shape))
+            elif outcome.error:
+                _fail(calls, _error_named(*outcome.error))
+            else:
+                for call, result in zip(calls, outcome.results, strict=True):
+                    if not call.result.done():
+                        shape = SIGNATURES[call.method][1]
+                        call.result.set_result(msgspec.json.decode(result, type=shape))
 
 
-def _rebuilt(name: str, message: str) -> errors.ScamgraphError:
+def _fail(calls: list[_Call], error: Exception) -> None:
+    for call in calls:
+        if not call.result.done():  # its caller may have been cancelled
+            call.result.set_exception(error)
+
+
+def _error_named(name: str, message: str) -> errors.ScamgraphError:
     kept = (errors.InputError, errors.StoreError, errors.BudgetSpentError)
     return next((kind for kind in kept if kind.__name__ == name), errors.ProviderError)(message)

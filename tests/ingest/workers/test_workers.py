@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import shutil
@@ -6,13 +7,16 @@ import subprocess
 import sysconfig
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
+from ingest.errors import BudgetSpentError
 from ingest.fetch.workers import dispatcher
 from ingest.fetch.workers.queue import SCHEMA
+from ingest.fetch.workers.remote import open_remote
+from ingest.store.database import Store
 from scamgraph import ProviderError
 from tests.support.world import hexed, pay, start
 
@@ -69,6 +73,22 @@ def test_workers_with_one_key_share_its_quota_and_a_budget_holds(world):
         graph = crawl_by_workers(world)
     assert "come back after" in graph.summary.problems[0].reason
     assert 120 < len(world.queries) <= 150
+
+
+def test_a_spent_budget_can_be_raised_as_a_refresh_does_for_each_graph(world):
+    world.set_chain(FAN, head=100)
+
+    async def pin_under_two_budgets(store):
+        async with open_remote(store, max_calls=1, wait=False) as source:
+            with pytest.raises(BudgetSpentError):
+                await source.pin(None)
+            assert source.halted == "The budget of 1 calls is spent."
+            source.limit_calls(20)
+            assert source.halted is None
+            return await source.pin(None)
+
+    with workers(world, ""), closing(Store(world.database_url)) as store:
+        assert asyncio.run(pin_under_two_budgets(store)).number == 100
 
 
 def test_with_no_worker_it_says_so(world, monkeypatch):

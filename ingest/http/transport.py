@@ -52,7 +52,8 @@ class Transport:
             ):
                 return Reply(response.status_code, response.headers, await self._read(response))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise UnreachableError(redact(f"cannot connect ({error or 'timed out'})")) from None
+            reason = redact(str(error)) or "timed out"
+            raise UnreachableError(f"cannot connect ({reason})") from None
         except (httpx.HTTPError, TimeoutError) as error:
             raise TransientError(f"the connection failed ({type(error).__name__})") from None
         finally:

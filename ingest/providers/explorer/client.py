@@ -13,12 +13,11 @@ from ingest.block_entries import BlockEntry, FullBlock, entries_of
 from ingest.chains import MAINNET, MAINNET_GENESIS, chain_with_id
 from ingest.errors import BlockSetAsideError, ProviderDownError, ProviderError
 from ingest.http.endpoint import Endpoint
+from ingest.http.secrets import redact
 from ingest.providers.explorer.api import Api, Hex
 from ingest.providers.explorer.backlog import Backlog
 from ingest.providers.explorer.paging import Query, WholeBlocks, read_unranged
-from ingest.providers.explorer.replies import (
-    read_page,
-)
+from ingest.providers.explorer.replies import read_page
 from ingest.providers.explorer.rows import Row, number, to_token, to_transfer
 from ingest.providers.node.replies import (
     Receipt,
@@ -32,12 +31,11 @@ from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
 from ingest.text import clean_text
-from ingest.transfer import Kind, Transfer
+from ingest.transfer import DAY, Kind, Transfer
 
 BALANCES_PER_CALL = 20
 _ACTIONS = {Kind.NORMAL: "txlist", Kind.INTERNAL: "txlistinternal", Kind.TOKEN: "tokentx"}
 _MOST_LATER_ROWS = 1_000
-_DAY = 86_400
 
 _Code = Annotated[str, msgspec.Meta(pattern="^0x")]
 
@@ -64,12 +62,12 @@ class Explorer(Provider):
         if chain_with_id(self._api.chain).listed_as != MAINNET.id:
             try:
                 first = await self.header(0)
-            except ProviderError as error:
-                if isinstance(error, ProviderDownError):
-                    raise
-            else:
-                if first and to_hex(first.hash) == MAINNET_GENESIS:
-                    return MAINNET.id
+            except ProviderDownError:
+                raise
+            except ProviderError:
+                first = None
+            if first and to_hex(first.hash) == MAINNET_GENESIS:
+                return MAINNET.id
         return self._api.chain
 
     async def header(self, block: int | Literal["latest", "finalized"]) -> Header | None:
@@ -88,19 +86,27 @@ class Explorer(Provider):
 
     async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
         # The answer is only roughly right, so it is asked for a moment one day further out.
-        timestamp += _DAY if side == "after" else -_DAY
+        timestamp += DAY if side == "after" else -DAY
         head = await self.header("latest")
         if head and timestamp >= head.timestamp:
             return head.number
         try:
-            found = await self._api.ask(
-                object, "block", "getblocknobytime", timestamp=timestamp, closest=side
-            )
+            return await self._block_by_time(timestamp, side)
         except ProviderError as error:
             if side == "before" and not isinstance(error, ProviderDownError):
                 return 0  # before the first block
             raise
-        return number(str(found.get("blockNumber") if isinstance(found, dict) else found))
+
+    async def _block_by_time(self, timestamp: int, side: str) -> int:
+        found = await self._api.ask(
+            object, "block", "getblocknobytime", timestamp=timestamp, closest=side
+        )
+        text = str(found.get("blockNumber") if isinstance(found, dict) else found)
+        try:
+            return number(text)
+        except ValueError:  # Etherscan gives "Error! No closest block found" as a result
+            reason = clean_text(redact(text))
+            raise ProviderError(f"{self.name} gave no block for that time: {reason}.") from None
 
     async def block_entries(self, block: int) -> list[BlockEntry]:
         found = await self._api.proxy(

@@ -11,7 +11,7 @@ from ingest.providers.explorer.rows import Row, number
 WINDOW = 10_000  # page number times page size may not pass this
 _STEP_SIZE = 1_000
 _SMALLEST_PAGE = 100
-_MOST_CALLS = 100  # on a page of one transaction's; Routescan refuses more
+_MOST_CALLS = 100  # on a page of one transaction's calls; Routescan refuses more
 
 
 class Query(NamedTuple):
@@ -90,7 +90,7 @@ class Pager:
                 break
             rows += more
             is_last = self._is_last(more, step)
-            if is_last or number(more[-1].block_number) > block:
+            if is_last or self._blocks_of(more, step)[-1] > block:
                 return rows, is_last
         if block > query.first:  # what comes before the block is still good
             return rows, False

@@ -5,6 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from itertools import chain, cycle, repeat
 
+import httpx
 import pytest
 
 from ingest.http.limits import Pace
@@ -94,6 +95,25 @@ def test_a_redirect_does_not_carry_the_key_off(world):
         with pytest.raises(ProviderError, match="HTTP 302"):
             world.crawl()
     assert heard == []
+
+
+def test_a_connection_that_times_out_says_so(world, monkeypatch):
+    async def time_out(transport, request):
+        raise httpx.ConnectTimeout("")  # httpx gives it no text
+
+    monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", time_out)
+    with pytest.raises(ProviderError, match=r"cannot connect \(timed out\)"):
+        world.crawl()
+
+
+def test_a_refusal_in_the_place_of_a_block_number_is_a_refusal(world):
+    world.set_chain([pay(1, "seed", "a")], head=100_000)
+    answer = {"status": "1", "message": "OK", "result": "Error! No closest block found"}
+    world.meddle = lambda query: query["action"] == "getblocknobytime" and answer
+    day = datetime(2015, 1, 1, tzinfo=UTC)
+    assert edges_of(world.crawl(since=day)) == [("seed", "a")]
+    with pytest.raises(ProviderError, match="No closest block found"):
+        world.crawl(until=day)
 
 
 def test_a_key_goes_only_to_its_own_service(world):

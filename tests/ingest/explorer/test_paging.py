@@ -68,6 +68,14 @@ def test_cases_1_6_a_block_that_cannot_be_paged_is_a_marked_gap(world):
     assert len(world.asked_about()) < 12
 
 
+def test_a_row_with_no_block_number_on_a_later_page_is_the_provider_s_fault(world):
+    world.set_chain([pay(2, "seed", "b") for _ in range(9)])
+    world.explorer.page_cap = 3
+    garbled = {"status": "1", "message": "OK", "result": [{"blockNumber": "pending"}] * 3}
+    world.meddle = lambda query: query.get("page") == "2" and garbled
+    assert "a row has no block number" in read_seed(world).summary.problems[0].reason
+
+
 def test_a_server_that_ignores_the_range_is_not_believed(world):
     world.set_chain([pay(1, "seed", "a"), pay(9, "seed", "b")])
     world.meddle = lambda q: "page" in q and world.explorer.answer(q | {"startblock": "0"})

@@ -134,13 +134,12 @@ def etherscan_accounts(body: bytes) -> Iterator[Entry]:
 
 def scam_sites(body: bytes) -> Iterator[Entry]:
     for site in msgspec.convert(_load_yaml(body), list[_Site]):
-        if isinstance(site.addresses, dict):
-            listed = site.addresses.get("ETH", [])
-            addresses = [listed] if isinstance(listed, str) else listed
-        else:  # the older list mixes chains
-            addresses = [text for text in site.addresses if text.lstrip().startswith("0x")]
-        for address in addresses:
-            yield Entry(address, SCAM, site.name)
+        given = site.addresses
+        listed = given.get("ETH", []) if isinstance(given, dict) else given
+        for address in [listed] if isinstance(listed, str) else listed:
+            # The older list does not sort its addresses by chain.
+            if isinstance(given, dict) or address.lstrip().startswith("0x"):
+                yield Entry(address, SCAM, site.name)
 
 
 def reserve_pack(body: bytes) -> Iterator[Entry]:

@@ -6,6 +6,7 @@ from ingest.address import ZERO_ADDRESS, parse_address
 from ingest.errors import InputError
 from ingest.labels import mirror as mirrors
 from ingest.labels.consensus import count_by_threshold, listings, load_names
+from ingest.labels.parsers import scam_sites
 from ingest.labels.stops import StopLabel, load_stops
 from ingest.labels.sync import due_lists, knows_exchanges
 from ingest.tokens import WETH
@@ -174,3 +175,9 @@ def test_a_mirror_that_lacks_its_scheme_is_not_repeated(workspace):
     with pytest.raises(InputError, match="neither a folder") as refusal:
         workspace.labels.sync("host/raw?token=SECRET")
     assert "SECRET" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("listed", [A, f"[{A}, 1Bitcoin]", f"{{ETH: {A}}}", f"{{ETH: [{A}]}}"])
+def test_a_site_s_one_address_need_not_stand_in_a_list(listed):
+    body = f"- name: a.example\n  addresses: {listed}\n- name: b.example\n  addresses:\n"
+    assert [entry.address for entry in scam_sites(body.encode())] == [A]

@@ -8,7 +8,7 @@ from shlex import quote
 from typing import NamedTuple
 
 from ingest.address import to_hex
-from ingest.chains import MAINNET, chain_with_id
+from ingest.chains import MAINNET, Chain, chain_with_id
 from ingest.errors import InputError
 from ingest.files.chain_names import chain_named, name_chain
 from ingest.files.list_choices import exists, named_column, only_column, select_rows, split_choices
@@ -23,6 +23,7 @@ _CLASS_COLUMNS = (
 )
 _NAME_COLUMNS = ("name", "nametag", "tag", "entity", "owner", "label", "comment", "note", "notes")
 _CHAIN_COLUMNS = ("chain", "chainid", "chainname", "blockchain", "network")
+_ANY_CHAIN = ("evm", "all", "erc20")
 _TOTAL = re.compile(r"\W*(grand )?(total|sum|count)\b", re.IGNORECASE)
 _LINES_NAMED = 3
 
@@ -162,38 +163,41 @@ def read_address_file(
     if not file.entries:
         file.require_clean()
         raise InputError(f"{sheet.name} holds no address. Give one a line, or a column of them.")
-    _require_one_chain(file, _listed_as(chain_id))
+    _require_one_chain(file, chain_with_id(chain_id or MAINNET.id))
     return file
 
 
-def _listed_as(chain_id: int | None) -> int:
-    return chain_with_id(chain_id or MAINNET.id).listed_as
-
-
-def _require_one_chain(file: AddressFile, chain_id: int) -> None:
+def _require_one_chain(file: AddressFile, chain: Chain) -> None:
     """The same address may have another owner, or another story, on another chain."""
     columns = [n for n in file.columns_named(_CHAIN_COLUMNS) if n not in file.selected]
     for _, row in file.entries:
-        _require_prefix(row.cell(file.column), chain_id, f"{file.sheet.name}, line {row.line}")
+        _require_prefix(row.cell(file.column), chain, f"{file.sheet.name}, line {row.line}")
         for column in columns:
-            names = re.split("[,;/|]", row.cell(column).lower())
-            if {"", "evm", "all", "erc20"}.isdisjoint(names) and chain_id not in map(
-                chain_named, names
-            ):
+            if not _allows(row.cell(column), chain):
                 cells = (entry.row.cell(column) for entry in file.entries)
-                own = next((cell for cell in cells if chain_named(cell) == chain_id), "VALUE")
+                own = next((cell for cell in cells if _is_named(chain, cell)), "VALUE")
                 raise InputError(
                     f"{file.sheet.name}, line {row.line}: {file.describe_column(column)} says "
-                    f"{clean_text(row.cell(column), 40)!r}, and not {name_chain(chain_id)}. "
+                    f"{clean_text(row.cell(column), 40)!r}, and not {name_chain(chain.id)}. "
                     f"Choose the rows that you mean, as in {file.selecting(column, own)}."
                 )
 
 
-def _require_prefix(text: str, chain_id: int, where: str) -> None:
-    if (named := split_chain(text)[0]) not in (None, chain_id):
+def _allows(cell: str, chain: Chain) -> bool:
+    """Whether a cell of a column of chains is empty, or lists this chain."""
+    names = [name for name in map(str.strip, re.split("[,;/|]", cell.lower())) if name]
+    return not names or any(name in _ANY_CHAIN or _is_named(chain, name) for name in names)
+
+
+def _is_named(chain: Chain, name: str) -> bool:
+    return chain_named(name) in (chain.id, chain.listed_as)
+
+
+def _require_prefix(text: str, chain: Chain, where: str) -> None:
+    if (named := split_chain(text)[0]) and named not in (chain.id, chain.listed_as):
         raise InputError(
-            f"{where}: {clean_text(text, 90)} is an address on {name_chain(named or 0)}, and not "
-            f"on {name_chain(chain_id)}. Leave it out, or pass --chain {named} for that chain's."
+            f"{where}: {clean_text(text, 90)} is an address on {name_chain(named)}, and not "
+            f"on {name_chain(chain.id)}. Leave it out, or pass --chain {named} for that chain's."
         )
 
 
@@ -218,7 +222,7 @@ def _read_item(item: str | Path, chain_id: int | None, as_suspects: bool) -> lis
         words = item.replace(",", " ").split()
         if all(targets := [parse_target(word) or b"" for word in words]):
             for word in words:
-                _require_prefix(word, _listed_as(chain_id), "The list")
+                _require_prefix(word, chain_with_id(chain_id or MAINNET.id), "The list")
             return targets
         raise InputError(
             f"{clean_text(item, 120)!r} is not a file, an address (0x and 40 hex digits), "

@@ -89,7 +89,7 @@ class Decoder:
         if layout in self._layouts:
             return
         self._layouts[layout] = None
-        if layout.coin and not is_coin_word(layout.coin.replace("matic", "pol"), job.chain.coin):
+        if layout.coin and not is_coin_word(layout.coin, job.chain.coin):
             raise job.another_chain(f"its amounts are in {layout.coin.upper()}")
         if layout.format.kind is TOKEN and "approval" in report.path.name.lower():
             raise ValueError("by its name it holds approvals, which move nothing")

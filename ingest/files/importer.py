@@ -75,11 +75,12 @@ def import_files(
     """
     if unit not in (None, *UNIT_DECIMALS) or decimal_mark not in (None, ".", ","):
         raise InputError("The unit must be wei, gwei or eth, and the decimal mark . or ,")
-    roles, named = _roles(columns or {}), _named_tokens(token or {})
+    roles = _roles(columns or {})
     given = {parse_address(address): count for address, count in (decimals or {}).items()}
     listed = [complete_for] if isinstance(complete_for, str | Path) else complete_for
     with TemporaryDirectory() as scratch, store.transaction() as db:
         chain = stored_chain(db)
+        named = _named_tokens(token or {}, chain.coin)
         whole = set() if listed is None else set(read_addresses(listed, chain.id))
         files = _unpacked(paths, Path(scratch))
         if "" in named and len(files) > 1:
@@ -168,12 +169,12 @@ def _roles(columns: Mapping[str, str]) -> Roles:
     return tuple(sorted(roles.items()))
 
 
-def _named_tokens(token: str | Mapping[str, str]) -> dict[str, str]:
+def _named_tokens(token: str | Mapping[str, str], coin: str) -> dict[str, str]:
+    def address_of(text: str) -> str:
+        return to_hex(ZERO_ADDRESS if is_coin_word(text, coin) else parse_address(text))
+
     named = {"": token} if isinstance(token, str) else token
-    return {
-        name.strip().casefold(): to_hex(ZERO_ADDRESS if is_coin_word(text) else parse_address(text))
-        for name, text in named.items()
-    }
+    return {name.strip().casefold(): address_of(text) for name, text in named.items()}
 
 
 def _decimals(

@@ -29,7 +29,10 @@ KIND_WORDS = {word: said for said, words in _WORDS.items() for word in words.spl
 COIN_UNITS = ("wei", "gwei")
 TOKEN_SYMBOLS = ("usdt", "usdc", "tether", "weth", "wbtc", "busd", "steth", "shib", "pepe", "dai")
 SYMBOLS = (*TOKEN_SYMBOLS, "link", "uni", "matic", "bnb", "btc")  # also words, or chains' coins
-_COIN_WORDS = {"eth", "ether", "ethereum", "ethereumeth", "ethereth", "native", "nativeeth"}
+_OTHER_COIN_NAMES = {
+    "eth": ("ether", "ethereum", "ethereumeth", "ethereth", "nativeeth"),
+    "pol": ("matic",),
+}
 _NO_ERROR = NOTHING | {"0", "false", "no", "0.0"}
 _FAILURES = ("error", "fail", "revert", "execution reverted", "out of gas", "dropped")
 _COIN_ADDRESSES = {"0x" + "0" * 40, "0x" + "e" * 40}
@@ -43,12 +46,12 @@ def kind_said(word: str) -> Said:
     return None if is_blank and key not in KIND_WORDS else KIND_WORDS[key]
 
 
-def is_coin_word(text: str, coin: str = "ETH") -> bool:
+def is_coin_word(text: str, coin: str) -> bool:
     """Whether a symbol or an address stands for the chain's own coin."""
     key, own = column_key(text[:100]), coin.lower()
     if key in _COIN_ADDRESSES or key in ("native", own):
         return True
-    return key in _COIN_WORDS if own == "eth" else key == own * 2
+    return key in _OTHER_COIN_NAMES.get(own, ()) or key == own * 2  # as in "BNB (BNB)"
 
 
 def has_failed(row: Fields, is_call: bool, zero_is_success: bool = False) -> bool | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from ingest.chains import ARBITRUM, BASE, MAINNET
+from ingest.chains import ARBITRUM, BASE, BSC, MAINNET, POLYGON
 from ingest.errors import InputError
 from ingest.files.addresses import read_addresses, read_seeds
 from ingest.files.block_times import Clock
@@ -67,6 +67,32 @@ def test_a_list_of_several_chains_needs_a_choice_of_rows(tmp_path):
     with pytest.raises(InputError, match="list:network=Ethereum"):
         read_addresses([path])
     assert read_addresses([f"{path}:network=Ethereum"]) == [raw(B)]
+
+
+def test_a_development_chain_takes_its_own_addresses_and_mainnet_s(tmp_path):
+    (path := tmp_path / "list").write_text(f"address,chain\n{A},31337\n{B},ethereum")
+    assert read_addresses([path, f"eip155:31337:{C}"], 31337) == [raw(A), raw(B), raw(C)]
+
+
+def test_a_stray_comma_does_not_put_an_address_on_every_chain(tmp_path):
+    (path := tmp_path / "list").write_text(f'address,chain\n{A},"Tron, EVM"\n{B},"BSC,"')
+    with pytest.raises(InputError, match="line 3"):
+        read_addresses([path])
+
+
+def test_the_token_option_takes_the_chain_s_own_coin(store, load):
+    store.claim_chain(BSC.id, "The test")
+    content = table(edge(block=43_000_000, date=TIME, log_index=1))
+    with pytest.raises(InputError, match="'ETH' is not an address"):
+        load(content, token="ETH")  # a token there
+    assert [(t.asset, t.amount) for t in load(content, token="BNB").totals] == [("BNB", "1")]
+
+
+@pytest.mark.parametrize("row", [edge("2 MATIC"), edge("2", symbol="MATIC"), edge("2 POL")])
+def test_polygon_s_coin_is_known_by_its_old_name_too(store, load, row):
+    store.claim_chain(POLYGON.id, "The test")
+    result = load(table(row | {"block": 63_000_000, "date": TIME}))
+    assert [(t.asset, t.amount) for t in result.totals] == [("POL", "2")]
 
 
 def test_mainnet_s_rows_are_not_taken_for_arbitrum_s():

@@ -59,8 +59,8 @@ class AddressFile:
 
     def selecting(self, column: int, values: str) -> str:
         """The argument that takes only the rows with these values."""
-        name = column_key(self.column_name(column)[:40]) and self.column_name(column)
-        return quote(f"{self.item}:{clean_text(name.replace(':', ''), 40) or column + 1}={values}")
+        name = clean_text(self.column_name(column).replace(":", ""), 40)
+        return quote(f"{self.item}:{name if column_key(name) else column + 1}={values}")
 
     def describe_unusable(self) -> str:
         named = [
@@ -90,9 +90,10 @@ class AddressFile:
         """Columns that say scam or not: by their name, or as the only other column."""
         named = self.columns_named(_CLASS_COLUMNS)
         is_pair = all(len(entry.row.cells) == 2 for entry in self.entries)
+        only_other = [1 - self.column] if is_pair else []
         holding = [
             column
-            for column in named or [1 - self.column] * is_pair
+            for column in named or only_other
             if not clears(self.column_name(column))
             and all(parse_class(entry.row.cell(column)) is not None for entry in self.entries)
         ]
@@ -158,7 +159,7 @@ def read_address_file(
         target = parse_target(row.cell(column))
         if target and (hashes or len(target) == 20):
             file.entries.append(Entry(target, row))
-        elif not _is_idle(row, column, chosen=bool(choice)):
+        elif not _may_be_skipped(row, column, chosen=bool(choice)):
             file.unusable.append(row)
     if not file.entries:
         file.require_clean()
@@ -201,7 +202,7 @@ def _require_prefix(text: str, chain: Chain, where: str) -> None:
         )
 
 
-def _is_idle(row: Row, column: int, chosen: bool) -> bool:
+def _may_be_skipped(row: Row, column: int, chosen: bool) -> bool:
     """A row of totals, or one whose address is in a column that the user passed over."""
     if any(map(parse_target, row.cells)):
         return chosen and not row.cell(column)

@@ -31,7 +31,7 @@ class Amounts:
             return int(text[2:] or "0", 16)
         mark = self._mark or decimal_mark_of(text) or self._settle(text, layout)
         number = parse_decimal(text, mark)
-        if decimals > _SPREADSHEET_DIGITS[0]:
+        if decimals > _SPREADSHEET_DIGITS[0]:  # with fewer, a short amount is no sign of rounding
             self._most_digits = max(self._most_digits, len(number.as_tuple().digits))
         scaled = EXACT.scaleb(number, decimals)
         if is_rounded(number):
@@ -54,7 +54,7 @@ class Amounts:
         return whole
 
     def doubt(self) -> str | None:
-        """Real amounts that are long at all run on to 18 decimals."""
+        """A note if the amounts look cut off: true ones that are long run on to 18 decimals."""
         if self._most_digits not in _SPREADSHEET_DIGITS:
             return None
         return (

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from ingest.address import ADDRESS_PATTERN, from_hex
 from ingest.files.chain_names import chain_named
 from ingest.files.columns import Fields
-from ingest.files.formats import TOKEN
+from ingest.files.formats import MAY_HOLD_TOKENS, TOKEN, TOKENS_BY_NAME
 from ingest.files.job import Job, LeftOutError
 from ingest.files.layouts import Layout
 from ingest.files.text import words_of
@@ -66,7 +66,7 @@ class Assets:
         return (
             self._is_token_page
             or (self._names_tokens and _ASSET_FIELDS.isdisjoint(layout.columns))
-            or "coinless" in layout.traits
+            or MAY_HOLD_TOKENS in layout.traits
             or row.log_index.lower() not in NOTHING
             or row.decimals.lower() not in (*NOTHING, "18")
         )
@@ -82,7 +82,7 @@ class Assets:
             "Forged tokens copy real names, so look the rows up first. If all of that name are "
             "of one contract, pass --token NAME=ADDRESS"
         )
-        if "names" in layout.traits:
+        if TOKENS_BY_NAME in layout.traits:
             raise LeftOutError(TOKEN, f"only a name stands for the token. {cure}", name)
         raise ValueError(
             f"anyone can call a token {quoted(name)} (column {quoted(layout.columns[field])}), "

@@ -10,9 +10,9 @@ from sqlalchemy import Connection
 from ingest.chains import Chain
 from ingest.store.coverage import FILE_ORIGIN
 from ingest.store.database import driver
+from ingest.transfer import DAY
 
 Point = tuple[int, int]  # a block and its time
-_DAY = 86_400
 _TEST_BLOCKS = 2_000_000  # a local test chain starts at block 0 today, under any chain's id
 _MOST_BLOCKS_A_SECOND = 5
 _MERGE = 15_537_394
@@ -61,8 +61,9 @@ class Clock:
         points = _POINTS.get(chain.listed_as, ())
         self._blocks, self._times = [b for b, _ in points], [t for _, t in points]
         self._is_charted = chain.id in _POINTS and (fetched is None or self._fits(*fetched))
+        # Rows of the real chain are stored already, so it is no test chain's database.
         self._is_real = newest is not None and newest[0] >= _TEST_BLOCKS and self._fits(*newest)
-        self._tomorrow = int(time.time()) + _DAY
+        self._tomorrow = int(time.time()) + DAY
 
     @classmethod
     def of(cls, db: Connection, chain: Chain) -> "Clock":
@@ -94,7 +95,7 @@ class Clock:
         elif block < _TEST_BLOCKS and not self._is_real:
             return f"blocks and times do not fit {name}, and are taken for a test chain's"
         if self._is_charted:
-            moment = timestamp or self._tomorrow - _DAY
+            moment = timestamp or self._tomorrow - DAY
             hint = f", which was near block {self.estimate_block(moment):,} on {_day(moment)}"
         raise ValueError(
             f"block {block:,}{f' on {_day(timestamp)}' if timestamp else ''} cannot be of this "
@@ -102,10 +103,11 @@ class Clock:
         )
 
     def _fits(self, block: int, timestamp: int) -> bool:
+        """Whether the time is near the chart's. The chart is the chain's entry in `_POINTS`."""
         if not self._blocks or block < self._blocks[0]:
             return not self._blocks or timestamp <= self._times[0]
         # Mining was irregular, and datasets guess its pace. Since then, only missed slots add up.
-        slack = 60 * _DAY if self._chain.id == 1 and block < _MERGE else 2 * _DAY
+        slack = 60 * DAY if self._chain.id == 1 and block < _MERGE else 2 * DAY
         estimate = self.estimate_time(block)
         drift = max(estimate - self._times[-1], 0) // 100 if self._chain.id == 1 else 0
         return -slack - drift <= timestamp - estimate <= slack + 3 * drift
@@ -115,13 +117,14 @@ class Clock:
             return True
         blocks, seconds = block - self._fetched[0], (timestamp or self._tomorrow) - self._fetched[1]
         if blocks <= 0:
-            return timestamp is None or seconds <= _DAY
-        return blocks <= (seconds + _DAY) * _MOST_BLOCKS_A_SECOND
+            return timestamp is None or seconds <= DAY
+        return blocks <= (seconds + DAY) * _MOST_BLOCKS_A_SECOND
 
     def _lags(self, block: int, timestamp: int | None) -> bool:
+        """Whether the block is no further than mainnet's, on a chain that is far ahead of it."""
         if self._chain.id not in _AHEAD_OF_MAINNET or block < _MERGE or timestamp is None:
             return False
-        return timestamp > _interpolate(block, *zip(*_MAINNET, strict=True)) - 2 * _DAY
+        return timestamp > _interpolate(block, *zip(*_MAINNET, strict=True)) - 2 * DAY
 
     def _charted(self, points: list[int]) -> list[int]:
         if not points:

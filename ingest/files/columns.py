@@ -1,10 +1,17 @@
 """What a row of transfers can say, and the names under which files say it."""
 
+from shlex import quote
 from typing import NamedTuple
+
+from ingest.text import clean_text
 
 
 class Fields(NamedTuple):
-    """One row's cells by meaning. As a table of column names, the first one present is used."""
+    """One row's cells by meaning.
+
+    The defaults are no cells. They list the `column_key`s under which files give each field, and
+    the first that a file has is used. A frame is one call in a trace.
+    """
 
     block: str = "blocknumber blockno block blockheight blocknum evtblocknumber"
     time: str = (
@@ -94,3 +101,7 @@ WORDS = {
     "frame": "type",
     "frame_path": "trace address",
 }
+
+
+def column_option(name: str, role: str) -> str:
+    return f"--column {quote(f'{clean_text(name, 80)}={role}')}"

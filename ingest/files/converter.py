@@ -9,8 +9,16 @@ from typing import TypeVar
 from ingest.address import ADDRESS_PATTERN, HASH_PATTERN, from_hex
 from ingest.files.amounts import Amounts
 from ingest.files.columns import Fields
-from ingest.files.formats import EDGES, INTERNAL, TOKEN, WHOLE
-from ingest.files.job import UNIT_DECIMALS, Job, LeftOutError, Remarks
+from ingest.files.formats import (
+    EDGES,
+    EXPLORER_ROWS,
+    INTERNAL,
+    NO_TOKEN_AMOUNTS,
+    TOKEN,
+    UNIT_DECIMALS,
+    WHOLE,
+)
+from ingest.files.job import Job, LeftOutError, Remarks
 from ingest.files.layouts import Layout, layout_of
 from ingest.files.records import read_records
 from ingest.files.text import column_key
@@ -26,12 +34,11 @@ from ingest.files.values import (
     split_unit,
 )
 from ingest.files.vocabulary import COIN_UNITS
-from ingest.providers.explorer.rows import FRAME_TYPES, Row, to_transfer
+from ingest.providers.explorer.rows import FRAME_TYPES, TRANSFER_METHOD, Row, to_transfer
 from ingest.store.tokens import MAX_DECIMALS
 from ingest.tokens import Token
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
-_TRANSFER_METHOD = "a9059cbb"
 _NO_RECEIVER = NOTHING | {"contract creation"}
 
 T = TypeVar("T")
@@ -71,7 +78,7 @@ class Converter:
             input=calldata[:3].lower() if calldata and calldata[:2] in ("0x", "0X") else None,
         )
         if kind is TOKEN:
-            cleaned.method_id = row.method if "invents" in layout.traits else _TRANSFER_METHOD
+            cleaned.method_id = row.method if EXPLORER_ROWS in layout.traits else TRANSFER_METHOD
         if kind is INTERNAL:
             # A call that moves nothing may be named in any of these columns.
             types = map(column_key, (row.call_type, row.frame, row.kind))
@@ -87,7 +94,7 @@ class Converter:
             for named in (row.heir, row.created, row.contract):
                 if named.lower() not in NOTHING:
                     return named
-            if failed or ("invents" in layout.traits and "contract" in layout.columns):
+            if failed or (EXPLORER_ROWS in layout.traits and "contract" in layout.columns):
                 return ""
             if layout.format is not EDGES and "receiver" in layout.columns:
                 raise LeftOutError(kind, "only its receipt names the contract that it created")
@@ -127,7 +134,7 @@ class Converter:
         return block, timestamp or clock.estimate_time(block)
 
     def _value(self, row: Fields, layout: Layout, asset: str) -> int:
-        if asset and "unsummed" in layout.traits:
+        if asset and NO_TOKEN_AMOUNTS in layout.traits:
             raise LeftOutError(TOKEN, "this format gives no token's amount")
         token = self._token(row, asset) if asset else None
         if layout.decimals == 0 and not row.whole_tokens and row.value.isdecimal():
@@ -142,7 +149,9 @@ class Converter:
             unit = row.symbol
         decimals = WHOLE if row.whole_tokens else self._decimals(text, unit.lower(), layout)
         if token and decimals:
-            decimals = self._token_decimals(token, decimals, asset)
+            if decimals != WHOLE:
+                raise ValueError("a token's amount cannot be in gwei")
+            decimals = self._token_decimals(token, asset)
         if "value_out" not in layout.columns:
             return self.amounts.parse(text, decimals, layout)
         sides = [self.amounts.parse(t, decimals, layout) for t in (text, row.value_out) if t]
@@ -176,9 +185,7 @@ class Converter:
             job.tokens[address] = token
         return token
 
-    def _token_decimals(self, token: Token, of_ether: int, asset: str) -> int:
-        if of_ether != WHOLE:
-            raise ValueError("a token's amount cannot be in gwei")
+    def _token_decimals(self, token: Token, asset: str) -> int:
         if (decimals := self._job.decimals_of(token.address)) is None:
             reason = "the token's decimals are unknown; give them with --decimals ADDRESS=N"
             raise LeftOutError(TOKEN, reason, asset)

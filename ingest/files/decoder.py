@@ -8,15 +8,29 @@ from msgspec.structs import replace
 from ingest.errors import InputError
 from ingest.files.assets import Assets
 from ingest.files.chain_names import chain_named, name_chain
-from ingest.files.columns import Fields
+from ingest.files.columns import Fields, column_option
 from ingest.files.converter import Converter
-from ingest.files.formats import COMPANIONS, EDGES, INTERNAL, NORMAL, TOKEN
-from ingest.files.job import UNIT_DECIMALS, FileReport, Job, LeftOutError, Remarks
+from ingest.files.formats import (
+    COMPANIONS,
+    EDGES,
+    EXPLORER_ROWS,
+    FAILS_WITH_CALLER,
+    HIDES_FAILURES,
+    INTERNAL,
+    NEEDS_OUTCOME,
+    NORMAL,
+    ROUNDS_AMOUNTS,
+    TOKEN,
+    UNIQUE_HASHES,
+    UNIT_DECIMALS,
+    ZERO_IS_SUCCESS,
+)
+from ingest.files.job import FileReport, Job, LeftOutError, Remarks
 from ingest.files.kinds import UNSET, coin_kind, stated_kind
 from ingest.files.layouts import Head, Layout, layout_of, role_of
 from ingest.files.records import read_records
 from ingest.files.traces import Traces
-from ingest.files.unknown_columns import UnknownCells, column_option
+from ingest.files.unknown_columns import UnknownCells
 from ingest.files.unpack import File
 from ingest.files.values import NOTHING, UnclearCellError, quoted
 from ingest.files.vocabulary import NFT, Said, has_failed, is_coin_word
@@ -26,7 +40,7 @@ _PROGRESS_ROWS = 10_000
 _FIRST_ROWS = 5
 _FLAGS = ("is_error", "status", "tx_status", "is_internal")
 _NO_HASH = "0x" + "00" * 32
-_BLIND = "This format does not mark failed transactions, so every row counts as paid."
+_UNMARKED = "This format does not mark failed transactions, so every row counts as paid."
 _ROUNDED = "Etherscan's pages round amounts. An exact file or a crawl with --refetch replaces them."
 
 
@@ -40,12 +54,13 @@ class Decoder:
         self._unknown = UnknownCells(job.chain)
         self._head, self._place, self._nfts = Head(("",)), file.name, 0
         self._layout: Layout
-        self._layouts: dict[Layout, None] = {}
+        self._layouts: set[Layout] = set()
 
     def transfers(self) -> Iterator[tuple[int, Transfer]]:
         """Each with the number of the piece of the file that holds it."""
         job, report, remarks = self._job, self._report, self._remarks
-        for head, remarks.line, cells in read_records(self._file, job.roles):
+        for head, line, cells in read_records(self._file, job.roles):
+            remarks.line = line
             try:
                 if head is not self._head:
                     self._begin(head)
@@ -88,7 +103,7 @@ class Decoder:
         self._remarks.counting = head.counting
         if layout in self._layouts:
             return
-        self._layouts[layout] = None
+        self._layouts.add(layout)
         if layout.coin and not is_coin_word(layout.coin, job.chain.coin):
             raise job.another_chain(f"its amounts are in {layout.coin.upper()}")
         if layout.format.kind is TOKEN and "approval" in report.path.name.lower():
@@ -117,8 +132,11 @@ class Decoder:
                 "converted, pass --column NAME=value_eth or --column NAME=value_wei."
             )
         traits = {trait for layout in layouts for trait in layout.traits}
-        doubt = _ROUNDED if "rounds" in traits else self._converter.amounts.doubt()
-        report.notes += filter(None, (*self._remarks.lines(), doubt, _BLIND * ("blind" in traits)))
+        report.notes += self._remarks.lines()
+        if doubt := _ROUNDED if ROUNDS_AMOUNTS in traits else self._converter.amounts.doubt():
+            report.notes.append(doubt)
+        if HIDES_FAILURES in traits:
+            report.notes.append(_UNMARKED)
 
     def _unclear(self, text: str, cells: list[str]) -> str:
         row, columns = self._layout.fields(cells)._asdict(), self._layout.columns
@@ -146,14 +164,13 @@ class Decoder:
             return None
         if layout.unknown:
             self._unknown.require_harmless(layout.unknown, cells, row)
-        if (row.log_index or row.row_id or row.frame_path or row.frame_index) and self._repeats(
-            row
-        ):
+        has_place = row.log_index or row.row_id or row.frame_path or row.frame_index
+        if has_place and self._repeats(row):
             self._remarks.note("skipped, as the same event or call stands above")
             return None
         usual = layout.format.kind
         if asset := self._assets.of(row, layout, said):
-            if "invents" in layout.traits and usual is TOKEN:
+            if EXPLORER_ROWS in layout.traits and usual is TOKEN:
                 return self._payment(row, TOKEN, False, asset)
             return self._payment(row, TOKEN, bool(has_failed(row, False)), asset)
         if ("frame_path" in layout.columns and usual is INTERNAL) or (
@@ -161,10 +178,10 @@ class Decoder:
         ):
             return self._traces.decode(row, layout)
         kind = coin_kind(row, layout, said)
-        failed = has_failed(row, kind is INTERNAL, "zero" in layout.traits)
-        if "asks" in layout.traits and (failed is None or not (row.receiver or row.created)):
+        failed = has_failed(row, kind is INTERNAL, ZERO_IS_SUCCESS in layout.traits)
+        if NEEDS_OUTCOME in layout.traits and (failed is None or not (row.receiver or row.created)):
             row, failed = self._with_outcome(row, failed)
-        if failed and "nested" in layout.traits:
+        if failed and FAILS_WITH_CALLER in layout.traits:
             return None
         return self._payment(row, kind, bool(failed), "")
 
@@ -196,17 +213,18 @@ class Decoder:
                 "Import it together with its receipts or traces",
                 "transactions count as successful",
             )
-        return row._replace(
+        completed = row._replace(
             created=row.created or outcome.created,
             gas_used=row.gas_used or outcome.gas_used,
             gas_price=outcome.gas_price or row.gas_price,
-        ), outcome.succeeded == 0 if failed is None else failed
+        )
+        return completed, outcome.succeeded == 0 if failed is None else failed
 
     def _payment(self, row: Fields, kind: Kind, failed: bool, asset: str) -> Transfer | None:
         layout, job = self._layout, self._job
         if row.hash or layout.format is not EDGES:
             transfer = self._converter.convert(row, layout, kind, failed, asset)
-            if transfer and kind is NORMAL and "trusted" not in layout.traits:
+            if transfer and kind is NORMAL and UNIQUE_HASHES not in layout.traits:
                 place, line, piece = self._place, self._remarks.line, self._head.piece
                 if layout.format is not EDGES:
                     job.conflicts.note(transfer, (place, piece, transfer.block), place, line)
@@ -216,12 +234,14 @@ class Decoder:
                     job.conflicts.note(replace(transfer, value=0, failed=False), None, place, line)
             return transfer
         transfer = self._converter.convert(row._replace(hash=_NO_HASH), layout, kind, failed, asset)
-        if transfer is None:
-            return None
+        return None if transfer is None else self._with_made_up_hash(transfer)
+
+    def _with_made_up_hash(self, transfer: Transfer) -> Transfer:
+        """Importing the row again gives the same hash, but an equal row below it gets another."""
         content = hashlib.sha256(_content(transfer).encode()).digest()[:20]
         self._remarks.note("no transaction hash, so one is made up that starts with 24 zeros")
         source = f"{self._report.path} {self._head.piece}".encode(errors="replace")
-        repeat = job.lookups.times_seen(hashlib.sha256(source + content).digest()[:16])
+        repeat = self._job.lookups.times_seen(hashlib.sha256(source + content).digest()[:16])
         digest = hashlib.sha256(content + repeat.to_bytes(4)).digest()
         return replace(transfer, tx_hash=bytes(12) + digest[:20])
 

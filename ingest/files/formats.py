@@ -7,6 +7,19 @@ from ingest.transfer import Kind
 
 NORMAL, INTERNAL, TOKEN = Kind  # quicker to reach than an enum's attributes
 RAW, WHOLE = 0, 18  # amounts in the smallest unit, or in whole coins and tokens
+UNIT_DECIMALS = {"wei": RAW, "gwei": 9, "eth": WHOLE}
+
+# The traits that a format can have. Strings, since they are tested for each row.
+EXPLORER_ROWS = "rows are as an explorer gives them, with WETH's wrapping among the transfers"
+FAILS_WITH_CALLER = "a call fails with the calls above it, which its own outcome does not show"
+HIDES_FAILURES = "failed transactions are not marked, and no other file tells of them"
+MAY_HOLD_TOKENS = "a row that names no asset need not be in ETH"
+NEEDS_OUTCOME = "a row with no outcome may have failed, which another file must tell"
+NO_TOKEN_AMOUNTS = "a token's row lacks its amount"
+ROUNDS_AMOUNTS = "amounts are cut short"
+TOKENS_BY_NAME = "tokens are given by name alone"
+UNIQUE_HASHES = "no two transactions share a hash, so they need not be compared"
+ZERO_IS_SUCCESS = "the status 0 is success"
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,19 +30,8 @@ class Format:
     unit: int | None = RAW  # None if the file does not say
     means: Mapping[str, str] = field(default_factory=dict)  # the field of each of its own names
     ignores: str = ""  # columns that look as if they mattered, and here do not
-    # Any of these words:
-    #   asks      a row with no outcome may have failed, which another file must tell
-    #   blind     failed transactions are not marked, and no other file goes with it
-    #   coinless  a row that names no asset need not be in ETH
-    #   invents   WETH's wrapping is listed among the transfers
-    #   names     tokens are given by name alone
-    #   nested    a call fails with the calls above it, which its own outcome does not show
-    #   rounds    amounts are cut short
-    #   trusted   rows of one hash need not be compared
-    #   unsummed  a token's row lacks its amount
-    #   zero      the status 0 is success
-    traits: str = ""
-    refusal: str = ""
+    traits: Set[str] = frozenset()
+    refusal: str = ""  # why such a file cannot be imported
 
     def fits(self, keys: Set[str]) -> bool:
         return all(
@@ -64,38 +66,43 @@ EDGES = Format("edge list", "", unit=None)
 FORMATS = (
     *COMPANIONS,
     Format("scamgraph edges", "source target value asset amount kind txhash",
-           ignores="amount symbol", traits="trusted"),
+           ignores="amount symbol", traits={UNIQUE_HASHES}),
     # What a reply lists inside a transaction; `replies` gives such rows this column.
     Format("token transfers within a reply", "withintoken", TOKEN,
            means={"address": "asset", "delta": "value"}, ignores="transfertype"),
-    Format("internal transfers within a reply", "withininternal", INTERNAL, traits="nested"),
+    Format("internal transfers within a reply", "withininternal", INTERNAL,
+           traits={FAILS_WITH_CALLER}),
     Format("Etherscan internal transactions", "blockno valuein valueout parenttxfrom|txto",
-           INTERNAL, WHOLE, traits="zero"),
+           INTERNAL, WHOLE, traits={ZERO_IS_SUCCESS}),
     Format("Etherscan transactions", "blockno valuein valueout", NORMAL, WHOLE),
     Format("Etherscan token transfers",
            "unixtimestamp from contractaddress tokensymbol blockno|tokenname", TOKEN, WHOLE),
     Format("Etherscan token page", "blockno|unixtimestamp from quantity",
-           unit=WHOLE, traits="coinless"),
+           unit=WHOLE, traits={MAY_HOLD_TOKENS}),
     Format("Etherscan Advanced Filter", "fromnametag amount asset type age",
-           unit=WHOLE, means={"age": "time"}, traits="coinless names rounds"),
+           unit=WHOLE, means={"age": "time"},
+           traits={MAY_HOLD_TOKENS, TOKENS_BY_NAME, ROUNDS_AMOUNTS}),
     Format("Etherscan page of internal transactions",
-           "parenttransactionhash|parenttxnhash amount", INTERNAL, WHOLE, traits="rounds"),
+           "parenttransactionhash|parenttxnhash amount", INTERNAL, WHOLE,
+           traits={ROUNDS_AMOUNTS}),
     Format("Etherscan page of token transfers", f"{_PAGE} token", TOKEN, WHOLE,
-           traits="names rounds"),
-    Format("Etherscan page of transactions", f"{_PAGE} txnfee", NORMAL, WHOLE, traits="rounds"),
-    Format("Etherscan page of one token", _PAGE, unit=WHOLE, traits="coinless rounds"),
+           traits={TOKENS_BY_NAME, ROUNDS_AMOUNTS}),
+    Format("Etherscan page of transactions", f"{_PAGE} txnfee", NORMAL, WHOLE,
+           traits={ROUNDS_AMOUNTS}),
+    Format("Etherscan page of one token", _PAGE, unit=WHOLE,
+           traits={MAY_HOLD_TOKENS, ROUNDS_AMOUNTS}),
     Format("Blockscout token transfers", f"{_SCOUT} tokenstransferred", TOKEN,
-           means={"tokenstransferred": "value"}, traits="invents"),
+           means={"tokenstransferred": "value"}, traits={EXPLORER_ROWS}),
     Format("Blockscout internal transactions", f"{_SCOUT} calltype index value", INTERNAL,
            means={"index": "frame_index"}),
     Format("Blockscout transactions", f"{_SCOUT} value fee status errcode", NORMAL),
     Format("Blockscout advanced filter", f"{_SCOUT_FILTER} tokenvalue",
            means={"value": "value", "tokenvalue": "whole_tokens", "fee": "outer"},
-           traits="asks invents"),
+           traits={NEEDS_OUTCOME, EXPLORER_ROWS}),
     Format("Blockscout advanced filter", _SCOUT_FILTER, means={"fee": "outer"},
-           traits="asks unsummed"),
+           traits={NEEDS_OUTCOME, NO_TOKEN_AMOUNTS}),
     Format("Dune transfers", "blocktime amountraw tokenstandard",
-           ignores="amount", traits="invents"),
+           ignores="amount", traits={EXPLORER_ROWS}),
     Format("approvals", f"owner spender value|amount {_NO_PARTY}",
            refusal="it holds approvals, which move nothing"),
     Format("Dune events of ERC-1155", f"{_EVENT} operator id|ids", TOKEN,
@@ -103,7 +110,7 @@ FORMATS = (
     Format("Dune events", f"{_EVENT} value|wad|amount|tokens", TOKEN,
            means={"wad": "value", "tokens": "value"}),
     Format("Dune traces", "blocktime traceaddress value gasused|subtraces|txsuccess", INTERNAL,
-           means={"address": "created"}, traits="nested"),
+           means={"address": "created"}, traits={FAILS_WITH_CALLER}),
     Format("Dune transactions", "blocktime hash nonce success value", NORMAL,
            means={"index": "position", "data": "input"}),
     Format("Alchemy transfers", "blocknum category rawcontractvalue",
@@ -120,32 +127,33 @@ FORMATS = (
     Format("BigQuery token transfers", "eventindex eventtype address quantity", TOKEN,
            means={"address": "asset", "eventtype": "kind", "removed": "is_error"}),
     Format("BlockchainSpider transfers", "addressfrom contractaddress symbol decimals value",
-           means={"gasprice": "outer"}, traits="blind"),
+           means={"gasprice": "outer"}, traits={HIDES_FAILURES}),
     Format("BlockchainSpider subgraph", f"id hash {_API} symbol -iserror",
-           means={"id": "frame_id"}, traits="blind"),
+           means={"id": "frame_id"}, traits={HIDES_FAILURES}),
     Format("BlockchainSpider token transfers", "addressfrom logindex contractaddress value", TOKEN),
-    Format("BlockchainSpider traces", "addressfrom tracetype value", INTERNAL, traits="asks"),
+    Format("BlockchainSpider traces", "addressfrom tracetype value", INTERNAL,
+           traits={NEEDS_OUTCOME}),
     Format("BlockchainSpider transactions", "addressfrom nonce transactionindex value", NORMAL,
-           traits="asks"),
+           traits={NEEDS_OUTCOME}),
     Format("cryo native transfers", "transferindex -nonce",
            refusal="cryo's native transfers include calls that moved nothing; import its traces"),
     Format("ethereum-etl or BigQuery traces", "traceaddress tracetype -actionfromaddress",
            INTERNAL),
     Format("cryo, node or BigQuery traces",
            "traceaddress actiontype|actionfrom|actionfromaddress|actionrefundaddress", INTERNAL,
-           traits="nested"),
+           traits={FAILS_WITH_CALLER}),
     Format("Etherscan API token transfers", f"{_API} tokendecimal -iserror", TOKEN,
-           traits="invents"),
+           traits={EXPLORER_ROWS}),
     Format("Etherscan API internal transactions", f"{_API} traceid|calltype|errcode -nonce",
-           INTERNAL, means={"index": "frame_index"}, traits="invents"),
+           INTERNAL, means={"index": "frame_index"}, traits={EXPLORER_ROWS}),
     Format("Etherscan API internal transactions", f"{_API} type iserror -nonce|gasprice",
-           INTERNAL, traits="invents"),
+           INTERNAL, traits={EXPLORER_ROWS}),
     Format("Etherscan API transactions", f"{_API} iserror|txreceiptstatus|traceid", NORMAL,
-           traits="invents"),
+           traits={EXPLORER_ROWS}),
     Format("ethereum-etl, BigQuery or cryo token transfers", f"{_ETL} logindex tokenaddress|erc20",
            TOKEN),
     Format("ethereum-etl, BigQuery or cryo transactions", f"{_ETL} nonce transactionindex",
-           NORMAL, traits="asks"),
+           NORMAL, traits={NEEDS_OUTCOME}),
     Format("edge list of internal transfers", "parenttransactionhash|parenttxnhash|parenttxfrom",
            INTERNAL, None),
     EDGES,

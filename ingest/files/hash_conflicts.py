@@ -35,7 +35,7 @@ class HashConflicts:
             self._scratch.execute("INSERT INTO claims VALUES (?, ?)", (bucket, waiting))
             del waiting[:]
 
-    def refuse(self) -> None:
+    def require_none(self) -> None:
         if found := [conflict for n in range(_BUCKETS) if (conflict := self._first_conflict(n))]:
             place, line = min(found)
             raise InputError(

@@ -15,10 +15,11 @@ from ingest.address import ZERO_ADDRESS, parse_address, to_hex
 from ingest.errors import InputError
 from ingest.files.addresses import read_addresses
 from ingest.files.block_times import Clock
-from ingest.files.columns import ROLES
+from ingest.files.columns import IGNORE, ROLES
 from ingest.files.decoder import Decoder
+from ingest.files.formats import UNIT_DECIMALS
 from ingest.files.hash_conflicts import HashConflicts
-from ingest.files.job import UNIT_DECIMALS, DecimalMark, FileReport, Job, Unit
+from ingest.files.job import DecimalMark, FileReport, Job, Unit
 from ingest.files.layouts import Roles
 from ingest.files.lookups import Lookups
 from ingest.files.text import column_key
@@ -92,19 +93,30 @@ def import_files(
         ):
             known, earlier = _decimals(db, given)
             job = Job(
-                *(chain, Clock.of(db, chain), lookups, conflicts, roles, known, earlier, named),
-                *(unit, decimal_mark, approximate, on_progress),
+                chain=chain,
+                clock=Clock.of(db, chain),
+                lookups=lookups,
+                conflicts=conflicts,
+                roles=roles,
+                decimals=known,
+                earlier_decimals=earlier,
+                named_tokens=named,
+                unit=unit,
+                decimal_mark=decimal_mark,
+                approximate=approximate,
+                on_progress=on_progress,
             )
             new = None if dry_run else NewImport(db, _reading(job, given))
             for file, report in zip(files, reports, strict=True):
                 _read(job, file, report, new)
-            conflicts.refuse()
+            conflicts.require_none()
         if unused := [name for name in columns or () if column_key(name) not in job.used_roles]:
             raise InputError(f"No file has the column {unused[0]!r}. Nothing was imported.")
         intact = job.kinds - job.left_out.keys()
         kinds = sorted(intact) if whole and job.transfers else []
-        added, corrected = new.finish(intact) if new else (0, 0)
+        added = corrected = 0
         if new:
+            added, corrected = new.finish(intact)
             save_tokens(db, job.tokens.values(), new.id)
             if kinds:
                 new.cover(whole, kinds, job.last_block)
@@ -163,7 +175,7 @@ def _roles(columns: Mapping[str, str]) -> Roles:
                 f"The column {name!r} cannot be {role!r}. Write --column NAME=ROLE, where NAME is "
                 f"the file's own name for it, and ROLE one of {', '.join(ROLES)}."
             )
-    taken = [role for role in roles.values() if role != ROLES[-1]]
+    taken = [role for role in roles.values() if role != IGNORE]
     if len(set(taken)) < len(taken):
         raise InputError("--column gives two columns the same role. Import such files apart.")
     return tuple(sorted(roles.items()))
@@ -196,7 +208,8 @@ def _decimals(
 def _reading(job: Job, decimals: Mapping[bytes, int]) -> str:
     """The options that change what a row is taken for, as the command line takes them."""
     options = [
-        *(("--unit", job.unit), ("--decimal-mark", job.decimal_mark)),
+        ("--unit", job.unit),
+        ("--decimal-mark", job.decimal_mark),
         *(("--decimals", f"{to_hex(address)}={n}") for address, n in sorted(decimals.items())),
         *(("--column", f"{name}={role}") for name, role in job.roles),
         *(("--token", f"{n}={a}".lstrip("=")) for n, a in sorted(job.named_tokens.items())),

@@ -17,7 +17,6 @@ from ingest.transfer import Kind, Transfer
 
 Unit = Literal["wei", "gwei", "eth"]
 DecimalMark = Literal[".", ","]
-UNIT_DECIMALS = {"wei": 0, "gwei": 9, "eth": 18}
 
 
 class LeftOutError(Exception):
@@ -82,7 +81,7 @@ class Remarks:
         self._approximate = approximate
         self._counts: Counter[str] = Counter()
         self._first: dict[str, str] = {}
-        self.counting, self.line = "line", 0
+        self.counting, self.line = "line", 0  # of the row that is being read; see `Head.counting`
 
     @property
     def place(self) -> str:
@@ -91,7 +90,9 @@ class Remarks:
     def note(self, what: str, example: str = "") -> None:
         self._counts[what] += 1
         if what not in self._first:
-            self._first[what] = self.place + f", {clean_text(example, 60)}" * bool(example)
+            self._first[what] = (
+                f"{self.place}, {clean_text(example, 60)}" if example else self.place
+            )
 
     def assume(self, gap: str, cure: str, assumption: str) -> None:
         """The file leaves something open. That is an error unless the user accepts a guess."""

@@ -2,13 +2,12 @@
 
 import re
 
-from ingest.files.columns import Fields
+from ingest.files.columns import Fields, column_option
 from ingest.files.formats import INTERNAL, NORMAL
 from ingest.files.layouts import Layout
 from ingest.files.text import column_key
-from ingest.files.unknown_columns import column_option
 from ingest.files.values import NOTHING, parse_path, parse_truth, quoted
-from ingest.files.vocabulary import COIN, KIND_WORDS, Said, kind_said
+from ingest.files.vocabulary import COIN, Said, kind_said
 from ingest.providers.explorer.rows import FRAME_TYPES
 from ingest.transfer import Kind
 
@@ -21,9 +20,9 @@ def stated_kind(row: Fields, layout: Layout) -> Said:
     found = []
     for field, word in (("kind", row.kind), ("frame", row.frame), ("call_type", row.call_type)):
         try:
-            # Tools number the types of call in different ways.
-            is_coded = field == "call_type" and word.isdecimal() and int(word[:9])
-            said = KIND_WORDS[word] if is_coded else kind_said(word)
+            if field == "call_type" and word.isdecimal() and int(word[:9]):
+                raise KeyError(word)  # tools number the types of call in different ways
+            said = kind_said(word)
         except KeyError:
             if "frame_path" in layout.columns and word in ("daofork", "genesis"):
                 continue

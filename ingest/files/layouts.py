@@ -8,9 +8,18 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ingest.files.columns import FIELD_OF, IGNORE, NAMES, WORDS, Fields
-from ingest.files.formats import COMPANIONS, EDGES, FORMATS, RAW, WHOLE, Format
+from ingest.files.formats import (
+    COMPANIONS,
+    EDGES,
+    FORMATS,
+    MAY_HOLD_TOKENS,
+    RAW,
+    UNIT_DECIMALS,
+    WHOLE,
+    Format,
+)
 from ingest.files.text import column_key, words_of
-from ingest.files.unknown_columns import Unknown, require_unmissed, unknown_columns
+from ingest.files.unknown_columns import Unknown, require_none_overlooked, unknown_columns
 from ingest.files.values import quoted
 from ingest.files.vocabulary import SYMBOLS
 
@@ -18,7 +27,7 @@ Roles = tuple[tuple[str, str], ...]  # the key or number of a column, and the ke
 _IN_OR_OUT = re.compile(r"(value(?:in|out))(eth|bnb|matic|pol|avax|ftm|xdai|celo|mnt|cro|s)")
 _OF_TOKENS = {"token", "tokens", "tokenvalue", "erc", *SYMBOLS}
 _FREE_TEXT = ("method", "action", "function", "label", "tag", "tags")  # where a tool wrote them
-_UNITS = {"wei": RAW, "raw": RAW, "gwei": 9, "eth": WHOLE, "ether": WHOLE}
+_UNITS = UNIT_DECIMALS | {"raw": RAW, "ether": WHOLE}
 _SUM = "(?:value|amount|amt|sum|total)?"
 _NAMED_UNIT = re.compile(f"{_SUM}({'|'.join(_UNITS)}){_SUM}")
 
@@ -36,6 +45,8 @@ class Head(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """How the rows below one header are read."""
+
     format: Format
     traits: frozenset[str]
     decimals: int | None  # of its amounts of ETH; None if it does not say
@@ -47,6 +58,7 @@ class Layout:
     pick: "itemgetter[tuple[int, ...]]"
 
     def fields(self, cells: list[str]) -> Fields:
+        # A field with no column gets the empty last cell. `Fields(*cells)` would be slower.
         return tuple.__new__(Fields, self.pick([*map(str.strip, cells), ""]))
 
     def meanings(self) -> dict[str, str]:
@@ -88,7 +100,7 @@ def layout_of(columns: tuple[str, ...], separator: str = "", roles: Roles = ()) 
     spare = [n for n in range(len(keys)) if n not in places.values()]
     # A column that the user passed over, by its name or by naming another, is not looked at.
     chosen = {FIELD_OF.get(role) for _, role in given.values()} & {"value", "asset", "kind"}
-    open_ = {
+    unexplained = {
         n: columns[n]
         for n in spare
         if n not in given
@@ -98,7 +110,7 @@ def layout_of(columns: tuple[str, ...], separator: str = "", roles: Roles = ()) 
     }
     amount = keys[places["value"]] if "value" in places else ""
     if format_ not in COMPANIONS:
-        _require_clear(format_, places, amount, open_)
+        _require_clear(format_, places, amount, unexplained)
     coins = (found[2] for column in columns if (found := _IN_OR_OUT.fullmatch(column_key(column))))
     # The amount's own name may give its unit or its asset, as in "Amount (USDT)".
     coin, name = next(coins, ""), columns[places["value"]] if amount else ""
@@ -106,18 +118,19 @@ def layout_of(columns: tuple[str, ...], separator: str = "", roles: Roles = ()) 
     unit = _NAMED_UNIT.fullmatch(amount) or _NAMED_UNIT.fullmatch(column_key(name))
     return Layout(
         format_,
-        frozenset(format_.traits.split() + ["coinless"] * is_of_tokens),
+        frozenset({*format_.traits, MAY_HOLD_TOKENS} if is_of_tokens else format_.traits),
         _UNITS[unit[1]] if unit else format_.unit,
         coin,
         {field: columns[place] for field, place in places.items()},
         tuple(columns[n] for n in spare if columns[n]),
-        unknown_columns(open_, has_hash="hash" in places),
+        unknown_columns(unexplained, has_hash="hash" in places),
         separator,
         itemgetter(*(places.get(field, len(keys)) for field in Fields._fields)),
     )
 
 
 def _keys(columns: Sequence[str], roles: Roles) -> list[str]:
+    """The key of each column, or of the role that the user gave it."""
     keys = [column_key(column) for column in columns]
     keys = [found[1] if (found := _IN_OR_OUT.fullmatch(key)) else key for key in keys]
     for place, (_, role) in role_of(columns, roles).items() if roles else ():
@@ -126,10 +139,10 @@ def _keys(columns: Sequence[str], roles: Roles) -> list[str]:
 
 
 def _places(keys: list[str], format_: Format) -> dict[str, int]:
-    places = {}
+    """The position of each field that has a column."""
+    places, barred = {}, {*format_.means, *format_.ignores.split()}
     for field, names in NAMES.items():
         own = [name for name, meant in format_.means.items() if meant == field]
-        barred = {*format_.means, *format_.ignores.split()}
         usual = [name for name in names if name not in barred]
         if name := next((name for name in (*own, *usual) if name in keys), None):
             places[field] = keys.index(name)
@@ -164,4 +177,4 @@ def _require_clear(
     if (amount == "valuein") != ("value_out" in places):
         raise ValueError("it needs both of the columns Value_IN and Value_OUT")
     if "token_id" not in places:
-        require_unmissed(places.keys(), list(unused.values()))
+        require_none_overlooked(places.keys(), list(unused.values()))

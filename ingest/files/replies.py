@@ -7,11 +7,11 @@ from ingest.errors import InputError
 from ingest.files.columns import NAMES
 from ingest.files.layouts import Roles, is_header
 from ingest.files.text import column_key
+from ingest.providers.node.replies import TRANSFER_TOPIC
 from ingest.text import clean_text
 
 _DEPTH = 3
 _WRAPPERS = ("result", "data", "transfers", "items", "rows")
-_TRANSFER_EVENT = "0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
 # The lists of transfers that Moralis and Covalent put inside a transaction. Of each kind, the
 # first that is not empty holds them all.
 _WITHIN = {
@@ -85,7 +85,7 @@ def _inherited(outer: Row, inner: Row) -> Row:
 def _token_event(log: Row) -> Row | None:
     """An ERC-20 transfer has three topics, and an NFT's has four."""
     topics = log.get("raw_log_topics")
-    if not isinstance(topics, list) or len(topics) != 3 or topics[0] != _TRANSFER_EVENT:
+    if not isinstance(topics, list) or len(topics) != 3 or topics[0] != TRANSFER_TOPIC:
         return None
     return {
         "from": f"0x{str(topics[1])[-40:]}",

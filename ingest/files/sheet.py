@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -33,6 +34,7 @@ _TARGET = re.compile(rf"({_HEX})|{_LINK}(?:[/?#](?!\S*0x)\S*)?", re.IGNORECASE)
 _SEPARATOR = re.compile(
     rf"""([,;\t|])[ "'=]*(?:{_PREFIX}?0x|http)|{_HEX}[^\s,;|]* *([,;\t|])""", re.IGNORECASE
 )
+# What was meant for an address, right or not: hex, a spreadsheet's 1.2E+47, ENS, another chain's.
 _ATTEMPT = re.compile(
     rf"\W{{0,9}}{_PREFIX}?"
     r"(0x\w+|[0-9a-f]{38,}|\d[.,]\d+e\+\d\d|\S{1,99}\.eth|(?=[a-z]*\d)[a-z\d]{26,}$)",
@@ -98,7 +100,7 @@ def _read_sheet(path: Path, name: str) -> Sheet:
 
 
 def _limited(rows: Iterator[tuple[int, Any]], name: str) -> list[tuple[int, Any]]:
-    kept = [row for _, row in zip(range(MAX_ROWS + 1), rows, strict=False)]
+    kept = list(islice(rows, MAX_ROWS + 1))
     if len(kept) > MAX_ROWS:
         raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows. Split it.")
     return kept
@@ -210,7 +212,7 @@ def _records(value: Any) -> Iterator[dict[str, Any]]:
         nested = {k: v for k, v in value.items() if isinstance(v, list | dict) and "0x" in str(v)}
         for key, inner in nested.items():
             # The key is kept where it tells lists apart, or says that they hold no scams.
-            prefix = f"{key}." * (len(nested) > 1 or clears(key))
+            prefix = f"{key}." if len(nested) > 1 or clears(key) else ""
             for item in inner if isinstance(inner, list) else [inner]:
                 for record in _records(item):
                     yield {prefix + name: cell for name, cell in record.items()}

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ingest.errors import InputError
+from ingest.files.unpack import PACKED_STARTS
 from ingest.http.nesting import SAFE_NESTING, nesting_of
 
 STDIN = Path("-")
@@ -21,7 +22,6 @@ _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*["{\[\]])')
 # A spreadsheet's #REF! and a row numbered #1 are no comments.
 _COMMENT = re.compile(r"\s*(//|```|#(?![A-Z/0]+[!?]|N/A|[1-9]\d*[,;\t]))")
-_PACKED = (b"PK\x03\x04", b"\x1f\x8b")
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
@@ -36,7 +36,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with _open_bytes(path) as raw:
             head = raw.read(4)
             raw.seek(0)
-            if head.startswith(_PACKED):
+            if head.startswith(PACKED_STARTS):
                 raise InputError("A workbook or an archive cannot be piped. Name the file.")
             if head == _OLD_WORKBOOK:
                 raise InputError(f"{path} is an old or locked workbook. Save it as .xlsx or CSV.")
@@ -96,12 +96,10 @@ def read_json_values(text: TextIO, name: str) -> Iterator[tuple[int, Any]]:
             if not rest and not open_arrays:
                 return
             line += buffer.count("\n", position, error.pos)
-            limit = f", or one value is over {MAX_JSON_VALUE >> 20} MB" * (
-                len(rest) >= MAX_JSON_VALUE
-            )
-            raise InputError(
-                f"{name}, line {line}: the JSON is broken or cut off{limit}."
-            ) from None
+            cause = "the JSON is broken or cut off"
+            if len(rest) >= MAX_JSON_VALUE:
+                cause += f", or one value is over {MAX_JSON_VALUE >> 20} MB"
+            raise InputError(f"{name}, line {line}: {cause}.") from None
         yield line, value
         line += buffer.count("\n", position, end)
         position = end

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from ingest.files.columns import Fields
 from ingest.files.converter import Converter
-from ingest.files.formats import EDGES, INTERNAL, NORMAL
+from ingest.files.formats import EDGES, FAILS_WITH_CALLER, INTERNAL, NORMAL
 from ingest.files.job import LeftOutError, Remarks
 from ingest.files.layouts import Layout
 from ingest.files.lookups import Lookups
@@ -28,7 +28,7 @@ class Traces:
         undone = self._undone(row.block, row.position, row.hash)
         # A failed call's children show no error of their own.
         own, above = has_failed(row, True), undone.get(path[:-1]) if path else False
-        is_nested = "nested" in layout.traits or layout.format is EDGES
+        is_nested = FAILS_WITH_CALLER in layout.traits or layout.format is EDGES
         is_told = row.tx_status if is_nested else own is not None
         if above is None and not own and (is_nested or not is_told):
             above = self._lookups.has_failed_above(row.hash, path) or None

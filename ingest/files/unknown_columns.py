@@ -3,18 +3,16 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
-from shlex import quote
 from typing import NamedTuple
 
 from ingest.address import ADDRESS_PATTERN, HASH_PATTERN
 from ingest.chains import Chain
 from ingest.files.chain_names import chain_named
-from ingest.files.columns import Fields
+from ingest.files.columns import Fields, column_option
 from ingest.files.text import column_key, words_of
 from ingest.files.values import NOTHING, quoted
 from ingest.files.vocabulary import COIN, KIND_WORDS, SYMBOLS, is_coin_word
 from ingest.providers.explorer.rows import FRAME_TYPES
-from ingest.text import clean_text
 from ingest.transfer import Kind
 
 # What a column may be, as roles of `--column`, by the words of its name. The first match counts.
@@ -149,7 +147,7 @@ class UnknownCells:
             return "symbol"
         if chain_named(cell) == self._chain.id and (column.role == "chain" or not key.isdecimal()):
             return "chain"
-        return "success" * (key in _SUCCESSES and not column.role)
+        return "success" if key in _SUCCESSES and not column.role else ""
 
 
 def _is_party(cell: str, row: Fields) -> bool:
@@ -161,7 +159,7 @@ def _suspected_role(column: Unknown, cell: str, key: str) -> str:
     if ADDRESS_PATTERN.fullmatch(cell):
         return "" if column.holds_parties and not role else "token_address"
     if HASH_PATTERN.fullmatch(cell):
-        return "hash" * column.may_be_hash
+        return "hash" if column.may_be_hash else ""
     if key in _HARMLESS.get(role, ()) or (role in ("kind", "call_type") and _is_plain(key, role)):
         return ""
     if not key.isdecimal() and chain_named(cell):
@@ -189,7 +187,7 @@ def _refusal(name: str, cell: str, role: str) -> ValueError:
     )
 
 
-def require_unmissed(present: Collection[str], unused: Sequence[str]) -> None:
+def require_none_overlooked(present: Collection[str], unused: Sequence[str]) -> None:
     """Nothing is estimated while a column may hold the real thing."""
     for role, names in _MISSED.items():
         for name in () if role in present else unused:
@@ -198,7 +196,3 @@ def require_unmissed(present: Collection[str], unused: Sequence[str]) -> None:
                     f"no column is known to hold the {role}. If {quoted(name)} does, pass "
                     f"{column_option(name, role)}, and otherwise {column_option(name, 'ignore')}"
                 )
-
-
-def column_option(name: str, role: str) -> str:
-    return f"--column {quote(f'{clean_text(name, 80)}={role}')}"

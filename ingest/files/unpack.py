@@ -21,7 +21,8 @@ MAX_MEMBERS = 10_000
 _MAX_DEPTH = 2
 _MAX_ROWS, _MAX_COLUMNS = 2**20, 1_000
 _DATA = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".gz", ".zip"}
-_GZIP, _ZIP = b"\x1f\x8b", b"PK"
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+PACKED_STARTS = (_GZIP, _ZIP)
 _BROKEN = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError)
 
 
@@ -65,11 +66,11 @@ class _Unpacker:
     def files(self, file: File, depth: int) -> Iterator[File]:
         with file.path.open("rb") as raw:
             start = raw.read(4)
-        if start[:2] != _GZIP and start != _ZIP + b"\x03\x04":
+        if not start.startswith(PACKED_STARTS):
             yield file
         elif depth > _MAX_DEPTH:
             raise InputError(f"{file.name} is packed more than {_MAX_DEPTH + 1} times. Unpack it.")
-        elif start[:2] == _GZIP:
+        elif start.startswith(_GZIP):
             with gzip.open(file.path) as packed:
                 yield from self.files(self._copy(packed, file.name), depth + 1)
         else:
@@ -113,11 +114,12 @@ class _Unpacker:
                             cells = [_cell_text(cell) for cell in row[:_MAX_COLUMNS]]
                             has_hex = has_hex or "0x" in "".join(cells).lower()
                             self._take(write(cells), file.name)
-                    sheets += [(path, clean_text(sheet.title))] * has_hex
+                    if has_hex:
+                        sheets.append(File(path, f"{file.name}/{clean_text(sheet.title)}"))
         except (ValueError, KeyError, IndexError, TypeError, SyntaxError) as error:
             reason = clean_text(str(error))
             raise InputError(f"{file.name} is not readable as a workbook: {reason}.") from None
-        return [File(path, file.name + f"/{title}" * (len(sheets) > 1)) for path, title in sheets]
+        return [File(sheets[0].path, file.name)] if len(sheets) == 1 else sheets
 
     def _copy(self, packed: IO[bytes] | gzip.GzipFile, name: str) -> File:
         path = self._new_path()

@@ -9,6 +9,7 @@ from functools import lru_cache
 from dateutil import parser as dates
 
 from ingest.text import clean_text
+from ingest.transfer import DAY
 
 EXACT = Context(prec=200)
 _SPACES = re.compile("[ \xa0\u202f'\u2019]")
@@ -110,7 +111,7 @@ def parse_time(text: str, day_first: bool | None = None) -> int | None:
     if len(text) == 10 and text.isdecimal() and _FIRST_TIME <= int(text) <= _LAST_TIME:
         return int(text)
     if _SERIAL_DAY.fullmatch(text):
-        return round((float(text.replace(",", ".")) - _SERIAL_1970) * 86_400)
+        return round((float(text.replace(",", ".")) - _SERIAL_1970) * DAY)
     try:
         seconds = parse_whole(text)
     except ValueError:

@@ -11,6 +11,7 @@ from ingest.transfer import Kind
 
 COIN: Literal["coin"] = "coin"  # normal or internal
 NFT: Literal["nft"] = "nft"
+# What a row's own words say that it is; None if they leave it open.
 Said = Kind | Literal["coin", "nft"] | None
 
 _WORDS: dict[Said, str] = {

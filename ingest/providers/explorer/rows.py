@@ -15,7 +15,8 @@ _IDLE_TYPES = {"delegatecall", "staticcall", "callcode", "reward", "stop", "inva
 FRAME_TYPES = _MOVING_TYPES | _IDLE_TYPES
 # Wrapping these logs no Transfer. Arbitrum's logs a real one, which a node gives too.
 _WRAPPED_UNLOGGED = {chain.wrapped_coin for chain in NAMED_CHAINS if chain is not ARBITRUM}
-_TRANSFER_METHODS = ("a9059cbb", "23b872dd")  # transfer, transferFrom
+TRANSFER_METHOD = "a9059cbb"
+_TRANSFER_METHODS = (TRANSFER_METHOD, "23b872dd")  # and transferFrom
 
 
 class Row(msgspec.Struct, rename="camel", gc=False):

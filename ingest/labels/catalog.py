@@ -37,7 +37,7 @@ SOURCES = {
     "poison-hunter": Provenance("DS2L/Poison-Hunter", "none stated"),
     "scamsniffer": Provenance("scamsniffer/scam-database", "GPL-3.0"),
 }
-COPIES = {"eth-labels": "etherscan", "poison-hunter": "etherscan"}  # and whose vote each is
+COPIES = {"eth-labels": "etherscan", "poison-hunter": "etherscan"}  # each casts the original's vote
 COMMENTING_SOURCES = ("mew",)  # their text is a remark on an address, and no name for it
 
 

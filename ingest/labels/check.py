@@ -13,7 +13,7 @@ from ingest.chains import MAINNET
 from ingest.errors import InputError, ProviderDownError, ProviderError, QuotaSpentError
 from ingest.http.limits import CallBudget
 from ingest.labels.consensus import consensus
-from ingest.labels.label import STOP_CATEGORIES, VOTES, Label
+from ingest.labels.label import STOP_CATEGORIES, USUAL_MIN_SOURCES, VOTES, Label
 from ingest.labels.schema import label_checks
 from ingest.labels.services import SERVICES, Ethplorer, Service
 from ingest.labels.writer import replace_labels
@@ -72,7 +72,7 @@ async def check_labels(
     *,
     only: Collection[str] = (),
     addresses: Sequence[bytes] | None = None,
-    min_sources: int = 3,
+    min_sources: int = USUAL_MIN_SOURCES,
     max_calls: int | None = None,
     rate: float | None = None,
     on_progress: Callable[[list[ServiceReport]], None] = lambda reports: None,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ingest.labels.label import NAME_ONLY
 from ingest.labels.owners import business_of, owner_of
-from ingest.labels.parsers import Entry, parse_date
+from ingest.labels.parsers import Entry, parse_date, require_columns
 
 _TEXT = r"'(?:[^']|'')*+'"
 _COMMENT = re.compile(rf"({_TEXT})|--.*|/\*(?s:.*?)(?:\*/|\Z)")
@@ -55,13 +55,15 @@ def _rows(body: bytes, *wanted: str) -> Iterator[list[str]]:
     if not start or not end:
         raise ValueError("it is no whole table of VALUES")
     columns = [column.strip() for column in end[1].split(",")]
-    if missing := set(wanted).difference(columns):
-        raise ValueError(f"there is no column {min(missing)!r}")
+    require_columns(wanted, columns)
     for row in _ROW.findall(_NULL.sub("''", text[start.end() : end.start()])):
-        cells = [
-            quoted[1:-1].replace("''", "'") if quoted else plain * (plain.upper() != "NULL")
-            for quoted, plain in _CELL.findall(row)
-        ]
+        cells = [_cell_text(quoted, plain) for quoted, plain in _CELL.findall(row)]
         if len(cells) != len(columns):
             raise ValueError(f"a row has {len(cells)} values for {len(columns)} columns")
         yield [cells[columns.index(column)] for column in wanted]
+
+
+def _cell_text(quoted: str, plain: str) -> str:
+    if quoted:
+        return quoted[1:-1].replace("''", "'")
+    return "" if plain.upper() == "NULL" else plain

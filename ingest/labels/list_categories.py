@@ -8,7 +8,7 @@ from ingest.files.addresses import AddressFile
 from ingest.files.list_words import accuses, clears, denies, parse_class, speaks_of_victims
 from ingest.files.text import words_of
 from ingest.files.values import quoted
-from ingest.labels.label import CATEGORIES, SCAM, VOTES
+from ingest.labels.label import CATEGORIES, NAME_ONLY, SCAM, VOTES
 from ingest.labels.owners import CUSTODIANS, owner_of
 
 OTHER = ""  # the row is not to be labelled
@@ -34,7 +34,7 @@ def categories(file: AddressFile, chosen: str | None) -> list[str]:
     if accused := [n for n, category in enumerate(found) if category in VOTES]:
         _require_accusable(file, accused, deciding, chosen)
         _require_no_clearing_heading(file, accused)
-    elif deciding is None and chosen != "name":
+    elif deciding is None and chosen != NAME_ONLY:
         # A trail would end at a thief who was taken for a service.
         tags = set(_tag_columns(file)) - file.selected
         return [
@@ -47,7 +47,7 @@ def categories(file: AddressFile, chosen: str | None) -> list[str]:
 def _stated(file: AddressFile, chosen: str | None) -> tuple[list[str], int | None]:
     """The categories, and the column that gave them."""
     header = file.sheet.header
-    named = file.class_columns() or [file.column + 1] * (not header)
+    named = file.class_columns() or ([] if header else [file.column + 1])
     sorting = [n for n, name in enumerate(header) if _SORTING.search(words_of(name))]
     sorting = [n for n in sorting if not accuses(header[n])]  # a scam's type is not whether it is
     flags = [n for n, name in enumerate(header) if accuses(name) and _is_flag(file, n)]
@@ -68,7 +68,7 @@ def _stated(file: AddressFile, chosen: str | None) -> tuple[list[str], int | Non
             )
         if all(said is None for said in meanings):
             continue
-        if column in file.selected and not any(said == OTHER for said in meanings):
+        if column in file.selected and OTHER not in meanings:
             meanings = [(chosen or SCAM) if said is None else said for said in meanings]
         meanings = [
             SCAM if said is None and accuses(cell) else said
@@ -101,6 +101,7 @@ def _is_flag(file: AddressFile, column: int) -> bool:
 def _require_accusable(
     file: AddressFile, accused: list[int], deciding: int | None, chosen: str | None
 ) -> None:
+    """Refuses the file if its name or a column says that one of the `accused` rows is no scam."""
     name, header = file.sheet.name, file.sheet.header
     if clears(file.column_name(file.column)):
         raise InputError(
@@ -150,4 +151,5 @@ def _require_no_clearing_heading(file: AddressFile, accused: list[int]) -> None:
 
 
 def _is_role(cell: str) -> bool:
+    """Whether the whole cell says what the account is, such as "victim", and that is no scam."""
     return denies(cell) or meaning(cell) not in (None, *VOTES)

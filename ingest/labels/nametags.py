@@ -43,12 +43,11 @@ def categories_of(name: str, labels: Iterable[str]) -> list[str]:
         return ["token"]
     if _SIDE_ADDRESS.search(name):
         return []
+    is_wallet = (of_exchange and _EXCHANGE_WALLET.fullmatch(name)) if name else "exchange" in slugs
     tests = {
         "burn": "burn" in slugs,
         "mixer": not _MIXER_SLUGS.isdisjoint(slugs) and _MIXER_POOL.search(name),
-        "exchange": of_exchange and _EXCHANGE_WALLET.fullmatch(name)
-        if name
-        else "exchange" in slugs,
+        "exchange": is_wallet,
         "bridge": "bridge" in slugs,
         "dex": "dex" in slugs or (not _ROUTER_SLUGS.isdisjoint(slugs) and "Router" in name),
     }

@@ -3,9 +3,9 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 import yaml
@@ -27,6 +27,8 @@ _TORNADO_SIDE_ADDRESSES = {
     "0x527653ea119f3e6a1f5bd18fbf4714081d7b31ce",
     "0x58e8dcc13be9780fc42e8723d8ead4cf46943df2",
 }
+
+T = TypeVar("T")
 
 
 class Entry(NamedTuple):
@@ -108,13 +110,13 @@ def etherscan_table(body: bytes, chain_id: int) -> Iterator[Entry]:
 
 def token_list(body: bytes, chain_id: int) -> Iterator[Entry]:
     """In the format of tokenlists.org."""
-    for token in msgspec.json.decode(require_shallow(body), type=_TokenList).tokens:
+    for token in _load_json(body, _TokenList).tokens:
         if token.chain_id == chain_id:
             yield Entry(token.address, "token", token.name, None, token.symbol, token.decimals)
 
 
 def json_list(body: bytes, category: str = SCAM) -> Iterator[Entry]:
-    for row in msgspec.json.decode(require_shallow(body), type=list[_Listed | str]):
+    for row in _load_json(body, list[_Listed | str]):
         if isinstance(row, str):
             yield Entry(row, category)
         else:
@@ -124,8 +126,7 @@ def json_list(body: bytes, category: str = SCAM) -> Iterator[Entry]:
 
 
 def etherscan_accounts(body: bytes) -> Iterator[Entry]:
-    accounts = msgspec.json.decode(require_shallow(body), type=dict[str, _Account])
-    for address, account in accounts.items():
+    for address, account in _load_json(body, dict[str, _Account]).items():
         name = account.name or ""
         kinds = [kind for kind in categories_of(name, account.labels) if kind != SCAM]
         for category in kinds or ([NAME_ONLY] if name else []):
@@ -163,9 +164,13 @@ def etherscan_pack(body: bytes, slug: str) -> Iterator[Entry]:
 
 def _csv_rows(body: bytes, *columns: str) -> Iterator[dict[str, str]]:
     rows = csv.DictReader(io.StringIO(body.decode("utf-8-sig"), newline=""), restval="")
-    if missing := set(columns).difference(rows.fieldnames or ()):
-        raise ValueError(f"there is no column {min(missing)!r}")
+    require_columns(columns, rows.fieldnames or ())
     return rows
+
+
+def require_columns(wanted: Iterable[str], present: Iterable[str]) -> None:
+    if missing := set(wanted).difference(present):
+        raise ValueError(f"there is no column {min(missing)!r}")
 
 
 def _tags(body: bytes) -> Iterator[_Tag]:
@@ -182,6 +187,10 @@ def parse_date(text: str | None) -> date | None:
         return dates.parse(text).date() if text else None
     except (ValueError, OverflowError):
         return None
+
+
+def _load_json(body: bytes, shape: type[T]) -> T:
+    return msgspec.json.decode(require_shallow(body), type=shape)
 
 
 def _load_yaml(body: bytes) -> Any:

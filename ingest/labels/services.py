@@ -192,5 +192,5 @@ SERVICES = (EtherscanTags, BlockscoutMetadata, Ethplorer)
 
 
 def _labels(address: bytes, name: str, slugs: list[str]) -> list[Label]:
-    categories = categories_of(name, slugs) or [NAME_ONLY] * bool(name)
+    categories = categories_of(name, slugs) or ([NAME_ONLY] if name else [])
     return [Label(address, category, name) for category in categories]

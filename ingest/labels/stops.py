@@ -38,7 +38,7 @@ def load_stops(db: Connection) -> dict[bytes, tuple[StopLabel, ...]]:
         for address, name in zip(addresses, own, strict=True)
     ]
     names: dict[str, dict[bytes, str]] = {kind: {} for kind in STOP_KINDS}
-    stated: dict[bytes, str] = {}
+    stated: dict[bytes, str] = {}  # the business, where a list says more than "exchange"
     for address, category, name, *_ in (*built_in_labels(db), *stored):
         named = names["exchange" if category in BUSINESSES else category]
         named[address] = named.get(address) or name

@@ -70,10 +70,10 @@ async def sync_labels(
                 await asyncio.to_thread(_save, store, listed, body, accept_shrunken, result)
         except ProviderError as error:
             if isinstance(error, AbsentError) and listed.is_optional and mirror:
-                await asyncio.to_thread(_do_without, store, listed)
+                await asyncio.to_thread(_note_absence, store, listed)
                 result.absent.append(listed.path)
             else:
-                result.failures.append(await asyncio.to_thread(_keep_copy, store, listed, error))
+                result.failures.append(await asyncio.to_thread(_note_failure, store, listed, error))
 
     await asyncio.gather(*map(sync, wanted))
     if seeds and (result.added or result.removed):
@@ -134,7 +134,9 @@ def _save(
         if listed.holds == "tokens":
             found = _save_tokens(db, listed, valid)
         else:
-            found = [Label(parse_address(entry.address), *entry[1:4]) for entry in valid]
+            found = [
+                Label(parse_address(e.address), e.category, e.name, e.listed_on) for e in valid
+            ]
         if not accept_shrunken:
             _refuse_shrunken(count_votes_and_stops(db, listed.path), found)
         added, removed = replace_labels(db, listed.path, listed.source, found)
@@ -168,12 +170,12 @@ def _refuse_shrunken(before: int, found: list[Label]) -> None:
         )
 
 
-def _do_without(store: Store, listed: PublicList) -> None:
+def _note_absence(store: Store, listed: PublicList) -> None:
     with store.transaction() as db:
         record_absence(db, listed.path, listed.source)
 
 
-def _keep_copy(store: Store, listed: PublicList, error: ProviderError) -> str:
+def _note_failure(store: Store, listed: PublicList, error: ProviderError) -> str:
     with store.transaction() as db:
         record_failure(db, listed.path, listed.source, str(error))
         synced_at = db.scalar(select(label_lists.c.synced_at).filter_by(list=listed.path))

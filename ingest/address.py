@@ -18,7 +18,7 @@ def parse_address(text: str) -> bytes:
 
 
 def from_hex(text: str, size: int) -> bytes:
-    """Raises ValueError unless the text is 0x and exactly `size` bytes."""
+    """Raises ValueError unless exactly `size` bytes of hex follow the 0x, which is not checked."""
     raw = bytes.fromhex(text[2:])
     if len(raw) != size:
         raise ValueError(f"{text[:80]!r} is not {size} bytes of hex")

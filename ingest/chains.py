@@ -60,8 +60,17 @@ def _chain(
 ) -> Chain:
     """`coin` is a symbol and CoinGecko's name for it. The first of `tokens` wraps it."""
     known = _tokens(tokens)
-    chain = Chain(id, name, coin[0], known[0].address, f"coingecko:{coin[1]}", name, since, known)
-    return replace(chain, block_seconds=block_seconds)
+    return Chain(
+        id,
+        name,
+        coin=coin[0],
+        wrapped_coin=known[0].address,
+        coin_price_id=f"coingecko:{coin[1]}",
+        token_price_prefix=name,
+        first_price_day=since,
+        main_tokens=known,
+        block_seconds=block_seconds,
+    )
 
 
 MAINNET = Chain(

@@ -1,7 +1,6 @@
 """Each bridge's own numbers for chains, and how each chain writes an address."""
 
 import re
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from base58 import b58encode
@@ -21,10 +20,22 @@ _NAMES = {chain.id: chain.name for chain in NAMED_CHAINS} | {
     81457: "Blast",
     534352: "Scroll",
 }
-_CCTP = {0: 1, 1: 43114, 2: 10, 3: 42161, 6: 8453, 7: 137, 10: 130, 11: 59144}
-_CCTP_OTHERS = {4: "Noble", 5: SOLANA, 8: "Sui", 9: "Aptos"}
+_CCTP: dict[int, Place] = {
+    0: 1,
+    1: 43114,
+    2: 10,
+    3: 42161,
+    4: "Noble",
+    5: SOLANA,
+    6: 8453,
+    7: 137,
+    8: "Sui",
+    9: "Aptos",
+    10: 130,
+    11: 59144,
+}
 _LAYERZERO = {101: 1, 102: 56, 106: 43114, 109: 137, 110: 42161, 111: 10, 183: 59144, 184: 8453}
-# These bridges use chain IDs, and numbers of their own for what has none.
+# Bridges that go by chain IDs make up numbers for the chains that have none.
 _OWN_NUMBERS: dict[int, Place] = {
     1337: "Hyperliquid",
     7565164: SOLANA,
@@ -56,9 +67,19 @@ _THORCHAIN: dict[str, Place] = {
     "TRON": "Tron",
     "XRP": "XRP Ledger",
 }
-_SHORT_ASSETS = dict(
-    zip("ABCDEGLNRS", "AVAX BTC BCH DOGE ETH GAIA LTC BNB THOR BSC".split(), strict=True)  # noqa: SIM905
-)
+_SHORT_ASSETS = {
+    "A": "AVAX",
+    "B": "BTC",
+    "C": "BCH",
+    "D": "DOGE",
+    "E": "ETH",
+    "G": "GAIA",
+    "L": "LTC",
+    "N": "BNB",
+    "R": "THOR",
+    "RUNE": "THOR",
+    "S": "BSC",
+}
 _SWAP_MEMO = re.compile(
     r"(?:swap|s|=<?):([a-z]+)(?:([./~-])[^:]*)?(?::([^:/]*).*)?", re.IGNORECASE | re.DOTALL
 )
@@ -89,8 +110,7 @@ def by_chain_id(number: int) -> Place:
 
 
 def by_cctp_domain(domain: int) -> Place:
-    known: Mapping[int, Place] = {**_CCTP, **_CCTP_OTHERS}
-    return known.get(domain, f"CCTP domain {domain}")
+    return _CCTP.get(domain, f"CCTP domain {domain}")
 
 
 def by_layerzero_endpoint(endpoint: int) -> Place:
@@ -104,7 +124,7 @@ def by_thorchain_memo(memo: str) -> Destination:
         return Destination("THORChain", None, None)
     code, separator, recipient = swap[1].upper(), swap[2], swap[3] or ""
     if separator is None:
-        code = _SHORT_ASSETS.get(code, "THOR" if code == "RUNE" else "")
+        code = _SHORT_ASSETS.get(code, "")
     elif separator != ".":  # a synthetic, trade or secured asset
         code = "THOR"
     place = _THORCHAIN.get(code, "a chain that THORChain serves")

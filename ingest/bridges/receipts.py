@@ -50,13 +50,14 @@ async def read_receipts(
 
     start = misses = 0
     while start < len(unread) and misses < _MISSES_IN_A_ROW:
+        # One at a time at first and after a miss, so that few calls are wasted.
         batch = unread[start : start + (_AT_ONCE if start and not misses else 1)]
         misses = 0 if any(await asyncio.gather(*map(read, batch))) else misses + 1
         start += len(batch)
 
 
 def _save(store: Store, tx_hash: bytes, receipt: ReceiptLogs) -> None:
-    from ingest.bridges.decode import decode_departures
+    from ingest.bridges.decode import decode_departures  # slow to import
 
     with store.transaction() as db:
         found = decode_departures(stored_chain(db), receipt.logs)

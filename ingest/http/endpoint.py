@@ -3,12 +3,13 @@
 import asyncio
 import hashlib
 import math
+import random
 import time
 from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
 import httpx
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from ingest.errors import (
     BudgetSpentError,
@@ -32,7 +33,7 @@ _LONGEST_BACKOFF_SECONDS = 10
 _TRIES_FOR_A_WRONG_URL = 3
 _FAILURES_THAT_MEAN_AN_OUTAGE = 12  # calls in a row that used up their tries
 _MAX_IN_FLIGHT = 64
-_LONGEST_CALL_SECONDS = 2.0  # that calls in flight make up for
+_LONGEST_CALL_SECONDS = 2.0  # slower replies than this do not lead to more calls in flight
 _SPARE_SECONDS = 0.2  # for storing a reply, and for replies that are slower than usual
 
 T = TypeVar("T")
@@ -168,14 +169,14 @@ def raise_for_status(reply: Reply) -> None:
     """For replies whose body did not say what went wrong."""
     if reply.status == 429:
         raise ThrottledError("too many requests (HTTP 429)")
-    if reply.status >= 500 or reply.status in (403, 408):  # 403: a passing Cloudflare challenge
-        raise (UnreachableError if reply.status == 403 else TransientError)(f"HTTP {reply.status}")
+    if reply.status >= 500 or reply.status == 408:
+        raise TransientError(f"HTTP {reply.status}")
     if reply.status in (401, 402):
         raise ProviderDownError(f"the key is missing or wrong (HTTP {reply.status})")
-    if reply.status >= 300:
+    if reply.status >= 300:  # tried again, since a 403 may be a passing Cloudflare challenge
         raise UnreachableError(f"HTTP {reply.status}")
 
 
 def _backoff(state: RetryCallState) -> float:
     seconds = min(FIRST_BACKOFF_SECONDS * 2 ** (state.attempt_number - 1), _LONGEST_BACKOFF_SECONDS)
-    return wait_random(seconds * 0.75, seconds * 1.25)(state)
+    return seconds * random.uniform(0.75, 1.25)

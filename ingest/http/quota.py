@@ -10,13 +10,13 @@ import httpx
 from ingest.errors import QuotaSpentError
 from ingest.store import allowance
 from ingest.store.database import Store
+from ingest.transfer import DAY
 
 _LEASE_CALLS = 25
-_DAY_SECONDS = 86_400
 
 
 class Plan(NamedTuple):
-    """As Routescan states it in every reply. Its day begins with a key's first call."""
+    """A key's limits, as Routescan states them in every reply. Its day starts at its first call."""
 
     per_minute: int | None
     per_day: int | None
@@ -30,7 +30,7 @@ def stated_plan(headers: httpx.Headers) -> Plan:
         return int(value) if value.isdecimal() and len(value) < 12 else None
 
     seconds, resets_at = figure("rpd-reset"), None
-    if seconds is not None and seconds <= _DAY_SECONDS:
+    if seconds is not None and seconds <= DAY:
         resets_at = datetime.now(UTC) + timedelta(seconds=seconds)
     return Plan(figure("rpm-limit"), figure("rpd-limit"), figure("rpd-remaining"), resets_at)
 
@@ -62,7 +62,7 @@ class Quota:
             self._leased -= calls
 
     async def heed(self, plan: Plan) -> None:
-        """Takes in the first statement of each of the provider's days."""
+        """Adopts the provider's own count and reset time, once in each of its days."""
         if not plan.resets_at or (self._resets_at and self._resets_at > datetime.now(UTC)):
             return
         self._resets_at = plan.resets_at

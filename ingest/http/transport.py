@@ -79,9 +79,10 @@ class Transport:
 
 
 def decode_json(body: bytes | msgspec.Raw, shape: type[T]) -> T:
-    """Measuring the nesting takes half as long as decoding, so it is left to the decoder if safe.
+    """Decodes a reply however deep it is, or raises a ProviderError.
 
-    A `Raw` is part of a reply that has been through here.
+    Measuring the nesting takes half as long as decoding. So it is skipped where the decoder would
+    give up safely, and for a `Raw`, which is part of a reply that has been through here.
     """
     try:
         if isinstance(body, msgspec.Raw) or sys.getrecursionlimit() <= _HARMLESS_RECURSION_LIMIT:

@@ -192,7 +192,7 @@ def _load(db: Connection, archive: zipfile.ZipFile, backup: Backup, tables: list
             ):
                 while chunk := file.read(_CHUNK_BYTES):
                     copy.write(chunk)
-            _count_on(db, table)
+            _advance_sequence(db, table)
 
 
 def _load_older(
@@ -210,11 +210,11 @@ def _load_older(
     for table in (table for table in tables if table.name in migrated):
         names = Identifier(table.name), _listed(_columns(table)), Identifier(_OLD_SCHEMA)
         driver(db).execute(move.format(*names))
-        _count_on(db, table)
+        _advance_sequence(db, table)
     driver(db).execute(f"DROP SCHEMA {_OLD_SCHEMA} CASCADE")
 
 
-def _count_on(db: Connection, table: Table) -> None:
+def _advance_sequence(db: Connection, table: Table) -> None:
     """New rows get ids after the restored ones."""
     if (column := table.autoincrement_column) is not None:
         query = SQL("SELECT setval(pg_get_serial_sequence(%s, %s), max({})) FROM {}")

@@ -53,7 +53,10 @@ def _transaction(claims: list[Claim]) -> Claim:
 
 
 def _standing(claims: list[Claim], rescaled: bool) -> list[Claim]:
-    """Less the claims whose amount another file gives more exactly, or later in another unit."""
+    """Drops each claim whose amount another file gives more exactly.
+
+    With `rescaled`, also each whose digits a later import gives in another unit.
+    """
     amounts: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
     for claim in claims:
         amounts[claim.import_id, claim.file][claim.transfer.value] += 1

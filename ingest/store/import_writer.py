@@ -24,6 +24,9 @@ _KINDS = tuple(Kind)
 _CLAIM = f"{COLUMNS}, fingerprint"
 _PLACE = "sender, block, tx_hash"
 _FILE = "coalesce(import_file, 0)"  # rows from before imports were recorded are file 0's
+# deferred: token and internal rows, which wait for the end of their file
+# contested: the transactions about which files differ; claims: all that files say of those
+# judged: the claims, marked as chosen or not; displaced: the rows that were stored before
 _SCRATCH = f"""
 {STAGING};
 CREATE TEMP TABLE deferred (LIKE staged) ON COMMIT DROP;
@@ -172,7 +175,7 @@ class ImportWriter:
         with ThreadPoolExecutor(1) as postgres:
             while batch := list(islice(rows, _BATCH)):
                 count += len(batch)
-                normal = [transfer for _, transfer in batch if not transfer.kind]
+                normal = [transfer for _, transfer in batch if not transfer.kind]  # NORMAL is 0
                 if merging:
                     merging.result()
                 if len(normal) < len(batch):
@@ -216,7 +219,7 @@ class ImportWriter:
 
     @contextmanager
     def _without(self, plan: Literal["nestloop", "seqscan"]) -> Iterator[None]:
-        """The planner has no statistics of rows just written, and would compare each with each."""
+        """Bars a plan. With no statistics of new rows, Postgres would compare each with each."""
         self._cursor.execute(f"SET LOCAL enable_{plan} = off")
         yield
         self._cursor.execute(f"SET LOCAL enable_{plan} TO DEFAULT")

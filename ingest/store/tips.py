@@ -25,7 +25,7 @@ ORDER BY block {{}} LIMIT 2
 _HAS_ROWS = f"""
 SELECT EXISTS (SELECT FROM transfers WHERE block > %s AND block <= %s AND origin <> '{FILE_ORIGIN}')
 """
-# It is trusted up to the last end block that can be true or, failing that, its own last row.
+# Coverage is kept up to the last end block that can be true or, failing that, its own last row.
 _CUT = f"""
 UPDATE coverage SET provisional = '{{}}', final = final * int4multirange(int4range(NULL, coalesce(
     CASE WHEN origin <> '{FILE_ORIGIN}' THEN %(trusted)s::int END,

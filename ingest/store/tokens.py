@@ -51,7 +51,8 @@ def save_tokens(db: Connection, tokens: Iterable[Token], import_id: int | None =
     found = driver(db).execute(_CONFIRM if import_id is None else _PROPOSE, details)
     corrected = {address for (address,) in found}
     new, held = insert(schema.tokens), schema.tokens.c
-    for is_corrected, (first, second) in enumerate([(held, new.excluded), (new.excluded, held)]):
+    for is_corrected in (False, True):
+        first, second = (new.excluded, held) if is_corrected else (held, new.excluded)
         filled = {n: func.coalesce(first[n], second[n]) for n in ("symbol", "name", "decimals")}
         if some := [row for row in rows if (row["address"] in corrected) == is_corrected]:
             db.execute(new.on_conflict_do_update(index_elements=["address"], set_=filled), some)

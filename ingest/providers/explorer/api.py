@@ -60,7 +60,7 @@ class Api:
         return await self._extras.ask(action, partial(self.call, parse, module, action, **params))
 
     async def head(self) -> int:
-        """Asks, unless an answer is already on its way."""
+        """The newest block. Callers that wait together share one call."""
         wanted_at = time.monotonic()
         async with self._head_turn:
             return self._head if self._head_asked_at > wanted_at else await self.ask_head()

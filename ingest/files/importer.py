@@ -15,10 +15,11 @@ from ingest.address import ZERO_ADDRESS, parse_address, to_hex
 from ingest.errors import InputError
 from ingest.files.addresses import read_addresses
 from ingest.files.block_times import Clock
-from ingest.files.columns import ROLES
+from ingest.files.columns import IGNORE, ROLES
 from ingest.files.decoder import Decoder
+from ingest.files.formats import UNIT_DECIMALS
 from ingest.files.hash_conflicts import HashConflicts
-from ingest.files.job import UNIT_DECIMALS, DecimalMark, FileReport, Job, Unit
+from ingest.files.job import DecimalMark, FileReport, Job, Unit
 from ingest.files.layouts import Roles
 from ingest.files.lookups import Lookups
 from ingest.files.text import column_key
@@ -75,11 +76,12 @@ def import_files(
     """
     if unit not in (None, *UNIT_DECIMALS) or decimal_mark not in (None, ".", ","):
         raise InputError("The unit must be wei, gwei or eth, and the decimal mark . or ,")
-    roles, named = _roles(columns or {}), _named_tokens(token or {})
+    roles = _roles(columns or {})
     given = {parse_address(address): count for address, count in (decimals or {}).items()}
     listed = [complete_for] if isinstance(complete_for, str | Path) else complete_for
     with TemporaryDirectory() as scratch, store.transaction() as db:
         chain = stored_chain(db)
+        named = _named_tokens(token or {}, chain.coin)
         whole = set() if listed is None else set(read_addresses(listed, chain.id))
         files = _unpacked(paths, Path(scratch))
         if "" in named and len(files) > 1:
@@ -91,19 +93,30 @@ def import_files(
         ):
             known, earlier = _decimals(db, given)
             job = Job(
-                *(chain, Clock.of(db, chain), lookups, conflicts, roles, known, earlier, named),
-                *(unit, decimal_mark, approximate, on_progress),
+                chain=chain,
+                clock=Clock.of(db, chain),
+                lookups=lookups,
+                conflicts=conflicts,
+                roles=roles,
+                decimals=known,
+                earlier_decimals=earlier,
+                named_tokens=named,
+                unit=unit,
+                decimal_mark=decimal_mark,
+                approximate=approximate,
+                on_progress=on_progress,
             )
             new = None if dry_run else NewImport(db, _reading(job, given))
             for file, report in zip(files, reports, strict=True):
                 _read(job, file, report, new)
-            conflicts.refuse()
+            conflicts.require_none()
         if unused := [name for name in columns or () if column_key(name) not in job.used_roles]:
             raise InputError(f"No file has the column {unused[0]!r}. Nothing was imported.")
         intact = job.kinds - job.left_out.keys()
         kinds = sorted(intact) if whole and job.transfers else []
-        added, corrected = new.finish(intact) if new else (0, 0)
+        added = corrected = 0
         if new:
+            added, corrected = new.finish(intact)
             save_tokens(db, job.tokens.values(), new.id)
             if kinds:
                 new.cover(whole, kinds, job.last_block)
@@ -162,18 +175,18 @@ def _roles(columns: Mapping[str, str]) -> Roles:
                 f"The column {name!r} cannot be {role!r}. Write --column NAME=ROLE, where NAME is "
                 f"the file's own name for it, and ROLE one of {', '.join(ROLES)}."
             )
-    taken = [role for role in roles.values() if role != ROLES[-1]]
+    taken = [role for role in roles.values() if role != IGNORE]
     if len(set(taken)) < len(taken):
         raise InputError("--column gives two columns the same role. Import such files apart.")
     return tuple(sorted(roles.items()))
 
 
-def _named_tokens(token: str | Mapping[str, str]) -> dict[str, str]:
+def _named_tokens(token: str | Mapping[str, str], coin: str) -> dict[str, str]:
+    def address_of(text: str) -> str:
+        return to_hex(ZERO_ADDRESS if is_coin_word(text, coin) else parse_address(text))
+
     named = {"": token} if isinstance(token, str) else token
-    return {
-        name.strip().casefold(): to_hex(ZERO_ADDRESS if is_coin_word(text) else parse_address(text))
-        for name, text in named.items()
-    }
+    return {name.strip().casefold(): address_of(text) for name, text in named.items()}
 
 
 def _decimals(
@@ -195,7 +208,8 @@ def _decimals(
 def _reading(job: Job, decimals: Mapping[bytes, int]) -> str:
     """The options that change what a row is taken for, as the command line takes them."""
     options = [
-        *(("--unit", job.unit), ("--decimal-mark", job.decimal_mark)),
+        ("--unit", job.unit),
+        ("--decimal-mark", job.decimal_mark),
         *(("--decimals", f"{to_hex(address)}={n}") for address, n in sorted(decimals.items())),
         *(("--column", f"{name}={role}") for name, role in job.roles),
         *(("--token", f"{n}={a}".lstrip("=")) for n, a in sorted(job.named_tokens.items())),

@@ -52,7 +52,8 @@ class Transport:
             ):
                 return Reply(response.status_code, response.headers, await self._read(response))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise UnreachableError(redact(f"cannot connect ({error or 'timed out'})")) from None
+            reason = redact(str(error)) or "timed out"
+            raise UnreachableError(f"cannot connect ({reason})") from None
         except (httpx.HTTPError, TimeoutError) as error:
             raise TransientError(f"the connection failed ({type(error).__name__})") from None
         finally:
@@ -78,9 +79,10 @@ class Transport:
 
 
 def decode_json(body: bytes | msgspec.Raw, shape: type[T]) -> T:
-    """Measuring the nesting takes half as long as decoding, so it is left to the decoder if safe.
+    """Decodes a reply however deep it is, or raises a ProviderError.
 
-    A `Raw` is part of a reply that has been through here.
+    Measuring the nesting takes half as long as decoding. So it is skipped where the decoder would
+    give up safely, and for a `Raw`, which is part of a reply that has been through here.
     """
     try:
         if isinstance(body, msgspec.Raw) or sys.getrecursionlimit() <= _HARMLESS_RECURSION_LIMIT:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 def seldom_collecting() -> Iterator[None]:
     """A graph is millions of objects, and the libraries that a command imports are many too."""
     usual = gc.get_threshold()
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(200_000, 200, 20)
     try:
         yield
     finally:

@@ -1,16 +1,20 @@
 """A refresh's news of one graph, in a few figures and lists."""
 
 from collections.abc import Sequence
+from struct import iter_unpack
 from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from graphgen.rules.outcomes import CASH_OUT_STOPS
 from graphgen.store.events import Event
 from graphgen.store.records import StoredGraph
-from graphgen.store.schema import graph_nodes
+from ingest.store.database import driver
+
+# In the table's own order, so that a graph that has only grown mostly begins as it did.
+_ADDRESSES = "SELECT string_agg(address, '') FROM graph_nodes WHERE graph_id = %s"
 
 
 class CashOut(Struct, frozen=True):
@@ -42,24 +46,33 @@ class News(Struct, frozen=True):
 
 
 class Extent(NamedTuple):
-    addresses: set[bytes]
+    addresses: bytes  # end to end, which is read far faster than a row for each
     edges: int
 
     @classmethod
     def of(cls, db: Connection, graph: StoredGraph) -> "Extent":
-        query = select(graph_nodes.c.address).where(graph_nodes.c.graph_id == graph.id)
-        return cls(set(db.scalars(query)), graph.summary.edges)
+        ((addresses,),) = driver(db).execute(_ADDRESSES, [graph.id], binary=True)
+        return cls(addresses or b"", graph.summary.edges)
+
+    def shared_with(self, other: "Extent") -> int:
+        """How many addresses both have."""
+        if other.addresses.startswith(self.addresses):
+            return len(self.addresses) // 20
+        return len(
+            set(iter_unpack("20s", self.addresses)) & set(iter_unpack("20s", other.addresses))
+        )
 
 
 def news_between(before: Extent, now: Extent, events: Sequence[Event]) -> News:
     def seeds(kind: str) -> list[str]:
         return sorted({event.address or "" for event in events if event.kind == kind})
 
+    kept = before.shared_with(now)
     return News(
         seeds("seed_added"),
         seeds("seed_dropped"),
-        len(now.addresses - before.addresses),
-        len(before.addresses - now.addresses),
+        len(now.addresses) // 20 - kept,
+        len(before.addresses) // 20 - kept,
         now.edges - before.edges,
         [
             msgspec.convert(msgspec.structs.asdict(event) | {"target": event.address}, CashOut)

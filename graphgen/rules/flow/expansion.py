@@ -35,6 +35,7 @@ class Expansion:
         """`seeds` gives each one's thefts: the transactions that named it, if any did."""
         self.seeds, self.controls = seeds, frozenset(controls) - frozenset(seeds)
         self.histories: dict[bytes, Transfers] = {}
+        self.of_seeds: dict[bytes, list[Transfer]] = {}  # all their counting transfers
         self._beside_seeds: set[bytes] = set()
         self._paid_by_seeds: set[bytes] = set()
         self._beside_controls: set[bytes] = set()
@@ -68,6 +69,7 @@ class Expansion:
         histories, options, is_seed = self.histories, self.options, address in self.seeds
         histories[address] = Transfers(sent, [t for t in received if t.sender not in histories])
         if is_seed:
+            self.of_seeds[address] = [*sent, *received]
             self._paid_by_seeds.update(map(_receiver, sent))
             self._beside_seeds.update(map(_receiver, sent), map(_sender, received))
         elif address in self.controls:

@@ -132,19 +132,19 @@ def subgraph(expansion: Expansion, from_others: Mapping[Transfer, Taint] | None 
     carries, controls, market = expansion.carries, expansion.controls, expansion.market
     off_trail = {address for address in controls if expansion.hop(address) is None}
     holders = expansion.histories.keys() - off_trail - (controls & expansion.stops.keys())
-    in_order = list(transactions(expansion.transfers()))
     edges: list[Transfer] = []
-    of_seeds: dict[bytes, list[Transfer]] = {seed: [] for seed in expansion.seeds}
-    for rows in in_order:
-        for row in rows:
-            if carries(row) or row.sender in controls or row.receiver in controls:
-                edges.append(row)
-                if row.sender in of_seeds:
-                    of_seeds[row.sender].append(row)
-                if row.receiver in of_seeds:
-                    of_seeds[row.receiver].append(row)
-    seeds, rule = seeds_of(expansion, of_seeds), expansion.options.rule
+
+    def noting_edges() -> Iterator[list[Transfer]]:
+        """In the one pass, since fetching each transfer from memory is most of its cost."""
+        for rows in transactions(expansion.transfers()):
+            for row in rows:
+                if carries(row) or row.sender in controls or row.receiver in controls:
+                    edges.append(row)
+            yield rows
+
+    seeds, rule = seeds_of(expansion, expansion.of_seeds), expansion.options.rule
     tracing = FlowTracing(sorted(holders), seeds, expansion.stops, market, rule, carries)
+    in_order = noting_edges()
     tracing.trace(tracing.paid_by_others(in_order, from_others) if from_others else in_order)
     return Subgraph(
         list(expansion.reach().places(expansion.stops)),

@@ -24,6 +24,10 @@ class JobContext:
     settings: Settings
     store: Store
     progress: Watcher
+    calls_before: int = 0  # made by the job's earlier runs, out of the same `max_calls`
+
+    def after(self, calls: int) -> "JobContext":
+        return replace(self, calls_before=calls)
 
     def offline(self) -> "JobContext":
         return replace(self, settings=self.settings.model_copy(update={"offline": True}))
@@ -38,7 +42,7 @@ class JobContext:
     ) -> tuple[T, int]:
         """Runs the work with an open source (None when offline), and records the run.
 
-        Also gives the number of calls.
+        Also gives the number of calls that this run made.
         """
 
         async def with_source(run: Run) -> T:
@@ -46,7 +50,7 @@ class JobContext:
                 try:
                     return await work(source, run)
                 finally:
-                    run.calls = source.calls if source else 0
+                    run.calls = source.calls - self.calls_before if source else 0
 
         with record_run(self.store, command) as run:
             return run_to_end(with_source(run)), run.calls or 0
@@ -58,10 +62,11 @@ class JobContext:
         if limits.distributed:
             from ingest.fetch.workers.remote import open_remote
 
+            assert not self.calls_before  # no job of several runs is distributed
             return open_remote(self.store, limits.max_calls, limits.wait)
 
         from ingest.fetch.fetcher import open_fetcher
         from ingest.http.limits import CallBudget
 
-        budget = CallBudget(limits.max_calls, limits.wait)
+        budget = CallBudget(limits.max_calls, limits.wait, spent=self.calls_before)
         return open_fetcher(self.store, self.settings.providers, budget)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from graphgen.store.runs import Run
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.fetch.source import Source
+from ingest.http.limits import CallBudget
 from ingest.labels.consensus import consensus
 from ingest.labels.schema import labels
 from ingest.labels.stops import built_in_labels
@@ -84,12 +85,11 @@ def draw_controls(
     draw, calls = context.run(f"controls {graph.name}", limits, work)
     chosen = {slot: control for slot, control in draw.slots.items() if control}
     problem, had = draw.candidates.problem, set(graph.spec.controls)
-    left = None if limits.max_calls is None else limits.max_calls - calls
-    if not problem and left == 0:
-        problem = "The budget of calls is spent."
+    if not problem and calls == limits.max_calls:
+        problem = CallBudget(calls).spent_message
     if not problem:  # a draw that was cut short would replace good controls with fewer
-        rest = replace(limits, max_calls=left)
-        graph, more_calls = run_crawl(context, Request.again(graph), rest, [*chosen.values()])
+        request, controls = Request.again(graph), [*chosen.values()]
+        graph, more_calls = run_crawl(context.after(calls), request, limits, controls)
         calls += more_calls
         problem = next((each.reason for each in graph.summary.problems), None)
     return Controls(

@@ -14,23 +14,24 @@ FIRST_ROUND_CALLS = 25
 def crawl_in_rounds(
     context: JobContext, request: Request, max_calls: int | None
 ) -> Iterator[tuple[StoredGraph, int]]:
-    """Gives the graph and the calls of each round, which resumes where the last one stopped.
+    """After each round, gives the graph and the number of calls so far.
 
-    A round makes as many calls as all before it, so that the savings cost little in all.
+    A round resumes where the last one stopped, and makes as many calls as all before it. So the
+    graph is saved only a few times, however long the crawl.
     """
     spent = 0
     while True:
-        allowed = max(spent, FIRST_ROUND_CALLS)
-        allowed = min(allowed, max_calls - spent) if max_calls else allowed
+        limit = spent + max(spent, FIRST_ROUND_CALLS)
+        limit = min(limit, max_calls or limit)
         try:
-            graph, calls = run_crawl(context, request, CrawlLimits(allowed))
+            graph, calls = run_crawl(context.after(spent), request, CrawlLimits(limit))
         except BudgetSpentError:  # before there was a graph, as in looking up many transactions
-            spent += allowed
+            spent = limit
             if spent == max_calls:
                 raise BudgetSpentError(f"{spent:,} calls are too few to begin.") from None
             continue
-        yield graph, calls
         spent += calls
-        if graph.complete or calls < allowed or spent == max_calls:
+        yield graph, spent
+        if graph.complete or spent < limit or spent == max_calls:
             return
         request = Request.again(graph)

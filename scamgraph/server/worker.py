@@ -17,7 +17,7 @@ from scamgraph.words import count
 
 log = logging.getLogger(__name__)
 
-# Gives the graph each time that it is saved, with the calls made since the time before.
+# Gives the graph each time that it is saved, with the number of calls so far.
 Work = Callable[[JobContext], Iterable[tuple[StoredGraph, int]]]
 
 
@@ -69,12 +69,13 @@ class Worker:
         def watch(progress: Progress) -> None:
             if self._stopping.is_set():
                 raise _StoppedError("Stopped. What was fetched is stored.")
-            job.progress = replace(progress, calls=calls + progress.calls)
+            # A stage that fetches no transfers reports no calls.
+            job.progress = replace(progress, calls=max(calls, progress.calls))
 
         try:
             with seldom_collecting():
-                for graph, made in work(replace(self._context, progress=watch)):
-                    job.graph, calls = graph.name, calls + made
+                for graph, so_far in work(replace(self._context, progress=watch)):
+                    job.graph, calls = graph.name, so_far
             job.result = f"Done, in {count(calls, 'call')}."
             if not graph.complete:
                 job.result += " The graph is incomplete."

@@ -1,6 +1,7 @@
 """Finds a graph's addresses by their digits or their names, and its transactions by their hash."""
 
 import re
+from typing import Any
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -59,11 +60,16 @@ def search(db: Connection, graph: StoredGraph, typed: str, rows: range) -> Page[
     values |= {"text": text, "words": f"(^|[^a-z0-9]){re.escape(text)}($|[^a-z0-9])"}
     matches, digits = _by_digits(text, values)
 
+    def read(query: str, part: range) -> list[Any]:
+        query += f" OFFSET {part.start} LIMIT {len(part)}"
+        return driver(db).execute(query, values, prepare=False, binary=True).fetchall()
+
     def page(query: str) -> Page[Match]:
-        query += f" OFFSET {rows.start} LIMIT {len(rows)}"
-        found = driver(db).execute(query, values, prepare=False, binary=True).fetchall()
+        found = read(query, rows)
         items = [Match(to_hex(raw), name, _FITS[fit]) for raw, name, fit, _ in found]
-        return Page(items, found[0][-1] if found else 0)
+        # Each row carries the total, so a page past the end asks the first row for it.
+        counted = found or (read(query, range(1)) if rows.start else [])
+        return Page(items, counted[0][-1] if counted else 0)
 
     found = Page[Match]([], 0)
     if text and digits <= 40:

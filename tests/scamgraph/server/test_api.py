@@ -20,8 +20,11 @@ def test_a_trace_in_rounds_equals_a_crawl_and_keeps_to_its_calls(world, client, 
     world.sql("TRUNCATE transfers, coverage")
     world.queries.clear()
     client.post("/api/traces", json={"seeds": [hexed("seed")], "max_calls": 16})
-    assert "incomplete" in ended(client)["result"]
+    job = ended(client)
+    assert job["result"] == "Done, in 16 calls. The graph is incomplete."
     assert len(world.queries) == 16
+    problems = world.workspace().graph(job["graph"]).summary.problems
+    assert [each.reason for each in problems] == ["The budget of 16 calls is spent."]
     assert client.post("/api/traces", json={"seeds": [hexed("seed")]}).status_code == 202
     graph = world.workspace().graph(ended(client)["graph"])
     assert graph.complete
@@ -40,6 +43,12 @@ def test_one_job_runs_at_a_time_and_can_be_stopped(world, client):
     assert not world.workspace().graph().complete
     client.post("/api/graphs/theft/crawl")
     assert ended(client)["result"].startswith("Done")
+
+
+def test_a_page_past_the_last_match_still_gives_their_number(world, client):
+    crawl_theft(world)
+    found = client.get("/api/graphs/theft/search", params={"q": hexed("seed"), "skip": 1})
+    assert found.json() == {"items": [], "total": 1}
 
 
 def test_bad_input_gets_one_line(world, client, tmp_path):

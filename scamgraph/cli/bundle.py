@@ -20,15 +20,19 @@ app = typer.Typer(help="Hand over a graph with all that decides it.", no_args_is
 def save(file: File, graph: common.GraphName = None, json: common.Json = False) -> None:
     """Write a graph, its histories, labels, prices, marks and controls to one file."""
     with open_workspace() as workspace:
-        _print_bundle("Saved", workspace.graph(graph).save_bundle(file), json)
+        bundle = workspace.graph(graph).save_bundle(file)
+    _print_bundle("Saved", bundle, json)
     note("Your own lists, and the notes of your marks, are in it too. No key is.")
+    _exit_if_incomplete(bundle)
 
 
 @app.command()
 def load(file: File, json: common.Json = False) -> None:
     """Fill an empty database from a bundle. It needs no network."""
     with open_workspace() as workspace:
-        _print_bundle("Loaded", workspace.load_bundle(file), json)
+        bundle = workspace.load_bundle(file)
+    _print_bundle("Loaded", bundle, json)
+    _exit_if_incomplete(bundle)
 
 
 def _print_bundle(done: str, bundle: "Bundle", json: bool) -> None:
@@ -44,6 +48,9 @@ def _print_bundle(done: str, bundle: "Bundle", json: bool) -> None:
             rows.add_row(one.source, f"{one.addresses:,}", one.licence or "not stated", one.origin)
         if bundle.label_sources:
             console().print(rows)
+
+
+def _exit_if_incomplete(bundle: "Bundle") -> None:
     if not bundle.complete:
         note(f"The graph {bundle.graph} is incomplete.", "yellow")
         raise typer.Exit(common.INCOMPLETE)

@@ -189,3 +189,11 @@ def test_the_commands(world, saved, new_database):
     assert "mine" in world.run("bundle", "save", saved).stdout
     done = run("bundle", "load", saved, "--json", SCAMGRAPH_DATABASE_URL=new_database())
     assert (done.returncode, json.loads(done.stdout)["tables"]["transfers"]["rows"]) == (0, 3)
+
+
+def test_saving_an_incomplete_graph_also_says_what_is_private_in_it(world, chain, tmp_path):
+    chain.pay("seed", "mule", ETHER)
+    stage(world, chain)
+    assert not world.crawl(max_calls=4).complete
+    done = world.run("bundle", "save", tmp_path / "case.bundle")
+    assert (done.returncode, "the notes of your marks" in done.stderr) == (3, True)

@@ -1,6 +1,6 @@
 """`workspace.labels`: who lists which address."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from ingest.labels.catalog import BUILT_IN, SOURCES
 from ingest.labels.label import usual_min_sources
 from ingest.labels.left_out import leave_out
 from ingest.labels.stops import built_in_labels
+from scamgraph.api.items import Items, listed
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.running import run_to_end
 
@@ -63,9 +64,9 @@ class Labels:
 
     def check(
         self,
-        addresses: Sequence[str | Path] = (),
+        addresses: Items = (),
         *,
-        services: Collection[str] = (),
+        services: str | Collection[str] = (),
         min_sources: int = 3,
         max_calls: int | None = None,
     ) -> "CheckResult":
@@ -76,7 +77,7 @@ class Labels:
         self._require_network()
         _require_positive("--min-sources", min_sources)
         _require_positive("--max-calls", max_calls)
-        context, settings = self._context, self._context.settings
+        context, settings, named = self._context, self._context.settings, listed(addresses)
         access = {
             "etherscan": (settings.nametag_url, settings.etherscan_api_key),
             "blockscout": (settings.metadata_url, settings.blockscout_api_key),
@@ -92,8 +93,8 @@ class Labels:
                 context.store,
                 {name: url for name, (url, _) in access.items()},
                 {name: key.get_secret_value().strip() for name, (_, key) in access.items() if key},
-                only=services,
-                addresses=read_addresses(addresses, settings.chain) if addresses else None,
+                only=[services] if isinstance(services, str) else services,
+                addresses=read_addresses(named, settings.chain) if named else None,
                 min_sources=min_sources,
                 max_calls=max_calls,
                 rate=settings.rate,

@@ -11,7 +11,8 @@ import polars as pl
 import pytest
 
 import scamgraph
-from scamgraph.demo.explorer import refusal
+from scamgraph.demo.explorer import refusal, success
+from scamgraph.demo.server import serve
 from scamgraph.settings import ETHERSCAN_URL, Settings
 from tests.support.world import hexed, pay, run, start
 
@@ -158,6 +159,13 @@ def test_the_api_works_inside_a_running_loop(world):
     network = asyncio.run(notebook_cell())
     assert isinstance(network, nx.MultiDiGraph)
     assert nx.shortest_path(network, SEED, hexed("hot")) == [SEED, hexed("mule"), hexed("hot")]
+
+
+def test_labels_are_checked_for_one_address_as_for_a_list(world):
+    asked = []
+    with serve(lambda query: asked.append(query) or success([])) as url:
+        world.workspace(nametag_url=url).labels.check(SEED, services="etherscan")
+    assert [query["address"] for query in asked] == [SEED]
 
 
 def test_the_public_surface():

@@ -51,6 +51,11 @@ class Yardstick:
         """By default 1% or, with too few controls for that, the lowest rate that they can show."""
         eras = self._era(self.active_at)[~np.isnan(self.scores)]
         most = int(np.bincount(eras, minlength=1).max())
+        if not most:
+            raise InputError(
+                f"No held-out ordinary account has {LEAST_PAYMENTS} payments or more, so nothing "
+                "can bound the false alarms. Add ordinary accounts with longer histories."
+            )
         if asked is None:
             return max(FALSE_ALARMS, 1 / (most + 1))
         check_rate(asked)

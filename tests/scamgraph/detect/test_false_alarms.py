@@ -154,3 +154,12 @@ def test_dust_changes_no_score_verdict_or_reason(detector, spam):
     )
     dusted = Accounts.of(pl.concat([clean, added]), accounts)
     assert detector.score(dusted) == detector.score(Accounts.of(clean, accounts))
+
+
+def test_controls_of_one_payment_each_can_bound_nothing():
+    histories, labels = population(20)
+    ordinary = [account for account, is_scam in labels.items() if not is_scam]
+    is_later = pl.col("target").is_in(ordinary) & ~pl.col("target").is_first_distinct()
+    thin = histories.filter(~is_later, ~pl.col("source").is_in(ordinary))
+    with pytest.raises(InputError, match="No held-out ordinary account has 2 payments or more"):
+        Detector.train(Accounts.of(thin, labels), np.array([*labels.values()]), force=True)

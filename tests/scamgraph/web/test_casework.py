@@ -84,6 +84,15 @@ def test_crews_are_shown_with_their_grounds(world, open_graph):
     expect(crews.locator("a")).to_have_text([hexed(name) for name in ("deposit", "one", "two")])
 
 
+def test_a_crew_s_sums_with_no_price_say_so(world, open_graph):
+    world.label("exchange", hot="Acorn 1")
+    paid = [pay(1, seed, "deposit", ETHER) for seed in ("one", "two")]
+    world.set_chain([*paid, pay(2, "deposit", "hot", 2 * ETHER)])
+    crews = open_graph(world.crawl("one", "two")).locator("#crews")
+    crews.get_by_text("The grounds").click()
+    expect(crews.locator(".ends td.number")).to_have_text(["no price"] * 2)
+
+
 def test_a_bridge_says_where_the_money_went_on(world, open_graph):
     world.set_chain([pay(10, "seed", parse_address(ACROSS), 2 * ETHER)])
     logs = [across(address("seed"), address("there"), 2 * ETHER)]

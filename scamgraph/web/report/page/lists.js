@@ -10,7 +10,7 @@ const GROUNDS = { deposit: "a deposit address", collector: "a collector", seed: 
 
 function crewCells({ seeds, grounds }) {
   const ground = ({ address, kind, shares }) => {
-    const cells = ({ seed, usd }) => [namedAddress(seed), usd === null ? "not all priced" : dollars(usd)];
+    const cells = ({ seed, usd }) => [namedAddress(seed), dollars(usd)];
     const rows = pagedTable(`crew/${address}`, ["Paid by", ">Traced"], pagesOf(shares), cells, 10);
     return html("div", { class: "ends" }, html("p", {}, `Their money met at ${GROUNDS[kind]}:`), namedAddress(address), rows);
   };

@@ -7,10 +7,11 @@ import typer
 from scamgraph.cli import common
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json, say
-from scamgraph.cli.provider_options import Providers, provider_options
+from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
 from scamgraph.words import count
 
 
+@limit_options("refetch")
 @provider_options(without="explorer")
 def backfill(
     from_block: Annotated[int, option("The first block.", metavar="N")],
@@ -20,10 +21,8 @@ def backfill(
     kinds: Annotated[
         list[str] | None, option("Of normal,internal,token (default: all).", metavar="LIST")
     ] = None,
-    max_calls: common.MaxCalls = None,
-    wait: common.Wait = False,
-    refetch: common.Refetch = False,
     *,
+    limits: Limits,
     providers: Providers,
     distributed: common.Distributed = False,
     json: common.Json = False,
@@ -34,10 +33,8 @@ def backfill(
             from_block,
             to_block,
             kinds=kinds or None,
-            max_calls=max_calls,
-            wait=wait,
-            refetch=refetch,
             distributed=distributed,
+            **limits,
         )
     if json:
         print_json(result)

@@ -7,7 +7,6 @@ import typer
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace
 from scamgraph.cli.console import console, note, print_json, say, table
-from scamgraph.cli.database import File
 from scamgraph.words import count
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ app = typer.Typer(help="Hand over a graph with all that decides it.", no_args_is
 
 
 @app.command()
-def save(file: File, graph: common.GraphName = None, json: common.Json = False) -> None:
+def save(file: common.File, graph: common.GraphName = None, json: common.Json = False) -> None:
     """Write a graph, its histories, labels, prices, marks and controls to one file."""
     with open_workspace() as workspace:
         bundle = workspace.graph(graph).save_bundle(file)
@@ -27,7 +26,7 @@ def save(file: File, graph: common.GraphName = None, json: common.Json = False) 
 
 
 @app.command()
-def load(file: File, json: common.Json = False) -> None:
+def load(file: common.File, json: common.Json = False) -> None:
     """Fill an empty database from a bundle. It needs no network."""
     with open_workspace() as workspace:
         bundle = workspace.load_bundle(file)

@@ -8,9 +8,8 @@ import typer
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import console, note, print_json, say, table
-from scamgraph.cli.crawl import GraphMaxHistory
+from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
 from scamgraph.cli.profile import print_path
-from scamgraph.cli.provider_options import Providers, provider_options
 from scamgraph.cli.summary import print_problems, print_summary, summary_json
 from scamgraph.words import count, dollars
 
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from graphgen.store.records import Summary
     from scamgraph.api.graph import Graph
 
-Address = Annotated[str, typer.Argument(help="0x and 40 hex digits.", metavar="ADDRESS")]
 _GROUNDS = {
     "deposit": "Deposit address at {owner} (inferred)",
     "collector": "Collector (inferred)",
@@ -27,22 +25,20 @@ _GROUNDS = {
 }
 
 
+@limit_options("remembered_max_history")
 @provider_options("offline")
 def mark(
-    address: Address,
+    address: common.Address,
     kind: Annotated[str, typer.Argument(help="follow, stop, innocent or service.", metavar="MARK")],
     why: Annotated[str, option("Why, in your own words.", "--note", metavar="TEXT")] = "",
     name: Annotated[str, option("What a service is called.", metavar="TEXT")] = "",
     graph: common.GraphName = None,
-    max_calls: common.MaxCalls = None,
-    max_history: GraphMaxHistory = None,
-    wait: common.Wait = False,
     *,
+    limits: Limits,
     providers: Providers,
     json: common.Json = False,
 ) -> None:
     """Take the trail through an address, or end it there, and build the graph again."""
-    limits = {"max_calls": max_calls, "max_history": max_history, "wait": wait}
     with open_workspace(**providers) as workspace:
         stored = workspace.graph(graph)
         before = stored.summary
@@ -50,14 +46,13 @@ def mark(
     _print_change("The mark is stored", before, stored, json)
 
 
+@limit_options("remembered_max_history")
 @provider_options("offline")
 def unmark(
-    address: Address,
+    address: common.Address,
     graph: common.GraphName = None,
-    max_calls: common.MaxCalls = None,
-    max_history: GraphMaxHistory = None,
-    wait: common.Wait = False,
     *,
+    limits: Limits,
     providers: Providers,
     json: common.Json = False,
 ) -> None:
@@ -65,7 +60,7 @@ def unmark(
     with open_workspace(**providers) as workspace:
         stored = workspace.graph(graph)
         before = stored.summary
-        stored.unmark(address, max_calls=max_calls, max_history=max_history, wait=wait)
+        stored.unmark(address, **limits)
     _print_change("The mark is removed", before, stored, json)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -50,8 +51,9 @@ Distributed = Annotated[
 MaxCalls = Annotated[
     int | None, option("Stop after this many calls.", "--max-calls", panel=SPEND, metavar="N")
 ]
-Wait = Annotated[bool, option("Sleep through quota resets.", "--wait", panel=SPEND)]
-Refetch = Annotated[bool, option("Fetch again what is already stored.", "--refetch", panel=SPEND)]
+Seed = Annotated[int, option("Another number gives another random draw.", metavar="N")]
+Address = Annotated[str, typer.Argument(help="0x and 40 hex digits.", metavar="ADDRESS")]
+File = Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]
 
 
 @contextmanager

@@ -4,39 +4,21 @@ from typing import Annotated, Any
 
 import typer
 
-from graphgen.build.limits import MAX_HISTORY
 from ingest.errors import InputError
 from scamgraph.cli import common
 from scamgraph.cli.chain_option import chosen_chain
-from scamgraph.cli.common import INCOMPLETE, SPEND, open_workspace, option
+from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json
-from scamgraph.cli.provider_options import Providers, provider_options
+from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
 from scamgraph.cli.summary import print_problems, print_summary, summary_json
 from scamgraph.words import count
-
-MaxHistory = Annotated[
-    int,
-    option(
-        f"Rows of one address after which it is left incomplete (default: {MAX_HISTORY}).",
-        panel=SPEND,
-        metavar="N",
-    ),
-]
-GraphMaxHistory = Annotated[
-    int | None,
-    option(
-        "Rows of one address after which it is left incomplete; the graph remembers it "
-        f"(default: {MAX_HISTORY}).",
-        panel=SPEND,
-        metavar="N",
-    ),
-]
 
 
 def _which(help: str, metavar: str | None, *names: str) -> Any:
     return option(help, *names, panel="Which graph (stored with it)", metavar=metavar)
 
 
+@limit_options("remembered_max_history", "refetch")
 @provider_options("label_mirror", "no_sync", "offline")
 def crawl(
     named: Annotated[
@@ -108,11 +90,8 @@ def crawl(
         int | None, _which("Transactions with other money that make a hub (default: 1000).", "N")
     ] = None,
     preset: Annotated[str | None, _which("Aparecium's Algorithm 1.", "paper")] = None,
-    max_calls: common.MaxCalls = None,
-    max_history: GraphMaxHistory = None,
-    wait: common.Wait = False,
-    refetch: common.Refetch = False,
     *,
+    limits: Limits,
     providers: Providers,
     distributed: common.Distributed = False,
     json: common.Json = False,
@@ -139,13 +118,7 @@ def crawl(
         "hub_sends": hub_sends,
         "preset": preset,
     }
-    limits: dict[str, Any] = {
-        "max_calls": max_calls,
-        "max_history": max_history,
-        "wait": wait,
-        "refetch": refetch,
-        "distributed": distributed,
-    }
+    limits["distributed"] = distributed
     again = not seeds and not named
     if again and (graph is None or any(value is not None for value in options.values())):
         raise InputError("Say what to crawl: --seeds alone, or --seeds with addresses or files.")

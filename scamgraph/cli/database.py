@@ -1,6 +1,5 @@
 """`scamgraph db`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,8 +13,6 @@ if TYPE_CHECKING:
     from ingest.store.backup import Backup
 
 app = typer.Typer(help="Back up, restore, prune or stop the database.", no_args_is_help=True)
-
-File = Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]
 
 
 @app.command()
@@ -36,14 +33,14 @@ def stop() -> None:
 
 
 @app.command()
-def backup(file: File) -> None:
+def backup(file: common.File) -> None:
     """Write the whole database to one file."""
     with open_workspace() as workspace:
         say(f"Wrote {_contents(workspace.db.backup(file))} to {file}.")
 
 
 @app.command()
-def restore(file: File) -> None:
+def restore(file: common.File) -> None:
     """Fill an empty database from a backup."""
     with open_workspace() as workspace:
         say(f"Restored {_contents(workspace.db.restore(file))}.")

@@ -5,13 +5,11 @@ from typing import Annotated
 
 import typer
 
-from graphgen.build.limits import MAX_HISTORY
 from scamgraph.cli import common
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json, say
-from scamgraph.cli.crawl import MaxHistory
 from scamgraph.cli.detect_text import describe_bound, describe_model, print_evaluation, print_scores
-from scamgraph.cli.provider_options import Providers, provider_options
+from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
 from scamgraph.words import count
 
 _RANKED_ROWS = 25
@@ -21,7 +19,6 @@ Labels = Annotated[
     option("Addresses with 1 (scam) or 0 (default: seeds against controls).", metavar="FILE"),
 ]
 Model = Annotated[str, option("default, aparecium, egat, gcn, gat or sage.", metavar="KIND")]
-Seed = Annotated[int, option("Another number gives another random draw.", metavar="N")]
 FalseAlarms = Annotated[
     float | None,
     option("The most ordinary accounts to call suspicious (default: 0.01).", metavar="SHARE"),
@@ -34,6 +31,7 @@ Fetch = Annotated[
 ]
 
 
+@limit_options()
 @provider_options("no_sync", "offline")
 def controls(
     graph: common.GraphName = None,
@@ -51,9 +49,8 @@ def controls(
     seed: Annotated[
         int | None, option("Another number draws all the controls anew.", metavar="N")
     ] = None,
-    max_calls: common.MaxCalls = None,
-    wait: common.Wait = False,
     *,
+    limits: Limits,
     providers: Providers,
     json: common.Json = False,
 ) -> None:
@@ -65,8 +62,7 @@ def controls(
             recent=recent,
             like=like,
             seed=seed,
-            max_calls=max_calls,
-            wait=wait,
+            **limits,
         )
     if json:
         print_json(drawn)
@@ -83,6 +79,7 @@ def controls(
         raise typer.Exit(INCOMPLETE)
 
 
+@limit_options("max_history")
 @provider_options("offline")
 def evaluate(
     labels: Labels = None,
@@ -103,14 +100,12 @@ def evaluate(
     scam_share: Annotated[
         float, option("Give precision at this share of scams (default: 0.01).", metavar="SHARE")
     ] = 0.01,
-    seed: Seed = 0,
+    seed: common.Seed = 0,
     false_alarms: FalseAlarms = None,
     labels_as_of: LabelsAsOf = None,
     fetch: Fetch = False,
-    max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = MAX_HISTORY,
-    wait: common.Wait = False,
     *,
+    limits: Limits,
     providers: Providers,
     json: common.Json = False,
 ) -> None:
@@ -130,11 +125,9 @@ def evaluate(
             out=out,
             false_alarms=false_alarms,
             labels_as_of=labels_as_of,
-            max_calls=max_calls,
-            max_history=max_history,
-            wait=wait,
             folds=folds,
             scam_share=scam_share,
+            **limits,
         )
     if json:
         print_json(result.as_dict())
@@ -145,6 +138,7 @@ def evaluate(
     _exit_if_lacking(result.unfetched)
 
 
+@limit_options("max_history")
 @provider_options("offline")
 def train(
     out: Annotated[Path, option("Where to write the model.", metavar="MODEL")],
@@ -154,14 +148,12 @@ def train(
     force: Annotated[
         bool, option("Train even if start date or volume gives the labels away.", "--force")
     ] = False,
-    seed: Seed = 0,
+    seed: common.Seed = 0,
     false_alarms: FalseAlarms = None,
     labels_as_of: LabelsAsOf = None,
     fetch: Fetch = False,
-    max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = MAX_HISTORY,
-    wait: common.Wait = False,
     *,
+    limits: Limits,
     providers: Providers,
     json: common.Json = False,
 ) -> None:
@@ -177,9 +169,7 @@ def train(
             seed=seed,
             false_alarms=false_alarms,
             labels_as_of=labels_as_of,
-            max_calls=max_calls,
-            max_history=max_history,
-            wait=wait,
+            **limits,
         ).card
     if json:
         print_json({"out": out} | card.model_dump(mode="json", exclude={"typical"}))
@@ -195,6 +185,7 @@ def train(
     _exit_if_lacking(card.unfetched)
 
 
+@limit_options("max_history")
 @provider_options("no_sync", "offline")
 def score(
     model: Annotated[Path, typer.Argument(help="A file from `train`.", metavar="MODEL")],
@@ -216,10 +207,8 @@ def score(
     false_alarms: Annotated[
         float | None, option("Another false-alarm rate than the model's.", metavar="SHARE")
     ] = None,
-    max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = MAX_HISTORY,
-    wait: common.Wait = False,
     *,
+    limits: Limits,
     providers: Providers,
     json: common.Json = False,
 ) -> None:
@@ -231,9 +220,7 @@ def score(
             graph=graph,
             update=update,
             false_alarms=false_alarms,
-            max_calls=max_calls,
-            max_history=max_history,
-            wait=wait,
+            **limits,
         )
     if json:
         print_json(scoring.scores[:top])

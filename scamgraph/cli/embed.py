@@ -6,7 +6,6 @@ from typing import Annotated
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import print_json, say
-from scamgraph.cli.detect import Seed
 from scamgraph.words import count
 
 _WALK, _BIASES = "The walk", "Its biases"
@@ -49,7 +48,7 @@ def embed(
     window: Annotated[int | None, option("Skip-gram's window (9).", panel=_WALK)] = None,
     directed: Annotated[bool, option("Only follow the money.", "--directed", panel=_WALK)] = False,
     threads: Annotated[int, option("A seed repeats a run only with 1, the default.")] = 1,
-    seed: Seed = 0,
+    seed: common.Seed = 0,
     json: common.Json = False,
 ) -> None:
     """Write a vector for each address, from Aparecium's biased walks or a baseline's."""

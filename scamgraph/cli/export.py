@@ -5,17 +5,16 @@ from typing import Annotated
 
 import typer
 
-from graphgen.build.limits import MAX_HISTORY
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import note, print_json, say
-from scamgraph.cli.crawl import MaxHistory
-from scamgraph.cli.provider_options import Providers, provider_options
+from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
 from scamgraph.words import count
 
 _TRAINING = "Training sets"
 
 
+@limit_options("max_history")
 @provider_options("offline")
 def export(
     out: Annotated[Path, option("The folder to write to.", metavar="DIR")],
@@ -52,10 +51,8 @@ def export(
             min=0, max=2**31 - 1, metavar="N", help="For another split.", rich_help_panel=_TRAINING
         ),
     ] = 0,
-    max_calls: common.MaxCalls = None,
-    max_history: MaxHistory = MAX_HISTORY,
-    wait: common.Wait = False,
     *,
+    limits: Limits,
     providers: Providers,
     json: common.Json = False,
 ) -> None:
@@ -71,9 +68,7 @@ def export(
             cutoff=cutoff,
             labels_as_of=labels_as_of,
             seed=seed,
-            max_calls=max_calls,
-            max_history=max_history,
-            wait=wait,
+            **limits,
         )
     lacking = files.manifest.get("lacking_histories", 0)
     if json:

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import print_json, say
@@ -30,7 +28,7 @@ def report(
 
 
 def show(
-    address: Annotated[str, typer.Argument(help="0x and 40 hex digits.", metavar="ADDRESS")],
+    address: common.Address,
     graph: Annotated[
         str | None, option("Which graph (default: the latest that holds it).", metavar="NAME")
     ] = None,

@@ -8,8 +8,7 @@ import typer
 from scamgraph.cli import common
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json, say
-from scamgraph.cli.crawl import GraphMaxHistory
-from scamgraph.cli.provider_options import Providers, provider_options
+from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
 from scamgraph.cli.summary import print_problems
 from scamgraph.words import ago, count
 
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from scamgraph.jobs.refresh import RefreshedGraph
 
 
+@limit_options("remembered_max_history")
 @provider_options("label_mirror", "no_sync", "offline")
 def refresh(
     graph: Annotated[str | None, option("Only this graph (default: all).", metavar="NAME")] = None,
@@ -31,10 +31,8 @@ def refresh(
     alert_min_usd: Annotated[
         float | None, option("The least sum that is worth an alert (default: 0).", metavar="USD")
     ] = None,
-    max_calls: common.MaxCalls = None,
-    max_history: GraphMaxHistory = None,
-    wait: common.Wait = False,
     *,
+    limits: Limits,
     providers: Providers,
     distributed: common.Distributed = False,
     json: common.Json = False,
@@ -45,11 +43,9 @@ def refresh(
     ) as workspace:
         result = workspace.refresh(
             graph,
-            max_calls=max_calls,
-            max_history=max_history,
-            wait=wait,
             distributed=distributed,
             mark_told=False,
+            **limits,
         )
     if json:
         print_json({"calls": result.calls, "graphs": [_as_json(one) for one in result.graphs]})

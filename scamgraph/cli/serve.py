@@ -5,7 +5,7 @@ from typing import Annotated
 from scamgraph.cli import common
 from scamgraph.cli.common import option
 from scamgraph.cli.console import note, say
-from scamgraph.cli.provider_options import Providers, provider_options
+from scamgraph.cli.fetch_options import Providers, provider_options
 
 
 @provider_options("label_mirror", "no_sync", "offline")

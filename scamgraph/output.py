@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from ingest.errors import InputError
@@ -11,14 +11,12 @@ ZIP, PARQUET = b"PK\x03\x04", b"PAR1"
 
 
 @contextmanager
-def draft_of(path: Path | None, magic: bytes) -> Iterator[Path | None]:
+def draft_of(path: Path, magic: bytes) -> Iterator[Path]:
     """A file to write to, which takes the place of `path` on success.
 
-    It is made first, so that a path that cannot be written fails before the long job.
+    It is made first, so that a path that cannot be written fails before the long job. A file that
+    is already at `path` must begin with `magic`, as an earlier result would.
     """
-    if path is None:
-        yield None
-        return
     draft = path.parent / f".{os.getpid()}-{path.name}"
     try:
         if path.exists() and not _begins_with(path, magic):
@@ -32,6 +30,11 @@ def draft_of(path: Path | None, magic: bytes) -> Iterator[Path | None]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def optional_draft(path: str | Path | None, magic: bytes) -> AbstractContextManager[Path | None]:
+    """As `draft_of`, but gives None if no file was asked for."""
+    return nullcontext() if path is None else draft_of(Path(path).expanduser(), magic)
 
 
 def _begins_with(path: Path, magic: bytes) -> bool:

@@ -23,7 +23,6 @@ class Database:
         if path.exists() and path.stat().st_size and not is_backup(path):
             raise InputError(f"{path} exists, and is not an earlier backup. Choose another name.")
         with draft_of(path, ZIP) as draft:
-            assert draft is not None
             draft.chmod(0o600)  # as private as the database
             return write_backup(self._store, draft)
 

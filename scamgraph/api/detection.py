@@ -17,7 +17,7 @@ from ingest.files.addresses import read_addresses
 from scamgraph.api.graph import Graph
 from scamgraph.api.items import Items, listed
 from scamgraph.jobs.context import JobContext
-from scamgraph.output import PARQUET, ZIP, draft_of
+from scamgraph.output import PARQUET, ZIP, optional_draft
 
 if TYPE_CHECKING:
     from scamgraph.detect.detector import Detector, Scoring
@@ -78,7 +78,7 @@ class Detection:
         chosen = EmbedSettings.checked(**{k: v for k, v in settings.items() if v is not None})
         classes = {} if labels is None else read_labels(labels, self._chain).classes
         scams = [to_hex(address) for address, scam in classes.items() if scam]
-        with draft_of(_path(out), PARQUET) as draft:
+        with optional_draft(out, PARQUET) as draft:
             with self._context.store.transaction() as db:
                 has_graphs = bool(list_graphs(db))
             if graph or use_seeds or has_graphs:
@@ -130,7 +130,7 @@ class Detection:
 
         _check_seed(seed)
         new_learner(model, seed)  # an unknown kind or a missing extra fails before any reading
-        with evaluation_files(_path(out)) as write:
+        with evaluation_files(out) as write:
             limits = CrawlLimits(max_calls, max_history, wait)
             found = self._labelled(labels, graph, fetch, limits, labels_as_of)
             accounts = found.accounts
@@ -174,7 +174,7 @@ class Detection:
         if not isinstance(model, str):
             raise InputError("An estimator can be evaluated, but a model file cannot hold one.")
         new_model(model, seed)  # an unknown kind or a missing extra fails before any reading
-        with draft_of(_path(out), ZIP) as draft:
+        with optional_draft(out, ZIP) as draft:
             limits = CrawlLimits(max_calls, max_history, wait)
             found = self._labelled(labels, graph, fetch, limits, labels_as_of)
             self._context.progress(Progress("Training"))
@@ -241,10 +241,6 @@ class Detection:
         if graph:
             raise InputError("--labels and --graph both say what to learn from. Give one.")
         return from_labels(self._context, labels, limits if fetch else None, as_of)
-
-
-def _path(path: str | Path | None) -> Path | None:
-    return None if path is None else Path(path).expanduser()
 
 
 def _check_seed(seed: int) -> None:

@@ -20,7 +20,6 @@ def save_bundle(context: JobContext, name: str, path: Path) -> Bundle:
     if path.is_file() and path.stat().st_size and not is_backup(path, CONTENTS):
         raise InputError(f"{path} exists, and is not an earlier bundle. Choose another name.")
     with draft_of(path, ZIP) as draft:
-        assert draft is not None
         return run_to_end(_save(context, name, draft))
 
 

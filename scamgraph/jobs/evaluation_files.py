@@ -11,17 +11,19 @@ _PNG, _SCORES = b"\x89PNG", b"address,label,fold,"
 
 
 @contextmanager
-def evaluation_files(folder: Path | None) -> Iterator[Callable[[Evaluation], None]]:
+def evaluation_files(out: str | Path | None) -> Iterator[Callable[[Evaluation], None]]:
     """Gives the function that writes them. A folder that cannot take them fails at once."""
+    if out is None:
+        yield lambda _: None
+        return
+    folder = Path(out).expanduser()
     with (
-        draft_of(folder and folder / "scores.csv", _SCORES) as scores,
-        draft_of(folder and folder / "precision-recall.png", _PNG) as precision_recall,
-        draft_of(folder and folder / "calibration.png", _PNG) as calibration,
+        draft_of(folder / "scores.csv", _SCORES) as scores,
+        draft_of(folder / "precision-recall.png", _PNG) as precision_recall,
+        draft_of(folder / "calibration.png", _PNG) as calibration,
     ):
 
         def write(result: Evaluation) -> None:
-            if not (scores and precision_recall and calibration):
-                return
             from scamgraph.detect.plots import plot_calibration, plot_precision_recall
 
             result.scores.write_csv(scores)

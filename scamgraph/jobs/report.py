@@ -13,7 +13,6 @@ from scamgraph.web.report.write import write_page
 
 def write_report(context: JobContext, name: str, path: Path, model: str | Path | None) -> Path:
     with draft_of(path, FIRST_LINES) as draft, context.store.transaction(snapshot=True) as db:
-        assert draft
         graph, scoring = require_graph(db, name), None
         if model is not None:
             from scamgraph.jobs.scoring import score_graph  # loads the learning libraries

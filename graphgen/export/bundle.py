@@ -81,11 +81,10 @@ def write_bundle(
     server.execute("CREATE TEMP TABLE bundled ON COMMIT DROP AS SELECT %s::int AS id", [graph.id])
     server.execute("CREATE UNIQUE INDEX ON kept (address); ANALYZE kept")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        tables = {
-            name: dump_table(db, archive, table, CARRIED[name], BLANKED.get(name, ()))
-            for table in _carried(db)
-            for name in [str(table.name)]
-        }
+        tables = {}
+        for table in _carried(db):
+            name = str(table.name)
+            tables[name] = dump_table(db, archive, table, CARRIED[name], BLANKED.get(name, ()))
         sources = [
             LabelTerms(one.source, one.addresses, one.origin, one.licence)
             for one in source_status(db)

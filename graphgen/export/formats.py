@@ -42,17 +42,14 @@ def write_csv(nodes: Table, edges: Table, folder: Path) -> None:
     for name, table in (("nodes.csv", nodes), ("edges.csv", edges)):
         with (folder / name).open("wb") as file:
             for number, piece in enumerate(table):
-                _as_text(piece).write_csv(file, include_header=number == 0)
+                _safe_for_spreadsheets(piece).write_csv(file, include_header=number == 0)
 
 
-def write_collection(collection: pl.DataFrame, folder: Path) -> None:
-    _as_text(collection).write_csv(folder / "collection.csv")
-
-
-def write_findings(tables: dict[str, pl.DataFrame], format: str, folder: Path) -> None:
+def write_tables(tables: dict[str, pl.DataFrame], format: str, folder: Path) -> None:
+    """Each to a CSV or Parquet file of its name."""
     for name, table in tables.items():
         if format == "csv":
-            _as_text(table).write_csv(folder / f"{name}.csv")
+            _safe_for_spreadsheets(table).write_csv(folder / f"{name}.csv")
         else:
             table.write_parquet(folder / f"{name}.parquet")
 
@@ -84,7 +81,7 @@ def write_graphml(nodes: Table, edges: Table, folder: Path) -> None:
     nx.write_graphml(network, folder / "graph.graphml", named_key_ids=True)
 
 
-def _as_text(table: pl.DataFrame) -> pl.DataFrame:
+def _safe_for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
     # A spreadsheet would run a name that begins like a formula.
     text = _FREE_TEXT.str.replace(r"^[=+\-@]", "'$0")
     # Where the list separator is a semicolon, it would also start a cell at each of those.

@@ -11,7 +11,7 @@ from psycopg.rows import namedtuple_row
 from sqlalchemy import Connection
 
 from graphgen.query.nodes import read_nodes
-from graphgen.query.roles import DUST
+from graphgen.query.roles import DUST, has_good_name
 from graphgen.rules.market import DUST_USD
 from graphgen.rules.taint.amounts import is_diluted
 from graphgen.store.assets import Asset, load_assets
@@ -91,9 +91,8 @@ def _collectors(
 
 
 def _may_collect(node: Node) -> bool:
-    is_known_otherwise = node.name and not node.votes
     is_read = node.expanded and node.complete
-    return is_read and not (node.stop or node.cleared or is_known_otherwise)
+    return is_read and not (node.stop or node.cleared or has_good_name(node))
 
 
 class _Meetings:

@@ -1,6 +1,7 @@
 """Lists of where traced value ended, the largest first, a page at a time."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 from msgspec import Struct
@@ -101,16 +102,23 @@ def read_seed_totals(
     rows = defaultdict(list)
     for own, outcome, usd in driver(db).execute(_SEED_TOTALS.format(wanted), values, prepare=False):
         rows[own].append(SeedOutcome(to_hex(own), outcome, None, usd))
-    return {
-        own: {name: usd for name, usd in by_outcome(had).items() if name in names}
-        for own, had in rows.items()
-        for names in [{row.outcome for row in had}]
-    }
+    totals = {}
+    for own, had in rows.items():
+        names = {row.outcome for row in had}
+        totals[own] = {name: usd for name, usd in by_outcome(had).items() if name in names}
+    return totals
 
 
 def count_endings(db: Connection, graph: StoredGraph) -> dict[str, int]:
     """How long each list is: of an outcome, of a seed, and of an exit as KIND/OWNER."""
     return dict(driver(db).execute(_COUNTS, {"graph": graph.id}).fetchall())
+
+
+def outcomes_at(
+    db: Connection, graph: StoredGraph, addresses: Collection[bytes]
+) -> list[OutcomeRow]:
+    rows = driver(db).execute(_AMOUNTS, [graph.id, list(addresses)], prepare=False)
+    return [OutcomeRow(at, name, asset, int(units), usd) for at, name, asset, units, usd in rows]
 
 
 def _where(
@@ -123,14 +131,14 @@ def _where(
 
 
 def _with_amounts(db: Connection, graph: StoredGraph, keys: list[Any]) -> list[Ending]:
-    """Takes rows that have an address and an outcome."""
-    wanted = [graph.id, list({key.address for key in keys})]
+    """The whole ending for each of the `keys`, which are rows with an address and an outcome."""
     rows = defaultdict(list)
-    for address, outcome, asset, amount, usd in driver(db).execute(_AMOUNTS, wanted, prepare=False):
-        rows[address, outcome].append(OutcomeRow(address, outcome, asset, int(amount), usd))
+    for row in outcomes_at(db, graph, {key.address for key in keys}):
+        rows[row.address, row.outcome].append(row)
     assets = load_assets(db, {row.asset for own in rows.values() for row in own})
-    return [
-        Ending(to_hex(key.address), key.outcome, add_up(r.usd for r in own), by_asset(own, assets))
-        for key in keys
-        for own in [rows[key.address, key.outcome]]
-    ]
+    endings = []
+    for key in keys:
+        own = rows[key.address, key.outcome]
+        usd = add_up(row.usd for row in own)
+        endings.append(Ending(to_hex(key.address), key.outcome, usd, by_asset(own, assets)))
+    return endings

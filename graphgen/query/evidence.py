@@ -11,21 +11,20 @@ from typing import NamedTuple
 from msgspec import Struct
 from sqlalchemy import Connection
 
+from graphgen.query.endings import outcomes_at
 from graphgen.query.legs import Leg
 from graphgen.query.nodes import find_node, read_nodes
 from graphgen.query.outcomes import add_up, by_asset
 from graphgen.query.summary import service_of
 from graphgen.query.upstream import Upstream
 from graphgen.store.assets import load_assets
-from graphgen.store.records import Amount, Node, OutcomeRow, StoredGraph
+from graphgen.store.records import Amount, Node, StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.labels.consensus import Listing, SourceStatus, listings, source_status
 from ingest.labels.label import STOP_CATEGORIES, VOTES
 from ingest.store.database import driver
 
-_ENDED = """SELECT address, outcome, asset, amount, usd FROM graph_outcomes
-            WHERE graph_id = %s AND address = ANY(%s)"""
 _OF_SEEDS = "SELECT seed, usd FROM graph_seed_outcomes WHERE graph_id = %s AND address = ANY(%s)"
 _SWEEPS = """
 SELECT DISTINCT ON (sender) sender, receiver, tx_hash FROM graph_edges
@@ -94,9 +93,8 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
         raise InputError(f"No traced value reached {address or owner} in the graph {graph.name}.")
     paid = {parse_address(leg.target) for leg in entries}
     receivers = [node for node in nodes if node.address in paid]
-    server, at_subject = driver(db), [graph.id, [node.address for node in nodes]]
-    rows = map(OutcomeRow._make, server.execute(_ENDED, at_subject))
-    ended = [row._replace(amount=int(row.amount)) for row in rows]
+    server, at_subject = driver(db), [node.address for node in nodes]
+    ended = outcomes_at(db, graph, at_subject)
     deposits = [node.address for node in receivers if node.stop == "deposit"]
     sweeps = {
         to_hex(sender): Sweep(to_hex(wallet), to_hex(tx_hash))
@@ -106,7 +104,8 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
     listed = {w: own for w in sorted(wallets) if (own := _as_a_service(db, w))}
     on_paths = {end for link in links.values() for end in (link.leg.source, link.leg.target)}
     senders = {parse_address(link.leg.source) for link in links.values()}
-    origins = _origins(db, graph, senders, server.execute(_OF_SEEDS, at_subject).fetchall())
+    parts = server.execute(_OF_SEEDS, [graph.id, at_subject]).fetchall()
+    origins = _origins(db, graph, senders, parts)
     named = {e.source for own in (*listed.values(), *(o.listings for o in origins)) for e in own}
     return Evidence(
         stop,

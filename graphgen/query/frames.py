@@ -49,12 +49,12 @@ _NODE_SCHEMA = {
 # Multiplying by a power of ten is exact, where dividing would round.
 _TRANSFER = """'0x' || encode(sender, 'hex'), '0x' || encode(receiver, 'hex'), value,
     CASE asset WHEN '' THEN %(coin)s ELSE '0x' || encode(asset, 'hex') END,
-    trim_scale(value * {unit}), {sixth}, block, timestamp, '0x' || encode(tx_hash, 'hex'),
+    trim_scale(value * {unit}), {traced_or_failed}, block, timestamp, '0x' || encode(tx_hash, 'hex'),
     (ARRAY['normal', 'internal', 'token'])[kind + 1], gas_used,
     CASE WHEN gas_price < 2^63 THEN gas_price END"""
 _UNIT = "(%(units)s::numeric[])[array_position(%(assets)s::bytea[], asset)]"
 _EDGES = f"""
-SELECT {_TRANSFER.format(unit=_UNIT, sixth=f"trim_scale(traced * {_UNIT})")},
+SELECT {_TRANSFER.format(unit=_UNIT, traced_or_failed=f"trim_scale(traced * {_UNIT})")},
     (%(symbols)s::text[])[array_position(%(assets)s::bytea[], asset)], usd, traced_usd
 FROM (SELECT * FROM graph_edges WHERE graph_id = %(graph)s ORDER BY position) AS edges
 """
@@ -68,7 +68,7 @@ _SHOWN = f"NOT (kind = {Kind.INTERNAL.value} AND (failed OR value = 0))"
 _IN_HISTORY = f"""kind = ANY(%(kinds)s::smallint[]) AND block BETWEEN %(first)s AND %(last)s
     AND {_SHOWN}"""
 _ANY_UNIT = f"coalesce({_UNIT}, ('1e-' || tokens.decimals)::numeric)"
-_HISTORY_ROW = _TRANSFER.format(unit=_ANY_UNIT, sixth="failed::text")
+_HISTORY_ROW = _TRANSFER.format(unit=_ANY_UNIT, traced_or_failed="failed::text")
 _EVERYTHING = f"""
 SELECT {_HISTORY_ROW} FROM transfers LEFT JOIN tokens ON tokens.address = asset WHERE {_SHOWN}
 """
@@ -96,11 +96,7 @@ def edge_pieces(db: Connection, graph: StoredGraph, *, exact: bool = False) -> P
     details = _units(db, graph.assets) | {"graph": graph.id, "coin": stored_chain(db).coin}
     for piece in _pieces(db, _EDGES, details, _EDGE_SCHEMA):
         rounded = piece.with_columns(pl.col("usd", "traced_usd").round(6))
-        yield rounded if exact else with_floats(rounded)
-
-
-def with_floats(edges: pl.DataFrame) -> pl.DataFrame:
-    return edges.with_columns(pl.col("amount", "traced").cast(pl.Float64))
+        yield rounded if exact else rounded.cast({"amount": pl.Float64, "traced": pl.Float64})
 
 
 def nodes_frame(db: Connection, graph: StoredGraph) -> pl.DataFrame:

@@ -1,6 +1,9 @@
 """A graph's outcomes, leads and crossings as data frames."""
 
+from collections.abc import Iterable
+
 import polars as pl
+from msgspec import Struct
 from msgspec.structs import asdict, astuple
 from sqlalchemy import Connection
 
@@ -8,15 +11,21 @@ from graphgen.query.crossings import Crossing, read_crossings
 from graphgen.query.outcomes import Outcome, SeedOutcome, read_outcomes, read_seed_outcomes
 from graphgen.store.records import Lead, StoredGraph
 
+_NOT_TEXT: dict[str, type[pl.DataType]] = {
+    "followed": pl.Boolean,
+    "timestamp": pl.Int64,
+    "chain_id": pl.Int64,
+    "usd": pl.Float64,
+    "traced_usd": pl.Float64,
+}
+
 
 def outcomes_frame(db: Connection, graph: StoredGraph) -> pl.DataFrame:
-    rows = map(astuple, read_outcomes(db, graph))
-    return pl.DataFrame(list(rows), _schema(Outcome.__struct_fields__), orient="row")
+    return _frame(read_outcomes(db, graph), Outcome)
 
 
 def seed_outcomes_frame(db: Connection, graph: StoredGraph) -> pl.DataFrame:
-    rows = map(astuple, read_seed_outcomes(db, graph))
-    return pl.DataFrame(list(rows), _schema(SeedOutcome.__struct_fields__), orient="row")
+    return _frame(read_seed_outcomes(db, graph), SeedOutcome)
 
 
 def leads_frame(graph: StoredGraph) -> pl.DataFrame:
@@ -25,12 +34,11 @@ def leads_frame(graph: StoredGraph) -> pl.DataFrame:
         {name: " ".join(cell) if isinstance(cell, list) else cell for name, cell in row.items()}
         for row in map(asdict, graph.summary.leads)
     ]
-    return pl.DataFrame(rows, _schema(Lead.__struct_fields__))
+    return pl.DataFrame(rows, _schema(Lead))
 
 
 def crossings_frame(db: Connection, graph: StoredGraph) -> pl.DataFrame:
-    rows = map(astuple, read_crossings(db, graph))
-    return pl.DataFrame(list(rows), _schema(Crossing.__struct_fields__), orient="row")
+    return _frame(read_crossings(db, graph), Crossing)
 
 
 def findings(db: Connection, graph: StoredGraph) -> dict[str, pl.DataFrame]:
@@ -43,11 +51,9 @@ def findings(db: Connection, graph: StoredGraph) -> dict[str, pl.DataFrame]:
     }
 
 
-def _schema(fields: tuple[str, ...]) -> dict[str, type[pl.DataType]]:
-    others: dict[str, type[pl.DataType]] = {
-        "followed": pl.Boolean,
-        "timestamp": pl.Int64,
-        "chain_id": pl.Int64,
-    }
-    others |= {"usd": pl.Float64, "traced_usd": pl.Float64}
-    return {name: others.get(name, pl.String) for name in fields}
+def _frame(rows: Iterable[Struct], kind: type[Struct]) -> pl.DataFrame:
+    return pl.DataFrame([astuple(row) for row in rows], _schema(kind), orient="row")
+
+
+def _schema(kind: type[Struct]) -> dict[str, type[pl.DataType]]:
+    return {name: _NOT_TEXT.get(name, pl.String) for name in kind.__struct_fields__}

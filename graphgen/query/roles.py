@@ -102,6 +102,11 @@ def standing(node: Node, moved: Mapping[str, Moved]) -> RoleText:
     return _of_payer(node, moved) if node.role == "payer" else _of_relay(node, moved)
 
 
+def has_good_name(node: Node) -> bool:
+    """Whether a list names it, and none calls it a scam."""
+    return bool(node.name) and not node.votes
+
+
 def _of_payer(node: Node, moved: Mapping[str, Moved]) -> RoleText:
     if node.hop != 1:
         return FUNDER
@@ -125,5 +130,4 @@ def _of_relay(node: Node, moved: Mapping[str, Moved]) -> RoleText:
     passed_on = {a for a, s in sizeable.items() if s.traced_out >= s.traced_in * _LEAST_PASSED_ON}
     if not passed_on:
         return RECIPIENT
-    is_known_otherwise = node.name and not node.votes
-    return MULE if passed_on & DUST.keys() and not is_known_otherwise else RELAY
+    return MULE if passed_on & DUST.keys() and not has_good_name(node) else RELAY

@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from graphgen.export.folder import file_digest, publish
-from graphgen.export.formats import write_findings
+from graphgen.export.formats import write_tables
 from graphgen.query.evidence import read_evidence
 from graphgen.store.graphs import require_graph
 from ingest.store.database import stored_chain
@@ -23,7 +23,7 @@ def write_evidence(context: JobContext, name: str, subject: str, folder: Path) -
     price_host = urlsplit(context.settings.price_service or "").hostname
 
     def write(draft: Path) -> None:
-        write_findings(evidence_tables(evidence), "csv", draft)
+        write_tables(evidence_tables(evidence), "csv", draft)
         digests = {file.name: file_digest(file) for file in sorted(draft.iterdir())}
         letter = render_letter(evidence, graph, chain, price_host, digests)
         (draft / LETTER).write_text(letter, encoding="utf-8")

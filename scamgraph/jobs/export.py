@@ -17,8 +17,7 @@ from graphgen.export.formats import (
     WRITERS,
     Table,
     describe,
-    write_collection,
-    write_findings,
+    write_tables,
 )
 from graphgen.query.frames import edge_pieces, histories_frame
 from graphgen.query.outcome_frames import findings
@@ -95,9 +94,9 @@ def export(
             save_data(_as_pyg(tables), draft / "graph.pt")
         else:
             WRITERS[format](tables.nodes, tables.edges, draft)
-        write_findings(tables.findings, format, draft)
+        write_tables(tables.findings, format, draft)
         if tables.collection is not None:
-            write_collection(tables.collection, draft)
+            write_tables({"collection": tables.collection}, "csv", draft)
 
     with _tables(context, graph, format, options) as tables:
         tables.manifest["chain_id"] = context.store.chain().id

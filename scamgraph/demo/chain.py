@@ -4,13 +4,14 @@ import random
 from dataclasses import dataclass, field
 
 from ingest.tokens import KNOWN_TOKENS, Token
-from ingest.transfer import ETH, Kind, Transfer
+from ingest.transfer import DAY, ETH, PLAIN_GAS, Kind, Transfer
 
 ETHER = 10**18
 USDT = next(token for token in KNOWN_TOKENS.values() if token.symbol == "USDT")
 GENESIS_TIME, BLOCK_SECONDS = 1_700_000_000, 12
-_DAY = 86_400 // BLOCK_SECONDS
-_GAS_USED, _GAS_PRICE = 21_000, 20 * 10**9
+_GAS_PRICE = 20 * 10**9
+FEE = PLAIN_GAS * _GAS_PRICE
+_DAY = DAY // BLOCK_SECONDS
 _USDT_PER_ETHER = 2_000 * 10**6
 
 
@@ -26,6 +27,22 @@ class Chain:
     users: list[bytes] = field(default_factory=list)
     hub: bytes = b""
     head: int = 0
+
+    def pay(
+        self,
+        block: int,
+        tx_hash: bytes,
+        sender: bytes,
+        receiver: bytes,
+        value: int,
+        failed: bool = False,
+    ) -> Transfer:
+        """Adds a plain payment of ETH."""
+        time = GENESIS_TIME + block * BLOCK_SECONDS
+        index = len(self.transfers)  # only the order within a block matters
+        paid = Kind.NORMAL, sender, receiver, ETH, value, failed, index, PLAIN_GAS, _GAS_PRICE
+        self.transfers.append(payment := Transfer(block, time, tx_hash, *paid))
+        return payment
 
 
 def make_chain(seed: int = 0) -> Chain:
@@ -128,29 +145,12 @@ class _Maker:
             )
         else:
             self._pay(block, mule, deposit, loot)
-        self._pay(block + 40, deposit, exchange, loot - _GAS_USED * _GAS_PRICE)
+        self._pay(block + 40, deposit, exchange, loot - FEE)
 
     def _pay(
         self, block: int, sender: bytes, receiver: bytes, value: int, failed: bool = False
     ) -> Transfer:
-        time, tx_hash = GENESIS_TIME + block * BLOCK_SECONDS, self._random.randbytes(32)
-        index = len(self._chain.transfers)  # only the order within a block matters
-        payment = Transfer(
-            block,
-            time,
-            tx_hash,
-            Kind.NORMAL,
-            sender,
-            receiver,
-            ETH,
-            value,
-            failed,
-            index,
-            _GAS_USED,
-            _GAS_PRICE,
-        )
-        self._chain.transfers.append(payment)
-        return payment
+        return self._chain.pay(block, self._random.randbytes(32), sender, receiver, value, failed)
 
     def _transact(
         self,

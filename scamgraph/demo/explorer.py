@@ -27,6 +27,10 @@ def refusal(result: object, message: str = "NOTOK") -> Json:
     return {"status": "0", "message": message, "result": result}
 
 
+def _proxied(result: object) -> Json:
+    return {"jsonrpc": "2.0", "id": 1, "result": result}
+
+
 class DemoExplorer:
     """Like a free key's, its pages are cut to `page_cap` rows with no sign of the cut."""
 
@@ -59,15 +63,11 @@ class DemoExplorer:
                     return refusal("Error! No closest block found")
                 return success(str(block))
             case "eth_blockNumber":
-                return {"jsonrpc": "2.0", "id": 1, "result": hex(self.chain.head)}
+                return _proxied(hex(self.chain.head))
             case "eth_getTransactionCount":
-                return {
-                    "jsonrpc": "2.0",
-                    "id": 1,
-                    "result": hex(len(self._signed(query["address"]))),
-                }
+                return _proxied(hex(len(self._signed(query["address"]))))
             case "eth_getBlockByNumber":
-                return {"jsonrpc": "2.0", "id": 1, "result": self._block(query)}
+                return _proxied(self._block(query))
         return refusal("Error! Missing Or invalid Action name")
 
     def _history(self, address: str) -> list[Transfer]:

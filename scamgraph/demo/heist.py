@@ -2,12 +2,9 @@
 
 import random
 
-from ingest.transfer import ETH, PLAIN_GAS, Kind, Transfer
-from scamgraph.demo.chain import BLOCK_SECONDS, ETHER, GENESIS_TIME, Chain, make_chain
+from scamgraph.demo.chain import ETHER, FEE, Chain, make_chain
 
 _START = 400_000
-_GAS_PRICE = 20 * 10**9
-_FEE = PLAIN_GAS * _GAS_PRICE
 _PAYEES, _GENERATIONS = 3, 5
 
 
@@ -36,13 +33,13 @@ class _Heist:
         self._pay(victim, thief, 200 * ETHER)
         self._pay(thief, victim, 20 * ETHER)  # a refund, under pressure
         self._pay(thief, self._address(), 45 * ETHER)  # parked, and so still there to freeze
-        self._cash_out(self._launder(thief, 90 * ETHER), 90 * ETHER - 2 * _FEE)
+        self._cash_out(self._launder(thief, 90 * ETHER), 90 * ETHER - 2 * FEE)
 
         # A rich broker passes the same sum on. It could be anyone's, so that is only a lead.
         heir = self._address()
         self._pay(thief, broker, 40 * ETHER)
         self._pay(broker, heir, 40 * ETHER)
-        self._cash_out(heir, 40 * ETHER - _FEE)
+        self._cash_out(heir, 40 * ETHER - FEE)
 
         # `flow` would follow these two for ever.
         self._pay(thief, shop, 2 * ETHER)
@@ -54,14 +51,14 @@ class _Heist:
         for hop in range(2):
             mule = self._address()
             self._chain.mules.append(mule)
-            self._pay(holder, mule, value - hop * _FEE)
+            self._pay(holder, mule, value - hop * FEE)
             holder = mule
         return holder
 
     def _cash_out(self, holder: bytes, value: int) -> None:
         self._chain.deposits.append(deposit := self._address())
         self._pay(holder, deposit, value)
-        self._pay(deposit, self._exchange, value - _FEE)
+        self._pay(deposit, self._exchange, value - FEE)
 
     def _live_on(self, holder: bytes, balance: int, generations: int) -> None:
         for _ in range(_PAYEES if generations else 0):
@@ -71,10 +68,7 @@ class _Heist:
 
     def _pay(self, sender: bytes, receiver: bytes, value: int) -> None:
         self._block += self._random.randint(5, 90)
-        time, tx_hash = GENESIS_TIME + self._block * BLOCK_SECONDS, self._random.randbytes(32)
-        index = len(self._chain.transfers)
-        paid = Kind.NORMAL, sender, receiver, ETH, value, False, index, PLAIN_GAS, _GAS_PRICE
-        self._chain.transfers.append(Transfer(self._block, time, tx_hash, *paid))
+        self._chain.pay(self._block, self._random.randbytes(32), sender, receiver, value)
 
     def _address(self) -> bytes:
         return self._random.randbytes(20)

@@ -1,4 +1,4 @@
-"""The demo's steps, through the same API that a user has."""
+"""A throwaway workspace on a made-up chain, with its labels and prices."""
 
 import csv
 import tempfile
@@ -23,7 +23,7 @@ SOURCES = ("made-up-list-a", "made-up-list-b", "made-up-list-c")
 
 @contextmanager
 def demo_workspace(chain: Chain, progress: Watcher) -> Iterator[Workspace]:
-    """Labelled, and in a database of its own that is gone afterwards. No setting reaches it."""
+    """Its database is gone afterwards. The user's providers and lists play no part."""
     with tempfile.TemporaryDirectory(prefix="scamgraph-demo-") as folder:
         home = Path(folder)
         home.chmod(0o711)  # so that root's database can stay inside; it is private itself

@@ -9,7 +9,7 @@ import polars as pl
 
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.features import feature_frame
-from scamgraph.detect.ledger import COLUMNS, Ledger, number_parties
+from scamgraph.detect.ledger import COLUMNS, Ledger, number_parties, touches
 from scamgraph.detect.links import payee_links
 
 LEAST_PAYMENTS = 2  # of an account that can be judged
@@ -68,8 +68,7 @@ class Accounts:
 
     def stars(self) -> pl.DataFrame:
         """The transfers that touch these accounts: one hop around each, whatever its class."""
-        touching = pl.any_horizontal(pl.col("source", "target").is_in(self.addresses))
-        return self.histories.filter(touching).select(COLUMNS.names()).cast(COLUMNS)
+        return self.histories.filter(touches(self.addresses)).select(COLUMNS.names()).cast(COLUMNS)
 
     def take(self, rows: Array) -> "Accounts":
         """The accounts at these positions, or under this mask."""

@@ -22,7 +22,9 @@ from scamgraph.detect.reasons import Typical, describe, explain, resemblance, ty
 from scamgraph.detect.shortcuts import refuse_shortcuts, separating_shortcuts
 from scamgraph.detect.yardstick import Yardstick
 
-_NEAR = "it has traits of a scam, but too many ordinary accounts score as high to single it out"
+_TOO_COMMON = (
+    "it has traits of a scam, but too many ordinary accounts score as high to single it out"
+)
 
 Verdict = Literal["suspicious", "ordinary", "unknown"]
 
@@ -135,7 +137,9 @@ class Detector:
             else:
                 near = probabilities[row] >= calibration.threshold
                 scores.append(
-                    Score(address, probability, "ordinary", [_NEAR] if near else explained[row])
+                    Score(
+                        address, probability, "ordinary", [_TOO_COMMON] if near else explained[row]
+                    )
                 )
         return scores
 

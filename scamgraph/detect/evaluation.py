@@ -111,11 +111,8 @@ def run_trial(
     trial: Trial,
     false_alarms: float | None = None,
 ) -> Tested:
-    learners, known, tested = (
-        trial.learners(accounts),
-        labels[trial.train],
-        accounts.take(trial.test),
-    )
+    learners, known = trial.learners(accounts), labels[trial.train]
+    tested = accounts.take(trial.test)
     held_out = model.fit(learners, known)
     calibration = Calibration.fit(held_out, known)
     yardstick = Yardstick.fit(learners, known, calibration.probabilities(held_out))
@@ -147,11 +144,8 @@ def evaluate(
     for fold, trial in enumerate(trials):
         on_fold(fold, len(trials))
         found = run_trial(new_learner(model, seed), accounts, labels, trial, false_alarms)
-        learners, tested, truth = (
-            trial.learners(accounts),
-            accounts.take(trial.test),
-            labels[trial.test],
-        )
+        learners = trial.learners(accounts)
+        tested, truth = accounts.take(trial.test), labels[trial.test]
         measured.append(
             measure(truth, found.scores, found.threshold, scam_share)
             | {"scams_flagged": found.flagged[truth == 1].mean()}

@@ -49,6 +49,11 @@ def is_payment(transfers: pl.DataFrame) -> pl.Expr:
     )
 
 
+def touches(addresses: list[str]) -> pl.Expr:
+    """Rows that one of the addresses sent or received."""
+    return pl.any_horizontal(pl.col("source", "target").is_in(addresses))
+
+
 def number_parties(transfers: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
     """The addresses in order, and the transfers with each end replaced by its place among them.
 
@@ -78,7 +83,7 @@ class Ledger(Groups):
 
     @classmethod
     def of_numbered(cls, transfers: pl.DataFrame, numbers: pl.Series) -> "Ledger":
-        """The same, where the transfers' ends and the accounts are given by number."""
+        """As `of`, where the transfers' ends and the accounts are given by number."""
         accounts = numbers.cast(pl.Int32).to_frame("own").with_row_index("account")
         paid = is_payment(transfers)
         least = pl.when(pl.col("asset").is_in(_DOLLARS)).then(DOLLAR_DUST).otherwise(DUST)
@@ -176,7 +181,7 @@ class Ledger(Groups):
         """The account's ether after each row."""
         return self.running_sum(self.flow - self["fee"] * self["outgoing"] if fees else self.flow)
 
-    def tally(self, key: Array, weights: Array | None = None) -> tuple[Groups, Array]:
-        """Each account's distinct keys, and the number (or weight) of its rows under each."""
+    def tally(self, key: Array) -> tuple[Groups, Array]:
+        """Each account's distinct keys, and the number of its rows under each."""
         distinct, place = self.split(key)
-        return distinct, np.bincount(place, weights, len(distinct.owner))
+        return distinct, np.bincount(place, minlength=len(distinct.owner))

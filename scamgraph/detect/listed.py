@@ -1,7 +1,7 @@
 """What the lists say that detection needs: who is a scam and since when, and who is a service."""
 
 from collections.abc import Collection
-from datetime import UTC, date, datetime, time
+from datetime import date
 
 import polars as pl
 from sqlalchemy import Connection, select
@@ -12,7 +12,6 @@ from ingest.address import to_hex
 from ingest.labels.label import VOTES
 from ingest.labels.stops import load_stops
 from ingest.store.database import driver
-from scamgraph.detect.ledger import DAY
 
 # A graph's scams are its seeds, however they were chosen, and whoever else enough lists agree on.
 IS_SCAM = (pl.col("role") == "seed") | (pl.col("label") == 1)
@@ -39,11 +38,3 @@ def label_dates(db: Connection, addresses: Collection[str]) -> dict[str, date]:
     """The earliest day that any list gives for each, where one does."""
     dated = ((to_hex(address), day) for address, day in driver(db).execute(_DATES, [list(VOTES)]))
     return {address: day for address, day in dated if address in addresses}
-
-
-def start_of(day: date) -> float:
-    return datetime.combine(day, time(), UTC).timestamp()
-
-
-def end_of(day: date) -> float:
-    return start_of(day) + DAY

@@ -60,10 +60,8 @@ def to_data(nodes: pl.DataFrame, edges: pl.DataFrame) -> "Data":
 
 def _random_parts(y: Array, edge_index: Array) -> Array:
     """For a whole graph: its labelled nodes that have an edge, each class split 60/20/20."""
-    labelled, parts = (
-        np.intersect1d(np.flatnonzero(y != UNLABELLED), edge_index),
-        np.full(len(y), "", object),
-    )
+    labelled = np.intersect1d(np.flatnonzero(y != UNLABELLED), edge_index)
+    parts = np.full(len(y), "", object)
     names = ("train", "train", "test", "train", "val")
     for name, (_, rows) in zip(names, random_folds(y[labelled], len(names), 0), strict=True):
         parts[labelled[rows]] = name

@@ -17,7 +17,7 @@ SHORTCUTS: dict[str, Callable[[Accounts], Array]] = {
     "transfer count": lambda accounts: accounts.payments,
 }
 REFUSED_AUC = 0.9
-_CURES = {
+_FALSE_LESSONS = {
     "start date": "when an account began",
     "volume": "how much ether an account received",
 }
@@ -45,13 +45,13 @@ def separation(values: Array, labels: Array) -> float:
 
 def separating_shortcuts(accounts: Accounts, labels: Array) -> dict[str, float]:
     """Start date and volume, with their AUC, where either alone tells the classes apart."""
-    found = {name: separation(SHORTCUTS[name](accounts), labels) for name in _CURES}
+    found = {name: separation(SHORTCUTS[name](accounts), labels) for name in _FALSE_LESSONS}
     return {name: auc for name, auc in found.items() if auc >= REFUSED_AUC}
 
 
 def describe_shortcuts(found: dict[str, float]) -> str:
     causes = " and ".join(f"{name} alone (AUC {auc:.2f})" for name, auc in found.items())
-    lessons = " and ".join(_CURES[name] for name in found)
+    lessons = " and ".join(_FALSE_LESSONS[name] for name in found)
     return (
         f"These classes are told apart by {causes}, so a model would learn {lessons}, not what "
         "a scam does. Choose ordinary accounts like the scams, as `scamgraph controls` does"

@@ -9,7 +9,7 @@ from ingest.errors import InputError
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.features import FEATURE_NAMES, account_features
-from scamgraph.detect.ledger import is_payment
+from scamgraph.detect.ledger import is_payment, touches
 from scamgraph.detect.links import digests
 from scamgraph.detect.shortcuts import SHORTCUTS, separation
 from scamgraph.detect.splits import Split, Trial, cutoff_at, lack_of, random_folds
@@ -38,7 +38,7 @@ def build_training_set(
     )
     is_past = pl.col("timestamp") < (np.inf if cutoff is None else cutoff)
     tested = classes.filter(split="test")["address"].to_list()
-    rows = transfers.filter(_touches(accounts.addresses), is_past | _touches(tested))
+    rows = transfers.filter(touches(accounts.addresses), is_past | touches(tested))
     edges = rows.filter(is_payment(rows)).drop("failed").drop_nulls(["source", "target"])
     # Whoever could be met in training is described by what was known at the cutoff.
     early = _ends(edges.filter(is_past)).difference(tested)
@@ -99,10 +99,6 @@ def audit_layout(nodes: pl.DataFrame, edges: pl.DataFrame) -> dict[str, float]:
         name: separation(table[column].cast(pl.Float64).to_numpy(), table["label"].to_numpy())
         for name, column in names.items()
     }
-
-
-def _touches(addresses: list[str]) -> pl.Expr:
-    return pl.any_horizontal(pl.col("source", "target").is_in(addresses))
 
 
 def _ends(edges: pl.DataFrame) -> set[str]:

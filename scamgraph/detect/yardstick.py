@@ -72,11 +72,8 @@ class Yardstick:
     ) -> tuple[Array, dict[int, str]]:
         """Which of the `likely` are suspicious; and by position, why some cannot be judged."""
         seen = ~np.isnan(self.scores)
-        own, payments, eras = (
-            self.scores[seen],
-            self.payments[seen],
-            self._era(self.active_at[seen]),
-        )
+        own, payments = self.scores[seen], self.payments[seen]
+        eras = self._era(self.active_at[seen])
         era, limit = self._era(accounts.active_at), np.zeros(len(scores))
         for each in (0, 1):
             sizes = accounts.payments[era == each]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import UTC, date, datetime, time
 
 import numpy as np
 import polars as pl
@@ -15,11 +15,11 @@ from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.labels.consensus import source_status
-from ingest.transfer import Kind
+from ingest.transfer import DAY, Kind
 from scamgraph.detect.accounts import LEAST_EXAMPLES, Accounts
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.crews import join_crews
-from scamgraph.detect.listed import IS_SCAM, end_of, label_dates, service_addresses, start_of
+from scamgraph.detect.listed import IS_SCAM, label_dates, service_addresses
 from scamgraph.detect.splits import Split
 from scamgraph.detect.stored import Ends, read_accounts, whole_histories
 from scamgraph.jobs.context import JobContext
@@ -46,8 +46,9 @@ class Labelled:
         """By default at random or, given a cutoff, by time."""
         how = how or ("time" if cutoff else "random")
         dates, crews = self.given.dates, self._crews(context) if how == "crew" else {}
-        start = None if cutoff is None else start_of(parse_day(cutoff, "--cutoff"))
-        split = Split(how, start, {address: end_of(day) for address, day in dates.items()}, crews)
+        start = None if cutoff is None else _midnight(parse_day(cutoff, "--cutoff"))
+        listed_at = {address: _midnight(day) + DAY for address, day in dates.items()}
+        split = Split(how, start, listed_at, crews)
         scams = self.accounts.take(self.labels == 1).addresses
         if how == "crew" and not crews:
             log.warning("No crew is known among these accounts, so the split is a random one.")
@@ -116,6 +117,11 @@ def from_graph(
     cure = "Run this again with a provider, or with a higher --max-calls or --max-history."
     found = _load(context, given, ends, kinds, services, cure)
     return replace(found, unfetched=len(given.classes) - len(ends), graph=graph)
+
+
+def _midnight(day: date) -> float:
+    """The time at which the day begins."""
+    return datetime.combine(day, time(), UTC).timestamp()
 
 
 def _seeds_in_words(graph: StoredGraph, sources: str) -> str:

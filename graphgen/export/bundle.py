@@ -70,7 +70,7 @@ def write_bundle(
     version: str,
     path: Path,
 ) -> Bundle:
-    """It takes the histories of the nodes that were read, and these besides."""
+    """It carries the history of each node that was read, and also `histories` and `windows`."""
     spans = [(address, 0, MAX_BLOCK) for address in histories]
     spans += [(window.address, window.first, window.last + 1) for window in windows]
     wanted = {
@@ -98,7 +98,7 @@ def write_bundle(
 
 
 def load_bundle(store: Store, path: Path) -> Bundle:
-    """Into an empty database, whole or not at all.
+    """Fills an empty database from a bundle, whole or not at all.
 
     Beside other work, a stranger's labels and rows would change the graphs that are there.
     """

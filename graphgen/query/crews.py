@@ -51,7 +51,7 @@ class Crew(Struct, frozen=True):
 
 
 def seed_crews(db: Connection, graph: StoredGraph) -> list[Crew]:
-    """The largest first. A seed that works alone is in none."""
+    """The graph's crews, the largest first. A seed that works alone is in none."""
     server = driver(db)
     nodes = {node.address: node for node in read_nodes(db, graph)}
     seeds = [address for address, node in nodes.items() if node.role == "seed"]
@@ -145,7 +145,7 @@ class _Meetings:
         return _blend(units, mix, edge.traced - units, overall)[1] if overall else mix
 
     def _overall(self, address: bytes) -> Mix:
-        """Of all that it has collected."""
+        """Each seed's share of all that the address has collected, in any asset."""
         arrived = self._arrived.get(address, {})
         total = sum(arrived.values())
         return {seed: usd / total for seed, usd in arrived.items() if usd}

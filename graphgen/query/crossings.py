@@ -105,7 +105,7 @@ def read_crossings(db: Connection, graph: StoredGraph) -> list[Crossing]:
 
 
 def by_recipient(crossings: Iterable[Crossing]) -> list[Onward]:
-    """The largest first."""
+    """Sums the crossings by bridge and recipient, the largest first."""
     groups: defaultdict[tuple[str | None, ...], list[Crossing]] = defaultdict(list)
     for one in crossings:
         groups[one.bridge, one.chain, one.recipient, one.command, one.note].append(one)
@@ -166,7 +166,7 @@ def _decoded(entry: Entry, asset: Asset, departure: Departure, since: int) -> Cr
 
 
 def _command(departure: Departure, since: int) -> str | None:
-    """A contract that serves everyone must not be taken for a thief's seed."""
+    """The crawl that carries on there. None after a call, whose recipient may serve everyone."""
     if not (departure.chain_id and departure.recipient) or departure.with_call:
         return None
     start = datetime.fromtimestamp(since, UTC) - _CLOCK_SLACK

@@ -126,7 +126,10 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
 
 
 def _find_subject(db: Connection, graph: StoredGraph, typed: str) -> tuple[list[Node], str | None]:
-    """An exchange's wallet stands for the exchange, whose deposit addresses are swept into it."""
+    """The subject's nodes, and its address unless it is a whole service.
+
+    An exchange's wallet stands for the exchange, whose deposit addresses are swept into it.
+    """
     exits = read_nodes(db, graph, "role = 'exit' AND stop <> 'innocent'")
     # One owner may have stops of several kinds, such as an exchange and a marked service.
     by_owner = defaultdict(list)
@@ -157,7 +160,10 @@ def _owners_like(graph: StoredGraph, wanted: str) -> str:
 def _paths(
     db: Connection, graph: StoredGraph, nodes: Sequence[Node]
 ) -> tuple[list[Leg], dict[int, Link]]:
-    """A sweep is the same money again, so it is no entry."""
+    """The traced transfers into the nodes, and by position every transfer that led to those.
+
+    A sweep is the same money again, so it is no entry.
+    """
     upstream = Upstream(db, graph)
     entries = [m for n in nodes for m in upstream.into(n.address) if m.step.stop != "deposit"]
     moves = {move.step.position: move for move in entries}
@@ -194,7 +200,7 @@ def _origins(
     senders: Collection[bytes],
     parts: Sequence[tuple[bytes, float | None]],
 ) -> list[Origin]:
-    """The largest first."""
+    """The seeds whose money is on the paths, the largest first."""
     sums: defaultdict[bytes, list[float | None]] = defaultdict(list)
     for seed, usd in parts:
         sums[seed].append(usd)

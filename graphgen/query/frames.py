@@ -92,7 +92,7 @@ def edges_frame(db: Connection, graph: StoredGraph, *, exact: bool = False) -> p
 
 
 def edge_pieces(db: Connection, graph: StoredGraph, *, exact: bool = False) -> Pieces:
-    """The same, a piece at a time. `db` is busy until the last is taken."""
+    """As `edges_frame`, a piece at a time. `db` is busy until the last is taken."""
     details = _units(db, graph.assets) | {"graph": graph.id, "coin": stored_chain(db).coin}
     for piece in _pieces(db, _EDGES, details, _EDGE_SCHEMA):
         rounded = piece.with_columns(pl.col("usd", "traced_usd").round(6))

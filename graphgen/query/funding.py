@@ -79,7 +79,7 @@ class Funding:
         yield from _into(payment.sender, (step for step in earlier if step.asset == own.asset))
 
     def funders(self, move: Move) -> Iterator[Move]:
-        """The one that gave most comes first."""
+        """The transfers that paid for this one, first the one that gave most."""
         own = move.step
         if move.from_holder:
             account = self._account(move.sender)
@@ -148,7 +148,7 @@ def _into(node: Hashable, steps: Iterable[Step]) -> Iterator[Move]:
 
 
 def _before(steps: list[Step], later: Step) -> Iterator[Step]:
-    """The latest first."""
+    """The steps that came before `later`, the latest first."""
     return map(steps.__getitem__, reversed(range(bisect_left(steps, later[:1]))))
 
 

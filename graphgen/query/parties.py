@@ -74,7 +74,7 @@ def listings_of(db: Connection, node: Node) -> list[Listing]:
 
 
 def read_parties(db: Connection, graph: StoredGraph, addresses: Collection[bytes]) -> list[Party]:
-    """Those of them that are on the trail."""
+    """Addresses that are not on the trail are left out."""
     nodes = read_nodes(db, graph, "address = ANY(%s) AND hop IS NOT NULL", list(addresses))
     moved = read_moved(db, graph, nodes)
     return [party_of(node, moved[node.address]) for node in nodes]
@@ -83,7 +83,7 @@ def read_parties(db: Connection, graph: StoredGraph, addresses: Collection[bytes
 def read_moved(
     db: Connection, graph: StoredGraph, nodes: Collection[Node]
 ) -> dict[bytes, dict[Asset, Moved]]:
-    """Edges with those off the trail count only for nodes that are off it too."""
+    """Sums each node's edges by asset. For a node on the trail, controls' edges do not count."""
     takes_all = not graph.spec.controls or all(node.hop is None for node in nodes)
     wanted = {"graph": graph.id, "addresses": [node.address for node in nodes], "all": takes_all}
     rows = sorted(

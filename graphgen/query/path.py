@@ -116,7 +116,10 @@ def _each_paid_for_the_next(upstream: Upstream, legs: Sequence[Leg]) -> bool:
 
 
 def _trace_back(upstream: Upstream, source: Node, target: bytes, most: int) -> list[Leg] | None:
-    """By the payers whose hop is nearest the source's, and of those by the one that gave most."""
+    """A path of traced value, found by going back from the target through `most` transfers.
+
+    It tries first the payers whose hop is nearest the source's, and of those the largest.
+    """
     routes: list[tuple[int, int, list[Move]]] = []
     seen: set[int] = set()
     choices, onward = upstream.into(target), list[Move]()

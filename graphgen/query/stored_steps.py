@@ -54,7 +54,7 @@ class StoredSteps:
             skip, limit = skip + limit, limit * 50
 
     def assets_of(self, address: bytes, forward: bool) -> list[int]:
-        """Those that it sent, or those that it received."""
+        """The assets that the address sent or, if not `forward`, received."""
         query = _ASSETS.format(**ENDS[forward])
         rows: list[Any] = self._cursor.execute(query, [self._graph_id, address]).fetchall()
         return sorted(self._keys.index(row.asset) for row in rows)

@@ -33,7 +33,7 @@ class Upstream:
         return (Move.into(address, step) for step in traced)
 
     def funders(self, move: Move) -> Iterator[Move]:
-        """The one that gave most comes first. Nothing is read until one is asked for."""
+        """What paid for this transfer, the largest part first. It is read only when asked for."""
         own = move.step
         if move.from_seed and not self._was_paid(move.sender):
             return  # and a seed's many payments need not be read

@@ -65,7 +65,8 @@ class Graph:
             yield db
 
     def nodes(self, *, features: bool = False, **limits: Any) -> "pl.DataFrame":
-        """For `features` it fetches what the store lacks, within `max_calls` and the like."""
+        """A row for each address. For `features` it first fetches what the store lacks, within
+        `max_calls` and the like."""
         from scamgraph.jobs.node_table import fetch_for_features, node_table
 
         if features:
@@ -74,7 +75,7 @@ class Graph:
             return node_table(db, self.stored, features=features)[0]
 
     def edges(self, *, exact: bool = False) -> "pl.DataFrame":
-        """`amount` and `traced` are floats or, with `exact`, decimal text like `value`."""
+        """A row for each transfer. `amount` and `traced` are floats or, with `exact`, text."""
         from graphgen.query.frames import edges_frame
 
         with self.reading() as db:
@@ -88,7 +89,7 @@ class Graph:
             return outcomes_frame(db, self.stored)
 
     def seed_outcomes(self) -> "pl.DataFrame":
-        """The same dollars, by the seed that they left."""
+        """The dollars of `outcomes`, by the seed that they left."""
         from graphgen.query.outcome_frames import seed_outcomes_frame
 
         with self.reading() as db:
@@ -122,8 +123,8 @@ class Graph:
     def _change_mark(self, address: str, mark: Mark | None, limits: dict[str, Any]) -> "Graph":
         from scamgraph.jobs.marks import change_mark
 
-        change = self.stored.spec.name, parse_address(address), mark
-        self.stored, self.calls = change_mark(self._context, *change, CrawlLimits(**limits))
+        name, raw = self.stored.spec.name, parse_address(address)
+        self.stored, self.calls = change_mark(self._context, name, raw, mark, CrawlLimits(**limits))
         return self
 
     def marks(self) -> list[Mark]:
@@ -158,7 +159,7 @@ class Graph:
         return network
 
     def to_pyg(self, **options: Any) -> "Data":
-        """Needs the `gnn` extra. Takes the options of `export`."""
+        """As PyTorch Geometric's `Data`. Needs the `gnn` extra. Takes the options of `export`."""
         from scamgraph.jobs.export import ExportOptions, pyg_data
 
         return pyg_data(self._context, self._current(), ExportOptions.of(**options))
@@ -173,10 +174,6 @@ class Graph:
 
         path, chosen = Path(folder).expanduser(), ExportOptions.of(**options)
         return export(self._context, self._current(), path, format.lower(), chosen)
-
-    def _current(self) -> StoredGraph:
-        with self.reading():
-            return self.stored
 
     def report(self, path: str | Path, *, model: str | Path | None = None) -> Path:
         """Writes one HTML file that works offline, with the scores of a model if given one."""
@@ -193,7 +190,7 @@ class Graph:
         return Graph(self._context, *run_crawl(self._context, request, CrawlLimits(**limits)))
 
     def remove(self) -> None:
-        """Its transfers stay in the store."""
+        """Removes the graph. Its transfers stay in the store."""
         from graphgen.build.seeds import graph_lock
 
         store = self._context.store
@@ -206,3 +203,7 @@ class Graph:
                     remove_graph(db, self.stored)
 
         run_to_end(remove())
+
+    def _current(self) -> StoredGraph:
+        with self.reading():
+            return self.stored

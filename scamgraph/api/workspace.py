@@ -135,7 +135,7 @@ class Workspace:
         """
         from scamgraph.jobs.refresh import run_refresh
 
-        limits = CrawlLimits(max_calls, max_history, wait, False, distributed)
+        limits = CrawlLimits(max_calls, max_history, wait, distributed=distributed)
         age = self.settings.max_age if max_age is None else max_age
         result: RefreshResult[Any] = run_refresh(self.context, graph, limits, age)
         graphs = [replace(one, graph=Graph(self.context, one.graph)) for one in result.graphs]
@@ -144,7 +144,7 @@ class Workspace:
         return replace(result, graphs=graphs)
 
     def events(self, graph: str | None = None, *, since: "Since | None" = None) -> list[Event]:
-        """Of one graph or all, the oldest first. `since` is a date, or an age such as "7d"."""
+        """The events of one graph or all, oldest first. `since` is a date, or an age: "7d"."""
         from scamgraph.jobs.events import read_events
 
         return read_events(self.store, graph, since)
@@ -181,7 +181,7 @@ class Workspace:
         return import_files(self.store, listed(paths), whole, **options)
 
     def graph(self, name: str | None = None) -> Graph:
-        """With no name, the one that was last crawled."""
+        """A stored graph: with no name, the one that was last crawled."""
         with self.store.transaction() as db:
             return Graph(self.context, require_graph(db, name))
 

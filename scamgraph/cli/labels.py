@@ -18,10 +18,6 @@ app = typer.Typer(
     help="Bring in labels: who lists a scam, and where traces stop.", no_args_is_help=True
 )
 
-MinSources = Annotated[
-    int, typer.Option("--min-sources", metavar="N", help="How many sources must list a seed.")
-]
-
 
 def seeds(
     min_sources: Annotated[
@@ -170,7 +166,9 @@ def check(
         option("Ethplorer's API (env: SCAMGRAPH_ETHPLORER_URL).", panel=common.FROM, metavar="URL"),
     ] = None,
     rate: common.Rate = None,
-    min_sources: MinSources = 3,
+    min_sources: Annotated[
+        int, typer.Option(metavar="N", help="How many sources must list a seed.")
+    ] = 3,
     max_calls: common.MaxCalls = None,
     json: common.Json = False,
 ) -> None:

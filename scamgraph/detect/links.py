@@ -26,6 +26,6 @@ def payee_links(ledger: Ledger, parties: pl.Series, accounts: pl.Series) -> pl.D
 
 
 def digests(addresses: pl.Series) -> pl.Series:
-    """So that a model file, which people pass on, lists no address."""
+    """A 64-bit hash of each address, so that a model file, which people pass on, lists none."""
     joined = b"".join(blake2b(each.encode(), digest_size=8).digest() for each in addresses)
     return pl.Series(np.frombuffer(joined, "<i8"))

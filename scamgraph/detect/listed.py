@@ -23,7 +23,7 @@ WHERE category = ANY(%s) AND listed_on IS NOT NULL GROUP BY address
 
 
 def service_addresses(db: Connection, graph: StoredGraph | None = None) -> frozenset[str]:
-    """Those that are listed, and those that a crawl inferred: the graph's, or any.
+    """The listed services, and those that a crawl inferred: in this graph or, with None, in any.
 
     A deposit address is none, since it has one customer.
     """

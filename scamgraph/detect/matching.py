@@ -14,8 +14,11 @@ _STAGES = ((CLOSE, True), (2 * CLOSE, True), (CLOSE, False), (TOLERABLE, False))
 
 
 def profile(started: Array, payments: Array, sent_first: Array, sends: Array) -> Array:
-    """An account that sends before it is paid, or never sends, shows only half of its money's way.
-    It is too easily told from one that shows both halves, so it counts as of another sort."""
+    """A row for each account: its start and its size, in units of distance, and its sort.
+
+    There are three sorts: it never sends, it is paid and then sends, or it sends before it is
+    paid. They are too easily told apart, so accounts of one sort are paired where possible.
+    """
     size = np.log2(np.maximum(payments, 1))
     return np.column_stack([started / START_UNIT, size, sent_first + sends])
 

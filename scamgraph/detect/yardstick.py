@@ -102,6 +102,7 @@ class Yardstick:
         }
 
     def _era(self, active_at: Array) -> Array:
+        """0 for the time of the scams, and 1 for the time after it."""
         return (active_at > self.era_end).astype(np.int64)
 
 
@@ -117,6 +118,7 @@ def percent(rate: float) -> str:
 
 
 def _needed(rate: float) -> int:
+    """How many controls it takes to show that rate."""
     return math.ceil(1 / rate - 1e-9) - 1
 
 
@@ -129,7 +131,7 @@ def _least_evidence(rate: float) -> float:
 
 
 def _limits(scores: Array, payments: Array, sizes: Array, rate: float) -> Array:
-    """For accounts of these `sizes`, from the scores and payments of one era's controls."""
+    """The score to pass for accounts of these `sizes`, from the controls of one era."""
     # In a smaller band, one unlisted scam among the controls would set the limit.
     cuts = _size_cuts(payments, _needed(rate / 2))
     bands = np.searchsorted(cuts, payments)

@@ -21,7 +21,7 @@ _ROOM_FOR_ESCAPES = 2  # times the text
 
 
 class Destination:
-    """Known by its place in the settings, since its URL is a secret."""
+    """Where alerts go. Messages name it by its place in the settings, as its URL is a secret."""
 
     def __init__(self, url: str, place: int) -> None:
         service = Apprise.instantiate(url)
@@ -40,7 +40,7 @@ class Destination:
         return bool(Apprise(self._service).notify(body, title, body_format=NotifyFormat.TEXT))
 
     def messages(self, events: Sequence[Event]) -> Iterator[list[Event]]:
-        """As many in each as the service has room for."""
+        """Parts the events into messages, each as long as the service allows."""
         room, batch, size = self._service.body_maxlen // _ROOM_FOR_ESCAPES, list[Event](), 0
         for event in events:
             length = len(self._line(event)) + 1

@@ -30,8 +30,8 @@ class Wish(NamedTuple):
     first: float  # it was active between these times
     last: float
     moment: float  # whose block is read, if no such account has been seen
-    most_sent: int
-    most_payments: int
+    most_sent: int  # transactions, by its nonce, if it was seen in a block
+    most_payments: int  # if it was seen in another candidate's history
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Candidates:
         return float(np.interp(self._last_block, blocks, times))
 
     async def fetch(self, addresses: Collection[bytes], most_rows: int) -> list[bytes]:
-        """Gives those whose histories are now whole."""
+        """Fetches their histories, and gives the addresses whose histories are now whole."""
         source, blocks = self._source, (0, self._last_block)
         whole = await fetch_histories(
             self._store, source, addresses, [Kind.NORMAL], self._tip, most_rows, blocks
@@ -84,7 +84,7 @@ class Candidates:
         return _histories(self._rows(addresses), addresses)
 
     def recall(self, controls: Collection[bytes]) -> None:
-        """Takes up where the draw that found these ended."""
+        """Lets the counterparties of an earlier draw's controls be drawn in this one."""
         self._unnoted.append(self._rows(controls))
 
     async def draw(
@@ -161,7 +161,7 @@ class Candidates:
         return rows
 
     def _clock(self) -> tuple[Array, Array]:
-        """Times and their blocks, in order."""
+        """The known times and their block numbers, in order, to interpolate between."""
         times, blocks = (
             np.fromiter(each, np.int64) for each in (self._block_at, self._block_at.values())
         )
@@ -170,7 +170,7 @@ class Candidates:
 
 
 def _histories(rows: pl.DataFrame, addresses: Sequence[bytes]) -> Histories:
-    """Of those that have a payment."""
+    """The histories of those addresses that have a payment."""
     counts = Ledger.of(rows, map(to_hex, addresses)).without_spam.payments.count
     active = [address for address, count in zip(addresses, counts, strict=True) if count]
     return Histories(active, Ledger.of(rows, map(to_hex, active)).without_spam.payments)

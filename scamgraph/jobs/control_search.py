@@ -34,11 +34,11 @@ class ControlSearch:
         self._candidates, self._random, self._tell = candidates, random, tell
 
     async def like(self, peers: Histories, slots: Sequence[Slot], spare: Histories) -> Filled:
-        """No account is drawn for a slot that a `spare` one matches tolerably."""
+        """Fills each slot with an account like its peer: a `spare` one, or else a new one."""
         row_of = {address: row for row, address in enumerate(peers.addresses)}
         owners = np.array([row_of[slot.peer] for slot in slots], np.int64)
         reused = match(profiles(peers.payments)[owners], profiles(spare.payments))
-        filled, is_open = _named(slots, reused, spare.addresses), reused == UNMATCHED
+        filled, is_open = _filled(slots, reused, spare.addresses), reused == UNMATCHED
         slots, owners, chosen = [*compress(slots, is_open)], owners[is_open], reused[is_open]
         wanted = profiles(peers.payments)[owners]
         found, offered, left = list[bytes](), wanted[:0], list[int]()
@@ -52,7 +52,7 @@ class ControlSearch:
             found += drawn.addresses
             offered = np.vstack([offered, profiles(drawn.payments)])
             chosen = match(wanted, offered)
-        return filled | _named(slots, chosen, found)
+        return filled | _filled(slots, chosen, found)
 
     async def recent(self, since: float, slots: Sequence[Slot], spare: Histories) -> Filled:
         """Accounts of any size that were mostly active after `since`, and most of all lately."""
@@ -78,7 +78,7 @@ class ControlSearch:
         return dict(zip(slots, chain(found, repeat(NOBODY)), strict=False))
 
     def _goes_on(self, left: list[int], open_slots: int, stage: str) -> bool:
-        """Adds to `left`, the numbers of open slots before each round."""
+        """Whether to try another round. Adds to `left`, the open slots before each round."""
         left.append(open_slots)
         self._tell(f"{stage}, round {len(left)}: {max(open_slots, 0):,} to find")
         is_spent = len(left) > MOST_ROUNDS or (
@@ -104,7 +104,7 @@ def profiles(payments: Ledger) -> Array:
     return profile(started, payments.count, sent_first, payments.sent.count > 0)
 
 
-def _named(slots: Sequence[Slot], rows: Array, addresses: Sequence[bytes]) -> Filled:
+def _filled(slots: Sequence[Slot], rows: Array, addresses: Sequence[bytes]) -> Filled:
     pairs = zip(slots, rows, strict=True)
     return {slot: NOBODY if row == UNMATCHED else addresses[row] for slot, row in pairs}
 

@@ -186,7 +186,7 @@ class _Draw:
         return counts
 
     def _lay_out(self, counts: dict[bytes, int]) -> list[Slot]:
-        """Gives the slots that are open."""
+        """Adds that many slots for each peer, and gives those that no kept control fills."""
         slots = [Slot(peer, place) for peer, count in counts.items() for place in range(count)]
         self.slots |= {slot: self.kept.get(slot) for slot in slots}
         return [slot for slot in slots if slot not in self.kept]

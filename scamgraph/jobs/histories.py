@@ -26,7 +26,7 @@ _SECONDS_BETWEEN_REPORTS = 0.25
 def fetch_to_head(
     context: JobContext, addresses: Sequence[bytes], kinds: Collection[Kind], limits: CrawlLimits
 ) -> Ends:
-    """Those that could be read whole."""
+    """Fetches histories up to the head of the chain, and gives those that were read whole."""
     return _fetch(context, addresses, kinds, limits, len(addresses) * len(kinds))
 
 
@@ -51,7 +51,7 @@ def whole_for_graph(
     kinds: Collection[Kind],
     first: int = 0,
 ) -> Ends:
-    """Those of which nothing is lacking, from `first` to the graph's last block."""
+    """The addresses whose histories are stored whole from `first` to the graph's last block."""
     gaps = find_gaps(db, addresses, kinds, first, graph.last_block, None)
     return {address: graph.last_block for address in addresses if address not in gaps}
 
@@ -65,7 +65,7 @@ def _fetch(
     graph: StoredGraph | None = None,
     first: int = 0,
 ) -> Ends:
-    """Says why, if a provider gave up."""
+    """Gives the histories that were read whole. A provider's failure is logged, not raised."""
 
     async def work(source: Source | None, run: Run) -> Ends:
         assert source

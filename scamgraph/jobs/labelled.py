@@ -70,8 +70,11 @@ class Labelled:
 def from_labels(
     context: JobContext, labels: Table, fetch: CrawlLimits | None, as_of: Day | None = None
 ) -> Labelled:
-    """Reads the kinds of transfer that all the accounts have: one that only some had would tell
-    how they were collected."""
+    """The accounts that the user labelled. Given `fetch`, lacking histories are fetched first.
+
+    Only the kinds of transfer that all of them have are read: one that only some had would tell
+    how they were collected.
+    """
     given = read_labels(labels, context.settings.chain)
     _require_both(list(given.classes.values()), f"In {given.name} there are", "Add more of each.")
     given = _as_of(given, as_of)
@@ -94,7 +97,7 @@ def from_labels(
 def from_graph(
     context: JobContext, graph: StoredGraph, limits: CrawlLimits, as_of: Day | None = None
 ) -> Labelled:
-    """Fetches what the store lacks of the labelled histories, up to the graph's last block."""
+    """A graph's scams and controls. Fetches what the store lacks, up to the graph's last block."""
     with context.store.transaction(snapshot=True) as db:
         nodes = nodes_frame(db, graph).with_columns(
             label=pl.when(IS_SCAM).then(1).otherwise("label")

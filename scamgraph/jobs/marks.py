@@ -29,7 +29,7 @@ LONGEST_NOTE = 2_000
 
 
 def make_mark(address: str, kind: str, note: str = "", name: str = "") -> Mark:
-    """From what a person typed."""
+    """Checks and cleans what a person typed."""
     raw = parse_address(address)
     known = next((each for each in MARK_KINDS if each == kind.strip().lower()), None)
     if known is None:
@@ -86,7 +86,7 @@ async def _build(builder: Builder, spec: GraphSpec, tip: Tip) -> StoredGraph:
 def _marks_after(
     db: Connection, graph: StoredGraph, raw: bytes, mark: Mark | None
 ) -> tuple[Mark, ...]:
-    """By address, so that the order in which they were set leaves no trace."""
+    """The graph's marks with this change, sorted so that the order of marking has no effect."""
     address, marks = to_hex(raw), {each.address: each for each in graph.spec.marks}
     if marks.pop(address, None) is None:
         if mark is None:

@@ -33,9 +33,9 @@ def fetch_for_features(context: JobContext, graph: StoredGraph, limits: CrawlLim
 
 
 def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> tuple[pl.DataFrame, int]:
-    """Only a node that the crawl read has features: others would show what was cached.
+    """The nodes, and how many lack their features because their history is not stored whole.
 
-    Also gives the number of those that have none, because the store lacks part of their history.
+    Only a node that the crawl read has features: others' would depend on what else is stored.
     """
     pieces, lacking = node_pieces(db, graph, features=features)
     return pl.concat(pieces), lacking
@@ -44,7 +44,7 @@ def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> tuple[p
 def node_pieces(
     db: Connection, graph: StoredGraph, *, features: bool
 ) -> tuple[Iterable[pl.DataFrame], int]:
-    """The same, a piece at a time. Each is read from `db` shortly before it is taken."""
+    """As `node_table`, a piece at a time. Each is read from `db` shortly before it is taken."""
     nodes = nodes_frame(db, graph)
     dates = label_dates(db, {*nodes.filter(pl.col("votes") > 0)["address"]})
     days = {address: day.isoformat() for address, day in dates.items()}

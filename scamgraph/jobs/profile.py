@@ -45,7 +45,7 @@ class Profile(Struct, frozen=True):
 
 
 def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Profile:
-    """With no name, its place is that in the latest graph whose trail it is on, or that has it."""
+    """With no name, the graph is the latest that has it on its trail or, failing that, at all."""
     if graph_name is not None:
         require_graph(db, graph_name)
     graphs = list_graphs(db)

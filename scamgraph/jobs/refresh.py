@@ -53,7 +53,7 @@ class RefreshResult(Generic[G]):
 
     @property
     def events(self) -> list[Event]:
-        """Those that no refresh had told."""
+        """The events that no earlier refresh has reported."""
         return [event for graph in self.graphs if graph.news for event in graph.news.events]
 
 
@@ -91,7 +91,7 @@ def run_refresh(
 
 
 def _alerts(context: JobContext) -> "Alerts | None":
-    """Apprise is slow to load."""
+    """None if no alert is set up, which spares the slow import of Apprise."""
     if not context.settings.alert:
         return None
     from scamgraph.jobs.alerts import Alerts

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def run_to_end(work: Coroutine[Any, Any, T]) -> T:
-    """It gets a loop in a thread of its own, and is cancelled if the caller is interrupted."""
+    """Runs the work on a loop in its own thread, and cancels it if the caller is interrupted."""
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
 

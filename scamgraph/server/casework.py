@@ -24,6 +24,7 @@ from scamgraph.server.reading import GRAPH, Rows, Text
 from scamgraph.server.replies import JsonRoutes
 from scamgraph.server.shelf import Shelf
 from scamgraph.server.worker import Job, Worker
+from scamgraph.web.report.lists import page_of
 
 
 class NewMark(BaseModel, extra="forbid"):
@@ -79,9 +80,8 @@ def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: 
     @routes.get(GRAPH + "/events")
     def events(name: str, rows: Rows) -> Page[ToldEvent]:
         """What refreshes have found, the newest first."""
-        found = read_events(context.store, name, None)[::-1]
-        shown = found[rows.start : rows.stop]
-        return Page([ToldEvent(event, describe_event(event)) for event in shown], len(found))
+        shown = page_of(read_events(context.store, name, None)[::-1], rows)
+        return Page([ToldEvent(event, describe_event(event)) for event in shown.items], shown.total)
 
     @routes.app.get(GRAPH + "/evidence", response_class=_Zip)
     def evidence(name: str, subject: Text) -> Response:

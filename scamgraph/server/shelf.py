@@ -18,7 +18,7 @@ _GRAPHS_KEPT = 4
 
 
 def version_of(graph: StoredGraph) -> str:
-    """It changes when the graph is saved with any difference."""
+    """A short digest that changes whenever the graph is saved with any difference."""
     said = msgspec.json.encode([graph.id, graph.spec, graph.tip, graph.summary], enc_hook=repr)
     return hashlib.sha256(said).hexdigest()[:16]
 
@@ -30,7 +30,7 @@ class Shelf:
 
     @contextmanager
     def open(self, name: str | None) -> Iterator[tuple[Connection, StoredGraph]]:
-        """One moment's view of it. The database itself refuses any change meanwhile."""
+        """A graph, and one moment's view of the store. The database itself refuses any change meanwhile."""
         with self.store.transaction(snapshot=True) as db:
             db.exec_driver_sql("SET TRANSACTION READ ONLY")
             yield db, require_graph(db, name)

@@ -89,7 +89,7 @@ class BoostedTrees(Model):
 
 
 def _inputs(accounts: Accounts, judged: Array) -> tuple[Array, Array]:
-    """For each team."""
+    """The rows that the first team reads, and those that the second does."""
     behaviour = accounts.matrix([*FEATURES, *accounts.extra])
     return behaviour, np.hstack([behaviour, judged])
 

@@ -33,7 +33,7 @@ class AssetTotal(NamedTuple):
 
 
 def asset_totals(legs: Sequence[Leg]) -> list[AssetTotal]:
-    """The largest first."""
+    """Sums the transfers by asset, the largest first."""
     by_asset = defaultdict(list)
     for leg in legs:
         by_asset[leg.symbol, leg.asset].append(leg)

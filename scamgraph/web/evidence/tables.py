@@ -15,16 +15,15 @@ def number_links(evidence: Evidence) -> dict[int, int]:
 def evidence_tables(evidence: Evidence) -> dict[str, pl.DataFrame]:
     numbers = number_links(evidence)
     stops = {to_hex(node.address): node.stop for node in evidence.receivers}
-    transfers = [
-        _row(numbers[leg.position], leg)
-        | {
-            "target_is": "inferred deposit address" if is_deposit else stops[leg.target],
+    transfers = []
+    for leg in evidence.entries:
+        stop, sweep = stops[leg.target], evidence.sweeps.get(leg.target)
+        about_target = {
+            "target_is": "inferred deposit address" if stop == "deposit" else stop,
             "swept_to": sweep and sweep.wallet,
             "sweep_tx_hash": sweep and sweep.tx_hash,
         }
-        for leg in evidence.entries
-        for is_deposit, sweep in [(stops[leg.target] == "deposit", evidence.sweeps.get(leg.target))]
-    ]
+        transfers.append(_row(numbers[leg.position], leg) | about_target)
     paths = [
         _row(numbers[position], leg)
         | {"mostly_paid_by": None if paid_by is None else numbers[paid_by], "is_lead": is_lead}

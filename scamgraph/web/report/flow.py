@@ -146,7 +146,7 @@ class _Folder:
     def _box_endings(
         self, holders: dict[int, _Key]
     ) -> tuple[dict[int, list[tuple[_Key, float]]], defaultdict[int, float]]:
-        """Gives what ended at each node that is no holder, and less what ended at each that is."""
+        """Gives what ended at each stop, and each holder's balance: minus what ended there."""
         services = self._box_services()
         at_stops, balances = defaultdict(list), defaultdict[int, float](float)
         for index, outcome, amount in self._ended:

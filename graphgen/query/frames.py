@@ -49,8 +49,8 @@ _NODE_SCHEMA = {
 # Multiplying by a power of ten is exact, where dividing would round.
 _TRANSFER = """'0x' || encode(sender, 'hex'), '0x' || encode(receiver, 'hex'), value,
     CASE asset WHEN '' THEN %(coin)s ELSE '0x' || encode(asset, 'hex') END,
-    trim_scale(value * {unit}), {traced_or_failed}, block, timestamp, '0x' || encode(tx_hash, 'hex'),
-    (ARRAY['normal', 'internal', 'token'])[kind + 1], gas_used,
+    trim_scale(value * {unit}), {traced_or_failed}, block, timestamp,
+    '0x' || encode(tx_hash, 'hex'), (ARRAY['normal', 'internal', 'token'])[kind + 1], gas_used,
     CASE WHEN gas_price < 2^63 THEN gas_price END"""
 _UNIT = "(%(units)s::numeric[])[array_position(%(assets)s::bytea[], asset)]"
 _EDGES = f"""

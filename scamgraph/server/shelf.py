@@ -30,7 +30,7 @@ class Shelf:
 
     @contextmanager
     def open(self, name: str | None) -> Iterator[tuple[Connection, StoredGraph]]:
-        """A graph, and one moment's view of the store. The database itself refuses any change meanwhile."""
+        """A graph, and one moment's view of the store, through which nothing can be changed."""
         with self.store.transaction(snapshot=True) as db:
             db.exec_driver_sql("SET TRANSACTION READ ONLY")
             yield db, require_graph(db, name)

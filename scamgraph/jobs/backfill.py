@@ -55,5 +55,6 @@ def run_backfill(
         run.message = next(iter(problems), None)
         return BackfillResult(first, end, is_complete, missing, problems)
 
-    result, calls = context.run(f"backfill {first}-{last or 'head'}", limits, work)
+    command = f"backfill {first}-{'head' if last is None else last}"
+    result, calls = context.run(command, limits, work)
     return replace(result, calls=calls)

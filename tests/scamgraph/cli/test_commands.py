@@ -168,6 +168,13 @@ def test_labels_are_checked_for_one_address_as_for_a_list(world):
     assert [query["address"] for query in asked] == [SEED]
 
 
+def test_a_backfill_to_block_zero_is_not_recorded_as_one_to_the_head(world):
+    workspace = world.workspace(rpc=NOWHERE, explorer=None)
+    with pytest.raises(scamgraph.ProviderError):
+        workspace.backfill(0, 0)
+    assert workspace.status().runs[0].command == "backfill 0-0"
+
+
 def test_the_public_surface():
     names = [
         "Graph",

@@ -15,9 +15,8 @@ from graphgen.store.control_slots import NOBODY, RECENT, Filled, Slot, load_slot
 from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run
 from ingest.address import parse_address, to_hex
-from ingest.errors import InputError
+from ingest.errors import BudgetSpentError, InputError
 from ingest.fetch.source import Source
-from ingest.http.limits import CallBudget
 from ingest.labels.consensus import consensus
 from ingest.labels.schema import labels
 from ingest.labels.stops import built_in_labels
@@ -85,13 +84,14 @@ def draw_controls(
     draw, calls = context.run(f"controls {graph.name}", limits, work)
     chosen = {slot: control for slot, control in draw.slots.items() if control}
     problem, had = draw.candidates.problem, set(graph.spec.controls)
-    if not problem and calls == limits.max_calls:
-        problem = CallBudget(calls).spent_message
     if not problem:  # a draw that was cut short would replace good controls with fewer
         request, controls = Request.again(graph), [*chosen.values()]
-        graph, more_calls = run_crawl(context.after(calls), request, limits, controls)
-        calls += more_calls
-        problem = next((each.reason for each in graph.summary.problems), None)
+        try:
+            graph, more_calls = run_crawl(context.after(calls), request, limits, controls)
+            calls += more_calls
+            problem = next((each.reason for each in graph.summary.problems), None)
+        except BudgetSpentError as error:  # before the crawl could begin
+            problem, calls = str(error), limits.max_calls or calls
     return Controls(
         graph=graph.name,
         seeds=len(draw.scams),

@@ -30,22 +30,17 @@ def test_a_draw_that_runs_out_of_calls_is_incomplete_and_resumes(crawled):
     assert crawled.detection.controls().controls == SCAMS
 
 
-@pytest.mark.parametrize("for_the_crawl", [0, 2])
-def test_a_budget_that_runs_out_after_the_draw_is_named_whole(
-    crawled, world, new_database, tmp_path, for_the_crawl
-):
-    crawled.db.backup(backup := tmp_path / "crawled.zip")
-    workspace = world.workspace(database_url=new_database())
-    workspace.db.restore(backup)
-    in_all = crawled.detection.controls().calls
+def test_a_budget_that_runs_out_after_the_draw_is_named_whole(crawled, world):
+    crawled.detection.controls()
+    in_all = crawled.detection.controls().calls  # with nothing to draw, the calls do not vary
     crawling, drawing, *_ = crawled.status().runs
     assert crawling.calls + drawing.calls == in_all
 
-    budget = drawing.calls + for_the_crawl
-    world.queries.clear()
-    drawn = workspace.detection.controls(max_calls=budget)
-    assert drawn.problem == f"The budget of {budget} calls is spent."
-    assert drawn.calls == len(world.queries) == budget
+    for budget in range(drawing.calls, drawing.calls + 3):
+        world.queries.clear()
+        drawn = crawled.detection.controls(max_calls=budget)
+        assert drawn.problem == f"The budget of {budget} calls is spent."
+        assert drawn.calls == len(world.queries) == budget
 
 
 def test_controls_need_a_provider(crawled, world):

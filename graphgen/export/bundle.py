@@ -70,7 +70,7 @@ def write_bundle(
     version: str,
     path: Path,
 ) -> Bundle:
-    """It takes the histories of the nodes that were read, and these besides."""
+    """It carries the history of each node that was read, and also `histories` and `windows`."""
     spans = [(address, 0, MAX_BLOCK) for address in histories]
     spans += [(window.address, window.first, window.last + 1) for window in windows]
     wanted = {
@@ -81,11 +81,10 @@ def write_bundle(
     server.execute("CREATE TEMP TABLE bundled ON COMMIT DROP AS SELECT %s::int AS id", [graph.id])
     server.execute("CREATE UNIQUE INDEX ON kept (address); ANALYZE kept")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        tables = {
-            name: dump_table(db, archive, table, CARRIED[name], BLANKED.get(name, ()))
-            for table in _carried(db)
-            for name in [str(table.name)]
-        }
+        tables = {}
+        for table in _carried(db):
+            name = str(table.name)
+            tables[name] = dump_table(db, archive, table, CARRIED[name], BLANKED.get(name, ()))
         sources = [
             LabelTerms(one.source, one.addresses, one.origin, one.licence)
             for one in source_status(db)
@@ -99,7 +98,7 @@ def write_bundle(
 
 
 def load_bundle(store: Store, path: Path) -> Bundle:
-    """Into an empty database, whole or not at all.
+    """Fills an empty database from a bundle, whole or not at all.
 
     Beside other work, a stranger's labels and rows would change the graphs that are there.
     """

@@ -11,7 +11,7 @@ from psycopg.rows import namedtuple_row
 from sqlalchemy import Connection
 
 from graphgen.query.nodes import read_nodes
-from graphgen.query.roles import DUST
+from graphgen.query.roles import DUST, has_good_name
 from graphgen.rules.market import DUST_USD
 from graphgen.rules.taint.amounts import is_diluted
 from graphgen.store.assets import Asset, load_assets
@@ -51,7 +51,7 @@ class Crew(Struct, frozen=True):
 
 
 def seed_crews(db: Connection, graph: StoredGraph) -> list[Crew]:
-    """The largest first. A seed that works alone is in none."""
+    """The graph's crews, the largest first. A seed that works alone is in none."""
     server = driver(db)
     nodes = {node.address: node for node in read_nodes(db, graph)}
     seeds = [address for address, node in nodes.items() if node.role == "seed"]
@@ -91,9 +91,8 @@ def _collectors(
 
 
 def _may_collect(node: Node) -> bool:
-    is_known_otherwise = node.name and not node.votes
     is_read = node.expanded and node.complete
-    return is_read and not (node.stop or node.cleared or is_known_otherwise)
+    return is_read and not (node.stop or node.cleared or has_good_name(node))
 
 
 class _Meetings:
@@ -146,7 +145,7 @@ class _Meetings:
         return _blend(units, mix, edge.traced - units, overall)[1] if overall else mix
 
     def _overall(self, address: bytes) -> Mix:
-        """Of all that it has collected."""
+        """Each seed's share of all that the address has collected, in any asset."""
         arrived = self._arrived.get(address, {})
         total = sum(arrived.values())
         return {seed: usd / total for seed, usd in arrived.items() if usd}

@@ -7,7 +7,6 @@ import typer
 from scamgraph.cli import common
 from scamgraph.cli.common import open_workspace
 from scamgraph.cli.console import console, note, print_json, say, table
-from scamgraph.cli.database import File
 from scamgraph.words import count
 
 if TYPE_CHECKING:
@@ -17,18 +16,22 @@ app = typer.Typer(help="Hand over a graph with all that decides it.", no_args_is
 
 
 @app.command()
-def save(file: File, graph: common.GraphName = None, json: common.Json = False) -> None:
+def save(file: common.File, graph: common.GraphName = None, json: common.Json = False) -> None:
     """Write a graph, its histories, labels, prices, marks and controls to one file."""
     with open_workspace() as workspace:
-        _print_bundle("Saved", workspace.graph(graph).save_bundle(file), json)
+        bundle = workspace.graph(graph).save_bundle(file)
+    _print_bundle("Saved", bundle, json)
     note("Your own lists, and the notes of your marks, are in it too. No key is.")
+    _exit_if_incomplete(bundle)
 
 
 @app.command()
-def load(file: File, json: common.Json = False) -> None:
+def load(file: common.File, json: common.Json = False) -> None:
     """Fill an empty database from a bundle. It needs no network."""
     with open_workspace() as workspace:
-        _print_bundle("Loaded", workspace.load_bundle(file), json)
+        bundle = workspace.load_bundle(file)
+    _print_bundle("Loaded", bundle, json)
+    _exit_if_incomplete(bundle)
 
 
 def _print_bundle(done: str, bundle: "Bundle", json: bool) -> None:
@@ -44,6 +47,9 @@ def _print_bundle(done: str, bundle: "Bundle", json: bool) -> None:
             rows.add_row(one.source, f"{one.addresses:,}", one.licence or "not stated", one.origin)
         if bundle.label_sources:
             console().print(rows)
+
+
+def _exit_if_incomplete(bundle: "Bundle") -> None:
     if not bundle.complete:
         note(f"The graph {bundle.graph} is incomplete.", "yellow")
         raise typer.Exit(common.INCOMPLETE)

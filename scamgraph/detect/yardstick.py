@@ -51,6 +51,11 @@ class Yardstick:
         """By default 1% or, with too few controls for that, the lowest rate that they can show."""
         eras = self._era(self.active_at)[~np.isnan(self.scores)]
         most = int(np.bincount(eras, minlength=1).max())
+        if not most:
+            raise InputError(
+                f"No held-out ordinary account has {LEAST_PAYMENTS} payments or more, so nothing "
+                "can bound the false alarms. Add ordinary accounts with longer histories."
+            )
         if asked is None:
             return max(FALSE_ALARMS, 1 / (most + 1))
         check_rate(asked)
@@ -67,11 +72,8 @@ class Yardstick:
     ) -> tuple[Array, dict[int, str]]:
         """Which of the `likely` are suspicious; and by position, why some cannot be judged."""
         seen = ~np.isnan(self.scores)
-        own, payments, eras = (
-            self.scores[seen],
-            self.payments[seen],
-            self._era(self.active_at[seen]),
-        )
+        own, payments = self.scores[seen], self.payments[seen]
+        eras = self._era(self.active_at[seen])
         era, limit = self._era(accounts.active_at), np.zeros(len(scores))
         for each in (0, 1):
             sizes = accounts.payments[era == each]
@@ -100,6 +102,7 @@ class Yardstick:
         }
 
     def _era(self, active_at: Array) -> Array:
+        """0 for the time of the scams, and 1 for the time after it."""
         return (active_at > self.era_end).astype(np.int64)
 
 
@@ -115,6 +118,7 @@ def percent(rate: float) -> str:
 
 
 def _needed(rate: float) -> int:
+    """How many controls it takes to show that rate."""
     return math.ceil(1 / rate - 1e-9) - 1
 
 
@@ -127,7 +131,7 @@ def _least_evidence(rate: float) -> float:
 
 
 def _limits(scores: Array, payments: Array, sizes: Array, rate: float) -> Array:
-    """For accounts of these `sizes`, from the scores and payments of one era's controls."""
+    """The score to pass for accounts of these `sizes`, from the controls of one era."""
     # In a smaller band, one unlisted scam among the controls would set the limit.
     cuts = _size_cuts(payments, _needed(rate / 2))
     bands = np.searchsorted(cuts, payments)

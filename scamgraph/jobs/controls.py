@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from graphgen.store.control_slots import NOBODY, RECENT, Filled, Slot, load_slot
 from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run
 from ingest.address import parse_address, to_hex
-from ingest.errors import InputError
+from ingest.errors import BudgetSpentError, InputError
 from ingest.fetch.source import Source
 from ingest.labels.consensus import consensus
 from ingest.labels.schema import labels
@@ -84,14 +84,14 @@ def draw_controls(
     draw, calls = context.run(f"controls {graph.name}", limits, work)
     chosen = {slot: control for slot, control in draw.slots.items() if control}
     problem, had = draw.candidates.problem, set(graph.spec.controls)
-    left = None if limits.max_calls is None else limits.max_calls - calls
-    if not problem and left == 0:
-        problem = "The budget of calls is spent."
     if not problem:  # a draw that was cut short would replace good controls with fewer
-        rest = replace(limits, max_calls=left)
-        graph, more_calls = run_crawl(context, Request.again(graph), rest, [*chosen.values()])
-        calls += more_calls
-        problem = next((each.reason for each in graph.summary.problems), None)
+        request, controls = Request.again(graph), [*chosen.values()]
+        try:
+            graph, more_calls = run_crawl(context.after(calls), request, limits, controls)
+            calls += more_calls
+            problem = next((each.reason for each in graph.summary.problems), None)
+        except BudgetSpentError as error:  # before the crawl could begin
+            problem, calls = str(error), limits.max_calls or calls
     return Controls(
         graph=graph.name,
         seeds=len(draw.scams),
@@ -186,7 +186,7 @@ class _Draw:
         return counts
 
     def _lay_out(self, counts: dict[bytes, int]) -> list[Slot]:
-        """Gives the slots that are open."""
+        """Adds that many slots for each peer, and gives those that no kept control fills."""
         slots = [Slot(peer, place) for peer, count in counts.items() for place in range(count)]
         self.slots |= {slot: self.kept.get(slot) for slot in slots}
         return [slot for slot in slots if slot not in self.kept]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import UTC, date, datetime, time
 
 import numpy as np
 import polars as pl
@@ -15,11 +15,11 @@ from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.labels.consensus import source_status
-from ingest.transfer import Kind
+from ingest.transfer import DAY, Kind
 from scamgraph.detect.accounts import LEAST_EXAMPLES, Accounts
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.crews import join_crews
-from scamgraph.detect.listed import IS_SCAM, end_of, label_dates, service_addresses, start_of
+from scamgraph.detect.listed import IS_SCAM, label_dates, service_addresses
 from scamgraph.detect.splits import Split
 from scamgraph.detect.stored import Ends, read_accounts, whole_histories
 from scamgraph.jobs.context import JobContext
@@ -46,8 +46,9 @@ class Labelled:
         """By default at random or, given a cutoff, by time."""
         how = how or ("time" if cutoff else "random")
         dates, crews = self.given.dates, self._crews(context) if how == "crew" else {}
-        start = None if cutoff is None else start_of(parse_day(cutoff, "--cutoff"))
-        split = Split(how, start, {address: end_of(day) for address, day in dates.items()}, crews)
+        start = None if cutoff is None else _midnight(parse_day(cutoff, "--cutoff"))
+        listed_at = {address: _midnight(day) + DAY for address, day in dates.items()}
+        split = Split(how, start, listed_at, crews)
         scams = self.accounts.take(self.labels == 1).addresses
         if how == "crew" and not crews:
             log.warning("No crew is known among these accounts, so the split is a random one.")
@@ -69,8 +70,11 @@ class Labelled:
 def from_labels(
     context: JobContext, labels: Table, fetch: CrawlLimits | None, as_of: Day | None = None
 ) -> Labelled:
-    """Reads the kinds of transfer that all the accounts have: one that only some had would tell
-    how they were collected."""
+    """The accounts that the user labelled. Given `fetch`, lacking histories are fetched first.
+
+    Only the kinds of transfer that all of them have are read: one that only some had would tell
+    how they were collected.
+    """
     given = read_labels(labels, context.settings.chain)
     _require_both(list(given.classes.values()), f"In {given.name} there are", "Add more of each.")
     given = _as_of(given, as_of)
@@ -93,7 +97,7 @@ def from_labels(
 def from_graph(
     context: JobContext, graph: StoredGraph, limits: CrawlLimits, as_of: Day | None = None
 ) -> Labelled:
-    """Fetches what the store lacks of the labelled histories, up to the graph's last block."""
+    """A graph's scams and controls. Fetches what the store lacks, up to the graph's last block."""
     with context.store.transaction(snapshot=True) as db:
         nodes = nodes_frame(db, graph).with_columns(
             label=pl.when(IS_SCAM).then(1).otherwise("label")
@@ -116,6 +120,11 @@ def from_graph(
     cure = "Run this again with a provider, or with a higher --max-calls or --max-history."
     found = _load(context, given, ends, kinds, services, cure)
     return replace(found, unfetched=len(given.classes) - len(ends), graph=graph)
+
+
+def _midnight(day: date) -> float:
+    """The time at which the day begins."""
+    return datetime.combine(day, time(), UTC).timestamp()
 
 
 def _seeds_in_words(graph: StoredGraph, sources: str) -> str:

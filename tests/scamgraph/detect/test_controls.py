@@ -30,6 +30,19 @@ def test_a_draw_that_runs_out_of_calls_is_incomplete_and_resumes(crawled):
     assert crawled.detection.controls().controls == SCAMS
 
 
+def test_a_budget_that_runs_out_after_the_draw_is_named_whole(crawled, world):
+    crawled.detection.controls()
+    in_all = crawled.detection.controls().calls  # with nothing to draw, the calls do not vary
+    crawling, drawing, *_ = crawled.status().runs
+    assert crawling.calls + drawing.calls == in_all
+
+    for budget in range(drawing.calls, drawing.calls + 3):
+        world.queries.clear()
+        drawn = crawled.detection.controls(max_calls=budget)
+        assert drawn.problem == f"The budget of {budget} calls is spent."
+        assert drawn.calls == len(world.queries) == budget
+
+
 def test_controls_need_a_provider(crawled, world):
     with pytest.raises(InputError, match="--offline"):
         world.workspace(offline=True).detection.controls()

@@ -32,6 +32,7 @@ from ingest.errors import ProviderError
 from ingest.fetch.source import Capabilities, Scan, Source
 from ingest.store.coverage import EVERYONE, Span, Tip
 from ingest.store.database import Store
+from ingest.tasks import both
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ class _Pass(NamedTuple):
     subgraph: Subgraph
     checking: Checking
     note: str | None  # why the crawl fell short, if that is not one address's fault
+    tip: Tip  # the block at the crawl's height, once the histories were read
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,21 @@ class Builder:
     watcher: Watcher
     price_url: str | None = None  # with none, only stored prices are used
 
-    async def build(self, spec: GraphSpec, tip: Tip, *, caught_up: bool = False) -> StoredGraph:
-        """`caught_up`: a refresh has scanned the new blocks for the graph's addresses."""
+    def labelling(self, spec: GraphSpec) -> Labelling:
         with self.store.transaction(snapshot=True) as db:
-            labelling = Labelling.load(db, spec)
+            return Labelling.load(db, spec)
+
+    async def build(
+        self,
+        spec: GraphSpec,
+        tip: Tip,
+        labelling: Labelling | None = None,
+        *,
+        caught_up: bool = False,
+    ) -> StoredGraph:
+        """`caught_up`: a refresh has scanned the new blocks for the graph's addresses."""
+        labelling = labelling or self.labelling(spec)
+        with self.store.transaction(snapshot=True) as db:
             versions = Versions.of(db, spec.name)
         previous, limits = versions.like(spec), self.limits
         if versions.graph and not previous:
@@ -83,7 +96,7 @@ class Builder:
                 return await self._read_bridges(graph)
             with self.store.transaction() as db:
                 sealing.begin(db, can_seal=can_seal)
-            crawler, subgraph, checking, note = await self._outlast_reorgs(crawl, labelling)
+            crawler, subgraph, checking, note, _ = await self._outlast_reorgs(crawl, labelling)
 
         self._report("Tracing")
         await asyncio.sleep(0)  # a last chance for Ctrl-C to cancel
@@ -138,7 +151,9 @@ class Builder:
     async def _outlast_reorgs(self, crawl: Crawl, labelling: Labelling) -> _Pass:
         for _ in range(_REORGS_TO_FOLLOW):
             done = await self._expand_and_check(crawl, labelling)
-            if (confirmed := await self._confirm(done.crawler)) == crawl.tip:
+            # A reorg during the checks may be what has made one fail.
+            confirmed = await self._confirm(done.crawler) if done.checking.reasons else done.tip
+            if confirmed == crawl.tip:
                 return done
             log.warning("A reorg replaced block %s; reading the newest again.", crawl.tip.number)
             crawl = replace(crawl, tip=confirmed)
@@ -155,8 +170,11 @@ class Builder:
             if not (crawl.limits.refetch and went_well):
                 self._report("Checking")
                 subgraph = crawler.subgraph()
-                if not await checking.heals(crawler, subgraph):
-                    return _Pass(crawler, subgraph, checking, note)
+                tip, has_healed = await both(
+                    self._confirm(crawler), checking.heals(crawler, subgraph)
+                )
+                if not has_healed:
+                    return _Pass(crawler, subgraph, checking, note, tip)
             crawl = replace(crawl, limits=replace(crawl.limits, refetch=False))
 
     async def _expand(self, crawl: Crawl, labelling: Labelling) -> tuple[Crawler[Any], str | None]:

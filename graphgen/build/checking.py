@@ -12,7 +12,7 @@ from ingest.address import to_hex
 from ingest.fetch.checks import Checked, check_histories
 from ingest.fetch.source import Source
 from ingest.store.balances import load_balances
-from ingest.store.coverage import EVERYONE
+from ingest.store.coverage import EVERYONE, read_by_others
 from ingest.store.verdicts import State
 
 _NAMED = 1_000
@@ -73,14 +73,14 @@ class Checking:
     async def _run(
         self, crawl: Crawl, source: Source | None, ranges: Mapping[bytes, tuple[int, int]]
     ) -> bool:
-        if source and await _is_from_whole_blocks(crawl, source, ranges):
-            source = None
         # What has failed in this run is not tried again, unless it has gained a row since.
         failed = await _check(crawl, None, _only(ranges, self._found.doubted))
         unfinished = _only(self._found.unfinished, ranges)
         open_cases = ranges.keys() - failed.verdicts.keys() - unfinished.keys()
-        self._found = found = await _check(crawl, source, _only(ranges, open_cases))
-        found.verdicts |= failed.verdicts
+        asked = await _given_by_an_index(crawl, source, ranges) & open_cases if source else set()
+        self._found = found = await _check(crawl, source, _only(ranges, asked))
+        earlier = await _check(crawl, None, _only(ranges, open_cases - asked))
+        found.verdicts |= failed.verdicts | earlier.verdicts
         found.unfinished |= unfinished
         return bool(found.changed)
 
@@ -104,20 +104,25 @@ async def checks_after(
     )
 
 
-async def _is_from_whole_blocks(
+async def _given_by_an_index(
     crawl: Crawl, source: Source, ranges: Mapping[bytes, tuple[int, int]]
-) -> bool:
-    """Those were held against their own lists of transactions, and no index stood in between.
+) -> set[bytes]:
+    """The histories that need a check. Whole blocks were held against their own transactions.
 
-    A refresh reads the newest blocks whole too, but may keep only the graph's part of them.
+    After a backfill, a node's refresh reads the newest blocks whole too, but may keep only the
+    graph's part of them.
     """
     scope = replace(crawl.scope, first=min((first for first, _ in ranges.values()), default=0))
     with crawl.store.transaction() as db:
         gaps = scope.gaps(db, [EVERYONE], crawl.tip).get(EVERYONE, [])
-    newest = max(scope.first, scope.last - _REFRESHED_BLOCKS)
-    if any(gap.first <= newest for gap in gaps):
-        return False
-    return not gaps or {gap.kind for gap in gaps} <= (await source.capabilities()).scannable
+    if not gaps:
+        return set()
+    able, unscanned = await source.capabilities(), min(gap.first for gap in gaps)
+    is_backfilled = unscanned > max(scope.first, scope.last - _REFRESHED_BLOCKS)
+    if not (is_backfilled and {gap.kind for gap in gaps} <= able.scannable):
+        return set(ranges)
+    with crawl.store.transaction() as db:
+        return read_by_others(db, able.nodes, unscanned, scope.last) & ranges.keys()
 
 
 async def _check(

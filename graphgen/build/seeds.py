@@ -1,5 +1,6 @@
 """The main job: decides which graph is meant and where it ends, and has it built."""
 
+import asyncio
 import hashlib
 import re
 from collections import Counter
@@ -21,6 +22,7 @@ from ingest.labels.label import usual_min_sources
 from ingest.labels.stops import load_stops
 from ingest.store.coverage import Tip
 from ingest.store.database import Store, stored_chain
+from ingest.tasks import both
 
 _NAME = re.compile(r"\w[\w .-]{0,79}")
 
@@ -60,15 +62,18 @@ async def crawl(builder: Builder, spec: GraphSpec, *, keep_end: bool = False) ->
         pinned: Tip | None = None
         if previous:
             pinned = previous.tip if keep_end and previous.tip.hash else previous.unfinished_tip
+        labelling = None
         if source:
-            tip = await source.pin(pinned)
+            tip, labelling = await both(
+                source.pin(pinned), asyncio.to_thread(builder.labelling, spec)
+            )
         elif pinned:
             tip = pinned
         else:
             tip = offline_tip(store, spec)
             if previous and previous.tip.hash and previous.tip.number > tip.number:
                 tip = previous.tip  # balances vouch for blocks that no history was read in
-        graph = await builder.build(spec, tip)
+        graph = await builder.build(spec, tip, labelling)
         with store.transaction() as db:
             mark_latest(db, spec.name)
         return graph

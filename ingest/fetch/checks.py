@@ -10,10 +10,12 @@ from dataclasses import dataclass, field, replace
 from ingest.errors import ProviderError
 from ingest.fetch.evidence import Evidence
 from ingest.fetch.source import Source, Suspect
+from ingest.providers.explorer.client import BALANCES_PER_CALL
 from ingest.store.coverage import Tip
 from ingest.store.database import Store
 from ingest.store.tallies import Tally, tally_histories
 from ingest.store.verdicts import Basis, Check, State, Verdict, load_checks, save_checks
+from ingest.tasks import together
 
 
 @dataclass
@@ -67,25 +69,74 @@ async def check_histories(
             result.verdicts[address] = check.verdict
         else:
             open_cases[address] = evidence
-    if source is None:
-        return result
-
-    known = await _balances(source, open_cases, balances or {})
-    settled, suspects = {}, []
-    for address, evidence in open_cases.items():
-        evidence = replace(evidence, balance=known.get(address))
-        basis, check = evidence.basis, past.get(address)
-        if not (evidence.needs_count or evidence.oddly_empty_kinds or basis.omissions):
-            settled[address] = Check(evidence.verdict(), basis)
-        elif check and _still_stands(check, basis):
-            settled[address] = Check(check.verdict, basis)
-        else:
-            suspects.append(Suspect(address, first, last, basis.balance, _off_since(check, basis)))
-    with store.transaction() as db:
-        save_checks(db, settled)
-    result.verdicts |= {address: check.verdict for address, check in settled.items()}
-    await _examine(source, suspects, tip, result)
+    if source:
+        await _Inquiry(store, source, tip, past, result).settle(open_cases, balances or {})
     return result
+
+
+class _Inquiry:
+    """An examination starts as soon as its balance is in, and a call is free."""
+
+    def __init__(
+        self, store: Store, source: Source, tip: Tip, past: Mapping[bytes, Check], result: Checked
+    ) -> None:
+        self._store, self._source, self._tip = store, source, tip
+        self._past, self._result = past, result
+        self._calls = asyncio.Semaphore(source.capacity)
+
+    async def settle(self, cases: Mapping[bytes, Evidence], given: Mapping[bytes, int]) -> None:
+        ready, unknown = {}, []
+        for address, evidence in cases.items():
+            if not evidence.is_whole:
+                ready[address] = evidence
+            elif address in given:
+                ready[address] = replace(evidence, balance=given[address])
+            else:
+                unknown.append((address, evidence))
+        starts = range(0, len(unknown), BALANCES_PER_CALL)
+        batches = (dict(unknown[start : start + BALANCES_PER_CALL]) for start in starts)
+        await together([*map(self._weigh_by_balance, batches), self._weigh(ready)])
+
+    async def _weigh_by_balance(self, cases: Mapping[bytes, Evidence]) -> None:
+        source, found = self._source, {}
+        async with self._calls:
+            try:
+                if not source.halted:
+                    found = dict(zip(cases, await source.balances(list(cases)), strict=True))
+            except ProviderError:
+                if not source.halted:
+                    raise
+        await self._weigh({a: replace(one, balance=found.get(a)) for a, one in cases.items()})
+
+    async def _weigh(self, cases: Mapping[bytes, Evidence]) -> None:
+        settled, suspects = {}, []
+        for address, evidence in cases.items():
+            basis, check = evidence.basis, self._past.get(address)
+            if not (evidence.needs_count or evidence.oddly_empty_kinds or basis.omissions):
+                settled[address] = Check(evidence.verdict(), basis)
+            elif check and _still_stands(check, basis):
+                settled[address] = Check(check.verdict, basis)
+            else:
+                blocks = evidence.first, evidence.last
+                suspects.append(Suspect(address, *blocks, basis.balance, _off_since(check, basis)))
+        with self._store.transaction() as db:
+            save_checks(db, settled)
+        self._result.verdicts |= {address: check.verdict for address, check in settled.items()}
+        await together(map(self._examine, suspects))
+
+    async def _examine(self, suspect: Suspect) -> None:
+        source, result, address = self._source, self._result, suspect.address
+        async with self._calls:
+            if source.halted:
+                result.unfinished[address] = source.halted
+                return
+            examined = await source.examine(suspect, self._tip)
+        if examined.changed:
+            result.changed.add(address)
+        if examined.verdict:
+            result.verdicts[address] = examined.verdict
+        elif examined.problem:
+            result.unfinished[address] = examined.problem
 
 
 def _is_current(check: Check, evidence: Evidence, can_examine: bool) -> bool:
@@ -109,36 +160,3 @@ def _off_since(check: Check | None, basis: Basis) -> int | None:
     if not check or check.basis.surplus in (None, basis.surplus):
         return None
     return min(check.basis.last_block + 1, basis.last_block)
-
-
-async def _balances(
-    source: Source, cases: Mapping[bytes, Evidence], given: Mapping[bytes, int]
-) -> dict[bytes, int | None]:
-    whole = [address for address, evidence in cases.items() if evidence.is_whole]
-    known: dict[bytes, int | None] = {address: given.get(address) for address in whole}
-    if (unknown := [address for address in whole if address not in given]) and not source.halted:
-        try:
-            known.update(zip(unknown, await source.balances(unknown), strict=True))
-        except ProviderError:
-            if not source.halted:
-                raise
-    return known
-
-
-async def _examine(source: Source, suspects: list[Suspect], tip: Tip, result: Checked) -> None:
-    waiting = iter(suspects)
-
-    async def examine_on() -> None:
-        for suspect in waiting:
-            if source.halted:
-                result.unfinished[suspect.address] = source.halted
-                continue
-            examined = await source.examine(suspect, tip)
-            if examined.changed:
-                result.changed.add(suspect.address)
-            if examined.verdict:
-                result.verdicts[suspect.address] = examined.verdict
-            elif examined.problem:
-                result.unfinished[suspect.address] = examined.problem
-
-    await asyncio.gather(*(examine_on() for _ in range(source.capacity)))

@@ -26,7 +26,7 @@ _LAG_BLOCKS = 1_024  # of mainnet, by which honest heads may differ
 _MOST_BLOCKS_A_SECOND = 10
 
 
-async def require_same_chain(store: Store, provider: Provider, can_search: bool) -> None:
+async def require_same_chain(store: Store, provider: Provider) -> None:
     """A known block settles it. Where a reorg may have replaced that, known transactions do."""
     with store.transaction() as db:
         seen = newest_tip(db)
@@ -39,7 +39,7 @@ async def require_same_chain(store: Store, provider: Provider, can_search: bool)
         head = await provider.header("latest") if known else None
         known = [tx for tx in known if head and tx.block <= head.number]
         for tx in known:
-            if await _lists(provider, tx, can_search):
+            if await _lists(provider, tx):
                 return
     except ProviderDownError:
         raise
@@ -96,8 +96,8 @@ def _is_impossible(seen: Tip, tip: Tip, lag: int) -> bool:
     return seen.number - tip.number > seconds * _MOST_BLOCKS_A_SECOND + lag
 
 
-async def _lists(provider: Provider, tx: KnownTransaction, can_search: bool) -> bool:
-    if not can_search:
+async def _lists(provider: Provider, tx: KnownTransaction) -> bool:
+    if Kind.NORMAL not in await provider.searchable_kinds():
         return tx.sender in {entry.sender for entry in await provider.block_entries(tx.block)}
     span = Span(tx.sender, Kind.NORMAL, tx.block, tx.block)
     async with aclosing(provider.history(span, 1_000)) as pages:

@@ -3,9 +3,9 @@
 import asyncio
 import logging
 import math
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ingest.block_entries import BlockEntry
 from ingest.errors import (
@@ -28,15 +28,18 @@ from ingest.providers.node import RpcNode
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Provider
 from ingest.providers.serving import keep_to_one_chain, with_other_providers
-from ingest.providers.tip import confirm_tip, find_tip
+from ingest.providers.tip import ask_heads, confirm_tip
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
 from ingest.store.page_queue import PageQueue
 from ingest.store.tokens import save_tokens
+from ingest.tasks import both
 from ingest.transfer import Kind, Transfer
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 @asynccontextmanager
@@ -62,8 +65,9 @@ class Fetcher:
         self._store, self._budget, self._pages = store, budget, pages
         self.providers = providers
         self._pool = Pool(budget.wait)
+        self._met: list[Provider] = []  # known to serve this chain
         self._searchable: dict[Provider, frozenset[Kind]] = {}
-        self._scannable: dict[RpcNode, frozenset[Kind]] = {}
+        self._scannable: frozenset[Kind] = frozenset()
         self._meeting = asyncio.Lock()
 
     @property
@@ -87,33 +91,37 @@ class Fetcher:
         self._budget.max_calls = total
 
     async def capabilities(self) -> Capabilities:
-        await self._meet_providers()
+        await self._learn_offers()
         endpoints = [provider.endpoint for provider in self.providers]
         rate = sum(endpoint.pace.rate for endpoint in endpoints)
         daily = sum(endpoint.quota.daily or math.inf for endpoint in endpoints)
         left = sum(endpoint.quota.left_today() for endpoint in endpoints)
         return Capabilities(
             frozenset().union(*self._searchable.values()),
-            frozenset().union(*self._scannable.values()),
+            self._scannable,
             rate if math.isfinite(rate) else None,
             int(daily) if math.isfinite(daily) else None,
             int(left) if math.isfinite(left) else None,
             frozenset(one.name for one, kinds in self._searchable.items() if kinds == set(Kind)),
+            frozenset(node.name for node in self._nodes),
         )
 
     async def pin(self, tip: Tip | None) -> Tip:
-        await self._meet_providers()
-        if tip and (confirmed := await confirm_tip(self._pool, self.providers, tip)):
-            return confirmed
-        found = await find_tip(self._pool, self.providers, self._store.chain())
-        head = reconcile(self._store, found)
+        if tip is None and len(self.providers) == 1:  # there is no choice of providers to wait for
+            _, heads = await both(self._meet_providers(), ask_heads(self._pool, self.providers))
+        else:
+            await self._meet_providers()
+            if tip and (confirmed := await confirm_tip(self._pool, self.providers, tip)):
+                return confirmed
+            heads = await ask_heads(self._pool, self.providers)
+        head = reconcile(self._store, heads.tip(self._store.chain()))
         return tip if tip and tip.number <= head.number else head
 
     async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
         return await self._pool.ask(self.providers, lambda one: one.block_near(timestamp, side))
 
     async def read(self, span: Span, rows: int, tip: Tip) -> Reading:
-        await self._meet_providers()
+        await self._learn_offers()
         able = [provider for provider, kinds in self._searchable.items() if span.kind in kinds]
         if not able:
             return Reading(problem=f"No provider can give an address's {span.kind} transfers.")
@@ -160,7 +168,7 @@ class Fetcher:
                 raise result.problems[-1]
 
         with suppress(ProviderError):
-            await self._pool.ask(list(self._scannable), scan_with)
+            await self._pool.ask(self._nodes, scan_with)
         return problems
 
     async def balances(self, addresses: Sequence[bytes]) -> list[int | None]:
@@ -179,11 +187,11 @@ class Fetcher:
         return [found.get(address) for address in addresses]
 
     async def examine(self, suspect: Suspect, tip: Tip) -> Examined:
-        await self._meet_providers()
+        await self._learn_offers()
         return await Examination(self._store, self._pool, self._searchable, suspect, tip).run()
 
     async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
-        nodes = list(self._scannable)  # an explorer's rows bring their tokens' metadata along
+        nodes = self._nodes  # an explorer's rows bring their tokens' metadata along
         for address in addresses if nodes else ():
             with suppress(ProviderError):
                 token = await self._pool.ask(nodes, lambda node: node.token(address))  # noqa: B023
@@ -200,36 +208,57 @@ class Fetcher:
         return await self._pool.ask(self.providers, lambda one: one.transaction(tx_hash))
 
     async def _meet_providers(self) -> None:
-        """Checks each provider's chain and offer, once. Goes on without those that fail."""
+        """Checks each provider's chain, once. Goes on without those that fail."""
         async with self._meeting:
-            if self._searchable:
+            if self._met:
                 return
-            errors, served = [], {}
-            for provider in self.providers:
-                try:
-                    served[provider] = await self._pool.ask([provider], self._meet)
-                except BudgetSpentError:
-                    raise
-                except ProviderError as error:
-                    provider.endpoint.down = provider.endpoint.down or ProviderDownError(str(error))
-                    errors.append(error)
-            if errors and not self._searchable:
-                raise with_other_providers(errors[0], self._store.chain())
-            for foreign in keep_to_one_chain(self._store, served):
-                self.providers = [one for one in self.providers if one is not foreign]
-                self._searchable.pop(foreign, None)
-            self._scannable = {n: k for n, k in self._scannable.items() if n in self.providers}
-            for failure in errors:
-                log.warning("%s Going on without it.", failure)
+            served = await self._ask_each(self.providers, self._chain_of)
+            foreign = keep_to_one_chain(self._store, served)
+            self.providers = [one for one in self.providers if one not in foreign]
+            self._met = [one for one in served if one not in foreign]
 
-    async def _meet(self, provider: Provider) -> int:
-        """Gives the chain that it serves."""
+    async def _learn_offers(self) -> None:
+        """Finds out what each can give, once. A backfill does without these calls."""
+        await self._meet_providers()
+        async with self._meeting:
+            if not self._searchable:
+                offers = await self._ask_each(self._met, _offer_of)
+                self._searchable = {one: searchable for one, (searchable, _) in offers.items()}
+                self._scannable = frozenset().union(*(kinds for _, kinds in offers.values()))
+
+    async def _ask_each(
+        self, providers: list[Provider], question: Callable[[Provider], Awaitable[T]]
+    ) -> dict[Provider, T]:
+        """Those that fail are taken to be down. Raises if that is all of them."""
+        errors, answers = [], {}
+        for provider in providers:
+            try:
+                answers[provider] = await self._pool.ask([provider], question)
+            except BudgetSpentError:
+                raise
+            except ProviderError as error:
+                provider.endpoint.down = provider.endpoint.down or ProviderDownError(str(error))
+                errors.append(error)
+        if not answers:
+            raise with_other_providers(errors[0], self._store.chain())
+        for failure in errors:
+            log.warning("%s Going on without it.", failure)
+        return answers
+
+    async def _chain_of(self, provider: Provider) -> int:
         served = await provider.chain_id()
-        if self._store.chain_id() not in (None, served):
-            return served
-        searchable = await provider.searchable_kinds()
-        await require_same_chain(self._store, provider, Kind.NORMAL in searchable)
-        if isinstance(provider, RpcNode):
-            self._scannable[provider] = frozenset(await provider.scannable_kinds())
-        self._searchable[provider] = searchable
+        if self._store.chain_id() in (None, served):
+            await require_same_chain(self._store, provider)
         return served
+
+    @property
+    def _nodes(self) -> list[RpcNode]:
+        return [provider for provider in self._met if isinstance(provider, RpcNode)]
+
+
+async def _offer_of(provider: Provider) -> tuple[frozenset[Kind], frozenset[Kind]]:
+    """The kinds that it finds by address, and those that it reads by whole blocks."""
+    searchable = await provider.searchable_kinds()
+    if isinstance(provider, RpcNode):
+        return searchable, await provider.scannable_kinds()
+    return searchable, frozenset()

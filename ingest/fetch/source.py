@@ -22,6 +22,7 @@ class Capabilities:
     daily: int | None
     left_today: int | None
     indexers: frozenset[str] = frozenset()  # the providers that find every kind by address
+    nodes: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

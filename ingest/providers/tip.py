@@ -4,12 +4,14 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ingest.chains import Chain
 from ingest.errors import ProviderError
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Header, Provider
 from ingest.store.coverage import Tip
+from ingest.tasks import both
 
 log = logging.getLogger(__name__)
 
@@ -20,22 +22,21 @@ _IN_STEP_BLOCKS = 32
 _UNSETTLED_BLOCKS = 32
 
 
-async def find_tip(pool: Pool, providers: Sequence[Provider], chain: Chain) -> Tip:
-    """The newest block that all have, leaving out those that lag far behind."""
-    heads, final = await asyncio.gather(
-        _heads(pool, providers), _finalized(pool, providers), return_exceptions=True
-    )
-    if isinstance(heads, BaseException):
-        raise heads
-    if isinstance(final, BaseException):
-        raise final
-    newest = max(head.number for head in heads)
-    head = min(
-        head for head in heads if head.number >= newest - chain.blocks_as_long_as(_IN_STEP_BLOCKS)
-    )
-    final = head.number - chain.blocks_as_long_as(FINALITY_BLOCKS) if final is None else final
-    final = min(final, head.number - chain.blocks_as_long_as(_UNSETTLED_BLOCKS))
-    return Tip(head.number, head.hash, final, timestamp=head.timestamp)
+class Heads(NamedTuple):
+    newest: list[Header]  # of each provider that answered
+    finalized: int | None
+
+    def tip(self, chain: Chain) -> Tip:
+        """The newest block that all have, leaving out those that lag far behind."""
+        in_step = max(self.newest).number - chain.blocks_as_long_as(_IN_STEP_BLOCKS)
+        head, final = min(head for head in self.newest if head.number >= in_step), self.finalized
+        final = head.number - chain.blocks_as_long_as(FINALITY_BLOCKS) if final is None else final
+        final = min(final, head.number - chain.blocks_as_long_as(_UNSETTLED_BLOCKS))
+        return Tip(head.number, head.hash, final, timestamp=head.timestamp)
+
+
+async def ask_heads(pool: Pool, providers: Sequence[Provider]) -> Heads:
+    return Heads(*await both(_heads(pool, providers), _finalized(pool, providers)))
 
 
 async def confirm_tip(pool: Pool, providers: Sequence[Provider], tip: Tip) -> Tip | None:

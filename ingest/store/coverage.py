@@ -120,6 +120,16 @@ def find_gaps(
     return dict(gaps)
 
 
+def read_by_others(db: Connection, origins: Collection[str], first: int, last: int) -> set[bytes]:
+    """The addresses of which some other origin has given any of these blocks."""
+    found = driver(db).execute(
+        """SELECT address FROM coverage WHERE origin <> ALL(%s)
+           AND (final + provisional) && int4range(%s::int, %s::int, '[]')""",
+        [list(origins), first, last],
+    )
+    return {address for (address,) in found}
+
+
 def forget_coverage(db: Connection, span: Span) -> None:
     """The span counts as unread again. Its rows stay."""
     driver(db).execute(

@@ -1,6 +1,7 @@
 """How an explorer is called: its chain, its head, and its way to a node's methods."""
 
 import asyncio
+import math
 import re
 import time
 from collections.abc import Callable
@@ -33,7 +34,7 @@ class Api:
         stated = url.params.get("chainid") or url.params.get("chain_id")
         stated = stated or (in_path and (in_path[1] or in_path[2]))
         self.chain = int(stated) if stated and stated.isdecimal() else default_chain
-        self._extras = Extras()
+        self._extras = Extras(is_paced=math.isfinite(endpoint.pace.rate))
         self._has_proxy_module = True
         self._head_turn = asyncio.Lock()
         self._head, self._head_asked_at = -1, -float("inf")

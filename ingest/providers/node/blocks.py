@@ -22,9 +22,9 @@ from ingest.providers.node.replies import (
     token_transfers,
 )
 from ingest.providers.node.rpc import Call
-from ingest.providers.node.tasks import together
 from ingest.providers.node.tracer import TraceReader
 from ingest.providers.node.traces import FlatFrame, Trace, flat_traces
+from ingest.tasks import together
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
 _TRIES_TO_LINK = 8

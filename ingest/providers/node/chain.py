@@ -13,9 +13,9 @@ from ingest.errors import ProviderDownError, ProviderError, TooLargeError, Trans
 from ingest.providers.node.refusals import MissingHistoryError, RangeLimitError, RefusedError
 from ingest.providers.node.replies import Block, quantity
 from ingest.providers.node.rpc import Call, Rpc
-from ingest.providers.node.tasks import Shared
 from ingest.providers.node.traces import CALL_TRACER
 from ingest.providers.provider import Header
+from ingest.tasks import Shared
 from ingest.transfer import MAX_BLOCK
 
 log = logging.getLogger(__name__)

@@ -14,10 +14,10 @@ from ingest.providers.node.refusals import MissingHistoryError, RefusedError
 from ingest.providers.node.replies import amount
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.search import Found, Search
-from ingest.providers.node.tasks import Shared
 from ingest.providers.provider import Header
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
+from ingest.tasks import Shared
 from ingest.transfer import Kind, Transfer, genesis_transfer
 
 # An index, or a server behind a load balancer, may trail the head and say nothing of it.

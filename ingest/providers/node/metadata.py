@@ -9,8 +9,8 @@ from web3.providers import BaseProvider
 from ingest.address import to_hex
 from ingest.providers.node.refusals import RevertedError
 from ingest.providers.node.rpc import Call, Rpc
-from ingest.providers.node.tasks import together
 from ingest.store.tokens import MAX_DECIMALS
+from ingest.tasks import together
 from ingest.text import clean_text
 from ingest.tokens import Token
 

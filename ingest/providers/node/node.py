@@ -22,12 +22,12 @@ from ingest.providers.node.replies import (
     token_transfers,
 )
 from ingest.providers.node.rpc import Call, Rpc
-from ingest.providers.node.tasks import together
 from ingest.providers.node.tracer import TraceReader
 from ingest.providers.provider import Header, Provider
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
 from ingest.store.writer import Page
+from ingest.tasks import together
 from ingest.tokens import Token
 from ingest.transfer import Kind, Transfer
 
@@ -54,9 +54,7 @@ class RpcNode(Provider):
         return frozenset(kind for kind in Kind if has_traces or kind != Kind.INTERNAL)
 
     async def chain_id(self) -> int:
-        """Whatever is asked next needs the head, so that is asked for at the same time."""
-        served, _ = await together([self.chain.chain_id(), self.chain.head()])
-        return served
+        return await self.chain.chain_id()
 
     async def header(self, block: int | Literal["latest", "finalized"]) -> Header | None:
         tag = hex(block) if isinstance(block, int) else block

@@ -6,13 +6,12 @@ from msgspec import Struct, field
 
 from ingest.address import ZERO_ADDRESS, from_hex
 from ingest.tokens import NATIVE_TRANSFER_LOGGER
-from ingest.transfer import ETH, MAX_BLOCK, Kind, Transfer
+from ingest.transfer import ETH, MAX_BLOCK, PLAIN_GAS, Kind, Transfer
 
 TRANSFER_TOPIC = "0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
 TOPIC_PADDING = "0x" + "00" * 12  # what stands before an address in a topic
 _TRANSFER_BLOOM = 1 << 1443 | 1 << 1060 | 1 << 481  # the bits that the topic sets in a bloom
 _LARGEST_AMOUNT = 2**256 - 1
-_PLAIN_TRANSFER_GAS = 21_000
 _DATA_DIGITS = {3: len("0x") + 64, 1: len("0x") + 3 * 64}  # of a `Transfer`, by its topics
 # An NFT from before the standard, whose event is that of an early ERC-20 token.
 _CRYPTOKITTIES = from_hex("0x06012c8cf97bead5deae237070f9587f8e7a266d", 20)
@@ -118,7 +117,7 @@ def has_failed(tx: Transaction, receipt: Receipt) -> bool | None:
 
 
 def may_have_calls(tx: Transaction, receipt: Receipt) -> bool:
-    return quantity(receipt.gas_used) != _PLAIN_TRANSFER_GAS and not has_failed(tx, receipt)
+    return quantity(receipt.gas_used) != PLAIN_GAS and not has_failed(tx, receipt)
 
 
 def normal_transfer(tx: Transaction, receipt: Receipt, timestamp: int, failed: bool) -> Transfer:

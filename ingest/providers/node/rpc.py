@@ -19,7 +19,7 @@ from ingest.providers.node.refusals import (
     TooSlowError,
     classify,
 )
-from ingest.providers.node.tasks import together
+from ingest.tasks import together
 
 MAX_BATCH = 25
 _REPLY_BYTES = 8 * 2**20  # what a reply should stay under, judging by the latest results
@@ -76,7 +76,8 @@ class Rpc:
         return max(_REPLY_BYTES // self._result_bytes.get(method, 1), 1)
 
     async def _split(self, calls: Sequence[Call[T]], size: int, results: dict[Call[T], T]) -> None:
-        size = min(size, self._batch_limit)
+        batches = math.ceil(len(calls) / min(size, self._batch_limit))
+        size = math.ceil(len(calls) / batches)  # equal ones, so that none is much the last
         await together(
             self._settle(calls[start : start + size], results)
             for start in range(0, len(calls), size)

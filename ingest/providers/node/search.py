@@ -23,10 +23,10 @@ from ingest.providers.node.replies import (
     token_transfers,
 )
 from ingest.providers.node.rpc import Call
-from ingest.providers.node.tasks import Shared
 from ingest.providers.node.tracer import TraceReader
 from ingest.providers.node.traces import FlatFrame
 from ingest.store.coverage import Span
+from ingest.tasks import Shared
 from ingest.transfer import Kind, Transfer
 
 OTTERSCAN = "ots_searchTransactionsAfter"

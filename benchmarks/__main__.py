@@ -17,6 +17,7 @@ USUAL = [
     "crawl",
     "workers",
     "scale",
+    "first_release",
     "strategies",
     "quota",
     "cases",
@@ -35,6 +36,7 @@ NEED_SHARED = {
     "detection",
     "detection_alarms",
     "detection_papers",
+    "first_release",
 }
 
 

@@ -12,6 +12,7 @@ from graphgen.build.labelling import Labelling
 from graphgen.build.versions import Versions
 from graphgen.query.outcomes import outcome_rows, seed_outcomes_after
 from graphgen.query.summary import summarize
+from graphgen.query.totals import Totals
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.contents import Edge, append_edges, write_nodes
 from graphgen.store.graphs import remember_max_history, replace_contents, save_graph, tell_planner
@@ -41,8 +42,9 @@ class Saving:
         clear_outcomes(db, graph_id)
         add_outcomes(db, graph_id, *outcome_rows(self.subgraph.endings, reasons))
         tell_planner(db, name, len(self.subgraph.edges))
-        summary = self._summary(graph_id, reasons)
-        return self._conclude(graph_id, name, summary, known, nodes, removed, is_cut)
+        totals = Totals(db, graph_id)
+        summary = self._summary(totals, reasons)
+        return self._conclude(totals, name, summary, known, nodes, removed, is_cut)
 
     def extend(self, graph: StoredGraph, read: Set[bytes], payees: Set[bytes]) -> StoredGraph:
         """Adds what new blocks change. `read` were traced again; `payees` have new outcomes."""
@@ -55,10 +57,11 @@ class Saving:
         lost = outcome_rows(ended, ())[1]
         add_outcomes(db, graph.id, rows, seed_outcomes_after(of_seeds, gained, lost))
         tell_planner(db, graph.name, graph.summary.edges + len(subgraph.edges))
-        summary, old = self._summary(graph.id, {}), graph.summary
+        totals = Totals(db, graph.id)
+        summary, old = self._summary(totals, {}), graph.summary
         if read.isdisjoint(self.labelling.seeds):
             summary = replace(summary, at_seeds=old.at_seeds, at_seeds_usd=old.at_seeds_usd)
-        return self._conclude(graph.id, graph.name, summary, known, nodes, (), False)
+        return self._conclude(totals, graph.name, summary, known, nodes, (), False)
 
     def _edges(self) -> Iterator[Edge]:
         subgraph, worth = self.subgraph, self.crawl.pricing.market.worth
@@ -67,14 +70,14 @@ class Saving:
             units = traced(edge, 0)
             yield edge, units, worth(edge), worth(edge, units), pack(passed(edge))
 
-    def _summary(self, graph_id: int, reasons: Mapping[bytes, str]) -> Summary:
+    def _summary(self, totals: Totals, reasons: Mapping[bytes, str]) -> Summary:
         scope, market = self.crawl.scope, self.crawl.pricing.market
-        summary = summarize(self.db, graph_id, self.spec, scope, market, self.subgraph, reasons)
+        summary = summarize(totals, self.spec, scope, market, self.subgraph, reasons)
         return replace(summary, checks=self.checks)
 
     def _conclude(
         self,
-        graph_id: int,
+        totals: Totals,
         name: str,
         summary: Summary,
         known: Known | None,
@@ -85,7 +88,9 @@ class Saving:
         db, spec, crawl = self.db, self.spec, self.crawl
         versions = Versions.of(db, spec.name)
         quiet = quiet_through(known, spec, self.labelling.seeds.keys(), crawl.tip)
-        graph = save_graph(db, graph_id, name, spec, crawl.scope, crawl.tip, summary, quiet)
+        graph = save_graph(
+            db, totals.graph_id, name, spec, crawl.scope, crawl.tip, summary, totals.assets, quiet
+        )
         if known:
             record_events(db, known, graph, nodes, removed, quiet)
         versions.settle(db, graph, is_cut=is_cut)

@@ -42,8 +42,7 @@ def service_of(node: Node) -> Service:
 
 
 def summarize(
-    db: Connection,
-    graph_id: int,
+    totals: Totals,
     spec: GraphSpec,
     scope: Scope,
     market: Market,
@@ -51,14 +50,13 @@ def summarize(
     reasons: Mapping[bytes, str],
 ) -> Summary:
     """Once its rows are stored. `reasons` says why each incomplete address is so."""
-    totals = Totals(db, graph_id)
-    seeds, edges, outcomes = totals.seeds(), totals.edges(), totals.outcomes()
+    db, seeds, edges, outcomes = totals.db, totals.seeds(), totals.edges, totals.outcomes
     leaving, leads = totals.leaving(seeds), subgraph.leads[:MOST_LEADS]
     at_seeds = [
         OutcomeRow(seed, "held", row.asset, units, market.worth(row, units))
         for seed, row, units in subgraph.at_seeds
     ]
-    keys = {*edges, *(row.asset for row in (*outcomes, *at_seeds))}
+    keys = {*totals.assets, *(row.asset for row in at_seeds)}
     assets = load_assets(db, keys | {row.asset for lead in leads for row in lead.pairs[0]})
     hops, roles = Counter[int | None](), Counter[str | None]()
     for hop, role, count in totals.nodes():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -10,6 +11,7 @@ from sqlalchemy import Connection
 from graphgen.query.legs import SERVICE
 from graphgen.store.records import OutcomeRow
 from ingest.store.database import driver
+from ingest.transfer import ETH
 
 Service = tuple[str, str]  # the kind of stop, and its owner
 
@@ -93,13 +95,20 @@ class Totals:
     def seeds(self) -> list[bytes]:
         return [address for (address,) in self._rows(_SEEDS)]
 
+    @cached_property
     def edges(self) -> dict[bytes, int]:
         """How many there are of each asset."""
         return dict(self._rows(_EDGES))
 
+    @cached_property
     def outcomes(self) -> list[OutcomeRow]:
         rows = self._rows(_OUTCOMES)
         return [OutcomeRow(b"", name, asset, int(units), usd) for name, asset, units, usd in rows]
+
+    @property
+    def assets(self) -> list[bytes]:
+        """The coin, and those of the edges and outcomes."""
+        return sorted({ETH, *self.edges, *(row.asset for row in self.outcomes)})
 
     def leaving(self, seeds: list[bytes]) -> Leaving:
         rows = self._rows(_LEAVING, seeds=seeds)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from sqlalchemy import CompoundSelect, Connection, Row, delete, func, null, select, union, update
+from sqlalchemy import Connection, Row, delete, func, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from graphgen.rules.marks import Mark
@@ -31,7 +31,7 @@ from graphgen.store.seals import set_seal
 from ingest.errors import InputError
 from ingest.store.coverage import Tip
 from ingest.store.database import driver
-from ingest.transfer import ETH, Transfer
+from ingest.transfer import Transfer
 
 _CONTENTS = (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes)
 _LARGE_EDGES = 512
@@ -97,6 +97,9 @@ def tell_planner(db: Connection, name: str, edges: int) -> None:
     """Postgres takes a graph that its statistics lack for one row, and joins each with each."""
     size_before = before.summary.edges if (before := find_graph(db, name)) else 0
     if edges >= _LARGE_EDGES and edges.bit_length() > size_before.bit_length():
+        driver(db).execute(
+            "SET LOCAL default_statistics_target = 20"
+        )  # a small sample will do
         driver(db).execute(f"ANALYZE {', '.join(f'{t.name} (graph_id)' for t in _CONTENTS)}")
 
 
@@ -108,6 +111,7 @@ def save_graph(
     scope: Scope,
     tip: Tip,
     summary: Summary,
+    assets: list[bytes],
     quiet_through: int | None,
 ) -> StoredGraph:
     is_past_quiet = not summary.incomplete_addresses and tip.number >= (quiet_through or 0)
@@ -117,7 +121,7 @@ def save_graph(
         "controls": spec.controls,
         "thefts": msgspec.to_builtins(spec.thefts),
         "marks": msgspec.to_builtins(spec.marks),
-        "assets": sorted({ETH, *db.scalars(_assets_of(graph_id))}),
+        "assets": assets,
         "complete": not summary.incomplete_addresses,
         "summary": msgspec.to_builtins(summary),
         "quiet_through": None if is_past_quiet else quiet_through,
@@ -160,11 +164,6 @@ def stalest_moment(db: Connection, graph: StoredGraph) -> datetime | None:
     query = select(node.whole_at).where(node.graph_id == graph.id, ~node.complete)
     moment: datetime | None = db.scalar(query.order_by(node.whole_at.nulls_first()).limit(1))
     return moment
-
-
-def _assets_of(graph_id: int) -> CompoundSelect[Any]:
-    tables = (graph_edges, graph_outcomes)
-    return union(*(select(t.c.asset).where(t.c.graph_id == graph_id).distinct() for t in tables))
 
 
 def _last_whole(db: Connection, graph: StoredGraph) -> dict[bytes, datetime | None]:

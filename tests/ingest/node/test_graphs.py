@@ -154,7 +154,9 @@ def test_the_backfill_command_resumes_and_keeps_the_key(database_url, store, sto
 
 
 @pytest.mark.parametrize("strategy", ["value", "flow"])
-def test_quiet_blocks_only_move_a_graphs_end(open_workspace, anvil, gateway, strategy):
+def test_new_blocks_need_no_whole_build_unless_value_has_news(
+    open_workspace, anvil, gateway, strategy
+):
     thief, mule, stranger = anvil.accounts[:3]
     anvil.send(thief, mule, 5_000 * ETHER)
     anvil.mine(1)
@@ -163,7 +165,7 @@ def test_quiet_blocks_only_move_a_graphs_end(open_workspace, anvil, gateway, str
     workspace.crawl(thief, strategy=strategy)
     workspace.refresh()
     workspace.progress = lambda step: stages.add(step.stage)
-    for payer, is_traced in ((stranger, False), (mule, True)):
+    for payer, is_traced in ((stranger, False), (mule, strategy == "value")):
         anvil.send(payer, made_up("new"), ETHER // 2)
         anvil.mine(5)
         (refreshed,) = workspace.refresh().graphs

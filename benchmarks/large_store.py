@@ -31,6 +31,10 @@ SELECT 'outsider ' || random(1, 1000000), format('%s %s %s', graph, hop, n), ran
 FROM (VALUES {widths}) AS graphs (graph, width), generate_series(1, {hops}) AS hop,
      generate_series(1, width) AS n
 UNION ALL
+SELECT 'dust ' || random(1, 1000000), format('%s %s %s', graph, hop, n), random(1, {last})
+FROM (VALUES {widths}) AS graphs (graph, width), generate_series(1, {hops}) AS hop,
+     generate_series(1, width) AS n, generate_series(1, {dust})
+UNION ALL
 SELECT 'star 0 0', 'star 1 ' || n, random(1, {last}) FROM generate_series(1, {rays}) AS n
 UNION ALL
 SELECT format('chain %s 0', n - 1), format('chain %s 0', n), n
@@ -42,7 +46,8 @@ INSERT INTO transfers (block, timestamp, tx_hash, fingerprint, kind, sender, rec
                        failed, tx_index, gas_used, gas_price, repeat, origin)
 SELECT block, 1600000000 + block * 12, hash, substr(hash, 17), 0,
        substr(sha256(sender::bytea), 1, 20), substr(sha256(receiver::bytea), 1, 20), '',
-       random(1e15, 1e19), false, index, 21000, random(1e9, 1e11), 0, 'made up'
+       CASE WHEN sender ^@ 'dust' THEN 1e12 ELSE random(1e15, 1e19) END,
+       false, index, 21000, random(1e9, 1e11), 0, 'made up'
 FROM (SELECT *, row_number() OVER (PARTITION BY block) AS index FROM payments) AS numbered,
      sha256(int4send(block) || int8send(index)) AS hash
 """
@@ -56,13 +61,15 @@ def seed_of(graph: str) -> str:
     return address_of(graph, 0, 0)
 
 
-def fill(url: str) -> None:
+def fill(url: str, widths: dict[str, int] = WIDTHS, dust: int = 0) -> None:
+    """`dust`: each address of those graphs also gets so many tiny payments."""
     store = Store(url)
     store.claim_chain(CHAIN_ID, "the benchmark")
     store.close()
     end_hash = bytes.fromhex(block_hash(LAST_BLOCK)[2:])
     payments = _PAYMENTS.format(
-        widths=", ".join(map(str, WIDTHS.items())),
+        widths=", ".join(map(str, widths.items())),
+        dust=dust,
         hops=HOPS,
         last=LAST_BLOCK,
         rays=STAR_RAYS,

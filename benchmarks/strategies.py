@@ -4,6 +4,9 @@ Both crawl the `paper` and `tenfold` graphs of the store of 5 million made-up tr
 made-up price of $2,000. `value` is given no limit of addresses and a least sum of a cent, so that
 it reads as much as it can. A transfer counts as read if either party's history was. Each time is
 that of a new process, less the time of a crawl that finds nothing.
+
+The two `busy` graphs are in a second store. Each of their addresses also gets 34 tiny payments, so
+that the larger one has 5 million transfers to read.
 """
 
 import json
@@ -11,6 +14,7 @@ import json
 from benchmarks.harness import query, scamgraph, scratch
 from benchmarks.large_store import WIDTHS, fill, seed_of
 
+BUSY_WIDTHS, DUST = {"busy": 2_000, "busy_tenfold": 20_000}, 34
 STRATEGIES = {"flow": (), "value": ("--max-addresses=1000000", "--min-traced=0.01")}
 _PRICES = """
 INSERT INTO prices SELECT '', day, 2000, now()
@@ -29,27 +33,31 @@ def crawl_seconds(url: str, graph: str, strategy: str) -> float:
     return scamgraph(url, "crawl", *words, *STRATEGIES[strategy], "--offline").seconds
 
 
-def measure(url: str) -> dict[str, float]:
+def measure(url: str, widths: dict[str, int]) -> dict[str, float]:
     query(url, _PRICES)
     figures, each = {}, {}
     for strategy in STRATEGIES:
         start_up = crawl_seconds(url, "nobody", strategy)
-        for graph in WIDTHS:
+        for graph in widths:
             seconds = crawl_seconds(url, graph, strategy) - start_up
             read = query(url, _READ.format(f"{graph}-{strategy}"))
             each[graph, strategy] = seconds / read
             figures[f"{graph}_{strategy}_transfers_read"] = read
             figures[f"{graph}_{strategy}_microseconds_a_transfer"] = seconds / read * 1e6
-    for graph in WIDTHS:
+    for graph in widths:
         figures[f"{graph}_value_vs_flow"] = each[graph, "value"] / each[graph, "flow"]
-    growth = each["tenfold", "value"] / each["paper", "value"]
-    return figures | {"tenfold_value_vs_paper_a_transfer": growth}
+    small, large = widths
+    growth = each[large, "value"] / each[small, "value"]
+    return figures | {f"{large}_value_vs_{small}_a_transfer": growth}
 
 
 def run() -> dict[str, float]:
-    with scratch() as place:
-        fill(url := place.new_database())
-        return measure(url)
+    figures = {}
+    for widths, dust in ((WIDTHS, 0), (BUSY_WIDTHS, DUST)):
+        with scratch() as place:
+            fill(url := place.new_database(), widths, dust)
+            figures |= measure(url, widths)
+    return figures
 
 
 if __name__ == "__main__":

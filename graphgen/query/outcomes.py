@@ -62,7 +62,7 @@ def outcome_rows(
             held, unread = settled.pop((address, outcome, asset)), (address, "unread", asset)
             settled[unread] = merge(settled.get(unread), held) or held
     rows, parts = [], []
-    for (address, outcome, asset), taint in sorted(settled.items()):
+    for (address, outcome, asset), taint in sorted(settled.items(), key=_address):
         whole = dollars(taint)
         rows.append(
             OutcomeRow(
@@ -75,6 +75,11 @@ def outcome_rows(
             shown = round(usd, _DIGITS) if is_priced else None
             parts.append(SeedOutcomeRow(seed, outcome, at, shown, 1, int(is_priced)))
     return rows, seed_outcomes_after(parts)
+
+
+def _address(item: tuple[Ending, Taint]) -> bytes:
+    """Rows in the order of their index are stored faster."""
+    return item[0][0]
 
 
 def seed_outcomes_after(

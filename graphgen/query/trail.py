@@ -1,7 +1,8 @@
 """The money trail of a graph, in memory: its nodes and edges without the controls' stars."""
 
 import decimal
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -26,7 +27,6 @@ class Trail:
     # position, source, target, asset, block, timestamp, tx_hash, kind, usd and traced_usd; amount
     # and traced as floats, and as text in exact_amount and exact_traced
     edges: pl.DataFrame
-    moved: list[dict[int, Moved]]  # for each node, by asset
 
     @classmethod
     def read(cls, db: Connection, graph: StoredGraph) -> "Trail":
@@ -43,7 +43,28 @@ class Trail:
             pl.col("amount", "traced").cast(pl.Float64),
             pl.col("amount", "traced").name.prefix("exact_"),
         ).drop_nulls(["source", "target"])
-        return cls(graph, assets, nodes, edges, _sum_by_node(edges, len(nodes)))
+        return cls(graph, assets, nodes, edges)
+
+    def moved(self, nodes: Collection[int]) -> dict[int, dict[int, Moved]]:
+        """Exact sums of the edges of these nodes, by asset."""
+        found = {node: defaultdict[int, Moved](Moved) for node in nodes}
+
+        def edges_at(end: str) -> Iterator[tuple[Moved, Decimal, Decimal]]:
+            own = self.edges.filter(pl.col(end).is_in(list(nodes)))
+            rows = own.select(end, "asset", "exact_amount", "exact_traced").iter_rows()
+            for node, asset, amount, traced in rows:
+                yield found[node][asset], Decimal(amount), Decimal(traced)
+
+        with decimal.localcontext(EXACT):
+            for sums, amount, traced in edges_at("source"):
+                sums.transfers_out += 1
+                sums.sent += amount
+                sums.traced_out += traced
+            for sums, amount, traced in edges_at("target"):
+                sums.transfers_in += 1
+                sums.received += amount
+                sums.traced_in += traced
+        return {node: dict(sorted(own.items())) for node, own in found.items()}
 
     def of_nodes(self, values: Sequence[object], end: str, dtype: type[pl.DataType]) -> pl.Series:
         """Takes a value for each node, and gives it for one end of each edge."""
@@ -66,20 +87,3 @@ def by_asset_and_size(edges: pl.DataFrame) -> pl.DataFrame:
         for key in (text.str.find(".", literal=True).fill_null(text.str.len_bytes()), text)
     ]
     return edges.sort("asset", *sizes, "position", descending=[False, *[True] * 4, False])
-
-
-def _sum_by_node(edges: pl.DataFrame, size: int) -> list[dict[int, Moved]]:
-    moved: list[dict[int, Moved]] = [{} for _ in range(size)]
-    rows = edges.select("source", "target", "asset", "exact_amount", "exact_traced").iter_rows()
-    with decimal.localcontext(EXACT):
-        for source, target, asset, *written in rows:
-            amount, traced = map(Decimal, written)
-            sender = moved[source].get(asset) or moved[source].setdefault(asset, Moved())
-            sender.transfers_out += 1
-            sender.sent += amount
-            sender.traced_out += traced
-            receiver = moved[target].get(asset) or moved[target].setdefault(asset, Moved())
-            receiver.transfers_in += 1
-            receiver.received += amount
-            receiver.traced_in += traced
-    return moved

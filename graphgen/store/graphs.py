@@ -97,9 +97,7 @@ def tell_planner(db: Connection, name: str, edges: int) -> None:
     """Postgres takes a graph that its statistics lack for one row, and joins each with each."""
     size_before = before.summary.edges if (before := find_graph(db, name)) else 0
     if edges >= _LARGE_EDGES and edges.bit_length() > size_before.bit_length():
-        driver(db).execute(
-            "SET LOCAL default_statistics_target = 20"
-        )  # a small sample will do
+        driver(db).execute("SET LOCAL default_statistics_target = 20")  # a small sample will do
         driver(db).execute(f"ANALYZE {', '.join(f'{t.name} (graph_id)' for t in _CONTENTS)}")
 
 

@@ -88,7 +88,7 @@ class Fetcher:
         return " ".join(map(str, reasons)) if all(reasons) and not will_wake else None
 
     def limit_calls(self, total: int | None) -> None:
-        self._budget.max_calls = total
+        self._budget.share = total
 
     async def capabilities(self) -> Capabilities:
         await self._learn_offers()

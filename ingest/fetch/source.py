@@ -73,7 +73,7 @@ class Source(Protocol):
         """Why nothing more can be fetched in this run, once that is so."""
 
     def limit_calls(self, total: int | None) -> None:
-        """Sets how many calls the run may have made in all."""
+        """Sets how many calls the run may have made in all, within its budget."""
 
     async def capabilities(self) -> Capabilities: ...
 

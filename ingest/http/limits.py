@@ -25,13 +25,17 @@ class CallBudget:
     wait: bool = False  # sleep until a spent quota resets
     shared: bool = False  # other processes use the same keys at the same time
     spent: int = 0
+    share: int | None = None  # a lower limit for now, counted from the start of the run
 
     @property
     def left(self) -> float:
-        return math.inf if self.max_calls is None else self.max_calls - self.spent
+        limits = [limit for limit in (self.max_calls, self.share) if limit is not None]
+        return min(limits, default=math.inf) - self.spent
 
     @property
     def spent_message(self) -> str:
+        if self.max_calls is None or (self.share is not None and self.share < self.max_calls):
+            return "Its share of the calls is spent."
         return f"The budget of {self.max_calls:,} calls is spent."
 
     def reads_at_once(self, wanted: int) -> int:

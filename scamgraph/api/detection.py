@@ -17,6 +17,7 @@ from ingest.files.addresses import read_addresses
 from scamgraph.api.graph import Graph
 from scamgraph.api.items import Items, listed
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.random_seed import check_seed
 from scamgraph.output import PARQUET, ZIP, optional_draft
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Detection:
         start date and activity, and `recent` ones. Those that the graph has are kept."""
         from scamgraph.jobs.controls import Order, draw_controls
 
-        _check_seed(seed or 0)
+        check_seed(seed or 0)
         order = Order(
             per_seed, recent, read_addresses(listed(like), self._chain) if like else (), seed
         )
@@ -128,7 +129,7 @@ class Detection:
         def on_fold(done: int, total: int) -> None:
             self._context.progress(Progress(f"Evaluating: fold {done + 1} of {total}"))
 
-        _check_seed(seed)
+        check_seed(seed)
         new_learner(model, seed)  # an unknown kind or a missing extra fails before any reading
         with evaluation_files(out) as write:
             limits = CrawlLimits(max_calls, max_history, wait)
@@ -169,7 +170,7 @@ class Detection:
         from scamgraph.detect.models import new_model
         from scamgraph.detect.yardstick import check_rate
 
-        _check_seed(seed)
+        check_seed(seed)
         check_rate(false_alarms)
         if not isinstance(model, str):
             raise InputError("An estimator can be evaluated, but a model file cannot hold one.")
@@ -241,8 +242,3 @@ class Detection:
         if graph:
             raise InputError("--labels and --graph both say what to learn from. Give one.")
         return from_labels(self._context, labels, limits if fetch else None, as_of)
-
-
-def _check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**31:
-        raise InputError(f"--seed must lie between 0 and {2**31 - 1:,}.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scamgraph.cli import common
+from scamgraph.cli.chain_option import on_this_chain
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import console, note, print_json, say, table
 from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
@@ -76,10 +77,8 @@ def _print_change(done: str, before: "Summary", graph: "Graph", json: bool) -> N
     )
     if not graph.complete:
         print_problems(graph.summary.problems)
-        note(
-            f"The graph is incomplete. Resume with `scamgraph crawl --graph '{graph.name}'`.",
-            "yellow",
-        )
+        resume = f"{on_this_chain('crawl')} --graph '{graph.name}'"
+        note(f"The graph is incomplete. Resume with `{resume}`.", "yellow")
         raise typer.Exit(common.INCOMPLETE)
 
 

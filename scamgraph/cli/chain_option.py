@@ -15,6 +15,12 @@ _HELP = (
 _template = typer.Typer(add_completion=False)
 
 
+def on_this_chain(command: str) -> str:
+    """A command to suggest, with the `--chain` that this one was given."""
+    there = f" --chain {chain}" if (chain := chosen_chain.get()) else ""
+    return f"scamgraph {command}{there}"
+
+
 def _choose(context: typer.Context, given: str | None) -> None:
     if given is not None or context.parent is None:
         chosen_chain.set(given)

@@ -6,7 +6,7 @@ import typer
 
 from ingest.errors import InputError
 from scamgraph.cli import common
-from scamgraph.cli.chain_option import chosen_chain
+from scamgraph.cli.chain_option import on_this_chain
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json
 from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
@@ -132,10 +132,10 @@ def crawl(
     else:
         print_summary(result)
     if result.complete:
-        there = f" --chain {chain}" if (chain := chosen_chain.get()) else ""
+        report, export = map(on_this_chain, ("report", "export"))
         note(
-            f"Made {count(result.calls, 'call')}. Next: `scamgraph report{there} --out FILE.html`, "
-            f"or `scamgraph export{there} --out DIR`."
+            f"Made {count(result.calls, 'call')}. Next: `{report} --out FILE.html`, "
+            f"or `{export} --out DIR`."
         )
         return
     print_problems(result.summary.problems)

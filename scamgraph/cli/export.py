@@ -47,9 +47,7 @@ def export(
     ] = None,
     seed: Annotated[
         int,
-        typer.Option(
-            min=0, max=2**31 - 1, metavar="N", help="For another split.", rich_help_panel=_TRAINING
-        ),
+        typer.Option(metavar="N", help="For another split.", rich_help_panel=_TRAINING),
     ] = 0,
     *,
     limits: Limits,

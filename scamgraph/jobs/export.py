@@ -27,6 +27,7 @@ from ingest.address import parse_address
 from ingest.errors import InputError
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.node_table import fetch_for_features, node_pieces, node_table
+from scamgraph.jobs.random_seed import check_seed
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -48,6 +49,9 @@ class ExportOptions:
     labels_as_of: str | date | None = None
     seed: int = 0
     limits: CrawlLimits = field(default_factory=CrawlLimits)
+
+    def __post_init__(self) -> None:
+        check_seed(self.seed)
 
     @classmethod
     def of(cls, **given: Any) -> "ExportOptions":

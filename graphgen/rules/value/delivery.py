@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from graphgen.rules.outcomes import outcome_at
 from graphgen.rules.stops import HUB
@@ -20,7 +22,7 @@ from ingest.transfer import ETH, Kind, Transfer
 _CONDUITS = ("dex", "protocol", "hub")  # the stops that may pay another in the same transaction
 
 
-class Arrival(NamedTuple):
+class Arrival(Struct, frozen=True, gc=False):
     taint: Taint
     hop: int
     is_own: bool  # a followed address made the transaction
@@ -90,11 +92,11 @@ class Delivery(Tracing):
                 self._end(receiver, "returned", row.asset, returned)
             if rest is None:
                 return
-            arrival = arrival._replace(taint=rest)
+            arrival = replace(arrival, taint=rest)
         arrivals = self.arrivals[receiver]
         earlier = arrivals.get(row)
         merged = earlier and merge(earlier.taint, arrival.taint)
-        arrivals[row] = arrival._replace(taint=merged) if merged else arrival
+        arrivals[row] = replace(arrival, taint=merged) if merged else arrival
         if receiver in self.accounts or not self._is_estimate or receiver in self._hubs:
             self._arrive(row, arrival)
 
@@ -144,7 +146,7 @@ class Delivery(Tracing):
             return
         may_go_on = stop.kind in _CONDUITS and arrival.is_call and arrival.hop < self._max_hops
         if stop.kind == "dex":
-            arrival = arrival._replace(is_swap=True)
+            arrival = replace(arrival, is_swap=True)
         if may_go_on and is_sound and ground.is_enough(rest.weight):
             window = Window(row.receiver, (Kind.INTERNAL, Kind.TOKEN), row.block, row.block)
             self.windows.add(window)
@@ -205,7 +207,7 @@ class Delivery(Tracing):
             self.passed_on.add(row)
         amount = max(taint.amount * target.value // row.value, 1)
         part = Taint(amount, taint.weight, taint.origins)
-        self._forward(row, target, part, arrival._replace(is_own=False))
+        self._forward(row, target, part, replace(arrival, is_own=False))
         return True
 
     def _forward(self, source: Transfer, row: Transfer, taint: Taint, arrival: Arrival) -> None:

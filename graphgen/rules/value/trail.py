@@ -44,6 +44,7 @@ class Trail:
         self.ground, self._history, self._ask_window = ground, histories, ask_window
         self.grown: set[bytes] = set()  # whose weight has risen; the reader clears it
         self.deepest_hop = 0
+        self._forced = ground.stops.followed - ground.seeds.keys()  # by a mark
         self.restart()
 
     def restart(self) -> None:
@@ -70,8 +71,9 @@ class Trail:
     @property
     def size(self) -> int:
         """How many addresses it reads by its own rule, or blocks of stops if those are far more."""
-        forced = self.ground.stops.followed - self.ground.seeds.keys()
-        read = len(self.followed) - len(self.ground.seeds) - len(forced & self.followed.keys())
+        read = len(self.followed) - len(self.ground.seeds)
+        if self._forced:
+            read -= len(self._forced & self.followed.keys())
         return max(read, len(self.windows) - _SPARE_WINDOWS)
 
     def note_news(self, addresses: Iterable[bytes]) -> None:

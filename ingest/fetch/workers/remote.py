@@ -1,6 +1,7 @@
 """A `Source` that has the workers do the fetching."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -49,7 +50,7 @@ class Remote:
         return self._dispatcher.halted
 
     def limit_calls(self, total: int | None) -> None:
-        self._budget.max_calls = total
+        self._budget.share = total
 
     async def capabilities(self) -> Capabilities:
         """One worker's. Workers should all have providers of the same sort."""
@@ -88,7 +89,7 @@ class Remote:
                 progress(part.last - first + 1)
 
         # Under a budget, one part at a time, so that each can have all that is left.
-        at_once = 2 * self._dispatcher.workers if self._budget.max_calls is None else 1
+        at_once = 2 * self._dispatcher.workers if math.isinf(self._budget.left) else 1
         await asyncio.gather(*(scan_on() for _ in range(max(at_once, 1))))
         return list(problems)
 

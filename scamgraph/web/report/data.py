@@ -109,7 +109,7 @@ class FileData:
         listed = {address for (address,) in driver(db).execute(_LISTED, [trail.graph.id])}
         totals = read_seed_totals(db, trail.graph)
         for index in self.chosen.nodes:
-            node, moved = trail.nodes[index], sorted(trail.moved[index].items())
+            node, moved = trail.nodes[index], self.chosen.moved[index].items()
             address = to_hex(node.address)
             said = standing(node, {trail.assets[asset].id: sums for asset, sums in moved})
             rare = {

@@ -6,6 +6,7 @@ from itertools import product
 from operator import itemgetter
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
@@ -64,10 +65,7 @@ def fold_flow(trail: Trail, asset: int, ended: list[Ended]) -> tuple[Sankey, lis
 
 class _Folder:
     def __init__(self, trail: Trail, asset: int, ended: list[Ended]) -> None:
-        self._trail, self._asset, self._ended = trail, asset, ended
-        own = (moved[asset] for moved in trail.moved if asset in moved)
-        largest = float(max((max(sums.traced_in, sums.traced_out) for sums in own), default=0))
-        self._scale = max(sum(each.amount for each in ended), largest)
+        self._trail, self._ended = trail, ended
         self._members: defaultdict[_Key, dict[int, float]] = defaultdict(dict)
         self._bands: defaultdict[tuple[_Key, _Key], float] = defaultdict(float)
         self._names: dict[_Key, str] = {}
@@ -76,6 +74,14 @@ class _Folder:
             .group_by("source", "target", maintain_order=True)
             .agg(pl.col("amount", "traced").sum())
         )
+        (self._sent, self._traced_out), (self._received, self._traced_in) = (
+            [
+                np.bincount(self._pairs[end], self._pairs[column], len(trail.nodes)).tolist()
+                for column in ("amount", "traced")
+            ]
+            for end in ("source", "target")
+        )
+        self._scale = max(sum(each.amount for each in ended), *self._traced_in, *self._traced_out)
 
     def fold(self) -> tuple[Sankey, list[Members]]:
         holders = self._box_holders()
@@ -109,13 +115,13 @@ class _Folder:
         """Seeds and relays: the largest in each column stand alone."""
         by_column: defaultdict[int, dict[int, float]] = defaultdict(dict)
         with_outcome = {each.node for each in self._ended}
-        for index, node in enumerate(self._trail.nodes):
-            sums = self._trail.moved[index].get(self._asset)
-            if sums and node.role == "seed":
-                by_column[0][index] = float(max(sums.sent, sums.received))
-            elif sums and not node.stop and (sums.traced_out or index in with_outcome):
+        for index in np.union1d(self._pairs["source"], self._pairs["target"]).tolist():
+            node, traced_out = self._trail.nodes[index], self._traced_out[index]
+            if node.role == "seed":
+                by_column[0][index] = max(self._sent[index], self._received[index])
+            elif not node.stop and (traced_out or index in with_outcome):
                 column = min(node.hop or 1, HOP_COLUMNS)
-                by_column[column][index] = float(max(sums.traced_in, sums.traced_out))
+                by_column[column][index] = max(self._traced_in[index], traced_out)
         columns = {index: column for column, values in by_column.items() for index in values}
         sideways: defaultdict[int, float] = defaultdict(float)
         placed = [columns.get(index, _LAST) for index in range(len(self._trail.nodes))]

@@ -1,6 +1,6 @@
 """Finds the paths of many nodes and transfers at once, by the search that `show` uses for one."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, cast
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from graphgen.query.funding import TRANSFERS_TO_TRY, Move
+from graphgen.query.roles import Moved
 from graphgen.query.routes import Routes
 from graphgen.query.steps import Route, Step, in_search_order
 from graphgen.query.trail import Trail, by_asset_and_size
@@ -35,10 +36,12 @@ class PathTree:
         """Each is an edge's position, and the link one step nearer to the seed, or -1."""
         return list(self._links)
 
-    def search(self, nodes: Iterable[int], seeds_of: Mapping[int, list[int]]) -> None:
-        """`seeds_of` says whose money ended at each node."""
+    def search(
+        self, moved: Mapping[int, Mapping[int, Moved]], seeds_of: Mapping[int, list[int]]
+    ) -> None:
+        """For each node of `moved`. `seeds_of` says whose money ended at it."""
         routes = self._routes
-        for node in nodes:
+        for node, by_asset in moved.items():
             if self._searched > MAX_STEPS:
                 self.unsearched.add(node)
                 continue
@@ -47,7 +50,7 @@ class PathTree:
                 self.between |= {(seed, node): self._add(route) for seed, route in found.items()}
                 self._searched += TRANSFERS_TO_TRY // 10 * (len(found) < len(set(seeds)))
             role = self._trail.nodes[node].role
-            for asset, sums in sorted(self._trail.moved[node].items()):
+            for asset, sums in by_asset.items():
                 if sums.transfers_in and (route := routes.from_seed(node, role, asset)):
                     self.from_seeds.setdefault(node, []).append(self._add(route))
                 if sums.transfers_out and (route := routes.to_seed(node, role, asset)):

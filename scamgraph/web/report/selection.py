@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from graphgen.query.roles import Moved
 from graphgen.query.trail import Trail, largest_first
 from scamgraph.web.report.paths import PathTree
 
@@ -17,6 +18,7 @@ class Selection:
     nodes: list[int]
     edges: pl.DataFrame  # the largest first
     paths: PathTree
+    moved: dict[int, dict[int, Moved]]  # by node and asset
 
 
 def select(
@@ -43,8 +45,8 @@ def select(
     rank += 2 * np.array([node.role in ("seed", "exit") for node in trail.nodes])
     rank[list(named)] += 4
     chosen = np.argsort(-rank, kind="stable")[: max(MAX_ADDRESSES, len(named))].tolist()
-    paths = PathTree(trail)
-    paths.search(chosen, seeds_of(chosen))
+    paths, moved = PathTree(trail), trail.moved(chosen)
+    paths.search(moved, seeds_of(chosen))
 
     among = edges.filter(pl.col("source").is_in(chosen), pl.col("target").is_in(chosen))
     largest = among.sort("to_stop", "share", descending=True, maintain_order=True)["position"]
@@ -54,4 +56,5 @@ def select(
     kept = trail.edges.filter(pl.col("position").is_in(wanted.append(on_links).implode()))
     on_paths = {*kept["source"], *kept["target"]}.difference(chosen)
     paths.unsearched |= on_paths
-    return Selection(sorted(on_paths.union(chosen)), largest_first(kept), paths)
+    moved |= trail.moved(on_paths)
+    return Selection(sorted(moved), largest_first(kept), paths, moved)

@@ -187,3 +187,14 @@ def test_a_graph_of_backfilled_blocks_asks_about_no_address(open_workspace, anvi
     (refreshed,) = workspace.refresh().graphs
     assert (refreshed.problems, refreshed.graph.summary.edges) == ([], before + 1)
     assert node.calls["eth_getBalance"] == node.calls["eth_getTransactionCount"] == 0
+
+    with workspace.store.transaction() as db:  # as if an explorer had given the newest blocks
+        db.exec_driver_sql("UPDATE coverage SET origin = 'explorer' WHERE address <> ''")
+    assert workspace.crawl(thief).complete and node.calls["eth_getBalance"] > 0
+
+
+def test_a_backfill_does_not_ask_whether_the_node_can_search(open_workspace, anvil, gateway):
+    anvil.send(*anvil.accounts[:2], ETHER)
+    node = gateway(upstream=anvil.answer)
+    assert open_workspace(rpc=node.url).backfill(0, kinds="normal").complete
+    assert not {"trace_filter", "eth_getLogs", "ots_searchTransactionsAfter"} & set(node.calls)

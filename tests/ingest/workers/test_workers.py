@@ -75,14 +75,15 @@ def test_workers_with_one_key_share_its_quota_and_a_budget_holds(world):
     assert 120 < len(world.queries) <= 150
 
 
-def test_a_spent_budget_can_be_raised_as_a_refresh_does_for_each_graph(world):
+def test_a_spent_share_can_be_raised_as_a_refresh_does_for_each_graph(world):
     world.set_chain(FAN, head=100)
 
     async def pin_under_two_budgets(store):
-        async with open_remote(store, max_calls=1, wait=False) as source:
+        async with open_remote(store, max_calls=20, wait=False) as source:
+            source.limit_calls(1)
             with pytest.raises(BudgetSpentError):
                 await source.pin(None)
-            assert source.halted == "The budget of 1 calls is spent."
+            assert source.halted == "Its share of the calls is spent."
             source.limit_calls(20)
             assert source.halted is None
             return await source.pin(None)

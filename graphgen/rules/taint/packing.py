@@ -1,8 +1,9 @@
-"""Keeps a long history in a tenth of the memory, and unpacks it a few moves at a time."""
+"""Keeps a long history in a fraction of the memory, and unpacks it a few moves at a time."""
 
 import pickle
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
+
+import lz4.block
 
 from graphgen.rules.taint.moves import Move
 
@@ -18,7 +19,7 @@ class PackedMoves:
         for end in range(_MOVES_A_PART, len(moves) + 1):
             is_full = end - start >= _MOVES_A_PART
             if end == len(moves) or (is_full and moves[end].block != moves[end - 1].block):
-                packed = zlib.compress(pickle.dumps(moves[start:end]), 1)
+                packed = lz4.block.compress(pickle.dumps(moves[start:end]))
                 self.parts.append((moves[start].block, packed))
                 start = end
 
@@ -32,5 +33,6 @@ def pack(moves: Sequence[Move]) -> Iterable[Move]:
 
 
 def unpack(part: bytes) -> list[Move]:
-    moves: list[Move] = pickle.loads(zlib.decompress(part))  # only ever this process's own bytes
+    """It is only ever given this process's own bytes."""
+    moves: list[Move] = pickle.loads(lz4.block.decompress(part))
     return moves

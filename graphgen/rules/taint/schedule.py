@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from operator import itemgetter
 
 from graphgen.rules.taint.account import Account
@@ -13,26 +13,42 @@ Turn = tuple[Account, Move]
 _ONLY_SENDS, _BOTH, _ONLY_RECEIVES = range(3)
 
 
-def schedule(accounts: Iterable[Account]) -> Iterator[Turn]:
-    """Each account's moves keep their own order."""
+def schedule(accounts: Iterable[Account], seeds: Container[bytes] = ()) -> Iterator[Turn]:
+    """Each account's moves keep their own order.
+
+    Receipts in a row are put off until the last of them, which is faster. Not so a seed's or a busy
+    account's, since others can tell when those have come: by a refund, or by its being a hub.
+    """
     turns: dict[int, list[Turn]] = {}  # by moment: a block's three phases follow each other
     moments: list[int] = []
     parts: list[tuple[int, int, Account, bytes]] = []
 
+    def add_turns(moment: int, own: list[Turn]) -> None:
+        if (together := turns.setdefault(moment, own)) is own:
+            heapq.heappush(moments, moment)
+        else:
+            together += own
+
     def add(account: Account, moves: Sequence[Move]) -> None:
+        can_wait = not account.history.is_busy and account.address not in seeds
         earlier, last = None, len(moves) - 1
+        put_off: list[Turn] = []
         for place, move in enumerate(moves):
             block = move.block
             if block == earlier or (place < last and moves[place + 1].block == block):
                 phase = _BOTH
             else:
                 phase = _ONLY_RECEIVES if not move.sent else _BOTH if move.received else _ONLY_SENDS
-            if (together := turns.get(moment := 3 * block + phase)) is None:
-                turns[moment] = [(account, move)]
-                heapq.heappush(moments, moment)
+            if phase == _ONLY_RECEIVES and can_wait and not move.signed:
+                put_off.append((account, move))
             else:
-                together.append((account, move))
+                if put_off:
+                    add_turns(3 * put_off[-1][1].block + _ONLY_RECEIVES, put_off)
+                    put_off = []
+                add_turns(3 * block + phase, [(account, move)])
             earlier = block
+        if put_off:
+            add_turns(3 * put_off[-1][1].block + _ONLY_RECEIVES, put_off)
 
     for place, account in enumerate(accounts):
         if isinstance(moves := account.history.moves, PackedMoves):

@@ -16,7 +16,7 @@ from ingest.transfer import ETH, Kind, Transfer
 class ValueTracing(Delivery):
     def run(self) -> None:
         apply = self._apply
-        for account, move in schedule(self.accounts.values()):
+        for account, move in schedule(self.accounts.values(), self._seeds):
             apply(account, move)
         self._finish()
 

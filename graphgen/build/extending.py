@@ -49,11 +49,12 @@ class Extension:
             return None
         read = continuation.histories.keys()
         with store.transaction(snapshot=True) as db:
-            changes = continuation.changes(
+            continuation.recall(
                 read_nodes(db, graph.id, continuation.parties()),
                 read_carried(db, graph.id, read, continuation.payees()),
-                scope.read_by_graph(db, graph.id, continuation.blocks_in_doubt()),
             )
+            beside = scope.read_by_graph(db, graph.id, continuation.blocks_in_doubt())
+        changes = continuation.changes(beside)
         if changes is None:
             return None
         before = replace(crawl, scope=replace(scope, last=graph.last_block), tip=graph.tip)

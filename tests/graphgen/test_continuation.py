@@ -6,11 +6,12 @@ import random
 from collections import Counter
 
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from sqlalchemy import text
 
 from graphgen.build.builder import Builder
 from graphgen.build.limits import CrawlLimits
+from graphgen.build.progress import ignore_progress
 from graphgen.rules.options import STOP_KINDS, GraphOptions
 from graphgen.store.records import GraphSpec
 from ingest.prices.stored import save_prices
@@ -19,7 +20,7 @@ from ingest.store.writer import Page, write_pages
 from ingest.tokens import WETH
 from ingest.transfer import DAY, ETH, Kind
 from tests.graphgen.value_rules import ETHER, USDT
-from tests.support.world import address, pay
+from tests.support.world import address, hexed, nodes_of, pay
 
 SEEDS = range(*map(int, os.environ.get("STORY_SEEDS", "0 12").split()))  # from, to
 TABLES = ("graph_nodes", "graph_edges", "graph_outcomes", "graph_seed_outcomes")
@@ -33,6 +34,7 @@ class Twins:
         world.label("exchange", acorn="Acorn", acorn2="Acorn", birch="Birch")
         world.label("mixer", mixer="Mixer")
         self.store, self.head = world.workspace().store, -1
+        self.meddle = ignore_progress
         seeds, controls = (tuple(sorted(map(address, names))) for names in (seeds, controls))
         self.spec = GraphSpec("", GraphOptions(strategy="flow", **options), seeds, controls, thefts)
 
@@ -46,7 +48,12 @@ class Twins:
         ]
         write_pages(self.store, pages, tip)
         built = {}
-        for name, watch in (("kept", lambda step: stages.add(step.stage)), ("anew", id)):
+
+        def note(step):
+            stages.add(step.stage)
+            self.meddle(step)
+
+        for name, watch in (("kept", note), ("anew", ignore_progress)):
             builder, spec = Builder(self.store, None, CrawlLimits(), watch), self.spec
             graph = builder.build(replace(spec, name=name), tip, caught_up=name == "kept")
             built[name] = self._contents(asyncio.run(graph))
@@ -55,14 +62,14 @@ class Twins:
         return "built" if "Tracing" in stages else "extended" if stages else "moved"
 
     def _contents(self, graph):
-        found = {"summary": graph.summary, "assets": graph.assets, "end": graph.last_block}
+        found = {"assets": graph.assets, "end": graph.last_block}
         with self.store.transaction() as db:
             for table in TABLES:
                 rows = db.execute(text(f"SELECT * FROM {table} WHERE graph_id = {graph.id}"))
                 names = [name for name in rows.keys() if name != "graph_id"]  # noqa: SIM118
                 found[table] = Counter(tuple(row) for row in rows.columns(*names))
             events = f"SELECT details FROM events WHERE graph_id = {graph.id} ORDER BY id"
-            return found | {"events": db.scalars(text(events)).all()}
+            return found | asdict(graph.summary) | {"events": db.scalars(text(events)).all()}
 
 
 def paid(block, sender, receiver, ether=1):
@@ -102,11 +109,54 @@ def test_a_holder_that_turns_out_to_be_a_deposit_address_is_a_cash_out(twins, wo
     assert kinds == [("held_moved", None), ("cash_out", "deposit")]
 
 
+def called(block, sender, receiver, ether, tx):
+    return pay(block, sender, receiver, ether * ETHER, kind=Kind.INTERNAL, tx=tx)
+
+
+def test_an_old_blocks_order_is_taken_from_the_whole_graph(twins):
+    """Only the history of `a` tells that `b` was paid after it had sent."""
+    call = pay(10, "a", "pool", 1, tx=1, tx_index=5)
+    twins.grow([paid(10, "b", "c"), call, called(10, "pool", "b", 50, tx=1)])
+    assert twins.grow([paid(11, "b", "d")]) == "extended"
+
+
+def test_a_history_that_puts_old_edges_in_another_order_needs_a_whole_build(twins):
+    call = pay(10, "new", "pool", 1, tx=1, tx_index=5)
+    twins.grow([paid(10, "seed", "c"), call, called(10, "pool", "seed", 2, tx=1)])
+    assert twins.grow([paid(11, "a", "new")]) == "built"
+
+
+def test_money_that_has_circled_within_a_transaction_needs_a_whole_build(twins):
+    back = called(10, "b", "a", 1, tx=1)
+    twins.grow([pay(10, "a", "b", ETHER, tx=1, tx_index=0), back])
+    assert twins.grow([paid(11, "b", "c")]) == "built"
+
+
+def test_no_path_goes_on_from_a_sweep_to_an_exchange_that_is_no_stop(world):
+    twins = Twins(world, stop_at="deposit")
+    steps = ["seed sweeper", "sweeper acorn", "seed a", "a b", "b other", "b acorn"]
+    twins.grow([paid(block, *step.split()) for block, step in enumerate(steps, 1)])
+    assert twins.grow([paid(10, "acorn", "customer")]) == "built"
+
+
+@pytest.mark.parametrize(("block", "how"), [(10, "extended"), (3, "built")])
+def test_a_row_that_is_written_meanwhile_is_not_missed(twins, world, block, how):
+    def write_once(step):
+        if step.stage == "Extending" and not written:
+            written.append(paid(block, "a", "late", 0.5))
+            page = Page(EVERYONE, Kind.NORMAL, block, block, written, "made up")
+            write_pages(twins.store, [page], Tip(10, b"", 10), add_only=True)
+
+    written, twins.meddle = [], write_once
+    assert twins.grow([paid(10, "b", "c")]) == how
+    assert "late" in nodes_of(world.workspace().graph("kept"), "hop")
+
+
 def test_the_prices_and_tokens_of_others_leave_a_graph_sealed(world):
     world.set_chain([paid(1, "seed", "a")])
     stages = set()
     workspace = world.priced(progress=lambda step: stages.add(step.stage))
-    graph = workspace.crawl("0x" + address("seed").hex(), strategy="flow").stored
+    graph = workspace.crawl(hexed("seed"), strategy="flow").stored
     builder = Builder(workspace.store, None, CrawlLimits(), workspace.context.progress, world.url)
     asyncio.run(builder.build(graph.spec, graph.tip))
     world.sql("INSERT INTO tokens VALUES ('\\x01', 'NEW', 'New', 18)")
@@ -127,7 +177,7 @@ def random_rows(dice, blocks, people):
             is_sweep = sender in people[-3:] and dice.random() < 0.9
             receiver = dice.choice(["acorn", "acorn2"] if is_sweep else people * 3 + services)
             steps = [(sender, receiver, dice.choice([Kind.NORMAL] * 6 + list(Kind)))]
-            while dice.random() < 0.15:
+            while dice.random() < 0.25:
                 onward = dice.choice([sender, dice.choice(people)])
                 steps.append((steps[-1][1], onward, dice.choice([Kind.INTERNAL, Kind.TOKEN])))
             for payer, payee, kind in steps:

@@ -1,12 +1,12 @@
 """Carries a stored `flow` graph on over new blocks, reading only the addresses that they touch.
 
-Money moves forward in time, so new blocks leave old edges as they were. Each address that they
-touch is traced again by the usual rules, with what its stored edges brought it. The exceptions,
-such as an address that has now become a hub, show as old edges that do not come out the same.
+Money moves forward in time, so new blocks mostly leave old edges as they were. Each address that
+they touch is traced again by the usual rules, from what its stored edges brought it. Wherever that
+might not give what tracing the whole graph would, there is no result.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -30,8 +30,6 @@ class Standing(Protocol):
     def role(self) -> str | None: ...
     @property
     def stop(self) -> str | None: ...
-    @property
-    def expanded(self) -> bool: ...
 
 
 class Carried(NamedTuple):
@@ -47,12 +45,11 @@ def can_continue(options: GraphOptions) -> bool:
 
 
 class Continuation(Expansion):
+    """Call `set_out_from`, give it the histories that it wants, `recall`, and ask for `changes`."""
+
     def set_out_from(self, touched: Mapping[bytes, Standing], first_block: int) -> None:
         """In place of the seeds. `touched` holds each read address that the new blocks name."""
         self._touched, self._first_block = touched, first_block
-        self._stored: Mapping[bytes, Standing] = touched
-        self._edges: Mapping[Transfer, Carried] = {}
-        self._beside: Collection[Transfer] = ()
         self._asked.update(touched)
         self._wanted = sorted(touched)
         self._out = self._new_paths()
@@ -61,23 +58,34 @@ class Continuation(Expansion):
                 self._out.arrive(address, node.hop or 0, first_block)
 
     def parties(self) -> set[bytes]:
-        """Once all is read: the addresses whose nodes may have changed."""
+        """The addresses whose nodes may have changed."""
         return self.payees().union(row.sender for row in self._new_transfers())
 
     def payees(self) -> set[bytes]:
-        """Once all is read: the addresses whose outcomes may have changed."""
+        """The addresses whose outcomes may have changed."""
         return {*self.histories, *(row.receiver for row in self._new_transfers())}
+
+    def recall(self, nodes: Mapping[bytes, Standing], edges: Mapping[Transfer, Carried]) -> None:
+        """Takes the stored nodes of `parties`, and the edges from the histories or to `payees`."""
+        self._nodes, self._edges = nodes, edges
+        self._from_others = {
+            row: passed
+            for row, (_, passed) in edges.items()
+            if passed and row.sender not in self.histories
+        }
+        for address, node in nodes.items():
+            if node.stop == "hub":
+                self.add_hub(address)
 
     def blocks_in_doubt(self) -> set[int]:
         """The old blocks whose order may depend on more than the histories at hand.
 
         A transfer with no index takes its place by the others in its block.
         """
-        blocks, turns, unindexed = set(), Counter[tuple[bytes, int]](), set()
+        blocks = {row.block for row in self._passed_on_at_once()}
+        turns, unindexed = Counter[tuple[bytes, int]](), set()
         for row in super().transfers():
-            for end in (row.sender, row.receiver):
-                if end not in self.histories:
-                    continue
+            for end in filter(self.histories.__contains__, (row.sender, row.receiver)):
                 turns[end, row.block] += 1
                 if end not in self._touched:
                     blocks.add(row.block)
@@ -86,33 +94,20 @@ class Continuation(Expansion):
         blocks.update(block for end, block in unindexed if turns[end, block] > 1)
         return {block for block in blocks if block < self._first_block}
 
-    def changes(
-        self,
-        nodes: Mapping[bytes, Standing],
-        edges: Mapping[Transfer, Carried],
-        beside: Collection[Transfer],
-    ) -> Subgraph | None:
+    def changes(self, beside: Collection[Transfer]) -> Subgraph | None:
         """The new edges, the nodes of `parties`, and the endings at `payees`.
 
-        None if the old edges change. It takes what is stored: the nodes of `parties`, the edges
-        from the histories or to `payees`, and all that the graph had read in `blocks_in_doubt`.
+        `beside` is all that the graph had read in `blocks_in_doubt`.
         """
-        self._stored, self._edges, self._beside = nodes, edges, beside
-        for address, node in nodes.items():
-            if node.stop == "hub":
-                self.add_hub(address)
-        if any(map(self._has_changed_kind, self._touched)) or self._reorders(beside):
+        self._beside = beside
+        if any(map(self._alters_paths, self._touched)) or self._reorders() or self._may_circle():
             return None
-        from_others = {
-            row: passed
-            for row, (_, passed) in edges.items()
-            if passed and row.sender not in self.histories
-        }
-        found, parties, payees = subgraph(self, from_others), self.parties(), self.payees()
-        for row, stored in edges.items():
+        found = subgraph(self, self._from_others)
+        for row, stored in self._edges.items():
             is_traced_here = row.sender in self.histories or row in found.traced
             if is_traced_here and stored != (found.traced.get(row, 0), found.passed.get(row)):
                 return None
+        parties, payees = self.parties(), self.payees()
         return replace(
             found,
             places=[place for place in found.places if place.address in parties],
@@ -121,51 +116,56 @@ class Continuation(Expansion):
         )
 
     def transfers(self) -> Iterator[Transfer]:
-        return iter({*super().transfers(), *self._edges, *self._beside})
+        return iter({*super().transfers(), *self._from_others, *self._beside})
 
     def carries(self, transfer: Transfer) -> bool:
-        stored = self._edges.get(transfer)
-        return bool(stored and stored.traced) or super().carries(transfer)
+        return transfer in self._edges or super().carries(transfer)
 
     def reach(self) -> Reach:
-        found, stored = super().reach(), self._stored
-        hops, reached = dict(found.hops), _with_role(stored, _REACHED)
+        def with_role(*roles: str | None) -> set[bytes]:
+            return {address for address, node in self._nodes.items() if node.role in roles}
+
+        found, reached = super().reach(), with_role(*_REACHED)
+        hops = dict(found.hops)
         for address in reached:
-            hop = stored[address].hop or 0
+            hop = self._nodes[address].hop or 0
             hops[address] = min(hop, hops.get(address, hop))
         return replace(
             found,
             hops=hops,
             paid=found.paid | reached,
-            beside_seeds=found.beside_seeds | _with_role(stored, ["payer"]),
-            beside_controls=found.beside_controls | _with_role(stored, [None]),
+            beside_seeds=found.beside_seeds | with_role("payer"),
+            beside_controls=found.beside_controls | with_role(None),
         )
 
-    def _new_transfers(self) -> Iterable[Transfer]:
+    def _new_transfers(self) -> Iterator[Transfer]:
         return (row for row in super().transfers() if row.block >= self._first_block)
 
-    def _has_changed_kind(self, address: bytes) -> bool:
+    def _alters_paths(self, address: bytes) -> bool:
         """Whether it has become a stop, or ceased to be one, after it had sent something."""
-        if address not in self.histories:
+        if address not in self.histories:  # it is a hub now
             return True
-        # A sweep gives an exchange's wallet a hop from which no path goes on.
-        if self._stops.is_exchange(address) and address not in self.seeds:
+        if self.hop(address) in (0, None):  # a seed, or a control off the trail
+            return False
+        if self._stops.is_exchange(address):  # its hop may be a sweep's, which leads no further
             return True
-        node, stop, sent = (
-            self._touched[address],
-            self.stops.get(address),
-            self.histories[address][0],
-        )
-        is_root = self.hop(address) in (0, None)  # a seed, or a control off the trail
+        sent, stop = self.histories[address].sent, self.stops.get(address)
         has_sent = bool(sent) and sent[0].block < self._first_block
-        return has_sent and not is_root and node.stop != (stop and stop.kind)
+        return has_sent and self._touched[address].stop != (stop and stop.kind)
 
-    def _reorders(self, known: Collection[Transfer]) -> bool:
+    def _reorders(self) -> bool:
         """Whether the histories that are read for the first time move old transfers about."""
-        blocks, old = {row.block for row in known}, set(known)
+        blocks, old = {row.block for row in self._beside}, set(self._beside)
         now = in_order(old.union(row for row in super().transfers() if row.block in blocks))
         return [row for row in now if row in old] != in_order(old)
 
+    def _may_circle(self) -> bool:
+        """Where money circles within a transaction, tracing needs all of its parties."""
+        paid = {(row.tx_hash, row.receiver) for row in self._beside}
+        return any((row.tx_hash, row.sender) in paid for row in self._passed_on_at_once())
 
-def _with_role(nodes: Mapping[bytes, Standing], roles: Sequence[str | None]) -> set[bytes]:
-    return {address for address, node in nodes.items() if node.role in roles}
+    def _passed_on_at_once(self) -> list[Transfer]:
+        """Others' traced payments to an address that sent something in the same transaction."""
+        receivers = self.histories.keys() & {row.receiver for row in self._from_others}
+        sending = {(row.tx_hash, own) for own in receivers for row in self.histories[own].sent}
+        return [row for row in self._from_others if (row.tx_hash, row.receiver) in sending]

@@ -12,7 +12,7 @@ from graphgen.build.labelling import Labelling
 from graphgen.build.saving import Saving
 from graphgen.rules.flow.continuation import Continuation
 from graphgen.rules.subgraph import Subgraph
-from graphgen.store.contents import read_carried, read_nodes
+from graphgen.store.contents import nodes_by_address, read_carried
 from graphgen.store.records import Checks, Node, StoredGraph
 
 
@@ -38,7 +38,7 @@ class Extension:
         store, scope, seeds = crawl.store, crawl.scope, labelling.seeds
         if not touched.keys().isdisjoint(seeds):  # what they still hold is listed all together
             with store.transaction() as db:
-                touched = {**touched, **read_nodes(db, graph.id, seeds)}
+                touched = {**touched, **nodes_by_address(db, graph.id, seeds)}
         continuation = Continuation(
             scope.options, seeds, labelling.stops, crawl.pricing.market, labelling.controls
         )
@@ -50,7 +50,7 @@ class Extension:
         read = continuation.histories.keys()
         with store.transaction(snapshot=True) as db:
             continuation.recall(
-                read_nodes(db, graph.id, continuation.parties()),
+                nodes_by_address(db, graph.id, continuation.parties()),
                 read_carried(db, graph.id, read, continuation.payees()),
             )
             beside = scope.read_by_graph(db, graph.id, continuation.blocks_in_doubt())

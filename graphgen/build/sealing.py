@@ -16,7 +16,7 @@ from graphgen.build.labelling import Labelling
 from graphgen.build.versions import Versions
 from graphgen.query.summary import label_sources
 from graphgen.rules.flow.continuation import can_continue
-from graphgen.store.contents import read_nodes
+from graphgen.store.contents import nodes_by_address
 from graphgen.store.graphs import expanded_addresses, move_end, require_graph
 from graphgen.store.records import StoredGraph
 from graphgen.store.seals import (
@@ -68,7 +68,7 @@ class Sealing:
             with crawl.store.transaction() as db:
                 if not self._is_intact(db, graph):
                     return None
-                touched = read_nodes(db, graph.id, touched_after(db, graph, crawl.scope.last))
+                touched = nodes_by_address(db, graph.id, touched_after(db, graph, crawl.scope.last))
                 if not touched:
                     return self._move_end(db, graph, versions)
                 if versions.drafts or not can_continue(graph.spec.options):

@@ -58,11 +58,11 @@ class ValueReader:
             cases: dict[Wish, _Case] = {
                 w: _Case(w, self._enough(w)) for w in wishes if isinstance(w, Need)
             }
-            roots = [case for case in cases.values() if self._is_root(case.wish.address)]
-            others = [case for case in cases.values() if not self._is_root(case.wish.address)]
-            for scope, needs in ((self._scope, roots), (self._scope_of_others, others)):
-                if needs:
-                    self._look_at_needs(db, scope, needs, can_fetch)
+            by_first_block = defaultdict(list)
+            for case in cases.values():
+                by_first_block[self.scope_of(case.wish.address).first].append(case)
+            for first, alike in by_first_block.items():
+                self._look_at_needs(db, replace(self._scope, first=first), alike, can_fetch)
             cases |= {w: self._look_at_window(db, w) for w in wishes if isinstance(w, Window)}
             return [self._answer(db, cases[wish], can_fetch) for wish in wishes]
 

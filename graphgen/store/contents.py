@@ -32,7 +32,9 @@ _FIELDS = len(Transfer.__struct_fields__)
 _ROWS_AT_ONCE = 10_000
 
 
-def read_nodes(db: Connection, graph_id: int, addresses: Collection[bytes]) -> dict[bytes, Node]:
+def nodes_by_address(
+    db: Connection, graph_id: int, addresses: Collection[bytes]
+) -> dict[bytes, Node]:
     rows = driver(db).execute(_SOME_NODES, [graph_id, list(addresses)], prepare=False, binary=True)
     return {row[0]: Node(*row) for row in rows}
 
@@ -53,7 +55,7 @@ def write_nodes(
 ) -> None:
     cursor = driver(db).cursor(binary=True)
     if keeps_others:
-        stored = set(read_nodes(db, graph_id, [node.address for node in nodes]).values())
+        stored = set(nodes_by_address(db, graph_id, [node.address for node in nodes]).values())
     else:
         stored = set(cursor.execute(_NODES, [graph_id]))
     if outdated := [row[0] for row in stored.difference(nodes)]:

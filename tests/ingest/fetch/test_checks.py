@@ -216,7 +216,7 @@ def test_a_spent_budget_leaves_the_check_unfinished(world, store, check):
         source.limit_calls(source.calls + 1)
         return await check_histories(store, source, tip, [MULE])
 
-    assert "budget" in with_source(store, job, world.url).unfinished[MULE]
+    assert "is spent" in with_source(store, job, world.url).unfinished[MULE]
 
 
 def test_just_the_senders_of_missing_payments_are_doubted(world, store, check):

@@ -20,7 +20,7 @@ from ingest.transfer import Kind
 
 Wish = TypeVar("Wish", bound=Hashable)
 
-_SMALL_BATCH = 200
+_SMALL_BATCH, _LOADS_AT_ONCE = 200, 3
 # A hub shows in its first rows, so a history is read in rounds that start small and double.
 _FIRST_ROWS, _MOST_ROWS = 1_000, 10_000
 
@@ -81,7 +81,7 @@ class Frontier(Generic[Wish]):
 class Crawler(ABC, Generic[Wish]):
     """An address is fetched as soon as it is reached: no hop waits for the one before."""
 
-    largest_load = 4_000  # addresses that are taken from the store at once
+    largest_load = 1_000  # addresses that are taken from the store at once
 
     def __init__(self, crawl: Crawl) -> None:
         self.crawl = crawl
@@ -148,8 +148,8 @@ class Crawler(ABC, Generic[Wish]):
                 self.reads_in_flight += len(spans)
                 self._spawn(self._fetch(source, wish, spans))
         self._to_load += self._take_wanted()
-        # A long backlog is worth a second load, so that Postgres works while Python does.
-        while self._loads_in_flight < min(len(self._to_load) / _SMALL_BATCH, 2):
+        # A long backlog is worth several loads, so that Postgres works while Python does.
+        while self._loads_in_flight < min(len(self._to_load) / _SMALL_BATCH, _LOADS_AT_ONCE):
             size = min(max(len(self._to_load) // 2, _SMALL_BATCH), self.largest_load)
             batch, self._to_load[:size] = self._to_load[:size], []
             self._loads_in_flight += 1

@@ -16,8 +16,7 @@ from graphgen.store.events import list_events
 from graphgen.store.graphs import find_graph, set_pending_tip
 from graphgen.store.records import Problem, StoredGraph
 from ingest.errors import ProviderError
-from ingest.fetch.source import Source
-from ingest.providers.explorer.client import BALANCES_PER_CALL
+from ingest.fetch.source import BALANCES_PER_CALL, Source
 from ingest.store.coverage import Tip
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from graphgen.build.progress import Progress, Watcher
 from graphgen.store.graphs import expanded_addresses
 from graphgen.store.records import StoredGraph
-from ingest.fetch.source import Source
-from ingest.providers.explorer.client import BALANCES_PER_CALL
+from ingest.fetch.source import BALANCES_PER_CALL, Source
 from ingest.store.balances import changed_balances, save_balances
 from ingest.store.coverage import Span, Tip, find_gaps
 from ingest.store.database import Store

@@ -11,8 +11,7 @@ from graphgen.rules.subgraph import Subgraph
 from graphgen.rules.value.expansion import ValueExpansion, Wish
 from graphgen.rules.value.history import Need, Window
 from ingest.errors import ProviderError
-from ingest.fetch.source import Source
-from ingest.providers.explorer.client import BALANCES_PER_CALL
+from ingest.fetch.source import BALANCES_PER_CALL, Source
 from ingest.store.balances import date_balances, has_undated_balances, save_balances
 from ingest.store.coverage import Span
 

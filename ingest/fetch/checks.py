@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from ingest.errors import ProviderError
 from ingest.fetch.evidence import Evidence
-from ingest.fetch.source import Source, Suspect
-from ingest.providers.explorer.client import BALANCES_PER_CALL
+from ingest.fetch.source import BALANCES_PER_CALL, Source, Suspect
 from ingest.store.coverage import Tip
 from ingest.store.database import Store
 from ingest.store.tallies import Tally, tally_histories

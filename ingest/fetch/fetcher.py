@@ -19,11 +19,11 @@ from ingest.fetch.continuity import reconcile, require_same_chain
 from ingest.fetch.examination import Examination
 from ingest.fetch.receipts import fetch_receipt
 from ingest.fetch.scan import scan_blocks
-from ingest.fetch.source import Capabilities, Examined, Reading, Scan, Suspect
+from ingest.fetch.source import BALANCES_PER_CALL, Capabilities, Examined, Reading, Scan, Suspect
 from ingest.http.limits import CallBudget
 from ingest.providers.config import ProviderConfig
 from ingest.providers.connect import connect
-from ingest.providers.explorer.client import BALANCES_PER_CALL, Explorer
+from ingest.providers.explorer.client import Explorer
 from ingest.providers.node import RpcNode
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Provider

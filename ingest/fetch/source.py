@@ -13,6 +13,8 @@ from ingest.store.coverage import Span, Tip
 from ingest.store.verdicts import Verdict
 from ingest.transfer import Kind, Transfer
 
+BALANCES_PER_CALL = 20
+
 
 @dataclass(frozen=True)
 class Capabilities:

@@ -33,7 +33,6 @@ from ingest.store.writer import Page
 from ingest.text import clean_text
 from ingest.transfer import DAY, Kind, Transfer
 
-BALANCES_PER_CALL = 20
 _ACTIONS = {Kind.NORMAL: "txlist", Kind.INTERNAL: "txlistinternal", Kind.TOKEN: "tokentx"}
 _MOST_LATER_ROWS = 1_000
 
@@ -140,7 +139,7 @@ class Explorer(Provider):
             raise ProviderError(f"{self.name}: {name} is unreadable: {error}.") from None
 
     async def balances(self, addresses: Sequence[bytes]) -> dict[bytes, int]:
-        """Of up to BALANCES_PER_CALL addresses."""
+        """Of up to 20 addresses."""
         names = ",".join(map(to_hex, addresses))
         found = await self._api.extra(
             list[_Balance], "account", "balancemulti", address=names, tag="latest"

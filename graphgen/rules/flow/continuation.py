@@ -165,7 +165,10 @@ class Continuation(Expansion):
         return any((row.tx_hash, row.sender) in paid for row in self._passed_on_at_once())
 
     def _passed_on_at_once(self) -> list[Transfer]:
-        """Others' traced payments to an address that sent something in the same transaction."""
-        receivers = self.histories.keys() & {row.receiver for row in self._from_others}
-        sending = {(row.tx_hash, own) for own in receivers for row in self.histories[own].sent}
-        return [row for row in self._from_others if (row.tx_hash, row.receiver) in sending]
+        """The traced payments to an address that sent something in the same transaction."""
+        sending = {(row.tx_hash, own) for own, (sent, _) in self.histories.items() for row in sent}
+        return [
+            row
+            for row, (_, passed) in self._edges.items()
+            if passed and (row.tx_hash, row.receiver) in sending
+        ]

@@ -6,9 +6,11 @@ block,transaction -B 20` write to the same Postgres server; cryo writes Parquet.
 more columns than we do. Each is timed from its first request, so start-up is left out, and its rows
 are counted afterwards. The tuned figure gives ethereum-etl larger batches and more workers than its
 defaults. The all-kinds figure adds token and internal transfers, which the peers are not asked for.
+Our run and cryo's last a second each, so their figures are medians of seven rounds, taken in turn.
 """
 
 import json
+import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -20,7 +22,7 @@ from benchmarks.harness import query, scamgraph, scratch
 from benchmarks.mock_node import TRANSACTIONS_PER_BLOCK, MockNode, Settings, mock_node
 from benchmarks.peers import peer_python
 
-BLOCKS, LATENCY = 300, 0.05
+BLOCKS, LATENCY, ROUNDS = 300, 0.05, 7
 TRANSACTIONS = BLOCKS * TRANSACTIONS_PER_BLOCK
 ETL_USUAL = ["--block-batch-size=20"]
 ETL_TUNED = ["--block-batch-size=100", "--batch-size=50", "--max-workers=10"]
@@ -72,6 +74,7 @@ def ethereum_etl(node: MockNode, database: str, options: list[str], folder: Path
 
 
 def cryo(node: MockNode, folder: Path) -> float:
+    folder.mkdir()
     command = [peer_python("cryo"), "-c", _CRYO, f"1:{BLOCKS + 1}", node.url]
     subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     files = list(folder.glob("*.parquet"))
@@ -81,9 +84,15 @@ def cryo(node: MockNode, folder: Path) -> float:
 
 def run() -> dict[str, float]:
     with scratch() as place, mock_node(Settings(BLOCKS, LATENCY, "trace")) as node:
-        normal = ours(node, place.new_database(), "normal")
+        rounds = [
+            (
+                ours(node, place.new_database(), "normal"),
+                cryo(node, place.folder / f"cryo-{number}"),
+            )
+            for number in range(ROUNDS)
+        ]
+        normal, parquet = map(statistics.median, zip(*rounds, strict=True))
         everything = ours(node, place.new_database(), "all")
-        parquet = cryo(node, place.folder)
         usual = ethereum_etl(node, place.new_database(), ETL_USUAL, place.folder)
         tuned = ethereum_etl(node, place.new_database(), ETL_TUNED, place.folder)
     return {

@@ -84,6 +84,12 @@ FROM (
     WHERE NOT EXISTS (SELECT FROM wanted WHERE address = received.sender)
 ) AS found LEFT JOIN tokens ON tokens.address = asset
 """
+# A message for each row would cost more than finding it. No cell of a history needs quotes.
+# There are several texts, since one can hold no more than a gigabyte.
+_IN_BULK = f"""
+SELECT convert_to(string_agg(concat({{cells}}, chr(10)), ''), 'SQL_ASCII')
+FROM ({{rows}}) AS rows ({", ".join(_HISTORY_SCHEMA)}) GROUP BY block %% 64
+"""
 
 
 def edges_frame(db: Connection, graph: StoredGraph, *, exact: bool = False) -> pl.DataFrame:
@@ -132,8 +138,10 @@ def history_columns(
         "last": last,
     }
     schema = {name: _HISTORY_SCHEMA[name] for name in columns}
-    query = f"SELECT {', '.join(schema)} FROM ({_HISTORIES}) AS rows ({', '.join(_HISTORY_SCHEMA)})"
-    return _read(db, query, details, schema)
+    query = _IN_BULK.format(cells=", ',', ".join(schema), rows=_HISTORIES)
+    texts = driver(db).execute(query, details, prepare=False, binary=True)
+    text = b"".join(part for (part,) in texts)
+    return pl.read_csv(text, has_header=False, schema=schema, raise_if_empty=False)
 
 
 def store_frame(db: Connection) -> pl.DataFrame:

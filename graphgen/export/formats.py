@@ -1,6 +1,7 @@
 """The files of an export, format by format."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 
 Table = Iterable[pl.DataFrame]  # in pieces, which can be taken once
-Writer = Callable[[Table, Table, Path], None]  # nodes, edges, folder; the nodes are taken first
+Writer = Callable[[Table, Table, Path], None]  # nodes, edges, folder
 TABLE_FORMATS = ("csv", "parquet")
 # Strangers write these: on a list, in a token's contract, or in a deposit.
 _FREE_TEXT = cs.by_name("name", "owner", "symbol", "grounds", "bridge", "memo", require_all=False)
@@ -39,10 +40,15 @@ def describe(graph: StoredGraph) -> dict[str, object]:
 
 
 def write_csv(nodes: Table, edges: Table, folder: Path) -> None:
-    for name, table in (("nodes.csv", nodes), ("edges.csv", edges)):
+    def write(name: str, table: Table) -> None:
         with (folder / name).open("wb") as file:
             for number, piece in enumerate(table):
                 _safe_for_spreadsheets(piece).write_csv(file, include_header=number == 0)
+
+    with ThreadPoolExecutor(1) as thread:
+        beside = thread.submit(write, "edges.csv", edges)
+        write("nodes.csv", nodes)
+        beside.result()
 
 
 def write_tables(tables: dict[str, pl.DataFrame], format: str, folder: Path) -> None:

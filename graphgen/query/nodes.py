@@ -19,3 +19,9 @@ def read_nodes(
 
 def find_node(db: Connection, graph: StoredGraph, address: bytes) -> Node | None:
     return next(iter(read_nodes(db, graph, "address = %s", address)), None)
+
+
+def whole_addresses(db: Connection, graph: StoredGraph) -> list[bytes]:
+    """Those whose own history was read whole."""
+    query = "SELECT address FROM graph_nodes WHERE graph_id = %s AND expanded AND complete"
+    return [address for (address,) in driver(db).execute(query, [graph.id], binary=True).fetchall()]

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import psycopg
 from psycopg import sql
@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 OLDEST_POSTGRES = 15
 _FAILURES = (exc.OperationalError, psycopg.OperationalError, psycopg.errors.InsufficientPrivilege)
+
+T = TypeVar("T")
 
 
 class Store:
@@ -137,6 +139,20 @@ class Store:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+class Snapshot:
+    """What one transaction sees, for other threads to read too. It lasts as long as that one."""
+
+    def __init__(self, db: Connection) -> None:
+        self._engine, self._name = db.engine, db.scalar(select(func.pg_export_snapshot()))
+
+    def read(self, reader: Callable[[Connection], T]) -> T:
+        with self._engine.connect() as db:
+            db.execution_options(isolation_level="REPEATABLE READ")
+            with db.begin():
+                driver(db).execute(sql.SQL("SET TRANSACTION SNAPSHOT {}").format(self._name))
+                return reader(db)
 
 
 def stored_chain(db: Connection) -> Chain:

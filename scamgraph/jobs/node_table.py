@@ -10,8 +10,10 @@ from sqlalchemy import Connection
 
 from graphgen.build.limits import CrawlLimits
 from graphgen.query.frames import history_columns, nodes_frame
+from graphgen.query.nodes import whole_addresses
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
+from ingest.store.database import Snapshot
 from scamgraph.detect.features import account_features
 from scamgraph.detect.ledger import COLUMNS
 from scamgraph.detect.listed import label_dates
@@ -21,13 +23,13 @@ from scamgraph.jobs.histories import fetch_for_graph, whole_for_graph
 log = logging.getLogger(__name__)
 
 _ADDRESSES_AT_ONCE = 10_000
-_THREADS = 2
+_THREADS = 3
 
 
 def fetch_for_features(context: JobContext, graph: StoredGraph, limits: CrawlLimits) -> None:
     """A crawl skips the kinds of transfer that cannot change its graph, and features need all."""
     with context.store.transaction() as db:
-        read = _read_addresses(nodes_frame(db, graph))
+        read = whole_addresses(db, graph)
     kinds = graph.spec.options.transfer_kinds
     fetch_for_graph(context, graph, read, kinds, limits, graph.first_block)
 
@@ -44,7 +46,7 @@ def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> tuple[p
 def node_pieces(
     db: Connection, graph: StoredGraph, *, features: bool
 ) -> tuple[Iterable[pl.DataFrame], int]:
-    """As `node_table`, a piece at a time. Each is read from `db` shortly before it is taken."""
+    """As `node_table`, a piece at a time. Take them before the transaction ends."""
     nodes = nodes_frame(db, graph)
     dates = label_dates(db, {*nodes.filter(pl.col("votes") > 0)["address"]})
     days = {address: day.isoformat() for address, day in dates.items()}
@@ -62,29 +64,28 @@ def node_pieces(
             f"{lacking:,}",
         )
         nodes = nodes.with_columns(history=pl.col("address").is_in([*map(to_hex, whole)]))
-    return _pieces_with_features(db, graph, nodes), lacking
+    return _pieces_with_features(Snapshot(db), graph, nodes), lacking
 
 
 def _pieces_with_features(
-    db: Connection, graph: StoredGraph, nodes: pl.DataFrame
+    snapshot: Snapshot, graph: StoredGraph, nodes: pl.DataFrame
 ) -> Iterator[pl.DataFrame]:
-    """Threads compute the features, while Postgres finds the next histories."""
     scope = graph.spec.options.transfer_kinds, graph.first_block, graph.last_block
+
+    def with_features(piece: pl.DataFrame) -> pl.DataFrame:
+        read = _read_addresses(piece)
+        histories = snapshot.read(lambda db: history_columns(db, COLUMNS, read, *scope))
+        features = account_features(histories, piece.filter("history")["address"])
+        return piece.join(features, on="address", how="left", maintain_order="left")
+
     computing: deque[Future[pl.DataFrame]] = deque()
     with ThreadPoolExecutor(_THREADS) as threads:
         for start in range(0, len(nodes) or 1, _ADDRESSES_AT_ONCE):
-            piece = nodes.slice(start, _ADDRESSES_AT_ONCE)
-            histories = history_columns(db, COLUMNS, _read_addresses(piece), *scope)
-            computing.append(threads.submit(_with_features, piece, histories))
+            computing.append(threads.submit(with_features, nodes.slice(start, _ADDRESSES_AT_ONCE)))
             if len(computing) > _THREADS:
                 yield computing.popleft().result()
         while computing:
             yield computing.popleft().result()
-
-
-def _with_features(nodes: pl.DataFrame, histories: pl.DataFrame) -> pl.DataFrame:
-    features = account_features(histories, nodes.filter("history")["address"])
-    return nodes.join(features, on="address", how="left", maintain_order="left")
 
 
 def _read_addresses(nodes: pl.DataFrame) -> list[bytes]:

@@ -1,10 +1,12 @@
 """Exports of a whole graph or of its training set, with the features that detection computes."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, fields
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +27,7 @@ from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address
 from ingest.errors import InputError
+from ingest.store.database import Snapshot
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.node_table import fetch_for_features, node_pieces, node_table
 from scamgraph.jobs.random_seed import check_seed
@@ -75,7 +78,7 @@ class Tables:
     edges: Table
     manifest: dict[str, Any]
     collection: pl.DataFrame | None = None  # of a training set: how its nodes were found
-    findings: dict[str, pl.DataFrame] = field(default_factory=dict)  # outcomes and leads
+    findings: Callable[[], dict[str, pl.DataFrame]] = dict  # outcomes and leads
 
 
 class Exported(list[Path]):
@@ -98,7 +101,7 @@ def export(
             save_data(_as_pyg(tables), draft / "graph.pt")
         else:
             WRITERS[format](tables.nodes, tables.edges, draft)
-        write_tables(tables.findings, format, draft)
+        write_tables(tables.findings(), format, draft)
         if tables.collection is not None:
             write_tables({"collection": tables.collection}, "csv", draft)
 
@@ -139,9 +142,14 @@ def _tables(
         fetch_for_features(context, graph, options.limits)
     with context.store.transaction(snapshot=True) as db:
         graph = require_graph(db, graph.name)
-        nodes, lacking = node_pieces(db, graph, features=features)
-        found = findings(db, graph) if format in TABLE_FORMATS else {}
-        with closing(edge_pieces(db, graph, exact=format == "csv")) as edges:
+        with (
+            closing(edge_pieces(db, graph, exact=format == "csv")) as edges,
+            ThreadPoolExecutor(1) as thread,
+        ):
+            found: Callable[[], dict[str, pl.DataFrame]] = dict
+            if format in TABLE_FORMATS:
+                found = thread.submit(Snapshot(db).read, partial(findings, graph=graph)).result
+            nodes, lacking = node_pieces(db, graph, features=features)
             yield Tables(nodes, edges, describe(graph) | _shortfall(lacking), findings=found)
 
 

@@ -23,7 +23,7 @@ from scamgraph.jobs.histories import fetch_for_graph, whole_for_graph
 log = logging.getLogger(__name__)
 
 _ADDRESSES_AT_ONCE = 10_000
-_THREADS = 3
+_THREADS = 2
 
 
 def fetch_for_features(context: JobContext, graph: StoredGraph, limits: CrawlLimits) -> None:

@@ -4,7 +4,8 @@ Nearly all are settled by their balance, at 20 to a call. Only the others are ex
 """
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 from ingest.errors import ProviderError
@@ -81,7 +82,8 @@ class _Inquiry:
     ) -> None:
         self._store, self._source, self._tip = store, source, tip
         self._past, self._result = past, result
-        self._calls = asyncio.Semaphore(source.capacity)
+        self._turns = asyncio.Lock()
+        self._under_way, self._one_ended = 0, asyncio.Event()
 
     async def settle(self, cases: Mapping[bytes, Evidence], given: Mapping[bytes, int]) -> None:
         ready, unknown = {}, []
@@ -96,9 +98,23 @@ class _Inquiry:
         batches = (dict(unknown[start : start + BALANCES_PER_CALL]) for start in starts)
         await together([*map(self._weigh_by_balance, batches), self._weigh(ready)])
 
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """Not a semaphore, since the source's capacity shrinks as its budget runs out."""
+        async with self._turns:
+            while self._under_way >= self._source.capacity:
+                self._one_ended.clear()
+                await self._one_ended.wait()
+            self._under_way += 1
+        try:
+            yield
+        finally:
+            self._under_way -= 1
+            self._one_ended.set()
+
     async def _weigh_by_balance(self, cases: Mapping[bytes, Evidence]) -> None:
         source, found = self._source, {}
-        async with self._calls:
+        async with self._turn():
             try:
                 if not source.halted:
                     found = dict(zip(cases, await source.balances(list(cases)), strict=True))
@@ -125,7 +141,7 @@ class _Inquiry:
 
     async def _examine(self, suspect: Suspect) -> None:
         source, result, address = self._source, self._result, suspect.address
-        async with self._calls:
+        async with self._turn():
             if source.halted:
                 result.unfinished[address] = source.halted
                 return

@@ -247,3 +247,8 @@ def test_only_an_earlier_report_is_replaced_and_only_by_a_whole_one(world, tmp_p
         graph.report(path, model=notes)
     assert (path.read_bytes(), notes.read_text()) == (first, "<!doctype html>\nMy notes")
     assert sorted(folder.iterdir()) == [notes, path]
+
+
+def test_a_timeline_with_less_than_a_pixel_for_each_bar_still_shows_them(world, open_graph):
+    page = open_graph(crawl_theft(world), viewport={"width": 240, "height": 700})
+    assert float(page.locator("rect.bar.relay").first.get_attribute("width")) > 0

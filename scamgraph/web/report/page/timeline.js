@@ -22,7 +22,8 @@ function drawTimeline({ timeline, symbol }, room) {
   const left = Math.max(TIMELINE.left, ...y.ticks(4).map((tick) => (tickText(tick).length + 1) * TIMELINE.letter));
   const x = d3.scaleUtc(d3.extent(dates), [left, width - right]);
   const barHeight = d3.scaleSqrt([0, d3.max(relayed) || 1], [0, bars]);
-  const barWidth = x(dates[1]) - x(dates[0]);
+  // A narrow screen leaves less than a pixel for a bar, and a hidden chart has no width at all.
+  const barWidth = Math.max(x(dates[1]) - x(dates[0]), 1.5);
   const line = d3.line((_, step) => x(dates[step]), y).curve(d3.curveStepAfter);
   const days = (times.at(-1) - times[0]) / 86400;
   const dateText = d3.utcFormat(days > 240 ? "%b %Y" : days > 6 ? "%-d %b %Y" : "%-d %b %H:%M");

@@ -9,6 +9,7 @@ def test_the_consensus_seeds_whole_again_and_in_pieces(open_workspace, mainnet, 
     workspace = open_workspace()
     whole = workspace.crawl()
     assert (whole.complete, whole.summary.seeds) == (True, 383)
+    token_calls = mainnet.control()["tokentx"]
     mainnet.control(reset=1)
     assert workspace.crawl().calls <= 6  # for the head, and to know the chain again
     assert mainnet.control()["addresses"] == 0
@@ -23,6 +24,10 @@ def test_the_consensus_seeds_whole_again_and_in_pieces(open_workspace, mainnet, 
         mainnet.control(head=head + 20 * piece)
     graph.export(tmp_path / "pieces")
     assert piece >= 5
-    assert calls <= whole.calls + 30 * piece  # each run opens anew, and leaves some reads half done
+    # Each run opens anew, and leaves some reads half done. It also proves each short page to be the
+    # last until it has seen a longer one, and among token transfers that takes a varying time.
+    more_for_tokens = mainnet.control()["tokentx"] - token_calls
+    assert calls - more_for_tokens <= whole.calls + 20 * piece
+    assert more_for_tokens <= token_calls / 3
     for name in ("edges.csv", "nodes.csv"):
         assert (tmp_path / "pieces" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()

@@ -15,6 +15,7 @@ def test_the_consensus_seeds_whole_again_and_in_pieces(open_workspace, mainnet, 
     assert mainnet.control()["addresses"] == 0
     whole.export(tmp_path / "whole")
 
+    mainnet.control(reset=1)
     workspace, calls = open_workspace(), 0
     for piece in range(1, 20):
         graph = workspace.crawl(max_calls=whole.calls // 5)
@@ -22,12 +23,12 @@ def test_the_consensus_seeds_whole_again_and_in_pieces(open_workspace, mainnet, 
         if graph.complete:
             break
         mainnet.control(head=head + 20 * piece)
-    graph.export(tmp_path / "pieces")
     assert piece >= 5
     # Each run opens anew, and leaves some reads half done. It also proves each short page to be the
     # last until it has seen a longer one, and among token transfers that takes a varying time.
     more_for_tokens = mainnet.control()["tokentx"] - token_calls
     assert calls - more_for_tokens <= whole.calls + 20 * piece
     assert more_for_tokens <= token_calls / 3
+    graph.export(tmp_path / "pieces")
     for name in ("edges.csv", "nodes.csv"):
         assert (tmp_path / "pieces" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -33,7 +34,7 @@ class Saving:
 
     def replace(self, reasons: Mapping[bytes, str], *, is_cut: bool) -> StoredGraph:
         """`reasons` says why each incomplete address is so. `is_cut`: more calls would help."""
-        db, versions = self.db, Versions.of(self.db, self.spec.name)
+        db, versions = self.db, self._versions
         name = versions.name_for(self.spec, self.crawl.tip, is_whole=not reasons, is_cut=is_cut)
         before = None if name.endswith(UNFINISHED) else versions.graph
         known = Known.of(db, before) if before else None
@@ -63,6 +64,10 @@ class Saving:
             summary = replace(summary, at_seeds=old.at_seeds, at_seeds_usd=old.at_seeds_usd)
         return self._conclude(totals, graph.name, summary, known, nodes, (), False)
 
+    @cached_property
+    def _versions(self) -> Versions:
+        return Versions.of(self.db, self.spec.name)
+
     def _edges(self) -> Iterator[Edge]:
         subgraph, worth = self.subgraph, self.crawl.pricing.market.worth
         traced, passed = subgraph.traced.get, subgraph.passed.get
@@ -85,8 +90,7 @@ class Saving:
         removed: Sequence[Transfer],
         is_cut: bool,
     ) -> StoredGraph:
-        db, spec, crawl = self.db, self.spec, self.crawl
-        versions = Versions.of(db, spec.name)
+        db, spec, crawl, versions = self.db, self.spec, self.crawl, self._versions
         quiet = quiet_through(known, spec, self.labelling.seeds.keys(), crawl.tip)
         graph = save_graph(
             db, totals.graph_id, name, spec, crawl.scope, crawl.tip, summary, totals.assets, quiet

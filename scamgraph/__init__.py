@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ingest.errors import InputError, ProviderError, ScamgraphError, StoreError
 
 if TYPE_CHECKING:
-    from graphgen.build.progress import Progress
+    from graphgen.crawl.progress import Progress
     from scamgraph.api.graph import Graph
     from scamgraph.api.workspace import Workspace
 
@@ -23,7 +23,7 @@ __all__ = [
 # Loaded on first use, so that `scamgraph --help` does not wait for the database's libraries.
 _MODULES = {
     "Graph": "scamgraph.api.graph",
-    "Progress": "graphgen.build.progress",
+    "Progress": "graphgen.crawl.progress",
     "Workspace": "scamgraph.api.workspace",
 }
 

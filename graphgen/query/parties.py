@@ -8,8 +8,8 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from graphgen.query.nodes import read_nodes
+from graphgen.query.paths.stored_steps import ENDS
 from graphgen.query.roles import Moved, standing
-from graphgen.query.stored_steps import ENDS
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import Node, StoredGraph
 from ingest.address import to_hex

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from graphgen.build.limits import MAX_HISTORY, CrawlLimits
-from graphgen.build.progress import Progress
+from graphgen.crawl.limits import MAX_HISTORY, CrawlLimits
+from graphgen.crawl.progress import Progress
 from graphgen.query.frames import store_frame
 from graphgen.store.graphs import list_graphs, require_graph
 from ingest.address import to_hex

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
-from graphgen.build.limits import CrawlLimits
-from graphgen.query.crossings import Crossing, read_crossings
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.query.outcomes.crossings import Crossing, read_crossings
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import find_graph, remove_graph, require_graph
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from torch_geometric.data import Data
 
     from graphgen.export.bundle import Bundle
-    from graphgen.query.crews import Crew
+    from graphgen.query.cases.crews import Crew
     from scamgraph.jobs.export import Exported
 
 
@@ -83,21 +83,21 @@ class Graph:
 
     def outcomes(self) -> "pl.DataFrame":
         """Where the money ended: a row for each address, outcome and asset."""
-        from graphgen.query.outcome_frames import outcomes_frame
+        from graphgen.query.outcomes.frames import outcomes_frame
 
         with self.reading() as db:
             return outcomes_frame(db, self.stored)
 
     def seed_outcomes(self) -> "pl.DataFrame":
         """The dollars of `outcomes`, by the seed that they left."""
-        from graphgen.query.outcome_frames import seed_outcomes_frame
+        from graphgen.query.outcomes.frames import seed_outcomes_frame
 
         with self.reading() as db:
             return seed_outcomes_frame(db, self.stored)
 
     def leads(self) -> "pl.DataFrame":
         """Where the money may have gone on. They are in no total, and accuse nobody."""
-        from graphgen.query.outcome_frames import leads_frame
+        from graphgen.query.outcomes.frames import leads_frame
 
         return leads_frame(self._current())
 
@@ -132,7 +132,7 @@ class Graph:
 
     def crews(self) -> "list[Crew]":
         """Seeds whose money met at a deposit address or a collector, with the grounds."""
-        from graphgen.query.crews import seed_crews
+        from graphgen.query.cases.crews import seed_crews
 
         with self.reading() as db:
             return seed_crews(db, self.stored)
@@ -191,7 +191,7 @@ class Graph:
 
     def remove(self) -> None:
         """Removes the graph. Its transfers stay in the store."""
-        from graphgen.build.seeds import graph_lock
+        from graphgen.crawl.seeds import graph_lock
 
         store = self._context.store
 

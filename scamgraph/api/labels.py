@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphgen.build.progress import Progress
+from graphgen.crawl.progress import Progress
 from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.labels import consensus

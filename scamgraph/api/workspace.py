@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from graphgen.build.limits import MAX_HISTORY, CrawlLimits
-from graphgen.build.progress import Watcher, ignore_progress
+from graphgen.crawl.limits import MAX_HISTORY, CrawlLimits
+from graphgen.crawl.progress import Watcher, ignore_progress
 from graphgen.store.events import Event, mark_told
 from graphgen.store.graphs import list_graphs, require_graph
 from ingest.chains import chain_with_id
@@ -24,8 +24,8 @@ from scamgraph.settings import Settings
 
 if TYPE_CHECKING:
     from graphgen.export.bundle import Bundle
-    from graphgen.query.path import MoneyPath
-    from graphgen.query.status import Status
+    from graphgen.query.cases.status import Status
+    from graphgen.query.paths.path import MoneyPath
     from ingest.files.importer import ImportResult
     from scamgraph.api.database import Database
     from scamgraph.api.detection import Detection
@@ -217,7 +217,7 @@ class Workspace:
         return load_bundle(self.store, Path(path).expanduser())
 
     def status(self) -> "Status":
-        from graphgen.query.status import read_status
+        from graphgen.query.cases.status import read_status
 
         return read_status(self.store)
 

@@ -15,7 +15,7 @@ from scamgraph.cli.summary import print_problems, print_summary, summary_json
 from scamgraph.words import count, dollars
 
 if TYPE_CHECKING:
-    from graphgen.query.crews import Crew
+    from graphgen.query.cases.crews import Crew
     from graphgen.store.records import Summary
     from scamgraph.api.graph import Graph
 

@@ -10,7 +10,7 @@ from functools import wraps
 from inspect import Parameter, signature
 from typing import Annotated, Any
 
-from graphgen.build.limits import MAX_HISTORY
+from graphgen.crawl.limits import MAX_HISTORY
 from scamgraph.cli.common import FROM, SPEND, MaxCalls, Mirror, Rate, option
 
 Limits = dict[str, Any]  # keywords for the API's methods

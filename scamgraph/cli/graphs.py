@@ -21,7 +21,7 @@ def _list_by_default(context: typer.Context, json: common.Json = False) -> None:
 @app.command("list")
 def list_graphs(json: common.Json = False) -> None:
     """List the graphs, the latest first."""
-    from graphgen.query.status import graph_statuses
+    from graphgen.query.cases.status import graph_statuses
 
     with open_workspace() as workspace, workspace.store.transaction(snapshot=True) as db:
         graphs = graph_statuses(db)

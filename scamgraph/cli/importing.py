@@ -72,7 +72,7 @@ def import_files(
     json: common.Json = False,
 ) -> None:
     """Store transfers from the exports of explorers and other tools, or from edge lists."""
-    from graphgen.build.progress import Progress
+    from graphgen.crawl.progress import Progress
 
     with open_workspace() as workspace:
         result = workspace.import_files(

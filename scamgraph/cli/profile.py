@@ -6,8 +6,8 @@ from scamgraph.cli.console import console, say, table
 from scamgraph.words import amount, count, dollars
 
 if TYPE_CHECKING:
+    from graphgen.query.cases.place import Place
     from graphgen.query.legs import Leg
-    from graphgen.query.place import Place
     from scamgraph.jobs.profile import Profile
 
 

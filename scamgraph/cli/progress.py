@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from graphgen.build.progress import Progress, Watcher, seconds_to_go
+from graphgen.crawl.progress import Progress, Watcher, seconds_to_go
 from scamgraph.cli.console import console, note
 from scamgraph.words import duration
 

@@ -10,7 +10,7 @@ from scamgraph.cli.summary import describe_checks
 from scamgraph.words import ago
 
 if TYPE_CHECKING:
-    from graphgen.query.status import GraphStatus
+    from graphgen.query.cases.status import GraphStatus
 
 
 def status(json: common.Json = False) -> None:

@@ -111,7 +111,7 @@ def _print_exits(summary: "Summary") -> None:
 
 
 def _print_crossings(graph: "Graph") -> None:
-    from graphgen.query.crossings import by_recipient
+    from graphgen.query.outcomes.crossings import by_recipient
 
     onward = [one for one in by_recipient(graph.crossings()) if one.chain]
     if onward:

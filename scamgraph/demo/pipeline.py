@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
 
-from graphgen.build.progress import Watcher
+from graphgen.crawl.progress import Watcher
 from ingest.address import to_hex
 from ingest.chains import MAINNET
 from ingest.prices.service import PriceService

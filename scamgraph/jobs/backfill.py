@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.scanning import scan_blocks
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.scanning import scan_blocks
 from graphgen.rules.options import GraphOptions
 from graphgen.store.runs import Run
 from ingest.errors import InputError

@@ -3,9 +3,9 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from graphgen.build.basis import read_by_value
-from graphgen.build.progress import Progress
-from graphgen.build.seeds import graph_lock
+from graphgen.crawl.basis import read_by_value
+from graphgen.crawl.progress import Progress
+from graphgen.crawl.seeds import graph_lock
 from graphgen.export.bundle import CONTENTS, Bundle, write_bundle
 from graphgen.store.graphs import require_settled
 from ingest.errors import InputError

@@ -5,8 +5,8 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.progress import Watcher
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.progress import Watcher
 from graphgen.store.runs import Run, record_run
 from ingest.fetch.source import Source
 from ingest.store.database import Store
@@ -14,7 +14,7 @@ from scamgraph.jobs.running import run_to_end
 from scamgraph.settings import Settings
 
 if TYPE_CHECKING:
-    from graphgen.build.builder import Builder
+    from graphgen.crawl.builder import Builder
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class JobContext:
         return replace(self, settings=self.settings.model_copy(update={"offline": True}))
 
     def builder(self, source: Source | None, limits: CrawlLimits) -> "Builder":
-        from graphgen.build.builder import Builder  # a command that only reads starts sooner
+        from graphgen.crawl.builder import Builder  # a command that only reads starts sooner
 
         return Builder(self.store, source, limits, self.progress, self.settings.price_service)
 

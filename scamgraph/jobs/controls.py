@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from sqlalchemy import select
 
-from graphgen.build.limits import MAX_HISTORY, CrawlLimits
-from graphgen.build.progress import Progress
+from graphgen.crawl.limits import MAX_HISTORY, CrawlLimits
+from graphgen.crawl.progress import Progress
 from graphgen.query.frames import nodes_frame
 from graphgen.store.control_slots import NOBODY, RECENT, Filled, Slot, load_slots, save_slots
 from graphgen.store.records import StoredGraph

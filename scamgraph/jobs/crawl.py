@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from graphgen.build.builder import Builder
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.seeds import crawl, name_graph, theft_seeds
-from graphgen.build.versions import Versions
+from graphgen.crawl.builder import Builder
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.seeds import crawl, name_graph, theft_seeds
+from graphgen.crawl.versions import Versions
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import find_graph
 from graphgen.store.records import GraphSpec, StoredGraph

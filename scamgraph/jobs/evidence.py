@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from graphgen.export.folder import file_digest, publish
 from graphgen.export.formats import write_tables
-from graphgen.query.evidence import read_evidence
+from graphgen.query.cases.evidence import read_evidence
 from graphgen.store.graphs import require_graph
 from ingest.store.database import stored_chain
 from scamgraph.jobs.context import JobContext

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from graphgen.build.limits import CrawlLimits
+from graphgen.crawl.limits import CrawlLimits
 from graphgen.export.folder import publish, require_writable
 from graphgen.export.formats import (
     TABLE_FORMATS,
@@ -22,7 +22,7 @@ from graphgen.export.formats import (
     write_tables,
 )
 from graphgen.query.frames import edge_pieces, histories_frame
-from graphgen.query.outcome_frames import findings
+from graphgen.query.outcomes.frames import findings
 from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address

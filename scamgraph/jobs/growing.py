@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from graphgen.build.limits import CrawlLimits
+from graphgen.crawl.limits import CrawlLimits
 from graphgen.store.records import StoredGraph
 from ingest.errors import BudgetSpentError
 from scamgraph.jobs.context import JobContext

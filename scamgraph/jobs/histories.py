@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.progress import Progress
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.progress import Progress
 from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run
 from ingest.errors import ProviderError

@@ -8,8 +8,8 @@ from datetime import UTC, date, datetime, time
 import numpy as np
 import polars as pl
 
-from graphgen.build.limits import CrawlLimits
-from graphgen.query.crews import seed_crews
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.query.cases.crews import seed_crews
 from graphgen.query.frames import nodes_frame
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex

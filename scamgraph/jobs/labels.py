@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-from graphgen.build.progress import Progress
+from graphgen.crawl.progress import Progress
 from ingest.errors import ScamgraphError
 from ingest.labels.left_out import leave_out
 from ingest.labels.sync import due_lists, failed_stop_lists, knows_exchanges, sync_labels

@@ -6,9 +6,9 @@ import logging
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from graphgen.build.builder import Builder
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.seeds import graph_lock
+from graphgen.crawl.builder import Builder
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.seeds import graph_lock
 from graphgen.query.nodes import find_node
 from graphgen.rules.marks import MARK_KINDS, Mark
 from graphgen.store.graphs import require_settled

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import polars as pl
 from sqlalchemy import Connection
 
-from graphgen.build.limits import CrawlLimits
+from graphgen.crawl.limits import CrawlLimits
 from graphgen.query.frames import history_columns, nodes_frame
 from graphgen.query.nodes import whole_addresses
 from graphgen.store.records import StoredGraph

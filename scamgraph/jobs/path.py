@@ -1,7 +1,7 @@
 """`path`: how money went from one address to another, and that answer in words."""
 
-from graphgen.query.path import MoneyPath, find_path
-from graphgen.query.path_search import MOST_ADDRESSES, MOST_TRANSFERS
+from graphgen.query.paths.path import MoneyPath, find_path
+from graphgen.query.paths.path_search import MOST_ADDRESSES, MOST_TRANSFERS
 from ingest.address import parse_address
 from scamgraph.jobs.context import JobContext
 from scamgraph.words import count

@@ -3,9 +3,9 @@
 from msgspec import Struct
 from sqlalchemy import Connection
 
+from graphgen.query.cases.place import Place, read_place
 from graphgen.query.frames import histories_frame
 from graphgen.query.nodes import find_node
-from graphgen.query.place import Place, read_place
 from graphgen.rules.marks import Mark
 from graphgen.store.graphs import list_graphs, require_graph
 from ingest.address import to_hex

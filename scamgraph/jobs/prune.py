@@ -4,8 +4,8 @@ from contextlib import AsyncExitStack
 
 from sqlalchemy import select
 
-from graphgen.build.basis import read_by_value
-from graphgen.build.seeds import graph_lock
+from graphgen.crawl.basis import read_by_value
+from graphgen.crawl.seeds import graph_lock
 from graphgen.store.graphs import list_graphs
 from graphgen.store.schema import graph_nodes
 from ingest.errors import StoreError

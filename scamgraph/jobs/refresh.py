@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.refresh import Refreshed, refresh_graphs
-from graphgen.query.news import News
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.refresh import Refreshed, refresh_graphs
+from graphgen.query.cases.news import News
 from graphgen.store.events import Event
 from graphgen.store.graphs import find_graph, list_graphs, require_graph, stalest_moment
 from graphgen.store.records import Problem, StoredGraph

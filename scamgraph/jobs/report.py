@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.progress import Progress
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.progress import Progress
 from graphgen.store.graphs import require_graph
 from scamgraph.jobs.context import JobContext
 from scamgraph.output import draft_of

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.progress import Progress
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.progress import Progress
 from graphgen.query.frames import nodes_frame
 from graphgen.rules.marks import marked
 from graphgen.store.graphs import list_graphs

@@ -9,9 +9,9 @@ from fastapi import Response
 from msgspec import Struct
 from pydantic import BaseModel
 
-from graphgen.build.limits import CrawlLimits
+from graphgen.crawl.limits import CrawlLimits
 from graphgen.query.legs import Page
-from graphgen.query.path import MoneyPath
+from graphgen.query.paths.path import MoneyPath
 from graphgen.rules.marks import Mark, MarkKind
 from graphgen.store.events import Event
 from ingest.address import parse_address

@@ -5,18 +5,19 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Query
 from msgspec import Struct
 
-from graphgen.query import legs, search
-from graphgen.query.endings import (
+from graphgen.query import legs
+from graphgen.query.cases import search
+from graphgen.query.legs import Leg, Page
+from graphgen.query.nodes import find_node
+from graphgen.query.outcomes.endings import (
     Ending,
     SeedEnding,
     read_endings,
     read_seed_endings,
     read_seed_totals,
 )
-from graphgen.query.legs import Leg, Page
-from graphgen.query.nodes import find_node
 from graphgen.query.parties import Party, listings_of, read_parties
-from graphgen.query.stored_routes import StoredRoutes
+from graphgen.query.paths.stored_routes import StoredRoutes
 from graphgen.store.records import Lead, Summary
 from ingest.address import HASH_PATTERN, parse_address, to_hex
 from ingest.errors import InputError

@@ -7,7 +7,7 @@ from threading import Event, Lock, Thread
 
 from msgspec import Struct
 
-from graphgen.build.progress import Progress
+from graphgen.crawl.progress import Progress
 from graphgen.store.records import StoredGraph
 from ingest.errors import InputError, ScamgraphError
 from ingest.http.secrets import redact

@@ -9,9 +9,9 @@ import pytest
 from msgspec.structs import asdict, replace
 from sqlalchemy import text
 
-from graphgen.build.builder import Builder
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.progress import ignore_progress
+from graphgen.crawl.builder import Builder
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.progress import ignore_progress
 from graphgen.rules.options import STOP_KINDS, GraphOptions
 from graphgen.store.records import GraphSpec
 from ingest.prices.stored import save_prices

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from graphgen.query.leads import describe_lead
+from graphgen.query.outcomes.leads import describe_lead
 from graphgen.rules.marks import Mark
 from graphgen.rules.value import trail
 from graphgen.rules.value.history import Window

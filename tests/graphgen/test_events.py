@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from graphgen.build import saving
+from graphgen.crawl import saving
 from scamgraph import InputError
 from tests.support.world import hexed, named, pay
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from graphgen.build.seeds import graph_lock
+from graphgen.crawl.seeds import graph_lock
 from ingest.transfer import Kind
 from scamgraph.demo.chain import make_chain
 from scamgraph.demo.server import serve

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from graphgen.query.outcomes import outcome_rows
+from graphgen.query.outcomes.rows import outcome_rows
 from graphgen.rules.options import STOP_KINDS, GraphOptions
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.rules.taint.seeds import Seed

@@ -4,7 +4,7 @@ import random
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from graphgen.query.outcomes import outcome_rows
+from graphgen.query.outcomes.rows import outcome_rows
 from graphgen.rules.market import Market
 from graphgen.rules.options import GraphOptions
 from graphgen.rules.stops import Stops

@@ -7,7 +7,7 @@ from itertools import count
 
 from sqlalchemy import text
 
-from graphgen.build.limits import CrawlLimits
+from graphgen.crawl.limits import CrawlLimits
 from ingest.address import to_hex
 from ingest.transfer import ETH, Kind, Transfer
 from scamgraph import Workspace

@@ -7,9 +7,9 @@ from functools import reduce
 from importlib.metadata import version
 from typing import NamedTuple
 
-from graphgen.query.evidence import Evidence
+from graphgen.query.cases.evidence import Evidence
 from graphgen.query.legs import Leg
-from graphgen.query.outcomes import add_up
+from graphgen.query.outcomes.rows import add_up
 from graphgen.query.roles import STOPS
 from graphgen.rules.taint.amounts import is_diluted
 from graphgen.store.assets import EXACT, exact

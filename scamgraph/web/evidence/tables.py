@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from graphgen.query.evidence import Evidence
+from graphgen.query.cases.evidence import Evidence
 from graphgen.query.legs import Leg
 from ingest.address import to_hex
 

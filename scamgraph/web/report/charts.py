@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from graphgen.query.outcomes import read_outcomes
+from graphgen.query.outcomes.rows import read_outcomes
 from graphgen.query.trail import Trail
 from ingest.address import to_hex
 from scamgraph.web.report.flow import Ended, Sankey, fold_flow

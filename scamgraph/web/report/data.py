@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 import polars as pl
 from sqlalchemy import Connection
 
-from graphgen.query.endings import (
+from graphgen.query.legs import Page
+from graphgen.query.outcomes.endings import (
     SeedEnding,
     count_endings,
     read_endings,
     read_seed_endings,
     read_seed_totals,
 )
-from graphgen.query.legs import Page
+from graphgen.query.outcomes.summary import service_of
 from graphgen.query.parties import listings_of
 from graphgen.query.roles import RoleText, standing
-from graphgen.query.summary import service_of
 from graphgen.query.trail import Trail
 from ingest.address import to_hex
 from ingest.store.database import driver

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from graphgen.query.summary import service_of
-from graphgen.query.totals import Service
+from graphgen.query.outcomes.summary import service_of
+from graphgen.query.outcomes.totals import Service
 from graphgen.query.trail import Trail
 from graphgen.rules.outcomes import OUTCOMES
 from ingest.address import to_hex

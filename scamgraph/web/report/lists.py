@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from graphgen.query.crews import seed_crews
+from graphgen.query.cases.crews import seed_crews
 from graphgen.query.legs import Page, read_page
-from graphgen.query.outcomes import add_up
+from graphgen.query.outcomes.rows import add_up
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 

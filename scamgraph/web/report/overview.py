@@ -4,10 +4,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from graphgen.query.crossings import by_recipient, read_crossings
 from graphgen.query.legs import count_on_trail
+from graphgen.query.outcomes.crossings import by_recipient, read_crossings
+from graphgen.query.outcomes.summary import MOST_HOLDERS
 from graphgen.query.parties import read_parties
-from graphgen.query.summary import MOST_HOLDERS
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.store.assets import load_assets
 from graphgen.store.records import Exit, StoredGraph

@@ -7,10 +7,10 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from graphgen.query.funding import TRANSFERS_TO_TRY, Move
+from graphgen.query.paths.funding import TRANSFERS_TO_TRY, Move
+from graphgen.query.paths.routes import Routes
+from graphgen.query.paths.steps import Route, Step, in_search_order
 from graphgen.query.roles import Moved
-from graphgen.query.routes import Routes
-from graphgen.query.steps import Route, Step, in_search_order
 from graphgen.query.trail import Trail, by_asset_and_size
 
 MAX_STEPS = 2_000_000  # in all paths; only a graph of hundreds of hops comes near it

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from graphgen.query.summary import service_of
+from graphgen.query.outcomes.summary import service_of
 from graphgen.query.trail import Trail
 
 _MOMENTS = 200

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from graphgen.build.builder import Builder
-from graphgen.build.limits import CrawlLimits
-from graphgen.build.seeds import crawl as crawl_spec
+from graphgen.crawl.builder import Builder
+from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.seeds import crawl as crawl_spec
 from ingest.errors import InputError
 from scamgraph.cli.profile import print_profile
 from scamgraph.demo.explorer import refusal

@@ -5,8 +5,8 @@ from itertools import pairwise, permutations
 
 import pytest
 
-from graphgen.query import path_search, stored_steps
-from graphgen.query.stored_routes import StoredRoutes
+from graphgen.query.paths import path_search, stored_steps
+from graphgen.query.paths.stored_routes import StoredRoutes
 from ingest.errors import InputError
 from tests.graphgen.value_rules import DOLLAR, ETHER, FORGED, USDT
 from tests.scamgraph.casework.cases import crawl, stage

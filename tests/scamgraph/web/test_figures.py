@@ -9,9 +9,10 @@ from itertools import pairwise
 
 import pytest
 
-from graphgen.query import place, stored_steps
+from graphgen.query.cases import place
 from graphgen.query.nodes import find_node
-from graphgen.query.summary import service_of
+from graphgen.query.outcomes.summary import service_of
+from graphgen.query.paths import stored_steps
 from graphgen.query.trail import Trail
 from ingest.address import to_hex
 from ingest.tokens import Token

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from graphgen.query import place, stored_steps
+from graphgen.query.cases import place
+from graphgen.query.paths import stored_steps
 from ingest.errors import InputError
 from tests.scamgraph.web.cases import crawl_theft
 from tests.support.world import hexed, named

@@ -1,0 +1,143 @@
+"""Turns the difference between a graph and its next build into events."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from graphgen.query.cases.notable import Facts, cash_outs, holders, moves, seed_facts, transfer_key
+from graphgen.query.cases.removals import UNREACHED, Cause, explain_removals, now_a_stop
+from graphgen.store.events import Event, add_events, awaited_events, stop_awaiting
+from graphgen.store.records import GraphSpec, Node, StoredGraph
+from ingest.address import parse_address, to_hex
+from ingest.store.coverage import Tip
+from ingest.transfer import Transfer
+
+
+@dataclass(frozen=True)
+class Known:
+    """What the user knows of a graph: what it holds, and what was told of its drafts."""
+
+    graph: StoredGraph
+    seeds: Facts
+    holders: list[bytes]
+    facts: Facts  # the seeds among them
+    awaited: Facts
+    among: Collection[bytes] | None  # the only addresses whose transfers can change; None: any
+
+    @classmethod
+    def of(
+        cls, db: Connection, graph: StoredGraph, among: Collection[bytes] | None = None
+    ) -> "Known":
+        seeds, holding = seed_facts(db, graph), holders(db, graph, among)
+        # A graph with no outcomes is from a release that traced other amounts.
+        paid = cash_outs(db, graph, among, untraced=not graph.summary.outcomes)
+        facts = seeds | paid | moves(db, graph, seeds, holding, graph.tip.final)
+        return cls(graph, seeds, holding, facts, awaited_events(db, graph.id), among)
+
+    def is_edited(self, spec: GraphSpec) -> bool:
+        """Whether the user has changed what the graph is."""
+        return spec != self.graph.spec
+
+
+def quiet_through(known: Known | None, spec: GraphSpec, seeds: Set[bytes], tip: Tip) -> int | None:
+    """The last block whose transfers are no news, as a first build or the user brought them in."""
+    if known is None or (known.is_edited(spec) and seeds.isdisjoint(known.seeds)):
+        return tip.number
+    return known.graph.tip.number if known.is_edited(spec) else known.graph.quiet_through
+
+
+def record_events(
+    db: Connection,
+    known: Known,
+    graph: StoredGraph,
+    nodes: Sequence[Node],
+    removed: Sequence[Transfer],
+    quiet: int | None,
+) -> None:
+    """`graph` is the known one as it now is, or a draft of it. `removed` is what it has lost."""
+    before, by_address = known.graph, {node.address: node for node in nodes}
+    is_draft, is_resumed = graph.id != before.id, before.tip.number == graph.tip.number
+    is_edited = known.is_edited(graph.spec) or (is_resumed and before.quiet_through is not None)
+    facts = seed_facts(db, graph) | cash_outs(db, graph, known.among)
+    facts |= moves(db, graph, known.seeds, known.holders, before.tip.final)
+    found: list[tuple[Event, bytes | None]] = [
+        (event, key if is_draft else None)
+        for key, event in _new_facts(known, facts, by_address)
+        if (not is_edited if event.block is None else quiet is None or event.block > quiet)
+    ]
+    if not is_draft:
+        settled = {
+            key: event
+            for key, event in known.awaited.items()
+            if key in facts or (graph.complete and (event.block or 0) <= graph.last_block)
+        }
+        stop_awaiting(db, settled.values())
+        if not is_edited:
+            lost = {key: e for key, e in (known.facts | settled).items() if key not in facts}
+            taken = _taken_back(db, before, graph, lost, by_address, removed, quiet)
+            found += [(event, None) for event in taken]
+    add_events(db, before.id, found)
+
+
+def _new_facts(
+    known: Known, facts: Facts, nodes: Mapping[bytes, Node]
+) -> Iterator[tuple[bytes, Event]]:
+    """A deposit and its sweep are one event, whichever of them was seen first."""
+    old = known.facts | known.awaited
+    last_passed_on: dict[str | None, int] = {}
+    for event in old.values():
+        if event.kind == "cash_out" and event.block:
+            last_passed_on[event.source] = max(event.block, last_passed_on.get(event.source, 0))
+    deposits = {event.address for event in old.values() if event.stop == "deposit"}
+    for key, event in facts.items():
+        if key in old or _is_sweep(event, nodes):
+            continue
+        is_new_deposit = event.stop == "deposit" and event.address not in deposits
+        if not (is_new_deposit and (event.block or 0) <= last_passed_on.get(event.address, -1)):
+            yield key, event
+
+
+def _is_sweep(event: Event, nodes: Mapping[bytes, Node]) -> bool:
+    sender = nodes.get(parse_address(event.source)) if event.source else None
+    return sender is not None and sender.stop == "deposit"
+
+
+def _taken_back(
+    db: Connection,
+    before: StoredGraph,
+    graph: StoredGraph,
+    lost: Facts,
+    nodes: Mapping[bytes, Node],
+    removed: Sequence[Transfer],
+    quiet: int | None,
+) -> Iterator[Event]:
+    dropped = {seed for seed, event in lost.items() if event.kind == "seed_added"}
+    for seed in sorted(dropped):
+        yield Event(kind="seed_dropped", address=to_hex(seed))
+    otherwise, least = UNREACHED, graph.summary.least_traced_usd or 0
+    if least > (before.summary.least_traced_usd or least):
+        otherwise = Cause(None, f"The least sum followed has risen to ${least:,.0f}.")
+    causes = explain_removals(db, removed, nodes, dropped, otherwise)
+    of_key = {transfer_key("cash_out", row): c for row, c in zip(removed, causes, strict=True)}
+    deposits = {event.address for event in lost.values() if event.stop == "deposit"}
+    for key, event in lost.items():
+        was_told = key in of_key or quiet is None or (event.block or 0) > quiet
+        is_sweep = event.source in deposits
+        if event.kind == "cash_out" and event.traced != "0" and was_told and not is_sweep:
+            cause = of_key.get(key) or _cause_of(event, nodes, otherwise)
+            yield replace(event, kind="cash_out_taken_back", reason=cause.reason)
+    for (address, reason), transfers in Counter(causes).items():
+        yield Event(kind="edges_taken_back", address=address, reason=reason, transfers=transfers)
+
+
+def _cause_of(event: Event, nodes: Mapping[bytes, Node], otherwise: Cause) -> Cause:
+    """Of a cash-out that is still an edge, or that only a draft ever held."""
+    sender, receiver = (nodes.get(parse_address(a or "")) for a in (event.source, event.address))
+    if sender and sender.stop:
+        return now_a_stop(sender)
+    if receiver and receiver.stop != event.stop:
+        return Cause(event.address, f"{event.address} no longer counts as a stop ({event.stop}).")
+    return otherwise

@@ -1,0 +1,122 @@
+"""Crawls for `value`, which fetches no kind of history that cannot change the graph."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import chain
+
+from graphgen.crawl.crawler import Crawl, Crawler
+from graphgen.crawl.value_reader import ValueReader
+from graphgen.rules.subgraph import Subgraph
+from graphgen.rules.value.expansion import ValueExpansion, Wish
+from graphgen.rules.value.history import Need, Window
+from ingest.errors import ProviderError
+from ingest.fetch.source import BALANCES_PER_CALL, Source
+from ingest.store.balances import date_balances, has_undated_balances, save_balances
+from ingest.store.coverage import Span
+
+# An address may bring a few thousand rows, so loads grow only for as long as histories are short.
+_SMALL_LOAD, _LARGE_LOAD, _FEW_ROWS = 50, 400, 5_000
+
+
+class ValueCrawler(Crawler[Wish]):
+    largest_load = _SMALL_LOAD
+
+    def __init__(self, crawl: Crawl, expansion: ValueExpansion) -> None:
+        super().__init__(crawl)
+        self._expansion, self._reader = expansion, ValueReader(crawl, expansion)
+        self._needs: dict[bytes, Need] = {}  # in the frontier
+        self._for_balance: list[Need] = []
+        self._lacking: dict[bytes | Window, list[Span]] = {}
+
+    def subgraph(self) -> Subgraph:
+        return self._expansion.subgraph()
+
+    def first_block(self, address: bytes) -> int:
+        return self._reader.scope_of(address).first
+
+    def awaits_blocks(self) -> bool:
+        windows = [w for w in self._expansion.rests_on(with_leads=True) if isinstance(w, Window)]
+        return any(self._lacking.get(w) or w.last > self.crawl.tip.final for w in windows)
+
+    async def run(self, on_step: Callable[[], None]) -> None:
+        await super().run(on_step)
+        # The next refresh can trust an unchanged balance only if it knows how old that is.
+        store, source, asked = self.crawl.store, self.crawl.source, self._reader.asked_balance
+        with store.transaction() as db:
+            is_undated = bool(asked) and has_undated_balances(db, asked)
+        if source and is_undated and not source.halted:
+            with suppress(ProviderError):
+                head = await source.pin(None)
+                with store.transaction() as db:
+                    date_balances(db, asked, head.number)
+
+    def _take_wanted(self) -> list[Wish]:
+        expansion, source, waiting = self._expansion, self.crawl.source, self._for_balance
+        wanted = expansion.take_wanted(is_idle=self._is_idle and not waiting)
+        for address in expansion.take_grown() & self._needs.keys():
+            need = self._needs[address]
+            self.frontier.raise_to(need, expansion.weight(need))
+        # A call gives 20 balances, so they wait for company as long as there is other work.
+        is_last_work = self._is_idle and not wanted
+        ready = (
+            len(waiting) if is_last_work else len(waiting) // BALANCES_PER_CALL * BALANCES_PER_CALL
+        )
+        if source and ready:
+            self._spawn(self._ask_balances(source, waiting[:ready]))
+            del waiting[:ready]
+        if is_last_work and not ready:
+            self._conclude()
+        return wanted
+
+    def _next_to_fetch(self) -> tuple[Wish, list[Span]]:
+        wish, spans = self.frontier.pop()
+        if isinstance(wish, Need):
+            del self._needs[wish.address]
+        if self._expansion.wants(wish):
+            return wish, spans
+        self._expansion.withdraw(wish)
+        return wish, []
+
+    def _note_rest(self, wish: Wish, asked: list[Span], rest: list[Span]) -> None:
+        self._reader.note_rest(wish, asked, rest)
+
+    async def _ask_balances(self, source: Source, needs: list[Need]) -> None:
+        addresses = [need.address for need in needs]
+        found = zip(addresses, await source.balances(addresses), strict=True)
+        with self.crawl.store.transaction() as db:
+            save_balances(db, {a: wei for a, wei in found if wei is not None}, self.crawl.tip)
+        self._reader.asked_balance.update(addresses)
+        self._to_load += needs
+
+    async def _take_in(self, wishes: list[Wish]) -> None:
+        crawl, expansion = self.crawl, self._expansion
+        answers = await asyncio.to_thread(self._reader.read, wishes, crawl.can_fetch)
+        histories = [answer.rows.transfers for answer in answers if answer.rows]
+        doubled = 2 * len(histories) if sum(map(len, histories)) < _FEW_ROWS else 0
+        self.largest_load = min(max(doubled, _SMALL_LOAD), _LARGE_LOAD)
+        await crawl.pricing.cover(chain(*histories))
+        for wish, answer in zip(wishes, answers, strict=True):
+            if answer.rows:
+                self._lacking[wish if isinstance(wish, Window) else wish.address] = answer.spans
+                if answer.is_too_long:
+                    self.problems[wish.address] = crawl.too_long
+                if isinstance(wish, Need):
+                    self.long.pop(wish.address, None)
+                    if answer.ends_at is not None:
+                        self.long[wish.address] = answer.ends_at
+                expansion.add(wish, answer.rows)
+            elif answer.spans:
+                self.frontier.push(wish, answer.spans, expansion.weight(wish))
+                if isinstance(wish, Need):
+                    self._needs[wish.address] = wish
+            elif isinstance(wish, Need):
+                self._for_balance.append(wish)
+        self.addresses_read, self.deepest_hop = len(expansion.read), expansion.deepest_hop
+
+    def _conclude(self) -> None:
+        """What is lacking matters only of the histories that the graph came to rest on."""
+        self.incomplete = {}
+        for key in self._expansion.rests_on(with_leads=self.crawl.source is not None):
+            if spans := self._lacking.get(key):
+                self.incomplete.setdefault(spans[0].address, []).extend(spans)

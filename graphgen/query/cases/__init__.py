@@ -1,0 +1,1 @@
+"""What an investigator asks of a graph."""

@@ -1,0 +1,168 @@
+"""What a graph comes to, in a few figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection
+
+from graphgen.query.outcomes.leads import MOST_LEADS, describe_lead
+from graphgen.query.outcomes.rows import add_up, by_asset, by_outcome
+from graphgen.query.outcomes.totals import AtService, Paid, Service, Totals
+from graphgen.rules.market import Market
+from graphgen.rules.marks import marked
+from graphgen.rules.outcomes import CASH_OUT_STOPS, OUTCOMES
+from graphgen.rules.subgraph import Subgraph
+from graphgen.store.assets import Asset, load_assets
+from graphgen.store.records import (
+    Exit,
+    GraphSpec,
+    Held,
+    LabelSource,
+    Node,
+    OutcomeRow,
+    Problem,
+    Summary,
+    Total,
+    UnfollowedToken,
+)
+from graphgen.store.scope import Scope
+from ingest.address import to_hex
+from ingest.labels.consensus import source_status
+from ingest.store.tokens import load_tokens
+from ingest.transfer import ETH
+
+MOST_HOLDERS = 100
+_NAMED_PER_PROBLEM = 10
+
+
+def service_of(node: Node) -> Service:
+    """A deposit address counts as its exchange."""
+    kind = "exchange" if node.stop == "deposit" else node.stop or ""
+    return kind, node.owner or node.name or to_hex(node.address)
+
+
+def summarize(
+    totals: Totals,
+    spec: GraphSpec,
+    scope: Scope,
+    market: Market,
+    subgraph: Subgraph,
+    reasons: Mapping[bytes, str],
+) -> Summary:
+    """Once its rows are stored. `reasons` says why each incomplete address is so."""
+    db, seeds, edges, outcomes = totals.db, totals.seeds(), totals.edges, totals.outcomes
+    leaving, leads = totals.leaving(seeds), subgraph.leads[:MOST_LEADS]
+    at_seeds = [
+        OutcomeRow(seed, "held", row.asset, units, market.worth(row, units))
+        for seed, row, units in subgraph.at_seeds
+    ]
+    keys = {*totals.assets, *(row.asset for row in at_seeds)}
+    assets = load_assets(db, keys | {row.asset for lead in leads for row in lead.pairs[0]})
+    hops, roles = Counter[int | None](), Counter[str | None]()
+    for hop, role, count in totals.nodes():
+        hops[hop] += count
+        roles[role] += count
+    unfollowed = scope.unfollowed_tokens(db, seeds, {*scope.assets, *edges})
+    ended = defaultdict(list)
+    for row in outcomes:
+        ended[row.outcome].append(row)
+    # They share out the dollars that left, so they are missing only where all of those are.
+    is_priced = not outcomes or any(row.usd is not None for row in outcomes)
+    dollars = {
+        name: usd or 0.0 if is_priced else None for name, usd in by_outcome(outcomes).items()
+    }
+    followed = marked(spec.marks, "follow")
+    return Summary(
+        seeds=len(seeds),
+        addresses=hops.total(),
+        edges=sum(edges.values()),
+        incomplete_addresses=len(reasons),
+        by_hop=[hops[hop] for hop in range(max((h + 1 for h in hops if h is not None), default=0))],
+        by_role={role: roles[role] for role in sorted(filter(None, roles))},
+        left_usd=add_up(dollars.values()),
+        outcomes=dollars,
+        outcome_amounts={name: by_asset(ended[name], assets) for name in OUTCOMES if ended[name]},
+        least_traced_usd=subgraph.least,
+        unpriced_transfers=leaving.unpriced,
+        held=_holders(totals.largest_holdings(MOST_HOLDERS), totals, assets),
+        at_seeds=_holders(at_seeds, totals, assets),
+        at_seeds_usd=add_up(row.usd for row in at_seeds),
+        leads=[describe_lead(lead, assets, followed) for lead in leads],
+        sent_by_seeds=_totals(leaving.paid, leaving.traced, assets),
+        exits=_exits(totals.services(), assets),
+        unfollowed_tokens=[
+            UnfollowedToken(to_hex(address), token.symbol, unfollowed[address])
+            for address, token in load_tokens(db, unfollowed).items()
+        ],
+        problems=_problems(reasons),
+        label_sources=label_sources(db),
+    )
+
+
+def label_sources(db: Connection) -> list[LabelSource]:
+    return [LabelSource(s.source, s.addresses, s.synced_at, s.age) for s in source_status(db)]
+
+
+def _totals(
+    paid: Mapping[bytes, Paid], traced: Sequence[OutcomeRow], assets: Mapping[bytes, Asset]
+) -> list[Total]:
+    sums = {each.asset: each for each in by_asset(traced, assets)}
+    found = []
+    for key in sorted({*paid, *(row.asset for row in traced)}):
+        asset, part = assets[key], sums.get(assets[key].id)
+        transfers, value = paid.get(key, (0, 0))
+        figures = (part.amount, part.usd) if part else ("0", 0.0)
+        found.append(Total(asset.id, asset.symbol, transfers, asset.amount(value), *figures))
+    return found
+
+
+def _holders(
+    rows: Sequence[OutcomeRow], totals: Totals, assets: Mapping[bytes, Asset]
+) -> list[Held]:
+    """The largest first: in dollars, and with no prices in the coin."""
+    by_address = defaultdict(list)
+    for row in rows:
+        by_address[row.address].append(row)
+
+    def rank(address: bytes) -> tuple[float, int, bytes]:
+        own = by_address[address]
+        coin = sum(row.amount for row in own if row.asset == ETH)
+        return -sum(row.usd or 0 for row in own), -coin, address
+
+    largest = sorted(by_address, key=rank)
+    chosen = {address: by_address[address] for address in largest[:MOST_HOLDERS]}
+    names = totals.names(chosen)
+    return [
+        Held(to_hex(a), names.get(a), add_up(row.usd for row in own), by_asset(own, assets))
+        for a, own in chosen.items()
+    ]
+
+
+def _exits(services: Mapping[Service, AtService], assets: Mapping[bytes, Asset]) -> list[Exit]:
+    found = [
+        Exit(
+            *service,
+            deposits,
+            _totals(paid, ended, assets),
+            add_up(row.usd for row in ended),
+            business,
+        )
+        for service, (deposits, business, paid, ended) in sorted(services.items())
+    ]
+    return sorted(found, key=_by_size)
+
+
+def _by_size(exit_: Exit) -> tuple[object, ...]:
+    """Those that one can call, or that hide the money, come before the rest."""
+    amounts = [(total.asset.startswith("0x"), -float(total.traced)) for total in exit_.totals]
+    return exit_.stop not in (*CASH_OUT_STOPS, "bridge"), -(exit_.usd or 0), amounts
+
+
+def _problems(reasons: Mapping[bytes, str]) -> list[Problem]:
+    by_reason = defaultdict(list)
+    for address, reason in sorted(reasons.items()):
+        by_reason[reason].append(to_hex(address))
+    return [
+        Problem(reason, len(addresses), addresses[:_NAMED_PER_PROBLEM])
+        for reason, addresses in sorted(by_reason.items(), key=lambda item: -len(item[1]))
+    ]

@@ -1,0 +1,1 @@
+"""By which transfers money went from one address to another."""

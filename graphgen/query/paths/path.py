@@ -1,0 +1,138 @@
+"""How money went from one address to another, and how sure the answer is."""
+
+import heapq
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import islice, pairwise
+
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from graphgen.query.legs import Leg
+from graphgen.query.nodes import find_node
+from graphgen.query.outcomes.rows import read_seed_outcomes
+from graphgen.query.paths.funding import Move
+from graphgen.query.paths.path_search import MOST_OF_ONE_ADDRESS
+from graphgen.query.paths.stored_routes import StoredRoutes
+from graphgen.query.paths.stored_steps import is_small
+from graphgen.query.paths.untraced_path import find_untraced
+from graphgen.query.paths.upstream import Upstream
+from graphgen.query.roles import DUST
+from graphgen.store.graphs import list_graphs, require_graph
+from graphgen.store.records import Node
+from ingest.address import to_hex
+from ingest.errors import InputError
+from ingest.store.coverage import newest_block
+from ingest.store.database import driver
+
+MOST_TRACED_BACK = 100  # transfers, in the search for traced value in a large graph
+_UNREAD_NAMED = 10
+
+_IS_STORED = """
+SELECT EXISTS (SELECT FROM transfers WHERE sender = %(address)s)
+    OR EXISTS (SELECT FROM transfers WHERE receiver = %(address)s)
+    OR EXISTS (SELECT FROM coverage WHERE address IN (%(address)s, ''))
+"""
+
+
+class MoneyPath(Struct, frozen=True):
+    """`answer` is one of these:
+
+    traced    traced value went the whole way
+    untraced  the transfers follow one another, but no traced value was found to go the whole way
+    none      there is no path up to `block`, other than through a stop or in an unlisted token
+    unread    none is stored, but it could lead through addresses that are not read whole
+    bounded   the search reached its bound
+    """
+
+    source: str
+    target: str
+    answer: str
+    legs: list[Leg]  # in time order; a leg that is no edge of the graph has the position -1
+    graph: str | None  # whose traced value, stops and marks were used
+    block: int
+    has_dust: bool = False  # a leg, or the traced part of a traced one, is worth next to nothing
+    unread_count: int = 0
+    unread: list[str] = []  # the first few
+
+
+def find_path(db: Connection, source: bytes, target: bytes, name: str | None) -> MoneyPath:
+    """With no name, the graph is the latest that holds both or, failing that, one of them."""
+    if source == target:
+        raise InputError("A path needs two different addresses.")
+    graphs = list_graphs(db) if name is None else [require_graph(db, name)]
+    holds = {
+        g.id: [node for a in (source, target) if (node := find_node(db, g, a))] for g in graphs
+    }
+    for address in (source, target):
+        is_stored = driver(db).execute(_IS_STORED, {"address": address}).fetchall()[0][0]
+        if not is_stored and not any(n.address == address for own in holds.values() for n in own):
+            raise InputError(f"Nothing is stored of {to_hex(address)}. Crawl it, or import it.")
+    graph = max(
+        (g for g in graphs if name or holds[g.id]), key=lambda g: len(holds[g.id]), default=None
+    )
+    block = graph.last_block if graph else newest_block(db) or 0
+    head = to_hex(source), to_hex(target)
+    tail = graph.name if graph else None, block
+
+    upstream, traced = None, None
+    if graph and len(holds[graph.id]) == 2:
+        upstream = Upstream(db, graph)
+        most = graph.summary.edges if is_small(graph) else MOST_TRACED_BACK
+        traced = _trace_back(upstream, holds[graph.id][0], target, most)
+        if not traced and read_seed_outcomes(db, graph, source, target):
+            traced = StoredRoutes(db, graph).from_seed(source, target)
+    if traced and not _is_thin(traced):
+        return MoneyPath(*head, "traced", traced, *tail)
+
+    legs, unread = find_untraced(db, graph, (source, target), block)
+    has_dust = any(_is_dust(leg, leg.amount) for leg in legs)
+    if traced and (has_dust or not legs):
+        return MoneyPath(*head, "traced", traced, *tail, True)
+    if legs and upstream and _each_paid_for_the_next(upstream, legs):
+        return MoneyPath(*head, "traced", legs, *tail, _is_thin(legs))
+    if legs:
+        return MoneyPath(*head, "untraced", legs, *tail, has_dust)
+    if unread is None:
+        return MoneyPath(*head, "bounded", [], *tail)
+    named = [*map(to_hex, unread[:_UNREAD_NAMED])]
+    return MoneyPath(*head, "unread" if unread else "none", [], *tail, False, len(unread), named)
+
+
+def _is_dust(leg: Leg, amount: str) -> bool:
+    return Decimal(amount) < DUST.get(leg.asset, 0)
+
+
+def _is_thin(legs: Sequence[Leg]) -> bool:
+    return any(_is_dust(leg, leg.traced) for leg in legs)
+
+
+def _each_paid_for_the_next(upstream: Upstream, legs: Sequence[Leg]) -> bool:
+    moves = [move for leg in legs if leg.traced != "0" and (move := upstream.move_of(leg))]
+    return len(moves) == len(legs) and all(
+        any(each.step.position == earlier.step.position for each in upstream.funders(later))
+        for earlier, later in pairwise(moves)
+    )
+
+
+def _trace_back(upstream: Upstream, source: Node, target: bytes, most: int) -> list[Leg] | None:
+    """A path of traced value, found by going back from the target through `most` transfers.
+
+    It tries first the payers whose hop is nearest the source's, and of those the largest.
+    """
+    routes: list[tuple[int, int, list[Move]]] = []
+    seen: set[int] = set()
+    choices, onward = upstream.into(target), list[Move]()
+    for _ in range(most + 1):
+        for move in islice(choices, MOST_OF_ONE_ADDRESS):
+            if move.sender == source.address:
+                return upstream.legs([move, *onward])
+            if move.step.position not in seen:
+                seen.add(move.step.position)
+                distance = abs(move.step.hop - (source.hop or 0))
+                heapq.heappush(routes, (distance, len(seen), [move, *onward]))
+        if not routes:
+            break
+        onward = heapq.heappop(routes)[2]
+        choices = upstream.funders(onward[0])
+    return None

@@ -14,7 +14,7 @@ from itertools import pairwise
 from benchmarks.harness import query, scratch
 from ingest.store.coverage import EVERYONE, Tip
 from ingest.store.database import Store, driver
-from ingest.store.writer import Page, write_pages
+from ingest.store.writer import FetchedPage, write_pages
 from ingest.transfer import ETH, Kind, Transfer
 
 ROWS, ROWS_A_COMMIT, ROWS_A_BLOCK, ACCOUNTS = 300_000, 10_000, 250, 100_000
@@ -44,7 +44,7 @@ def made_up_commits() -> list[list[Transfer]]:
 def ours(store: Store, commits: list[list[Transfer]]) -> float:
     groups = [
         [
-            Page(
+            FetchedPage(
                 EVERYONE,
                 kind,
                 rows[0].block,

@@ -5,7 +5,7 @@ from graphgen.crawl.labelling import Labelling
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.pricing import open_pricing
 from graphgen.crawl.value_crawler import ValueCrawler
-from graphgen.rules.value.expansion import ValueExpansion, Wish
+from graphgen.rules.value.expansion import HistoryRequest, ValueExpansion
 from graphgen.rules.value.history import Rows, Window
 from graphgen.store.records import StoredGraph
 from graphgen.store.scope import Scope
@@ -15,10 +15,10 @@ from ingest.store.database import Store
 class _Watched(ValueExpansion):
     windows: list[Window]
 
-    def add(self, wish: Wish, rows: Rows) -> None:
-        if isinstance(wish, Window):
-            self.windows.append(wish)
-        super().add(wish, rows)
+    def add(self, request: HistoryRequest, rows: Rows) -> None:
+        if isinstance(request, Window):
+            self.windows.append(request)
+        super().add(request, rows)
 
 
 async def read_by_value(store: Store, graph: StoredGraph) -> tuple[set[bytes], list[Window]]:

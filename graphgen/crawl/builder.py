@@ -21,7 +21,7 @@ from graphgen.crawl.value_crawler import ValueCrawler
 from graphgen.crawl.versions import Versions
 from graphgen.query.outcomes.crossings import bridge_entries
 from graphgen.rules.flow.expansion import Expansion
-from graphgen.rules.subgraph import Place, Subgraph
+from graphgen.rules.subgraph import PlacedAddress, Subgraph
 from graphgen.rules.value.expansion import ValueExpansion
 from graphgen.store.graphs import remember_max_history, set_pending_tip
 from graphgen.store.records import Checks, GraphSpec, StoredGraph
@@ -143,7 +143,9 @@ class Builder:
                 remember_max_history(db, previous.name, crawl.limits.max_history)
             return
         seeds = labelling.seeds
-        start = Subgraph([Place(seed, 0, "seed", None) for seed in seeds], (), {}, {}, seeds, [])
+        start = Subgraph(
+            [PlacedAddress(seed, 0, "seed", None) for seed in seeds], (), {}, {}, seeds, []
+        )
         reasons = dict.fromkeys(seeds, "The crawl has not come to its end.")
         with self.store.transaction() as db:
             Saving(db, spec, crawl, labelling, start, Checks()).replace(reasons, is_cut=True)

@@ -18,7 +18,7 @@ from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
 from ingest.transfer import Kind
 
-Wish = TypeVar("Wish", bound=Hashable)
+Wanted = TypeVar("Wanted", bound=Hashable)
 
 _SMALL_BATCH, _LOADS_AT_ONCE = 200, 3
 # A hub shows in its first rows, so a history is read in rounds that start small and double.
@@ -48,49 +48,49 @@ class Crawl:
         )
 
 
-class Frontier(Generic[Wish]):
+class Frontier(Generic[Wanted]):
     """What waits to be fetched, the weightiest first."""
 
     def __init__(self) -> None:
-        self.waiting: dict[Wish, list[Span]] = {}
+        self.waiting: dict[Wanted, list[Span]] = {}
         self.spans = 0
-        self._heap: list[tuple[float, int, Wish]] = []
+        self._heap: list[tuple[float, int, Wanted]] = []
         self._order = count()
 
-    def push(self, wish: Wish, spans: list[Span], weight: float) -> None:
-        self.waiting[wish] = spans
+    def push(self, request: Wanted, spans: list[Span], weight: float) -> None:
+        self.waiting[request] = spans
         self.spans += len(spans)
-        self.raise_to(wish, weight)
+        self.raise_to(request, weight)
 
-    def raise_to(self, wish: Wish, weight: float) -> None:
-        if wish in self.waiting:
-            heapq.heappush(self._heap, (-weight, next(self._order), wish))
+    def raise_to(self, request: Wanted, weight: float) -> None:
+        if request in self.waiting:
+            heapq.heappush(self._heap, (-weight, next(self._order), request))
 
-    def pop(self) -> tuple[Wish, list[Span]]:
-        while (wish := heapq.heappop(self._heap)[2]) not in self.waiting:
+    def pop(self) -> tuple[Wanted, list[Span]]:
+        while (request := heapq.heappop(self._heap)[2]) not in self.waiting:
             pass
-        spans = self.waiting.pop(wish)
+        spans = self.waiting.pop(request)
         self.spans -= len(spans)
-        return wish, spans
+        return request, spans
 
-    def drain(self) -> list[Wish]:
+    def drain(self) -> list[Wanted]:
         waiting, self.waiting, self._heap, self.spans = self.waiting, {}, [], 0
         return list(waiting)
 
 
-class Crawler(ABC, Generic[Wish]):
+class Crawler(ABC, Generic[Wanted]):
     """An address is fetched as soon as it is reached: no hop waits for the one before."""
 
     largest_load = 1_000  # addresses that are taken from the store at once
 
     def __init__(self, crawl: Crawl) -> None:
         self.crawl = crawl
-        self.frontier: Frontier[Wish] = Frontier()
+        self.frontier: Frontier[Wanted] = Frontier()
         self.incomplete: dict[bytes, list[Span]] = {}  # what is missing of each address
         self.long: dict[bytes, int] = {}  # busy addresses, with the last block taken of each
         self.problems: dict[bytes, str] = {}
         self.addresses_read = self.deepest_hop = self.reads_in_flight = 0
-        self._to_load: list[Wish] = []
+        self._to_load: list[Wanted] = []
         self._loads_in_flight = 0
         self._rounds: Counter[tuple[bytes, Kind]] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -109,17 +109,17 @@ class Crawler(ABC, Generic[Wish]):
         return False
 
     @abstractmethod
-    def _take_wanted(self) -> list[Wish]: ...
+    def _take_wanted(self) -> list[Wanted]: ...
 
     @abstractmethod
-    async def _take_in(self, wishes: list[Wish]) -> None:
+    async def _take_in(self, requests: list[Wanted]) -> None:
         """Hands over what the store has whole, and puts the rest in the frontier."""
 
     @abstractmethod
-    def _next_to_fetch(self) -> tuple[Wish, list[Span]]: ...
+    def _next_to_fetch(self) -> tuple[Wanted, list[Span]]: ...
 
     @abstractmethod
-    def _note_rest(self, wish: Wish, asked: list[Span], rest: list[Span]) -> None:
+    def _note_rest(self, request: Wanted, asked: list[Span], rest: list[Span]) -> None:
         """Of the spans that were asked for, `rest` can still be read."""
 
     @property
@@ -143,10 +143,10 @@ class Crawler(ABC, Generic[Wish]):
         if frontier.waiting and not self.crawl.can_fetch:
             self._to_load += frontier.drain()
         while source and frontier.waiting and self.reads_in_flight < source.capacity:
-            wish, spans = self._next_to_fetch()
+            request, spans = self._next_to_fetch()
             if spans:
                 self.reads_in_flight += len(spans)
-                self._spawn(self._fetch(source, wish, spans))
+                self._spawn(self._fetch(source, request, spans))
         self._to_load += self._take_wanted()
         # A long backlog is worth several loads, so that Postgres works while Python does.
         while self._loads_in_flight < min(len(self._to_load) / _SMALL_BATCH, _LOADS_AT_ONCE):
@@ -161,11 +161,11 @@ class Crawler(ABC, Generic[Wish]):
         self._tasks.add(task)
         task.add_done_callback(self._finished.put_nowait)
 
-    async def _load(self, wishes: list[Wish]) -> None:
-        await self._take_in(wishes)
+    async def _load(self, requests: list[Wanted]) -> None:
+        await self._take_in(requests)
         self._loads_in_flight -= 1
 
-    async def _fetch(self, source: Source, wish: Wish, spans: list[Span]) -> None:
+    async def _fetch(self, source: Source, request: Wanted, spans: list[Span]) -> None:
         def rows(span: Span) -> int:
             return min(_FIRST_ROWS << self._rounds[span.address, span.kind], _MOST_ROWS)
 
@@ -173,8 +173,8 @@ class Crawler(ABC, Generic[Wish]):
         self.reads_in_flight -= len(spans)
         rest = [reading.rest for reading in readings if reading.rest]
         self._rounds.update((span.address, span.kind) for span in rest)
-        self._note_rest(wish, spans, rest)
+        self._note_rest(request, spans, rest)
         for span, reading in zip(spans, readings, strict=True):
             if reading.problem:
                 self.problems[span.address] = reading.problem
-        self._to_load.append(wish)
+        self._to_load.append(request)

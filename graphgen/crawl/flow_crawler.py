@@ -36,17 +36,17 @@ class FlowCrawler(Crawler[bytes]):
         self._unweighed.clear()
         return self.frontier.pop()
 
-    def _note_rest(self, wish: bytes, asked: list[Span], rest: list[Span]) -> None:
-        self._rest[wish] = rest
+    def _note_rest(self, request: bytes, asked: list[Span], rest: list[Span]) -> None:
+        self._rest[request] = rest
 
     def _weight(self, address: bytes) -> float:
         return math.inf if address in self._expansion.seeds else self._weights.of(address)
 
-    async def _take_in(self, wishes: list[bytes]) -> None:
+    async def _take_in(self, requests: list[bytes]) -> None:
         crawl, expansion = self.crawl, self._expansion
-        found = await asyncio.to_thread(self._reader.read, wishes, self._rest, crawl.can_fetch)
+        found = await asyncio.to_thread(self._reader.read, requests, self._rest, crawl.can_fetch)
         await crawl.pricing.cover(chain(*found.sent.values(), *found.received.values()))
-        for address in wishes:
+        for address in requests:
             if address in found.to_read:
                 self.frontier.push(address, found.to_read[address], self._weight(address))
                 continue
@@ -61,4 +61,4 @@ class FlowCrawler(Crawler[bytes]):
                 expansion.add_history(address, sent, received)
                 self._unweighed.append(address)
         self.addresses_read = len(expansion.histories)
-        self.deepest_hop = max(self.deepest_hop, expansion.hop(wishes[-1]) or 0)
+        self.deepest_hop = max(self.deepest_hop, expansion.hop(requests[-1]) or 0)

@@ -8,7 +8,7 @@ from itertools import chain
 from graphgen.crawl.crawler import Crawl, Crawler
 from graphgen.crawl.value_reader import ValueReader
 from graphgen.rules.subgraph import Subgraph
-from graphgen.rules.value.expansion import ValueExpansion, Wish
+from graphgen.rules.value.expansion import HistoryRequest, ValueExpansion
 from graphgen.rules.value.history import Need, Window
 from ingest.errors import ProviderError
 from ingest.fetch.source import BALANCES_PER_CALL, Source
@@ -19,7 +19,7 @@ from ingest.store.coverage import Span
 _SMALL_LOAD, _LARGE_LOAD, _FEW_ROWS = 50, 400, 5_000
 
 
-class ValueCrawler(Crawler[Wish]):
+class ValueCrawler(Crawler[HistoryRequest]):
     largest_load = _SMALL_LOAD
 
     def __init__(self, crawl: Crawl, expansion: ValueExpansion) -> None:
@@ -51,7 +51,7 @@ class ValueCrawler(Crawler[Wish]):
                 with store.transaction() as db:
                     date_balances(db, asked, head.number)
 
-    def _take_wanted(self) -> list[Wish]:
+    def _take_wanted(self) -> list[HistoryRequest]:
         expansion, source, waiting = self._expansion, self.crawl.source, self._for_balance
         wanted = expansion.take_wanted(is_idle=self._is_idle and not waiting)
         for address in expansion.take_grown() & self._needs.keys():
@@ -69,17 +69,17 @@ class ValueCrawler(Crawler[Wish]):
             self._conclude()
         return wanted
 
-    def _next_to_fetch(self) -> tuple[Wish, list[Span]]:
-        wish, spans = self.frontier.pop()
-        if isinstance(wish, Need):
-            del self._needs[wish.address]
-        if self._expansion.wants(wish):
-            return wish, spans
-        self._expansion.withdraw(wish)
-        return wish, []
+    def _next_to_fetch(self) -> tuple[HistoryRequest, list[Span]]:
+        request, spans = self.frontier.pop()
+        if isinstance(request, Need):
+            del self._needs[request.address]
+        if self._expansion.wants(request):
+            return request, spans
+        self._expansion.withdraw(request)
+        return request, []
 
-    def _note_rest(self, wish: Wish, asked: list[Span], rest: list[Span]) -> None:
-        self._reader.note_rest(wish, asked, rest)
+    def _note_rest(self, request: HistoryRequest, asked: list[Span], rest: list[Span]) -> None:
+        self._reader.note_rest(request, asked, rest)
 
     async def _ask_balances(self, source: Source, needs: list[Need]) -> None:
         addresses = [need.address for need in needs]
@@ -89,29 +89,31 @@ class ValueCrawler(Crawler[Wish]):
         self._reader.asked_balance.update(addresses)
         self._to_load += needs
 
-    async def _take_in(self, wishes: list[Wish]) -> None:
+    async def _take_in(self, requests: list[HistoryRequest]) -> None:
         crawl, expansion = self.crawl, self._expansion
-        answers = await asyncio.to_thread(self._reader.read, wishes, crawl.can_fetch)
+        answers = await asyncio.to_thread(self._reader.read, requests, crawl.can_fetch)
         histories = [answer.rows.transfers for answer in answers if answer.rows]
         doubled = 2 * len(histories) if sum(map(len, histories)) < _FEW_ROWS else 0
         self.largest_load = min(max(doubled, _SMALL_LOAD), _LARGE_LOAD)
         await crawl.pricing.cover(chain(*histories))
-        for wish, answer in zip(wishes, answers, strict=True):
+        for request, answer in zip(requests, answers, strict=True):
             if answer.rows:
-                self._lacking[wish if isinstance(wish, Window) else wish.address] = answer.spans
+                self._lacking[request if isinstance(request, Window) else request.address] = (
+                    answer.spans
+                )
                 if answer.is_too_long:
-                    self.problems[wish.address] = crawl.too_long
-                if isinstance(wish, Need):
-                    self.long.pop(wish.address, None)
+                    self.problems[request.address] = crawl.too_long
+                if isinstance(request, Need):
+                    self.long.pop(request.address, None)
                     if answer.ends_at is not None:
-                        self.long[wish.address] = answer.ends_at
-                expansion.add(wish, answer.rows)
+                        self.long[request.address] = answer.ends_at
+                expansion.add(request, answer.rows)
             elif answer.spans:
-                self.frontier.push(wish, answer.spans, expansion.weight(wish))
-                if isinstance(wish, Need):
-                    self._needs[wish.address] = wish
-            elif isinstance(wish, Need):
-                self._for_balance.append(wish)
+                self.frontier.push(request, answer.spans, expansion.weight(request))
+                if isinstance(request, Need):
+                    self._needs[request.address] = request
+            elif isinstance(request, Need):
+                self._for_balance.append(request)
         self.addresses_read, self.deepest_hop = len(expansion.read), expansion.deepest_hop
 
     def _conclude(self) -> None:

@@ -1,4 +1,4 @@
-"""Answers the wishes of `value` from the store, or says what must be fetched first."""
+"""Answers the requests of `value` from the store, or says what must be fetched first."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from graphgen.crawl.crawler import Crawl
 from graphgen.crawl.shortcuts import is_overdue, proven_kinds, shows_code
-from graphgen.rules.value.expansion import ValueExpansion, Wish
+from graphgen.rules.value.expansion import HistoryRequest, ValueExpansion
 from graphgen.rules.value.history import Need, Rows, Window
 from graphgen.store.scope import Beginning, Scope
 from ingest.store.balances import load_balances
@@ -31,7 +31,7 @@ class Answer(NamedTuple):
 
 @dataclass
 class _Case:
-    wish: Wish
+    request: HistoryRequest
     enough: int | None  # rows, after which the rest may be left unread; None: no number is
     gaps: dict[Kind, list[Span]] = field(default_factory=dict)  # of the kinds that matter
     coin: Beginning = field(default_factory=Beginning)
@@ -49,22 +49,22 @@ class ValueReader:
         self._rest: dict[tuple[bytes | Window, Kind], list[Span]] = {}  # after this run's reads
         self.asked_balance: set[bytes] = set()
 
-    def note_rest(self, wish: Wish, asked: list[Span], rest: list[Span]) -> None:
+    def note_rest(self, request: HistoryRequest, asked: list[Span], rest: list[Span]) -> None:
         for kind in {span.kind for span in asked}:
-            self._rest[_key(wish), kind] = [span for span in rest if span.kind == kind]
+            self._rest[_key(request), kind] = [span for span in rest if span.kind == kind]
 
-    def read(self, wishes: Sequence[Wish], can_fetch: bool) -> list[Answer]:
+    def read(self, requests: Sequence[HistoryRequest], can_fetch: bool) -> list[Answer]:
         with self._crawl.store.transaction(snapshot=True) as db:
-            cases: dict[Wish, _Case] = {
-                w: _Case(w, self._enough(w)) for w in wishes if isinstance(w, Need)
+            cases: dict[HistoryRequest, _Case] = {
+                w: _Case(w, self._enough(w)) for w in requests if isinstance(w, Need)
             }
             by_first_block = defaultdict(list)
             for case in cases.values():
-                by_first_block[self.scope_of(case.wish.address).first].append(case)
+                by_first_block[self.scope_of(case.request.address).first].append(case)
             for first, alike in by_first_block.items():
                 self._look_at_needs(db, replace(self._scope, first=first), alike, can_fetch)
-            cases |= {w: self._look_at_window(db, w) for w in wishes if isinstance(w, Window)}
-            return [self._answer(db, cases[wish], can_fetch) for wish in wishes]
+            cases |= {w: self._look_at_window(db, w) for w in requests if isinstance(w, Window)}
+            return [self._answer(db, cases[request], can_fetch) for request in requests]
 
     def scope_of(self, address: bytes) -> Scope:
         return self._scope if self._is_root(address) else self._scope_of_others
@@ -80,9 +80,11 @@ class ValueReader:
     def _look_at_needs(
         self, db: Connection, scope: Scope, cases: list[_Case], can_fetch: bool
     ) -> None:
-        gaps = scope.gaps(db, [case.wish.address for case in cases], self._crawl.tip)
+        gaps = scope.gaps(db, [case.request.address for case in cases], self._crawl.tip)
         for case in cases:
-            case.gaps = self._by_kind(case.wish, scope, gaps.get(case.wish.address, ()), can_fetch)
+            case.gaps = self._by_kind(
+                case.request, scope, gaps.get(case.request.address, ()), can_fetch
+            )
         for case, rows in _beginnings(db, scope, cases, _COIN):
             case.coin = rows
         self._take_shortcuts(
@@ -102,19 +104,21 @@ class ValueReader:
         return case
 
     def _by_kind(
-        self, wish: Wish, scope: Scope, gaps: Collection[Span], can_fetch: bool
+        self, request: HistoryRequest, scope: Scope, gaps: Collection[Span], can_fetch: bool
     ) -> dict[Kind, list[Span]]:
         found = defaultdict(list)
         for gap in sorted(gaps):
             found[gap.kind].append(gap)
         for kind in self._kinds if self._crawl.limits.refetch and can_fetch else ():
-            whole = Span(wish.address, kind, scope.first, scope.last)
-            if (again := self._rest.get((_key(wish), kind), [whole])) and scope.first <= scope.last:
+            whole = Span(request.address, kind, scope.first, scope.last)
+            if (
+                again := self._rest.get((_key(request), kind), [whole])
+            ) and scope.first <= scope.last:
                 found[kind] = again
         return dict(found)
 
     def _may_be_proven(self, case: _Case, scope: Scope) -> bool:
-        need, first, rows = case.wish, scope.first, case.coin.transfers
+        need, first, rows = case.request, scope.first, case.coin.transfers
         unread = {kind: case.gaps[kind][0].first for kind in _COIN if kind in case.gaps}
         assert isinstance(need, Need)
         if not unread or need.is_exact or self._crawl.limits.refetch or case.coin.last < MAX_BLOCK:
@@ -137,13 +141,13 @@ class ValueReader:
     ) -> None:
         if not cases:
             return
-        addresses = [case.wish.address for case in cases]
+        addresses = [case.request.address for case in cases]
         balances = load_balances(db, addresses, scope.last, self._crawl.tip)
         # Blocks that were not final when they were read count here: the balance would show a reorg.
         kinds = [kind for kind in _COIN if kind in self._kinds]
         unread = find_gaps(db, balances, kinds, scope.first, MAX_BLOCK, None)
         for case in cases:
-            address = case.wish.address
+            address = case.request.address
             if balance := balances.get(address):
                 read_through = min(gap.first for gap in unread[address]) - 1
                 read = read_through if read_through >= scope.first else None
@@ -154,8 +158,8 @@ class ValueReader:
 
     def _keep_token_gaps(self, case: _Case) -> bool:
         """Says whether any token transfer can matter. Drops the gaps in which none can."""
-        assert isinstance(case.wish, Need)
-        if case.wish.tokens:
+        assert isinstance(case.request, Need)
+        if case.request.tokens:
             return True
         may_run_code = self._expansion.stops.may_run_code
         last_call = max((row.block for row in case.coin.transfers if may_run_code(row)), default=-1)
@@ -165,7 +169,7 @@ class ValueReader:
         return last_call >= 0
 
     def _answer(self, db: Connection, case: _Case, can_fetch: bool) -> Answer:
-        wish, gaps = case.wish, case.gaps
+        request, gaps = case.request, case.gaps
         if case.wants_balance:
             return Answer()
         rows = [*case.coin.transfers, *(case.tokens.transfers if case.tokens else ())]
@@ -180,7 +184,7 @@ class ValueReader:
 
         spans = self._to_fetch(case, whole) if can_fetch else []
         most = self._crawl.limits.longest_history
-        is_too_long = bool(spans and rows and self._scope.too_long(db, [wish.address], most))
+        is_too_long = bool(spans and rows and self._scope.too_long(db, [request.address], most))
         if spans and not is_too_long:
             return Answer(None, spans)
         lacking = [span for own in gaps.values() for span in own]
@@ -188,7 +192,7 @@ class ValueReader:
 
     def _to_fetch(self, case: _Case, whole: dict[Kind, int]) -> list[Span]:
         """The kinds that are too short. Normal transactions may yet prove the internal idle."""
-        wish = case.wish
+        request = case.request
         rows = [*case.coin.transfers, *(case.tokens.transfers if case.tokens else ())]
         short = {
             kind
@@ -196,13 +200,13 @@ class ValueReader:
             if not case.enough
             or sum(r.kind == kind and r.block <= last for r in rows) < case.enough
         }
-        is_fresh = Kind.NORMAL in short and (wish.address, Kind.NORMAL) not in self._rest
-        if isinstance(wish, Need) and is_fresh and case.enough and not wish.is_exact:
+        is_fresh = Kind.NORMAL in short and (request.address, Kind.NORMAL) not in self._rest
+        if isinstance(request, Need) and is_fresh and case.enough and not request.is_exact:
             short.discard(Kind.INTERNAL)
         return [
             span
             for kind in sorted(short)
-            for span in self._rest.get((_key(wish), kind), case.gaps[kind])
+            for span in self._rest.get((_key(request), kind), case.gaps[kind])
         ]
 
 
@@ -214,14 +218,14 @@ def _beginnings(
         by_limit[case.enough and 2 * case.enough].append(case)
     found = []
     for limit, alike in by_limit.items():
-        rows = scope.beginnings(db, [case.wish.address for case in alike], kinds, limit)
-        found += [(case, rows[case.wish.address]) for case in alike]
+        rows = scope.beginnings(db, [case.request.address for case in alike], kinds, limit)
+        found += [(case, rows[case.request.address]) for case in alike]
     return found
 
 
 def _supply(case: _Case, rows: list[Transfer], is_cut: bool, is_all_there_is: bool) -> Rows:
-    wish = case.wish
-    if isinstance(wish, Window):
+    request = case.request
+    if isinstance(request, Window):
         if case.enough and len(rows) >= case.enough:  # the same rows, however many are stored
             last = sorted(row.block for row in rows)[case.enough - 1]
             rows = [row for row in rows if row.block < last]
@@ -229,5 +233,5 @@ def _supply(case: _Case, rows: list[Transfer], is_cut: bool, is_all_there_is: bo
     return Rows(rows, is_cut, is_all_there_is)
 
 
-def _key(wish: Wish) -> bytes | Window:
-    return wish if isinstance(wish, Window) else wish.address
+def _key(request: HistoryRequest) -> bytes | Window:
+    return request if isinstance(request, Window) else request.address

@@ -18,7 +18,7 @@ from ingest.address import to_hex
 
 
 @dataclass(frozen=True)
-class Trail:
+class LoadedTrail:
     """Nodes and assets are known by their place in these lists."""
 
     graph: StoredGraph
@@ -29,7 +29,7 @@ class Trail:
     edges: pl.DataFrame
 
     @classmethod
-    def read(cls, db: Connection, graph: StoredGraph) -> "Trail":
+    def read(cls, db: Connection, graph: StoredGraph) -> "LoadedTrail":
         loaded = load_assets(db, graph.assets)
         assets = [loaded[key] for key in sorted(loaded)]
         nodes = read_nodes(db, graph)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from graphgen.rules.taint.amounts import Taint
-from graphgen.rules.taint.seeds import Seed
+from graphgen.rules.taint.seeds import TracedSeed
 from graphgen.rules.taint.tracing import Ending, Tracing
 from ingest.labels.label import StopLabel
 from ingest.transfer import Transfer
 
 
-class Place(NamedTuple):
+class PlacedAddress(NamedTuple):
     address: bytes
     hop: int | None
     role: str | None
@@ -47,7 +47,7 @@ class Unsent(NamedTuple):
 
 @dataclass
 class Subgraph:
-    places: list[Place]
+    places: list[PlacedAddress]
     edges: Sequence[Transfer]  # in the order in which they happened
     traced: Mapping[Transfer, int]
     endings: Mapping[Ending, Taint]
@@ -56,7 +56,7 @@ class Subgraph:
     # Why the traced value that an address was sent does not count against it.
     cleared: Mapping[bytes, str] = field(default_factory=dict)
     leads: Sequence[Pointer] = ()
-    least: float | None = None  # the least sum followed
+    min_traced_usd: float | None = None  # the least sum followed
     # Under `flow` and `bfs`: the traced value that each edge's receiver came to hold.
     passed: Mapping[Transfer, Taint] = field(default_factory=dict)
 
@@ -73,25 +73,27 @@ class Reach:
     controls: Set[bytes]
     beside_controls: Set[bytes]
 
-    def places(self, stops: Mapping[bytes, StopLabel]) -> Iterator[Place]:
+    def places(self, stops: Mapping[bytes, StopLabel]) -> Iterator[PlacedAddress]:
         """Every node of the graph, by address."""
         on_trail = {*self.beside_seeds, *self.hops, *self.seeds}
         for address in sorted(on_trail | self.beside_controls | self.controls):
             stop, hop = stops.get(address), self.hops.get(address) or 1
             if address in self.seeds:
-                yield Place(address, 0, "seed", None)
+                yield PlacedAddress(address, 0, "seed", None)
             elif address in self.controls and address not in on_trail:
-                yield Place(address, None, "control", None)
+                yield PlacedAddress(address, None, "control", None)
             elif address not in on_trail:
-                yield Place(address, None, None, stop)
+                yield PlacedAddress(address, None, None, stop)
             elif stop and (address in self.paid or address in self.upstream):
-                yield Place(address, hop, "exit", stop)
+                yield PlacedAddress(address, hop, "exit", stop)
             else:
-                yield Place(address, hop, "relay" if address in self.paid else "payer", stop)
+                yield PlacedAddress(
+                    address, hop, "relay" if address in self.paid else "payer", stop
+                )
 
 
 def still_at_seeds(
-    tracing: Tracing, seeds: Mapping[bytes, Seed], listed: Container[bytes]
+    tracing: Tracing, seeds: Mapping[bytes, TracedSeed], listed: Container[bytes]
 ) -> list[Unsent]:
     """A thief's loot is traced from the start, and its other money is no part of the case."""
     found = []

@@ -10,20 +10,20 @@ from eth_utils.crypto import keccak
 
 from ingest.address import from_hex, to_hex
 from ingest.bridges.departure import Departure
-from ingest.bridges.events import EVENTS, Event, Fields, Reading
+from ingest.bridges.events import EVENTS, BridgeEvent, DecodedLog, Fields
 from ingest.chains import Chain
 from ingest.contracts import known_contracts
 from ingest.receipt import EventLog
 
 
 class _Layout(NamedTuple):
-    event: Event
+    event: BridgeEvent
     name: str
     indexed: dict[str, str]  # types by name
     in_data: dict[str, str]
 
 
-def _lay_out(event: Event) -> tuple[tuple[str, str], _Layout]:
+def _lay_out(event: BridgeEvent) -> tuple[tuple[str, str], _Layout]:
     name, _, declared = event.declaration.removesuffix(")").partition("(")
     arguments = [argument.split() for argument in declared.split(", ")]
     topic = to_hex(keccak(text=f"{name}({','.join(words[0] for words in arguments)})"))
@@ -40,7 +40,7 @@ _LAYOUTS = dict(map(_lay_out, EVENTS))
 def decode_departures(chain: Chain, logs: Iterable[EventLog]) -> list[Departure]:
     """A log that does not decode tells of no departure."""
     contracts = known_contracts(chain.listed_as)
-    found: list[tuple[Event, Fields]] = []
+    found: list[tuple[BridgeEvent, Fields]] = []
     for log in logs:
         with suppress(DecodingError, ValueError, OverflowError):
             contract = contracts.get(from_hex(log.address, 20))
@@ -65,7 +65,7 @@ def _fields(layout: _Layout, log: EventLog) -> Fields:
     return Fields(event=layout.name, **dict(zip(names, values, strict=True)))
 
 
-def _departure(event: Event, reading: Reading) -> Departure:
+def _departure(event: BridgeEvent, reading: DecodedLog) -> Departure:
     return Departure(
         event.bridge,
         *reading.to,

@@ -28,7 +28,7 @@ _LIFI_NOT_EVM = "0x11f111f111f111f111f111f111f111f111f111f1"
 _LONGEST_MEMO = 250  # THORChain ignores a longer one
 
 
-class Reading(NamedTuple):
+class DecodedLog(NamedTuple):
     to: Destination
     sender: str | None = None
     amount: int | None = None
@@ -37,32 +37,32 @@ class Reading(NamedTuple):
     memo: str | None = None
 
 
-class Event(NamedTuple):
+class BridgeEvent(NamedTuple):
     bridge: str
     declaration: str  # as in Solidity, with a struct as a tuple of types
-    read: Callable[[Fields], Reading | None] = lambda fields: None  # None: it is no departure
+    read: Callable[[Fields], DecodedLog | None] = lambda fields: None  # None: it is no departure
     checked: bool = True  # against a real receipt
 
 
-def _across(e: Fields) -> Reading:
+def _across(e: Fields) -> DecodedLog:
     to = destination(by_chain_id(e.destination), e.recipient)
     sender = to_hex(e.depositor[-20:]) if isinstance(e.depositor, bytes) else e.depositor
-    return Reading(to, sender, e.amount, e.id, with_call=bool(e.message))
+    return DecodedLog(to, sender, e.amount, e.id, with_call=bool(e.message))
 
 
-def _cctp(e: Fields) -> Reading:
+def _cctp(e: Fields) -> DecodedLog:
     to = destination(by_cctp_domain(e.domain), e.recipient)
     nonce, hook = getattr(e, "nonce", None), getattr(e, "hook", b"")
-    return Reading(to, e.depositor, e.amount, nonce, with_call=bool(hook))
+    return DecodedLog(to, e.depositor, e.amount, nonce, with_call=bool(hook))
 
 
-def _lifi(e: Fields) -> Reading:
+def _lifi(e: Fields) -> DecodedLog:
     id, _, _, _, _, receiver, amount, chain, _, _ = e.transfer
     to = destination(by_chain_id(chain), None if receiver == _LIFI_NOT_EVM else receiver)
-    return Reading(to, amount=amount, reference=to_hex(id))
+    return DecodedLog(to, amount=amount, reference=to_hex(id))
 
 
-def _stargate(e: Fields) -> Reading:
+def _stargate(e: Fields) -> DecodedLog:
     """The recipient is in the message: one of its own, or a seat in one that many share."""
     if any(e.guid):
         packets = [one.packet[81:] for one in e.events if one.event == "PacketSent"]
@@ -73,10 +73,10 @@ def _stargate(e: Fields) -> Reading:
     message = messages[0] if len(messages) == 1 else b""  # asset (2), recipient (32), amount (8)
     to = destination(by_layerzero_endpoint(e.endpoint), message[2:34])
     guid = to_hex(e.guid) if any(e.guid) else None
-    return Reading(to, e.sender, e.amount, guid, with_call=len(message) > 42)
+    return DecodedLog(to, e.sender, e.amount, guid, with_call=len(message) > 42)
 
 
-def _arbitrum_inbox(e: Fields) -> Reading | None:
+def _arbitrum_inbox(e: Fields) -> DecodedLog | None:
     """A plain deposit, or a ticket that pays its target and calls nothing. Both are packed."""
     if len(e.data) == 20 + 32:
         recipient, amount = e.data[:20], int.from_bytes(e.data[20:])
@@ -84,45 +84,47 @@ def _arbitrum_inbox(e: Fields) -> Reading | None:
         recipient, amount = e.data[:32], int.from_bytes(e.data[32:64])
     else:
         return None
-    return Reading(destination(ARBITRUM.id, recipient), None, amount, e.number) if amount else None
+    return (
+        DecodedLog(destination(ARBITRUM.id, recipient), None, amount, e.number) if amount else None
+    )
 
 
-def _arbitrum_router(e: Fields) -> Reading:
-    return Reading(
+def _arbitrum_router(e: Fields) -> DecodedLog:
+    return DecodedLog(
         destination(ARBITRUM.id if e.chain == MAINNET.id else MAINNET.id, e.to), e.sender
     )
 
 
-def _arbitrum_withdrawal(e: Fields) -> Reading | None:
+def _arbitrum_withdrawal(e: Fields) -> DecodedLog | None:
     to = destination(MAINNET.id, e.to)
-    return Reading(to, e.sender, e.amount, e.position, bool(e.data)) if e.amount else None
+    return DecodedLog(to, e.sender, e.amount, e.position, bool(e.data)) if e.amount else None
 
 
-def _portal(chain: int) -> Callable[[Fields], Reading | None]:
-    def read(e: Fields) -> Reading | None:
+def _portal(chain: int) -> Callable[[Fields], DecodedLog | None]:
+    def read(e: Fields) -> DecodedLog | None:
         minted, paid, call = int.from_bytes(e.data[:32]), int.from_bytes(e.data[32:64]), e.data[73:]
         if not minted or e.to == _ROLLUP_MESSENGER:  # the standard bridge has its own event
             return None
         to = destination(chain, e.to if paid else e.sender)
-        return Reading(to, e.sender, minted, with_call=len(call) >= 4)
+        return DecodedLog(to, e.sender, minted, with_call=len(call) >= 4)
 
     return read
 
 
-def _to(chain: int, recipient: str = "to") -> Callable[[Fields], Reading]:
-    return lambda e: Reading(destination(chain, getattr(e, recipient)), e.sender, e.amount)
+def _to(chain: int, recipient: str = "to") -> Callable[[Fields], DecodedLog]:
+    return lambda e: DecodedLog(destination(chain, getattr(e, recipient)), e.sender, e.amount)
 
 
-def _thorchain(e: Fields) -> Reading:
+def _thorchain(e: Fields) -> DecodedLog:
     memo = e.memo.decode(errors="replace")
     to = by_thorchain_memo(memo if len(e.memo) <= _LONGEST_MEMO else "")
-    return Reading(to, amount=e.amount, memo=clean_text(memo, _LONGEST_MEMO))
+    return DecodedLog(to, amount=e.amount, memo=clean_text(memo, _LONGEST_MEMO))
 
 
-def _debridge(e: Fields) -> Reading:
+def _debridge(e: Fields) -> DecodedLog:
     order: tuple[Any, ...] = e.order
     to = destination(by_chain_id(order[5]), order[8])
-    return Reading(to, to_hex(order[1][-20:]), order[4], to_hex(e.id), with_call=bool(order[13]))
+    return DecodedLog(to, to_hex(order[1][-20:]), order[4], to_hex(e.id), with_call=bool(order[13]))
 
 
 def _across_deposit(name: str, address: str, id: str) -> str:
@@ -134,37 +136,37 @@ def _across_deposit(name: str, address: str, id: str) -> str:
     )
 
 
-def _rollup(bridge: str, chain: int) -> list[Event]:
+def _rollup(bridge: str, chain: int) -> list[BridgeEvent]:
     rest = "uint256 amount, bytes data)"
     token = f"(address indexed l1, address indexed l2, address indexed sender, address to, {rest}"
     ends = "(address indexed sender, address indexed to"
     portal = f"TransactionDeposited{ends}, uint256 indexed version, bytes data)"
     return [
-        Event(bridge, f"ETHDepositInitiated{ends}, {rest}", _to(chain)),
-        Event(bridge, f"ERC20DepositInitiated{token}", _to(chain)),
-        Event(bridge, f"WithdrawalInitiated{token}", _to(MAINNET.id)),
-        Event(bridge, portal, _portal(chain)),
+        BridgeEvent(bridge, f"ETHDepositInitiated{ends}, {rest}", _to(chain)),
+        BridgeEvent(bridge, f"ERC20DepositInitiated{token}", _to(chain)),
+        BridgeEvent(bridge, f"WithdrawalInitiated{token}", _to(MAINNET.id)),
+        BridgeEvent(bridge, portal, _portal(chain)),
     ]
 
 
 EVENTS = (
-    Event("Across", _across_deposit("FundsDeposited", "bytes32", "uint256"), _across),
-    Event("Across", _across_deposit("V3FundsDeposited", "address", "uint32"), _across, False),
-    Event(
+    BridgeEvent("Across", _across_deposit("FundsDeposited", "bytes32", "uint256"), _across),
+    BridgeEvent("Across", _across_deposit("V3FundsDeposited", "address", "uint32"), _across, False),
+    BridgeEvent(
         "Across",
         "FundsDeposited(uint256 amount, uint256 origin, uint256 indexed destination, int64 fee, "
         "uint32 indexed id, uint32 quotedAt, address token, address recipient, "
         "address indexed depositor, bytes message)",
         _across,
     ),
-    Event(
+    BridgeEvent(
         "Circle CCTP",
         "DepositForBurn(uint64 indexed nonce, address indexed token, uint256 amount, "
         "address indexed depositor, bytes32 recipient, uint32 domain, bytes32 messenger, "
         "bytes32 caller)",
         _cctp,
     ),
-    Event(
+    BridgeEvent(
         "Circle CCTP",
         "DepositForBurn(address indexed token, uint256 amount, address indexed depositor, "
         "bytes32 recipient, uint32 domain, bytes32 messenger, bytes32 caller, uint256 fee, "
@@ -172,41 +174,47 @@ EVENTS = (
         _cctp,
         checked=False,
     ),
-    Event(
+    BridgeEvent(
         "LI.FI",
         "LiFiTransferStarted("
         "(bytes32,string,string,address,address,address,uint256,uint256,bool,bool) transfer)",
         _lifi,
     ),
-    Event(
+    BridgeEvent(
         "Socket",
         "SocketBridge(uint256 amount, address token, uint256 destination, bytes32 bridge, "
         "address sender, address to, bytes32 metadata)",
-        lambda e: Reading(destination(by_chain_id(e.destination), e.to), e.sender, e.amount),
+        lambda e: DecodedLog(destination(by_chain_id(e.destination), e.to), e.sender, e.amount),
     ),
-    Event(
+    BridgeEvent(
         "WOOFi",
         "WOOFiCrossSwapOnSrcChain(uint32 endpoint, bytes32 indexed guid, address indexed sender, "
         "address indexed to, address token, uint256 amount, address bridged, uint256 least, "
         "uint256 sent, uint8 swap, uint256 fee)",
-        lambda e: Reading(destination(by_layerzero_endpoint(e.endpoint), e.to), e.sender, e.amount),
+        lambda e: DecodedLog(
+            destination(by_layerzero_endpoint(e.endpoint), e.to), e.sender, e.amount
+        ),
     ),
-    Event(
+    BridgeEvent(
         "Stargate",
         "OFTSent(bytes32 indexed guid, uint32 endpoint, address indexed sender, uint256 amount, "
         "uint256 received)",
         _stargate,
     ),
-    Event("Stargate", "BusRode(uint32 endpoint, uint72 ticket, uint80 fare, bytes passenger)"),
-    Event("LayerZero", "PacketSent(bytes packet, bytes options, address library)"),
-    Event("Arbitrum", "InboxMessageDelivered(uint256 indexed number, bytes data)", _arbitrum_inbox),
-    Event(
+    BridgeEvent(
+        "Stargate", "BusRode(uint32 endpoint, uint72 ticket, uint80 fare, bytes passenger)"
+    ),
+    BridgeEvent("LayerZero", "PacketSent(bytes packet, bytes options, address library)"),
+    BridgeEvent(
+        "Arbitrum", "InboxMessageDelivered(uint256 indexed number, bytes data)", _arbitrum_inbox
+    ),
+    BridgeEvent(
         "Arbitrum",
         "TransferRouted(address indexed token, address indexed sender, address indexed to, "
         "address gateway)",
         _arbitrum_router,
     ),
-    Event(
+    BridgeEvent(
         "Arbitrum",
         "L2ToL1Tx(address sender, address indexed to, uint256 indexed hash, "
         "uint256 indexed position, uint256 block, uint256 l1Block, uint256 time, uint256 amount, "
@@ -214,35 +222,35 @@ EVENTS = (
         _arbitrum_withdrawal,
     ),
     *(event for bridge, chain in _ROLLUPS.items() for event in _rollup(bridge, chain)),
-    Event(
+    BridgeEvent(
         "Polygon",
         "LockedEther(address indexed sender, address indexed to, uint256 amount)",
         _to(POLYGON.id),
     ),
-    Event(
+    BridgeEvent(
         "Polygon",
         "LockedERC20(address indexed sender, address indexed to, address indexed token, "
         "uint256 amount)",
         _to(POLYGON.id),
     ),
-    Event(
+    BridgeEvent(
         "Polygon",
         "NewDepositBlock(address indexed to, address indexed token, uint256 amount, uint256 id)",
-        lambda e: Reading(destination(POLYGON.id, e.to), amount=e.amount),
+        lambda e: DecodedLog(destination(POLYGON.id, e.to), amount=e.amount),
     ),
-    Event(
+    BridgeEvent(
         "Polygon",
         "Withdraw(address indexed token, address indexed sender, uint256 amount, uint256 before, "
         "uint256 after)",
         _to(MAINNET.id, "sender"),
     ),
-    Event(
+    BridgeEvent(
         "THORChain",
         "Deposit(address indexed vault, address indexed token, uint256 amount, string memo)",
         _thorchain,
         checked=False,
     ),
-    Event(
+    BridgeEvent(
         "deBridge",
         "CreatedOrder((uint64,bytes,uint256,bytes,uint256,uint256,bytes,uint256,bytes,bytes,bytes,"
         "bytes,bytes,bytes) order, bytes32 id, bytes affiliateFee, uint256 fixedFee, "

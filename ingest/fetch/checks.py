@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 from ingest.errors import ProviderError
-from ingest.fetch.evidence import Evidence
+from ingest.fetch.evidence import HistoryEvidence
 from ingest.fetch.source import BALANCES_PER_CALL, Source, Suspect
 from ingest.store.coverage import Tip
 from ingest.store.database import Store
@@ -64,7 +64,7 @@ async def check_histories(
         }
     result, open_cases = Checked(), {}
     for address, tally in tallies.items():
-        evidence, check = Evidence(tally, first, last, tip), past.get(address)
+        evidence, check = HistoryEvidence(tally, first, last, tip), past.get(address)
         if check and _is_current(check, evidence, can_examine=source is not None):
             result.verdicts[address] = check.verdict
         else:
@@ -85,7 +85,9 @@ class _Inquiry:
         self._turns = asyncio.Lock()
         self._under_way, self._one_ended = 0, asyncio.Event()
 
-    async def settle(self, cases: Mapping[bytes, Evidence], given: Mapping[bytes, int]) -> None:
+    async def settle(
+        self, cases: Mapping[bytes, HistoryEvidence], given: Mapping[bytes, int]
+    ) -> None:
         ready, unknown = {}, []
         for address, evidence in cases.items():
             if not evidence.is_whole:
@@ -112,7 +114,7 @@ class _Inquiry:
             self._under_way -= 1
             self._one_ended.set()
 
-    async def _weigh_by_balance(self, cases: Mapping[bytes, Evidence]) -> None:
+    async def _weigh_by_balance(self, cases: Mapping[bytes, HistoryEvidence]) -> None:
         source, found = self._source, {}
         async with self._turn():
             try:
@@ -123,7 +125,7 @@ class _Inquiry:
                     raise
         await self._weigh({a: replace(one, balance=found.get(a)) for a, one in cases.items()})
 
-    async def _weigh(self, cases: Mapping[bytes, Evidence]) -> None:
+    async def _weigh(self, cases: Mapping[bytes, HistoryEvidence]) -> None:
         settled, suspects = {}, []
         for address, evidence in cases.items():
             basis, check = evidence.basis, self._past.get(address)
@@ -154,7 +156,7 @@ class _Inquiry:
             result.unfinished[address] = examined.problem
 
 
-def _is_current(check: Check, evidence: Evidence, can_examine: bool) -> bool:
+def _is_current(check: Check, evidence: HistoryEvidence, can_examine: bool) -> bool:
     """Under the same tip, or where nothing better can be had."""
     basis = evidence.basis._replace(balance=check.basis.balance)
     if not can_examine:

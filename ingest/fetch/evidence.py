@@ -17,7 +17,7 @@ _MOST_UNLISTED_FEE = 10**16  # in wei, for each transaction
 
 
 @dataclass(frozen=True)
-class Evidence:
+class HistoryEvidence:
     """None stands for what was not asked, or what no provider tells."""
 
     tally: Tally

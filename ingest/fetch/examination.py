@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ingest.address import to_hex
 from ingest.errors import BudgetSpentError, ProviderError
-from ingest.fetch.evidence import Evidence
+from ingest.fetch.evidence import HistoryEvidence
 from ingest.fetch.source import Examined, Suspect
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Provider
@@ -16,7 +16,7 @@ from ingest.store.database import Store
 from ingest.store.omissions import Omission, find_omissions, remove_unlisted
 from ingest.store.tallies import Tally, tally_histories
 from ingest.store.verdicts import Check, State, Verdict, save_checks
-from ingest.store.writer import Page, write_pages
+from ingest.store.writer import FetchedPage, write_pages
 from ingest.transfer import Kind, Transfer
 
 _PAGE_ROWS = 5_000
@@ -42,7 +42,7 @@ class Examination:
         """Stores the verdict. A row goes only if no provider lists it any more."""
         first, last = self._suspect.first, self._suspect.last
         before = await self._tally()
-        evidence = Evidence(before, first, last, self._tip, self._suspect.balance)
+        evidence = HistoryEvidence(before, first, last, self._tip, self._suspect.balance)
         problem = None
         try:
             evidence = await self._heal(await self._question(evidence))
@@ -58,7 +58,7 @@ class Examination:
         await asyncio.to_thread(self._save, Check(verdict, basis))
         return Examined(verdict, changed)
 
-    async def _heal(self, evidence: Evidence) -> Evidence:
+    async def _heal(self, evidence: HistoryEvidence) -> HistoryEvidence:
         """First from those that gave the history, then from the others."""
         givers = evidence.tally.origins
         for provider in sorted(self._providers, key=lambda one: one.name not in givers):
@@ -77,7 +77,7 @@ class Examination:
             evidence = await self._question(replace(evidence, tally=await self._tally()))
         return evidence
 
-    def _worth_reading(self, evidence: Evidence, is_again: bool) -> list[Span]:
+    def _worth_reading(self, evidence: HistoryEvidence, is_again: bool) -> list[Span]:
         first, last, stored = self._suspect.first, self._suspect.last, evidence.tally.kinds
         kinds = evidence.oddly_empty_kinds
         if self._omissions or evidence.verdict().state is State.DOUBTED:
@@ -90,7 +90,7 @@ class Examination:
             first, kinds = self._suspect.off_since, set(stored)
         return [Span(self._address, kind, first, last) for kind in sorted(kinds)]
 
-    def _verdict(self, evidence: Evidence) -> Verdict:
+    def _verdict(self, evidence: HistoryEvidence) -> Verdict:
         """An omitted payment is stored all the same, and the balance can show it to be the only."""
         verdict = evidence.verdict()
         for omission in self._omissions:
@@ -104,7 +104,7 @@ class Examination:
                 )
         return verdict
 
-    async def _question(self, evidence: Evidence) -> Evidence:
+    async def _question(self, evidence: HistoryEvidence) -> HistoryEvidence:
         """Asks only what the verdict turns on, of the first provider that can count."""
         if evidence.count is not None or not evidence.needs_count:
             return evidence
@@ -122,7 +122,7 @@ class Examination:
             raise errors[0]
         return evidence
 
-    async def _ask(self, provider: Provider, evidence: Evidence) -> Evidence:
+    async def _ask(self, provider: Provider, evidence: HistoryEvidence) -> HistoryEvidence:
         address, block = self._address, self._tip.number
         if evidence.is_whole and evidence.balance is None:
             evidence = replace(evidence, balance=await provider.balance(address, block))
@@ -180,7 +180,7 @@ class Examination:
 
         return await asyncio.to_thread(read)
 
-    def _write(self, page: Page) -> None:
+    def _write(self, page: FetchedPage) -> None:
         """What counts as read is only added to. The rest may hold rows of orphaned blocks."""
         with self._store.transaction() as db:
             gaps = find_gaps(db, [page.address], [page.kind], page.first, page.last, self._tip.hash)
@@ -203,7 +203,7 @@ class Examination:
             remove_unlisted(db, [omission.row], overrule=True)
 
 
-async def _pages(provider: Provider, span: Span) -> AsyncGenerator[Page, None]:
+async def _pages(provider: Provider, span: Span) -> AsyncGenerator[FetchedPage, None]:
     while span.first <= span.last:
         async with aclosing(provider.history(span, _PAGE_ROWS)) as pages:
             async for page in pages:
@@ -215,7 +215,9 @@ def _identity(row: Transfer) -> tuple[bytes, Kind, bytes, bytes]:
     return row.tx_hash, row.kind, row.sender, row.receiver
 
 
-def _rewound(evidence: Evidence, address: bytes, later: list[Transfer] | None) -> Evidence:
+def _rewound(
+    evidence: HistoryEvidence, address: bytes, later: list[Transfer] | None
+) -> HistoryEvidence:
     """Takes out of the account's present state what it has done since the tip."""
     if later is None:
         return replace(evidence, balance=None, count=None)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from ingest.address import to_hex
 from ingest.errors import ProviderError
 from ingest.providers.node import RpcNode
-from ingest.providers.node.blocks import Reading
+from ingest.providers.node.blocks import BlockReading
 from ingest.store.coverage import EVERYONE, Span, Tip, find_gaps
 from ingest.store.database import Store
-from ingest.store.writer import Page, write_pages
+from ingest.store.writer import FetchedPage, write_pages
 from ingest.transfer import Kind
 
 CHUNK_BLOCKS = 25
@@ -109,7 +109,7 @@ class _Scan:
         self._node, self._tip, self._writer, self._watched = node, tip, writer, watched
         self._failures: Counter[Kind] = Counter()
         self._wanted_hash = to_hex(tip.hash)  # of the next provisional block
-        self._below: Reading | None = None  # the last final blocks read
+        self._below: BlockReading | None = None  # the last final blocks read
 
     async def run(self, gaps: list[Span], blocks: int) -> None:
         if gaps and max(gap.last for gap in gaps) > self._tip.number:
@@ -118,7 +118,7 @@ class _Scan:
             gaps = [g._replace(first=g.first or int(g.kind == Kind.NORMAL)) for g in gaps]
         stretches = _stretches([gap for gap in gaps if gap.first <= gap.last], self._tip)
         self._writer.progress(blocks - sum(s.last - s.first + 1 for s in stretches if s.kinds))
-        in_flight: deque[tuple[_Chunk, asyncio.Task[Reading]]] = deque()
+        in_flight: deque[tuple[_Chunk, asyncio.Task[BlockReading]]] = deque()
         try:
             for chunk in self._chunks(stretches):
                 in_flight.append((chunk, asyncio.create_task(self._read(chunk))))
@@ -156,10 +156,10 @@ class _Scan:
                 else:
                     break
 
-    async def _read(self, chunk: _Chunk, last_hash: str | None = None) -> Reading:
+    async def _read(self, chunk: _Chunk, last_hash: str | None = None) -> BlockReading:
         return await self._node.blocks.read(*chunk, self._watched, last_hash)
 
-    async def _take(self, chunk: _Chunk, task: asyncio.Task[Reading]) -> None:
+    async def _take(self, chunk: _Chunk, task: asyncio.Task[BlockReading]) -> None:
         reading = await task
         if chunk.last > self._tip.final:
             if reading.last_hash != self._wanted_hash:
@@ -191,12 +191,12 @@ class _Writer:
     ) -> None:
         self.transfers, self.progress = 0, progress
         self._store, self._origin, self._tip, self._watched = store, origin, tip, watched
-        self._waiting: list[Reading] = []
+        self._waiting: list[BlockReading] = []
         self._waiting_rows = 0
         self._writing: asyncio.Task[None] | None = None
         self._last_write = time.monotonic()
 
-    async def add(self, reading: Reading) -> None:
+    async def add(self, reading: BlockReading) -> None:
         if reading.transfers:
             self._waiting.append(reading)
             self._waiting_rows += sum(map(len, reading.transfers.values()))
@@ -229,21 +229,23 @@ class _Writer:
         if readings:
             self._writing = asyncio.create_task(self._write(readings))
 
-    async def _write(self, readings: list[Reading]) -> None:
+    async def _write(self, readings: list[BlockReading]) -> None:
         pages = self._pages(readings)
         await asyncio.to_thread(write_pages, self._store, pages, self._tip, self._watched)
         self._last_write = time.monotonic()
         self.transfers += sum(len(page.transfers) for page in pages)
         self.progress(sum(reading.last - reading.first + 1 for reading in readings))
 
-    def _pages(self, readings: list[Reading]) -> list[Page]:
+    def _pages(self, readings: list[BlockReading]) -> list[FetchedPage]:
         """One for each kind and unbroken run of blocks."""
-        pages: dict[Kind, list[Page]] = {kind: [] for kind in Kind}
+        pages: dict[Kind, list[FetchedPage]] = {kind: [] for kind in Kind}
         for reading in sorted(readings, key=lambda reading: reading.first):
             for kind, transfers in reading.transfers.items():
                 run = pages[kind]
                 if not run or run[-1].last + 1 != reading.first:
-                    run.append(Page(EVERYONE, kind, reading.first, reading.last, [], self._origin))
+                    run.append(
+                        FetchedPage(EVERYONE, kind, reading.first, reading.last, [], self._origin)
+                    )
                 run[-1].last = reading.last
                 run[-1].transfers += transfers
         return [page for run in pages.values() for page in run]

@@ -8,7 +8,7 @@ from ingest.address import ADDRESS_PATTERN, from_hex
 from ingest.files.chain_names import chain_named
 from ingest.files.columns import Fields
 from ingest.files.formats import MAY_HOLD_TOKENS, TOKEN, TOKENS_BY_NAME
-from ingest.files.job import Job, LeftOutError
+from ingest.files.job import ImportJob, LeftOutError
 from ingest.files.layouts import Layout
 from ingest.files.text import words_of
 from ingest.files.values import NOTHING, quoted, split_unit
@@ -20,7 +20,7 @@ _ASSET_FIELDS = {"asset", "contract", "symbol", "kind"}
 
 
 class Assets:
-    def __init__(self, job: Job, file_name: str) -> None:
+    def __init__(self, job: ImportJob, file_name: str) -> None:
         self._job = job
         self._is_coin = lru_cache(1024)(lambda text: is_coin_word(text, job.chain.coin))
         self._of_file = job.named_tokens.get("", "")

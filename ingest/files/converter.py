@@ -18,7 +18,7 @@ from ingest.files.formats import (
     UNIT_DECIMALS,
     WHOLE,
 )
-from ingest.files.job import Job, LeftOutError, Remarks
+from ingest.files.job import ImportJob, LeftOutError, Remarks
 from ingest.files.layouts import Layout, layout_of
 from ingest.files.records import read_records
 from ingest.files.text import column_key
@@ -34,7 +34,7 @@ from ingest.files.values import (
     split_unit,
 )
 from ingest.files.vocabulary import COIN_UNITS
-from ingest.providers.explorer.rows import FRAME_TYPES, TRANSFER_METHOD, Row, to_transfer
+from ingest.providers.explorer.rows import FRAME_TYPES, TRANSFER_METHOD, ExplorerRow, to_transfer
 from ingest.store.tokens import MAX_DECIMALS
 from ingest.tokens import Token
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
@@ -45,7 +45,7 @@ T = TypeVar("T")
 
 
 class Converter:
-    def __init__(self, job: Job, file: File, remarks: Remarks) -> None:
+    def __init__(self, job: ImportJob, file: File, remarks: Remarks) -> None:
         self._job, self._file, self._remarks = job, file, remarks
         self._is_day_first = cache(lambda: self._first_sign(lambda row: is_day_first(row.time)))
         self.amounts = Amounts(job.decimal_mark, cache(lambda: self._first_sign(_mark)), remarks)
@@ -62,7 +62,7 @@ class Converter:
         written = row.block, row.time, row.time_of_day
         block, timestamp = self._last_moment if written == self._last_written else self._moment(row)
         calldata = row.input or row.method
-        cleaned = Row(
+        cleaned = ExplorerRow(
             block,
             timestamp,
             row.hash,
@@ -218,7 +218,7 @@ def _optional(text: str) -> int | None:
         raise
 
 
-def _misspelt(row: Row) -> str | None:
+def _misspelt(row: ExplorerRow) -> str | None:
     if not HASH_PATTERN.fullmatch(row.hash or ""):
         return f"{quoted(row.hash or '')} is not a transaction hash (0x and 64 hex digits)"
     for text in (row.sender or "", *filter(None, (row.to, row.contract_address))):

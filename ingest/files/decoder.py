@@ -25,7 +25,7 @@ from ingest.files.formats import (
     UNIT_DECIMALS,
     ZERO_IS_SUCCESS,
 )
-from ingest.files.job import FileReport, Job, LeftOutError, Remarks
+from ingest.files.job import FileReport, ImportJob, LeftOutError, Remarks
 from ingest.files.kinds import UNSET, coin_kind, stated_kind
 from ingest.files.layouts import Head, Layout, layout_of, role_of
 from ingest.files.records import read_records
@@ -45,7 +45,7 @@ _ROUNDED = "Etherscan's pages round amounts. An exact file or a crawl with --ref
 
 
 class Decoder:
-    def __init__(self, job: Job, file: File, report: FileReport) -> None:
+    def __init__(self, job: ImportJob, file: File, report: FileReport) -> None:
         self._job, self._file, self._report = job, file, report
         self._remarks = Remarks(job.approximate)
         self._converter = Converter(job, file, self._remarks)

@@ -19,11 +19,11 @@ from ingest.files.columns import IGNORE, ROLES
 from ingest.files.decoder import Decoder
 from ingest.files.formats import UNIT_DECIMALS
 from ingest.files.hash_conflicts import HashConflicts
-from ingest.files.job import DecimalMark, FileReport, Job, Unit
+from ingest.files.job import DecimalMark, FileReport, ImportJob, Unit
 from ingest.files.layouts import Roles
 from ingest.files.lookups import Lookups
 from ingest.files.text import column_key
-from ingest.files.totals import SampleRow, Total, first_rows, totals
+from ingest.files.totals import ImportTotal, SampleRow, first_rows, totals
 from ingest.files.unpack import File, find_files, unpack
 from ingest.files.vocabulary import is_coin_word
 from ingest.store import schema
@@ -46,7 +46,7 @@ class ImportResult:
     covered_kinds: list[str]
     id: int | None  # for `imports undo`; None after a dry run
     corrected: int  # rows of earlier imports that gave way
-    totals: list[Total]
+    totals: list[ImportTotal]
     first_rows: list[SampleRow]
 
 
@@ -92,7 +92,7 @@ def import_files(
             closing(HashConflicts()) as conflicts,
         ):
             known, earlier = _decimals(db, given)
-            job = Job(
+            job = ImportJob(
                 chain=chain,
                 clock=Clock.of(db, chain),
                 lookups=lookups,
@@ -154,7 +154,7 @@ def _unpacked(paths: Sequence[str | Path], scratch: Path) -> list[File]:
     return files
 
 
-def _read(job: Job, file: File, report: FileReport, new: NewImport | None) -> None:
+def _read(job: ImportJob, file: File, report: FileReport, new: NewImport | None) -> None:
     decoder = Decoder(job, file, report)
     if new is None:
         deque(decoder.transfers(), maxlen=0)
@@ -205,7 +205,7 @@ def _decimals(
     return settled | {t.address: t.decimals for t in listed if t.decimals is not None}, earlier
 
 
-def _reading(job: Job, decimals: Mapping[bytes, int]) -> str:
+def _reading(job: ImportJob, decimals: Mapping[bytes, int]) -> str:
     """The options that change what a row is taken for, as the command line takes them."""
     options = [
         ("--unit", job.unit),

@@ -38,7 +38,7 @@ class FileReport:
 
 
 @dataclass
-class Job:
+class ImportJob:
     chain: Chain
     clock: Clock
     lookups: Lookups

@@ -36,7 +36,7 @@ INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
 _SEE = "INSERT INTO seen VALUES (?, 0) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
 
 
-class Outcome(NamedTuple):
+class LookupResult(NamedTuple):
     hash: str = ""
     succeeded: bool | None = None
     gas_used: str = ""
@@ -52,7 +52,7 @@ class Lookups:
         self._last_block: int | None = None
         self.time_of = lru_cache(maxsize=1024)(self._time_of)
 
-    def outcome_of(self, row: Fields) -> Outcome:
+    def outcome_of(self, row: Fields) -> LookupResult:
         """Of the row's transaction."""
         block, position = parse_whole(row.block), parse_whole(row.position)
         query = "SELECT * FROM outcomes WHERE block = ? AND position = ?"
@@ -60,7 +60,7 @@ class Lookups:
             found = self._learned.execute(query, (block, position)).fetchone()
         except OverflowError:
             raise ValueError("its block number or its index is out of range") from None
-        return Outcome(*found[2:]) if found else Outcome()
+        return LookupResult(*found[2:]) if found else LookupResult()
 
     def has_failed_above(self, tx_hash: str, path: tuple[str, ...]) -> bool:
         """Whether any file lists a failed call above this one."""
@@ -114,12 +114,12 @@ class Lookups:
             learn("INSERT OR IGNORE INTO times VALUES (?, ?)", (block, parse_time(row.time)))
         if layout.format is RECEIPTS:
             succeeded = None if failed is None else not failed
-            outcome = Outcome(row.hash, succeeded, row.gas_used, row.gas_price, row.created)
+            outcome = LookupResult(row.hash, succeeded, row.gas_used, row.gas_price, row.created)
         elif is_trace and not path:
             created = (row.created or row.receiver) if row.frame.startswith("create") else ""
-            outcome = Outcome(row.hash, not failed, created=created)
+            outcome = LookupResult(row.hash, not failed, created=created)
         elif layout.format.kind is Kind.NORMAL:
-            outcome = Outcome(row.hash)
+            outcome = LookupResult(row.hash)
         else:
             return
         if (position := parse_whole(row.position)) is not None:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from ingest.address import to_hex
 from ingest.files.formats import WHOLE
-from ingest.files.job import Job
+from ingest.files.job import ImportJob
 from ingest.files.values import EXACT
 from ingest.text import clean_text
 from ingest.transfer import ETH
 
 
 @dataclass
-class Total:
+class ImportTotal:
     asset: str  # the coin's symbol, a well-known token's, or else a name and its address
     transfers: int  # that succeeded
     amount: str  # in whole coins or tokens; in the smallest unit if `decimals` is None
@@ -34,17 +34,17 @@ class SampleRow:
     failed: bool
 
 
-def totals(job: Job) -> list[Total]:
+def totals(job: ImportJob) -> list[ImportTotal]:
     """The coin first, then well-known tokens, then the others by their number of transfers."""
     known = job.chain.tokens
     order = sorted(job.counts, key=lambda a: (a != ETH, a not in known, -job.counts[a], a))
     return [
-        Total(_name(job, a), job.counts[a], _amount(job, a, job.sums[a]), _decimals(job, a))
+        ImportTotal(_name(job, a), job.counts[a], _amount(job, a, job.sums[a]), _decimals(job, a))
         for a in order
     ]
 
 
-def first_rows(job: Job) -> list[SampleRow]:
+def first_rows(job: ImportJob) -> list[SampleRow]:
     return [
         SampleRow(
             path,
@@ -61,15 +61,15 @@ def first_rows(job: Job) -> list[SampleRow]:
     ]
 
 
-def _decimals(job: Job, asset: bytes) -> int | None:
+def _decimals(job: ImportJob, asset: bytes) -> int | None:
     return WHOLE if asset == ETH else job.decimals_of(asset)
 
 
-def _amount(job: Job, asset: bytes, value: int) -> str:
+def _amount(job: ImportJob, asset: bytes, value: int) -> str:
     return f"{EXACT.scaleb(Decimal(value), -(_decimals(job, asset) or 0)).normalize(EXACT):f}"
 
 
-def _name(job: Job, asset: bytes) -> str:
+def _name(job: ImportJob, asset: bytes) -> str:
     if asset == ETH:
         return job.chain.coin
     if known := job.chain.tokens.get(asset):

@@ -15,7 +15,7 @@ from ingest.transfer import DAY
 _LEASE_CALLS = 25
 
 
-class Plan(NamedTuple):
+class QuotaPlan(NamedTuple):
     """A key's limits, as Routescan states them in every reply. Its day starts at its first call."""
 
     per_minute: int | None
@@ -24,7 +24,7 @@ class Plan(NamedTuple):
     resets_at: datetime | None
 
 
-def stated_plan(headers: httpx.Headers) -> Plan:
+def stated_plan(headers: httpx.Headers) -> QuotaPlan:
     def figure(name: str) -> int | None:
         value: str = headers.get(f"x-ratelimit-{name}", "")
         return int(value) if value.isdecimal() and len(value) < 12 else None
@@ -32,7 +32,7 @@ def stated_plan(headers: httpx.Headers) -> Plan:
     seconds, resets_at = figure("rpd-reset"), None
     if seconds is not None and seconds <= DAY:
         resets_at = datetime.now(UTC) + timedelta(seconds=seconds)
-    return Plan(figure("rpm-limit"), figure("rpd-limit"), figure("rpd-remaining"), resets_at)
+    return QuotaPlan(figure("rpm-limit"), figure("rpd-limit"), figure("rpd-remaining"), resets_at)
 
 
 class Quota:
@@ -61,7 +61,7 @@ class Quota:
                 await asyncio.to_thread(self._lease, calls, self.daily)
             self._leased -= calls
 
-    async def heed(self, plan: Plan) -> None:
+    async def heed(self, plan: QuotaPlan) -> None:
         """Adopts the provider's own count and reset time, once in each of its days."""
         if not plan.resets_at or (self._resets_at and self._resets_at > datetime.now(UTC)):
             return

@@ -45,7 +45,7 @@ class PublicList(NamedTuple):
     source: str
     holds: Literal["stops", "scams", "tokens"]
     path: str
-    parse: Callable[[bytes], Iterable[parsers.Entry]]
+    parse: Callable[[bytes], Iterable[parsers.ListEntry]]
     is_optional: bool = False  # a mirror need not have it
 
 

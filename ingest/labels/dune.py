@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ingest.labels.label import NAME_ONLY
 from ingest.labels.owners import business_of, owner_of
-from ingest.labels.parsers import Entry, parse_date, require_columns
+from ingest.labels.parsers import ListEntry, parse_date, require_columns
 
 _TEXT = r"'(?:[^']|'')*+'"
 _COMMENT = re.compile(rf"({_TEXT})|--.*|/\*(?s:.*?)(?:\*/|\Z)")
@@ -24,21 +24,21 @@ _NO_WALLET = {
 }
 
 
-def wallets(body: bytes) -> Iterator[Entry]:
+def wallets(body: bytes) -> Iterator[ListEntry]:
     for address, owner, name, added in _rows(
         body, "address", "cex_name", "distinct_name", "added_date"
     ):
         role = name.removeprefix(owner)
         kinds = (kind for kind, words in _NO_WALLET.items() if words.search(role))
         category = next(kinds, business_of(owner_of(owner)))
-        yield Entry(address, category, _full_name(owner, name), parse_date(added))
+        yield ListEntry(address, category, _full_name(owner, name), parse_date(added))
 
 
-def contracts(body: bytes, category: str, owner: str, name: str) -> Iterator[Entry]:
+def contracts(body: bytes, category: str, owner: str, name: str) -> Iterator[ListEntry]:
     """`owner` and `name` are columns."""
     for address, *names in _rows(body, "address", owner, name):
         kind = NAME_ONLY if "Deployer" in names[1] else category
-        yield Entry(address, kind, _full_name(*names))
+        yield ListEntry(address, kind, _full_name(*names))
 
 
 def _full_name(owner: str, name: str) -> str:

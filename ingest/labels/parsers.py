@@ -31,7 +31,7 @@ _TORNADO_SIDE_ADDRESSES = {
 T = TypeVar("T")
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     """A label whose address is not yet checked."""
 
     address: str
@@ -83,18 +83,18 @@ class _Pack(_Tag):
     tags: list[_Tag]
 
 
-def csv_list(body: bytes, address: str, name: str, category: str = SCAM) -> Iterator[Entry]:
+def csv_list(body: bytes, address: str, name: str, category: str = SCAM) -> Iterator[ListEntry]:
     for row in _csv_rows(body, address):
-        yield Entry(row[address], category, row.get(name, ""))
+        yield ListEntry(row[address], category, row.get(name, ""))
 
 
-def plain_list(body: bytes, name: str) -> Iterator[Entry]:
+def plain_list(body: bytes, name: str) -> Iterator[ListEntry]:
     for line in body.decode("utf-8-sig").splitlines():
         if line.strip():
-            yield Entry(line, SCAM, name)
+            yield ListEntry(line, SCAM, name)
 
 
-def etherscan_table(body: bytes, chain_id: int) -> Iterator[Entry]:
+def etherscan_table(body: bytes, chain_id: int) -> Iterator[ListEntry]:
     """Has a row for each slug and name of an address, on each chain."""
     slugs, names = defaultdict(set), defaultdict(list)
     for row in _csv_rows(body, "address", "chainId", "label", "nameTag"):
@@ -104,62 +104,62 @@ def etherscan_table(body: bytes, chain_id: int) -> Iterator[Entry]:
                 names[row["address"].lower()].append(row["nameTag"])
     for address, own in slugs.items():
         tags = names.get(address, [""])
-        found = [Entry(address, kind, tag) for tag in tags for kind in categories_of(tag, own)]
-        yield from found or [Entry(address, NAME_ONLY, tag) for tag in tags[:1] if tag]
+        found = [ListEntry(address, kind, tag) for tag in tags for kind in categories_of(tag, own)]
+        yield from found or [ListEntry(address, NAME_ONLY, tag) for tag in tags[:1] if tag]
 
 
-def token_list(body: bytes, chain_id: int) -> Iterator[Entry]:
+def token_list(body: bytes, chain_id: int) -> Iterator[ListEntry]:
     """In the format of tokenlists.org."""
     for token in _load_json(body, _TokenList).tokens:
         if token.chain_id == chain_id:
-            yield Entry(token.address, "token", token.name, None, token.symbol, token.decimals)
+            yield ListEntry(token.address, "token", token.name, None, token.symbol, token.decimals)
 
 
-def json_list(body: bytes, category: str = SCAM) -> Iterator[Entry]:
+def json_list(body: bytes, category: str = SCAM) -> Iterator[ListEntry]:
     for row in _load_json(body, list[_Listed | str]):
         if isinstance(row, str):
-            yield Entry(row, category)
+            yield ListEntry(row, category)
         else:
-            yield Entry(
+            yield ListEntry(
                 row.address, category, row.name_tag or row.comment or "", parse_date(row.date)
             )
 
 
-def etherscan_accounts(body: bytes) -> Iterator[Entry]:
+def etherscan_accounts(body: bytes) -> Iterator[ListEntry]:
     for address, account in _load_json(body, dict[str, _Account]).items():
         name = account.name or ""
         kinds = [kind for kind in categories_of(name, account.labels) if kind != SCAM]
         for category in kinds or ([NAME_ONLY] if name else []):
-            yield Entry(address, category, name)
+            yield ListEntry(address, category, name)
 
 
-def scam_sites(body: bytes) -> Iterator[Entry]:
+def scam_sites(body: bytes) -> Iterator[ListEntry]:
     for site in msgspec.convert(_load_yaml(body), list[_Site]):
         given = site.addresses
         listed = given.get("ETH", []) if isinstance(given, dict) else given
         for address in [listed] if isinstance(listed, str) else listed:
             # The older list does not sort its addresses by chain.
             if isinstance(given, dict) or address.lstrip().startswith("0x"):
-                yield Entry(address, SCAM, site.name)
+                yield ListEntry(address, SCAM, site.name)
 
 
-def reserve_pack(body: bytes) -> Iterator[Entry]:
+def reserve_pack(body: bytes) -> Iterator[ListEntry]:
     for tag in _tags(body):
         name = f"{owner_of(tag.actor)} reserve wallet" if tag.actor else ""
-        yield Entry(tag.address, "exchange", name, parse_date(tag.lastmod))
+        yield ListEntry(tag.address, "exchange", name, parse_date(tag.lastmod))
 
 
-def tornado_pack(body: bytes) -> Iterator[Entry]:
+def tornado_pack(body: bytes) -> Iterator[ListEntry]:
     for tag in _tags(body):
         is_side = tag.address.strip().lower() in _TORNADO_SIDE_ADDRESSES
         category = NAME_ONLY if is_side else "mixer"
-        yield Entry(tag.address, category, "Tornado Cash", parse_date(tag.lastmod))
+        yield ListEntry(tag.address, category, "Tornado Cash", parse_date(tag.lastmod))
 
 
-def etherscan_pack(body: bytes, slug: str) -> Iterator[Entry]:
+def etherscan_pack(body: bytes, slug: str) -> Iterator[ListEntry]:
     for tag in _tags(body):
         for category in categories_of(tag.label, [slug]) or [NAME_ONLY]:
-            yield Entry(tag.address, category, tag.label, parse_date(tag.lastmod))
+            yield ListEntry(tag.address, category, tag.label, parse_date(tag.lastmod))
 
 
 def _csv_rows(body: bytes, *columns: str) -> Iterator[dict[str, str]]:

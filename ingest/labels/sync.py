@@ -16,7 +16,7 @@ from ingest.labels.consensus import consensus
 from ingest.labels.label import BUSINESSES, NAME_ONLY, USUAL_MIN_SOURCES, Label
 from ingest.labels.left_out import left_out
 from ingest.labels.mirror import AbsentError, fetch_list, parse_mirror
-from ingest.labels.parsers import Entry
+from ingest.labels.parsers import ListEntry
 from ingest.labels.schema import label_lists
 from ingest.labels.writer import (
     count_votes_and_stops,
@@ -147,7 +147,7 @@ def _save(
         result.skipped[listed.path] = len(entries) - len(valid)
 
 
-def _save_tokens(db: Connection, listed: PublicList, entries: list[Entry]) -> list[Label]:
+def _save_tokens(db: Connection, listed: PublicList, entries: list[ListEntry]) -> list[Label]:
     tokens = [
         Token(
             parse_address(one.address),

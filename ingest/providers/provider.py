@@ -8,7 +8,7 @@ from ingest.block_entries import BlockEntry
 from ingest.http.endpoint import Endpoint
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
-from ingest.store.writer import Page
+from ingest.store.writer import FetchedPage
 from ingest.transfer import Kind, Transfer
 
 
@@ -52,7 +52,7 @@ class Provider(ABC):
         """Every transfer of a mined transaction, or None where the provider does not know it."""
 
     @abstractmethod
-    def history(self, span: Span, rows: int) -> AsyncGenerator[Page, None]:
+    def history(self, span: Span, rows: int) -> AsyncGenerator[FetchedPage, None]:
         """Pages that follow each other from `span.first` to `span.last`, empty ones included.
 
         Either side may stop early, once about `rows` rows have been gone through.

@@ -20,7 +20,7 @@ from sqlalchemy import URL
 from ingest.errors import StoreError
 from ingest.store.server_account import (
     SYSTEM_FOLDER,
-    Account,
+    SystemAccount,
     public_folder,
     system_account,
     user_of,
@@ -91,7 +91,7 @@ class EmbeddedServer:
             shutil.rmtree(self._data)
 
     @property
-    def _account(self) -> Account:
+    def _account(self) -> SystemAccount:
         return user_of(self._data) or system_account()
 
     def _lock(self) -> FileLock:
@@ -184,7 +184,9 @@ class EmbeddedServer:
         start = "start", "--log=server.log", f"--timeout={_START_SECONDS}"
         self._run(account, account.binaries() / "pg_ctl", *start, data=data)
 
-    def _run(self, account: Account, *command: str | Path, data: Path, text: str = "") -> None:
+    def _run(
+        self, account: SystemAccount, *command: str | Path, data: Path, text: str = ""
+    ) -> None:
         # The folder goes in the environment, since pg_ctl passes its arguments through a shell.
         done = account.run(*command, data=data.resolve(), text=text)
         if done.returncode:

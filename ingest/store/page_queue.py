@@ -4,16 +4,16 @@ import asyncio
 
 from ingest.store.coverage import Tip
 from ingest.store.database import Store
-from ingest.store.writer import Page, write_pages
+from ingest.store.writer import FetchedPage, write_pages
 
 
 class PageQueue:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._waiting: dict[Tip, tuple[list[Page], asyncio.Task[None]]] = {}
+        self._waiting: dict[Tip, tuple[list[FetchedPage], asyncio.Task[None]]] = {}
         self._turn = asyncio.Lock()
 
-    async def write(self, page: Page, tip: Tip) -> None:
+    async def write(self, page: FetchedPage, tip: Tip) -> None:
         """Returns once the page is committed."""
         if tip not in self._waiting:
             commit = asyncio.create_task(self._commit(tip))

@@ -23,7 +23,7 @@ from ingest.transfer import Kind, Transfer
 
 
 @dataclass
-class Page:
+class FetchedPage:
     """All transfers of one kind that touch `address`, in blocks `first` to `last`.
 
     `address` is `EVERYONE` for whole blocks.
@@ -133,7 +133,7 @@ WHERE %(watched)b::bytea[] IS NULL
 
 def write_pages(
     store: Store,
-    pages: Sequence[Page],
+    pages: Sequence[FetchedPage],
     tip: Tip,
     watched: Set[bytes] | None = None,
     *,

@@ -20,7 +20,7 @@ _SHOW_TEXT_AS_IT_IS = ("JSON", "XML", "Form", "E-Mail")
 _ROOM_FOR_ESCAPES = 2  # times the text
 
 
-class Destination:
+class AlertDestination:
     """Where alerts go. Messages name it by its place in the settings, as its URL is a secret."""
 
     def __init__(self, url: str, place: int) -> None:
@@ -61,7 +61,7 @@ class Destination:
 class Alerts:
     def __init__(self, store: Store, settings: Settings) -> None:
         urls = dict.fromkeys(url.get_secret_value() for url in settings.alert or ())
-        self._destinations = [Destination(url, place) for place, url in enumerate(urls, 1)]
+        self._destinations = [AlertDestination(url, place) for place, url in enumerate(urls, 1)]
         self._store, self._least = store, settings.alert_min_usd
 
     def queue(self, events: Sequence[Event]) -> None:
@@ -75,7 +75,7 @@ class Alerts:
             close_alerts(db, [destination.key for destination in self._destinations])
         return problems
 
-    def _send_to(self, destination: Destination) -> str | None:
+    def _send_to(self, destination: AlertDestination) -> str | None:
         with self._store.transaction() as db:
             due = due_alerts(db, destination.key)
         left = len(due)

@@ -8,7 +8,7 @@ from threading import Lock
 import msgspec
 from sqlalchemy import Connection
 
-from graphgen.query.trail import Trail
+from graphgen.query.trail import LoadedTrail
 from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.store.database import Store
@@ -40,6 +40,6 @@ class Shelf:
         with self._lock:
             kept = self._charts.pop(graph.name, None)
             if kept is None or kept[0] != version:
-                kept = version, make_charts(db, Trail.read(db, graph))
+                kept = version, make_charts(db, LoadedTrail.read(db, graph))
             self._charts = dict([*self._charts.items(), (graph.name, kept)][-_GRAPHS_KEPT:])
         return kept[1]

@@ -16,7 +16,7 @@ from graphgen.rules.options import STOP_KINDS, GraphOptions
 from graphgen.store.records import GraphSpec
 from ingest.prices.stored import save_prices
 from ingest.store.coverage import EVERYONE, Tip
-from ingest.store.writer import Page, write_pages
+from ingest.store.writer import FetchedPage, write_pages
 from ingest.tokens import WETH
 from ingest.transfer import DAY, ETH, Kind
 from tests.graphgen.value_rules import ETHER, USDT
@@ -43,7 +43,9 @@ class Twins:
         first, self.head = self.head + 1, max(row.block for row in rows)
         tip, stages = Tip(self.head, b"", self.head), set()
         pages = [
-            Page(EVERYONE, kind, first, self.head, [r for r in rows if r.kind == kind], "made up")
+            FetchedPage(
+                EVERYONE, kind, first, self.head, [r for r in rows if r.kind == kind], "made up"
+            )
             for kind in Kind
         ]
         write_pages(self.store, pages, tip)
@@ -144,7 +146,7 @@ def test_a_row_that_is_written_meanwhile_is_not_missed(twins, world, block, how)
     def write_once(step):
         if step.stage == "Extending" and not written:
             written.append(paid(block, "a", "late", 0.5))
-            page = Page(EVERYONE, Kind.NORMAL, block, block, written, "made up")
+            page = FetchedPage(EVERYONE, Kind.NORMAL, block, block, written, "made up")
             write_pages(twins.store, [page], Tip(10, b"", 10), add_only=True)
 
     written, twins.meddle = [], write_once

@@ -221,7 +221,10 @@ def swaps_for_another(sums):
 def test_the_blocks_of_a_dex_that_are_read_are_bounded_too(monkeypatch):
     monkeypatch.setattr(trail, "_SPARE_WINDOWS", 0)
     found = follow(swaps_for_another([1] * 20 + [50] * 3), max_addresses=5)
-    assert (found.subgraph.least, found.outcomes) == (2_560, {"held": 300_000, "service": 40_000})
+    assert (found.subgraph.min_traced_usd, found.outcomes) == (
+        2_560,
+        {"held": 300_000, "service": 40_000},
+    )
     assert sum(isinstance(wish, Window) for wish in found.needs) == 3
 
 

@@ -9,7 +9,7 @@ from graphgen.rules.flow.tracing import FlowTracing
 from graphgen.rules.market import Market
 from graphgen.rules.ordering import transactions
 from graphgen.rules.taint.moves import moves_of
-from graphgen.rules.taint.seeds import Seed
+from graphgen.rules.taint.seeds import TracedSeed
 from ingest.tokens import KNOWN_TOKENS, WETH
 from ingest.transfer import ETH, Kind
 from tests.support.world import address, pay
@@ -23,7 +23,7 @@ def trace(*transfers, rule="haircut"):
     market, seed = Market({ETH, *KNOWN_TOKENS}, WETH), address("seed")
     moves = moves_of(seed, [t for t in transfers if seed in (t.sender, t.receiver)], market)
     tracing = FlowTracing(
-        map(address, HOLDERS), {seed: Seed(seed, moves, (), market)}, {}, market, rule
+        map(address, HOLDERS), {seed: TracedSeed(seed, moves, (), market)}, {}, market, rule
     )
     tracing.trace(transactions(transfers))
     return [tracing.traced.get(transfer, 0) for transfer in transfers]

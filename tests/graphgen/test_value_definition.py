@@ -7,7 +7,7 @@ import pytest
 from graphgen.query.outcomes.rows import outcome_rows
 from graphgen.rules.options import STOP_KINDS, GraphOptions
 from graphgen.rules.outcomes import OUTCOMES
-from graphgen.rules.taint.seeds import Seed
+from graphgen.rules.taint.seeds import TracedSeed
 from graphgen.rules.value.tracing import ValueTracing
 from ingest.tokens import WETH
 from ingest.transfer import ETH, Kind
@@ -69,7 +69,7 @@ def test_value_equals_its_oracle_in_whatever_order_histories_arrive(rule):
         found = follow(chain, seeds, order=case, **given)
         assert dict(found.edges) == edges, case
         assert found.subgraph.expanded - named == read, case
-        assert found.subgraph.least == least, case
+        assert found.subgraph.min_traced_usd == least, case
         for outcome in OUTCOMES:
             expected = pytest.approx(float(outcomes[outcome]), abs=0.02)
             assert found.outcomes.get(outcome, 0) == expected, case
@@ -103,7 +103,7 @@ def tangle(case):
 
 
 def test_any_tangle_gives_one_graph_and_neither_makes_nor_loses_a_dollar(monkeypatch):
-    run, mint, left = ValueTracing.run, Seed.mint, Counter()
+    run, mint, left = ValueTracing.run, TracedSeed.mint, Counter()
 
     def noting_mint(seed, row, units):
         taint = mint(seed, row, units)
@@ -118,7 +118,7 @@ def test_any_tangle_gives_one_graph_and_neither_makes_nor_loses_a_dollar(monkeyp
             ended.update({origin: taint.weight * share for origin, share in taint.origins.items()})
         assert +ended == pytest.approx(left)
 
-    monkeypatch.setattr(Seed, "mint", noting_mint)
+    monkeypatch.setattr(TracedSeed, "mint", noting_mint)
     monkeypatch.setattr(ValueTracing, "run", checked_run)
     for case in range(300):
         chain, options = tangle(case)

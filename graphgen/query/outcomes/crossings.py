@@ -67,7 +67,7 @@ class Onward(NamedTuple):
     tx_hashes: list[str]
 
 
-class Entry(NamedTuple):
+class BridgeEntry(NamedTuple):
     bridge: str | None  # None for a burn
     tx_hash: bytes
     timestamp: int
@@ -79,10 +79,10 @@ class Entry(NamedTuple):
     traced_usd: float | None
 
 
-def bridge_entries(db: Connection, graph: StoredGraph) -> list[Entry]:
+def bridge_entries(db: Connection, graph: StoredGraph) -> list[BridgeEntry]:
     """The transfers whose receipts may tell of a crossing, in the order of the chain."""
     details = {"graph": graph.id, "with_burns": stored_chain(db).listed_as != MAINNET.id}
-    rows = (Entry(*row) for row in driver(db).execute(_ENTRIES, details))
+    rows = (BridgeEntry(*row) for row in driver(db).execute(_ENTRIES, details))
     return [row._replace(value=int(row.value), traced=int(row.traced)) for row in rows]
 
 
@@ -131,7 +131,9 @@ def _add_up(crossings: list[Crossing]) -> Onward:
     )
 
 
-def _facts(entry: Entry, asset: Asset) -> tuple[int, str, str, str, str, str, str, float | None]:
+def _facts(
+    entry: BridgeEntry, asset: Asset
+) -> tuple[int, str, str, str, str, str, str, float | None]:
     return (
         entry.timestamp,
         to_hex(entry.tx_hash),
@@ -144,7 +146,7 @@ def _facts(entry: Entry, asset: Asset) -> tuple[int, str, str, str, str, str, st
     )
 
 
-def _decoded(entry: Entry, asset: Asset, departure: Departure, since: int) -> Crossing:
+def _decoded(entry: BridgeEntry, asset: Asset, departure: Departure, since: int) -> Crossing:
     doubts = {
         _NOT_SAID: not departure.recipient,
         "It came with a call, so the recipient may be a contract that passed it on.": (

@@ -82,7 +82,7 @@ def summarize(
         left_usd=add_up(dollars.values()),
         outcomes=dollars,
         outcome_amounts={name: by_asset(ended[name], assets) for name in OUTCOMES if ended[name]},
-        least_traced_usd=subgraph.least,
+        least_traced_usd=subgraph.min_traced_usd,
         unpriced_transfers=leaving.unpriced,
         held=_holders(totals.largest_holdings(MOST_HOLDERS), totals, assets),
         at_seeds=_holders(at_seeds, totals, assets),

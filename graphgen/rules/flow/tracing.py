@@ -14,7 +14,7 @@ from graphgen.rules.taint.counterparties import Counterparties
 from graphgen.rules.taint.moves import Move, moves_of
 from graphgen.rules.taint.plan import plan_moves
 from graphgen.rules.taint.schedule import schedule
-from graphgen.rules.taint.seeds import Seed
+from graphgen.rules.taint.seeds import TracedSeed
 from graphgen.rules.taint.tracing import Tracing
 from ingest.labels.label import StopLabel
 from ingest.transfer import Transfer
@@ -28,7 +28,7 @@ class FlowTracing(Tracing):
     def __init__(
         self,
         holders: Iterable[bytes],
-        seeds: Mapping[bytes, Seed],
+        seeds: Mapping[bytes, TracedSeed],
         stops: Mapping[bytes, StopLabel],
         market: Market,
         rule: str,
@@ -116,13 +116,15 @@ class FlowTracing(Tracing):
             self._end(receiver, "hop_limit", row.asset, taint)
 
 
-def seeds_of(expansion: Expansion, rows: Mapping[bytes, Iterable[Transfer]]) -> dict[bytes, Seed]:
+def seeds_of(
+    expansion: Expansion, rows: Mapping[bytes, Iterable[Transfer]]
+) -> dict[bytes, TracedSeed]:
     """Takes the counting transfers of some seeds."""
     market = expansion.market
     seeds = {}
     for address, own in rows.items():
         moves = moves_of(address, own, market)
-        seeds[address] = Seed(address, moves, expansion.seeds[address], market)
+        seeds[address] = TracedSeed(address, moves, expansion.seeds[address], market)
         seeds[address].round_totals()
     return seeds
 

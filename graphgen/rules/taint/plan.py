@@ -22,7 +22,7 @@ class Plan:
     # By transaction: what it sent that came back to it, as a refund, by a swap or from a protocol.
     kept: dict[bytes, list[Conversion]] = field(default_factory=dict)
     # Of a contract: the units of each transfer that never mix with the rest of what it holds,
-    apart: Counter[Transfer] = field(default_factory=Counter)
+    pass_through: Counter[Transfer] = field(default_factory=Counter)
     # the transactions in which it both received and sent,
     passages: dict[bytes, Move] = field(default_factory=dict)
     # and the later payments by which it gave a deposit back.
@@ -99,7 +99,7 @@ class _Planner:
                     if is_refund:
                         self._keep(match)
                     else:
-                        self._plan.apart.update(dict([*match.sources, *match.targets]))
+                        self._plan.pass_through.update(dict([*match.sources, *match.targets]))
         if (
             sent
             and received
@@ -151,7 +151,7 @@ class _Planner:
             deposit, unreturned = deposits.pop()
             given = min(units, unreturned)
             self._plan.paybacks.setdefault(deposit, []).append((row, given))
-            self._plan.apart.update({deposit: given, row: given})
+            self._plan.pass_through.update({deposit: given, row: given})
             units -= given
             if unreturned > given:
                 deposits.append((deposit, unreturned - given))

@@ -12,7 +12,7 @@ from ingest.transfer import Transfer
 UNPRICED_WEIGHT = 100_000
 
 
-class Seed:
+class TracedSeed:
     """All that it sends is traced or, if transactions named it, what it gained by those."""
 
     def __init__(

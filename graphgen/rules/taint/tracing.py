@@ -9,7 +9,7 @@ from graphgen.rules.taint.amounts import Taint, is_diluted, merge
 from graphgen.rules.taint.holdings import HOLDINGS
 from graphgen.rules.taint.moves import Move, is_implied
 from graphgen.rules.taint.plan import Plan
-from graphgen.rules.taint.seeds import Seed
+from graphgen.rules.taint.seeds import TracedSeed
 from ingest.transfer import Transfer
 
 Ending = tuple[bytes, str, bytes]  # an address, an outcome and an asset
@@ -19,7 +19,10 @@ class Tracing(ABC):
     """What accounts hold, spend and get back. A strategy says where what they send goes on."""
 
     def __init__(
-        self, histories: Iterable[tuple[bytes, History]], seeds: Mapping[bytes, Seed], rule: str
+        self,
+        histories: Iterable[tuple[bytes, History]],
+        seeds: Mapping[bytes, TracedSeed],
+        rule: str,
     ) -> None:
         self.accounts = {address: Account(address, history) for address, history in histories}
         self.traced: dict[Transfer, int] = {}
@@ -73,9 +76,9 @@ class Tracing(ABC):
             account.holding(row.asset, self._new_holding).add(max(value, 0), taint)
 
     def _pay(
-        self, account: Account, move: Move, apart: Mapping[Transfer, int] | None = None
+        self, account: Account, move: Move, pass_through: Mapping[Transfer, int] | None = None
     ) -> Mapping[Transfer, int] | None:
-        """`apart`: units that do not come out of its holdings. Gives those that it borrowed."""
+        """`pass_through`: units that bypass its holdings. Gives those that it borrowed."""
         plan, seed = account.history.plan, self._seeds.get(account.address)
         seed = None if seed and seed.is_thief else seed
         if plan is None and seed is None:  # the usual case, made fast
@@ -88,7 +91,7 @@ class Tracing(ABC):
         lacking: Counter[bytes] = Counter()
         for row in move.sent:
             held = account.holding(row.asset, self._new_holding)
-            value = max(row.value - apart.get(row, 0), 0) if apart else row.value
+            value = max(row.value - pass_through.get(row, 0), 0) if pass_through else row.value
             lacking[row.asset] += max(value - held.total, 0)
             carried[row] = held.spend(value) if value else None
         traced = {row: taint.amount for row, taint in carried.items() if taint}

@@ -14,7 +14,7 @@ from graphgen.rules.taint.moves import Move, is_implied
 from graphgen.rules.taint.passage import passage
 from graphgen.rules.taint.refunds import Refunds
 from graphgen.rules.taint.tracing import Tracing
-from graphgen.rules.value.ground import Ground
+from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.history import Window
 from ingest.labels.label import StopLabel
 from ingest.transfer import ETH, Kind, Transfer
@@ -33,10 +33,13 @@ class Arrival(Struct, frozen=True, gc=False):
 
 class Delivery(Tracing):
     def __init__(
-        self, histories: Iterable[tuple[bytes, History]], ground: Ground, hubs: Container[bytes]
+        self,
+        histories: Iterable[tuple[bytes, History]],
+        context: TraceContext,
+        hubs: Container[bytes],
     ) -> None:
-        super().__init__(histories, ground.seeds, ground.options.rule)
-        self._stops = ground.stops.by_label
+        super().__init__(histories, context.seeds, context.options.rule)
+        self._stops = context.stops.by_label
         self.hops: dict[Transfer, int] = {}  # of each edge
         self.arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)  # undiluted
         self.at_mixers: dict[Transfer, Taint] = {}
@@ -45,9 +48,9 @@ class Delivery(Tracing):
         self.windows: set[Window] = set()  # that it looked for
         self.passed_on: set[Transfer] = set()  # within their transaction, surely or perhaps
         self.with_tokens: set[bytes] = set()  # whose token transfers matter
-        self.refunds = Refunds(ground.market)
-        self._ground, self._hubs = ground, hubs
-        self._max_hops = ground.options.max_hops
+        self.refunds = Refunds(context.market)
+        self._context, self._hubs = context, hubs
+        self._max_hops = context.options.max_hops
         self._is_estimate = False
         self._paid_for: set[Transfer] = set()
         self._path: set[Transfer] = set()
@@ -79,14 +82,16 @@ class Delivery(Tracing):
                 self.at_mixers[row] = merge(self.at_mixers.get(row), taint) or taint
             self._reach_stop(stop, row, arrival, is_undiluted)
             return
-        if not (is_undiluted or receiver in self._seeds or receiver in self._ground.stops.followed):
+        if not (
+            is_undiluted or receiver in self._seeds or receiver in self._context.stops.followed
+        ):
             account = self.accounts.get(receiver)
             if account and account.history.deposit:
                 self._arrive(row, arrival)
             else:
                 self._end(row.sender, "mingled", row.asset, taint)
             return
-        if receiver in self.refunds.owed and receiver not in self._ground.stops.followed:
+        if receiver in self.refunds.owed and receiver not in self._context.stops.followed:
             returned, rest = self.refunds.split(row, taint)
             if returned:
                 self._end(receiver, "returned", row.asset, returned)
@@ -120,7 +125,7 @@ class Delivery(Tracing):
     def _pass_through(self, account: Account, row: Transfer, arrival: Arrival) -> Taint | None:
         """Hands on what never mixes with the account's holdings, and gives the rest."""
         plan, taint = account.history.plan, arrival.taint
-        if self._ground.jumps and self._jump(row, arrival):
+        if self._context.jumps and self._jump(row, arrival):
             return None
         if plan is None or account.address in self._seeds or arrival.hop >= self._max_hops:
             return taint
@@ -141,16 +146,16 @@ class Delivery(Tracing):
         return rest
 
     def _reach_stop(self, stop: StopLabel, row: Transfer, arrival: Arrival, is_sound: bool) -> None:
-        ground, rest = self._ground, arrival.taint
-        if ground.jumps and self._jump(row, arrival):
+        context, rest = self._context, arrival.taint
+        if context.jumps and self._jump(row, arrival):
             return
         may_go_on = stop.kind in _CONDUITS and arrival.is_call and arrival.hop < self._max_hops
         if stop.kind == "dex":
             arrival = replace(arrival, is_swap=True)
-        if may_go_on and is_sound and ground.is_enough(rest.weight):
+        if may_go_on and is_sound and context.is_enough(rest.weight):
             window = Window(row.receiver, (Kind.INTERNAL, Kind.TOKEN), row.block, row.block)
             self.windows.add(window)
-            for move in ground.windows.get(window, ()):
+            for move in context.windows.get(window, ()):
                 if move.sent and move.sent[0].tx_hash == row.tx_hash:
                     if (left := self._pass_on(move, row, arrival)) is None:
                         return
@@ -174,7 +179,7 @@ class Delivery(Tracing):
         found = passage(
             move,
             row,
-            self._ground.market,
+            self._context.market,
             is_own=arrival.is_own,
             is_remainder=arrival.is_remainder,
             is_swap=arrival.is_swap,
@@ -182,7 +187,7 @@ class Delivery(Tracing):
         if found.candidates:
             self.unclear[row] = taint, found.candidates
         carried: dict[Transfer, Taint | None] = {row: taint}
-        is_traded, unwrapped = False, self._ground.market.unwrapped
+        is_traded, unwrapped = False, self._context.market.unwrapped
         for conversion in found.conversions:
             traced = {row: taint.amount * row.value // found.units}
             for target, part in conversion.apply(traced, carried):
@@ -198,7 +203,7 @@ class Delivery(Tracing):
         return carried[row]
 
     def _jump(self, row: Transfer, arrival: Arrival) -> bool:
-        target = self._ground.jumps.get(row)
+        target = self._context.jumps.get(row)
         if target is None or arrival.hop >= self._max_hops:
             return False
         taint = arrival.taint
@@ -216,7 +221,7 @@ class Delivery(Tracing):
             return
         self._add_edge(row, taint.amount, arrival.hop + 1)
         self._path.add(source)
-        is_call = self._ground.stops.may_run_code(row)
+        is_call = self._context.stops.may_run_code(row)
         onward = Arrival(taint, arrival.hop + 1, arrival.is_own, is_call, is_swap=arrival.is_swap)
         self._deliver(row, onward, not is_diluted(taint.amount, row.value))
         self._path.discard(source)

@@ -10,13 +10,13 @@ from graphgen.rules.stops import HUB, Stops
 from graphgen.rules.subgraph import Reach, Subgraph, still_at_seeds
 from graphgen.rules.taint.account import History
 from graphgen.rules.taint.moves import believed, moves_of
-from graphgen.rules.taint.seeds import Seed
-from graphgen.rules.value.ground import Ground
+from graphgen.rules.taint.seeds import TracedSeed
+from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.history import Need, Rows, Window, mirror, mirrored, read_history
 from graphgen.rules.value.trail import Trail
 from ingest.transfer import Transfer
 
-Wish = Need | Window
+HistoryRequest = Need | Window
 
 
 class ValueExpansion:
@@ -36,22 +36,24 @@ class ValueExpansion:
         self._thefts = seeds
         self._histories: dict[tuple[bytes, bool], tuple[Need, History]] = {}  # by `Need.tokens`
         self._asked: set[bytes | Window] = set()  # and not answered yet
-        self._wanted: list[Wish] = []
+        self._wanted: list[HistoryRequest] = []
         self._seeds_to_come = set(seeds)
         self._trails: list[Trail] = []
         # Going back only, the seeds' own payments are still edges, and are traced one hop.
         forward = (
             options.model_copy(update={"max_hops": 1}) if options.direction == "in" else options
         )
-        self._grounds = [Ground(forward, market, stops, scams, options.min_traced)]
+        self._contexts = [TraceContext(forward, market, stops, scams, options.min_traced)]
         if options.direction != "out":
-            self._grounds.append(Ground(options, market, stops, scams, options.min_traced, False))
+            self._contexts.append(
+                TraceContext(options, market, stops, scams, options.min_traced, False)
+            )
         for address in [*sorted(seeds), *sorted(self.controls)]:
             self._ask(Need(address, tokens=True))
 
     @property
-    def least(self) -> float:
-        return self._grounds[0].least
+    def min_traced_usd(self) -> float:
+        return self._contexts[0].min_traced_usd
 
     @property
     def deepest_hop(self) -> int:
@@ -64,33 +66,35 @@ class ValueExpansion:
         for_leads = forward.lead_windows() if with_leads else ()
         return {*followed, *self.controls, *forward.tracing.windows, *for_leads}
 
-    def take_wanted(self, *, is_idle: bool) -> list[Wish]:
-        """Each is owed an `add`. When idle, nothing is owed, and no wish means that it is whole."""
+    def take_wanted(self, *, is_idle: bool) -> list[HistoryRequest]:
+        """Each is owed an `add`. When idle, nothing is owed, and none means that it is whole."""
         if not self._seeds_to_come:
-            self._trails = self._trails or [self._begin(ground) for ground in self._grounds]
+            self._trails = self._trails or [self._begin(context) for context in self._contexts]
             self._advance(is_idle)
         wanted, self._wanted = self._wanted, []
-        self._asked.difference_update(_key(wish) for wish in wanted if not self.wants(wish))
-        return [wish for wish in wanted if _key(wish) in self._asked]
+        self._asked.difference_update(
+            _key(request) for request in wanted if not self.wants(request)
+        )
+        return [request for request in wanted if _key(request) in self._asked]
 
-    def wants(self, wish: Wish) -> bool:
-        """A wish lapses when the least sum rises. `withdraw` then stands for its answer."""
-        if isinstance(wish, Window):
-            return wish.first < wish.last or wish in self._trails[0].windows
+    def wants(self, request: HistoryRequest) -> bool:
+        """A request lapses when the least sum rises. `withdraw` then stands for its answer."""
+        if isinstance(request, Window):
+            return request.first < request.last or request in self._trails[0].windows
         return (
-            wish.address in self.seeds
-            or wish.address in self.controls
-            or any(wish.address in trail.followed for trail in self._trails)
+            request.address in self.seeds
+            or request.address in self.controls
+            or any(request.address in trail.followed for trail in self._trails)
         )
 
-    def withdraw(self, wish: Wish) -> None:
-        self._asked.discard(_key(wish))
+    def withdraw(self, request: HistoryRequest) -> None:
+        self._asked.discard(_key(request))
 
-    def weight(self, wish: Wish) -> float:
+    def weight(self, request: HistoryRequest) -> float:
         """How much is known to be at stake."""
-        if isinstance(wish, Window) or wish.address in self.seeds:
+        if isinstance(request, Window) or request.address in self.seeds:
             return math.inf
-        return max((trail.weights.get(wish.address, 0) for trail in self._trails), default=0)
+        return max((trail.weights.get(request.address, 0) for trail in self._trails), default=0)
 
     def take_grown(self) -> set[bytes]:
         """The addresses whose weight has risen since the last call."""
@@ -99,24 +103,24 @@ class ValueExpansion:
             trail.grown.clear()
         return grown
 
-    def add(self, wish: Wish, rows: Rows) -> None:
-        address = wish.address
-        self._asked.discard(_key(wish))
-        if isinstance(wish, Window):
+    def add(self, request: HistoryRequest, rows: Rows) -> None:
+        address = request.address
+        self._asked.discard(_key(request))
+        if isinstance(request, Window):
             moves = moves_of(
-                address, rows.transfers, self.market, took_part=wish.first == wish.last
+                address, rows.transfers, self.market, took_part=request.first == request.last
             )
-            self._grounds[0].windows[wish] = moves
-            self._trails[0].note_window(wish)
+            self._contexts[0].windows[request] = moves
+            self._trails[0].note_window(request)
             return
         self.read.add(address)
         is_seed = address in self.seeds
         hub_moves = self.hub_moves(address)
-        history = read_history(wish, rows, self.market, self.stops, hub_moves, is_seed=is_seed)
+        history = read_history(request, rows, self.market, self.stops, hub_moves, is_seed=is_seed)
         if history is None:
-            self._ask(wish._replace(depth=wish.depth + 1))
+            self._ask(request._replace(depth=request.depth + 1))
             return
-        self._histories[address, wish.tokens] = wish, history
+        self._histories[address, request.tokens] = request, history
         self._seeds_to_come.discard(address)
         for trail in self._trails:
             trail.note_news([address])
@@ -151,10 +155,10 @@ class ValueExpansion:
             self.controls.union(
                 *(trail.followed.keys() - trail.hubs.keys() for trail in self._trails)
             ),
-            still_at_seeds(tracing, forward.ground.seeds, market.listed),
+            still_at_seeds(tracing, forward.context.seeds, market.listed),
             tracing.cleared(),
             forward.leads,
-            self.least,
+            self.min_traced_usd,
         )
 
     def _own_transfers(self, addresses: Collection[bytes]) -> list[Transfer]:
@@ -162,17 +166,17 @@ class ValueExpansion:
         moves = (move for history in histories if history for move in history.moves)
         return [row for move in moves for row in believed(move, self.market)]
 
-    def _begin(self, ground: Ground) -> Trail:
+    def _begin(self, context: TraceContext) -> Trail:
         """Needs every seed's history: those say who a seed's payers are."""
-        histories = self._history if ground.is_forward else self._history_going_back
+        histories = self._history if context.is_forward else self._history_going_back
         for seed, thefts in self._thefts.items():
             moves = (histories(Need(seed, tokens=True)) or History(())).moves
-            if ground.is_forward:
-                ground.payers.update(row.sender for move in moves for row in move.received)
-                ground.seeds[seed] = Seed(seed, moves, thefts, self.market)
+            if context.is_forward:
+                context.payers.update(row.sender for move in moves for row in move.received)
+                context.seeds[seed] = TracedSeed(seed, moves, thefts, self.market)
             else:
-                ground.seeds[seed] = Seed(seed, moves, (), self.market)
-        return Trail(ground, histories, self._ask)
+                context.seeds[seed] = TracedSeed(seed, moves, (), self.market)
+        return Trail(context, histories, self._ask)
 
     def _advance(self, is_idle: bool) -> None:
         most, trails = self.options.max_addresses, self._trails
@@ -189,13 +193,13 @@ class ValueExpansion:
             unsettled = [trail for trail in trails if trail.size > most or not trail.is_settled]
             if not unsettled:
                 for window in trails[0].lead_windows():
-                    if window not in trails[0].ground.windows:
+                    if window not in trails[0].context.windows:
                         self._ask(window)
                 return
             # Only a confirmed count may raise the least sum, since that is never undone.
             if max(trail.confirm() for trail in unsettled) > most:
                 for trail in trails:
-                    trail.ground.least *= 2
+                    trail.context.min_traced_usd *= 2
                     trail.restart()
                     trail.estimate(most)
                 if all(trail.size <= most for trail in trails):
@@ -227,12 +231,12 @@ class ValueExpansion:
         is_exempt = address in self.seeds or address in self.stops.followed
         return None if is_exempt or "hub" not in self.options.stop_at else self.options.hub_sends
 
-    def _ask(self, wish: Wish) -> None:
-        if _key(wish) not in self._asked:
-            self._asked.add(_key(wish))
-            self._wanted.append(wish)
+    def _ask(self, request: HistoryRequest) -> None:
+        if _key(request) not in self._asked:
+            self._asked.add(_key(request))
+            self._wanted.append(request)
 
 
-def _key(wish: Wish) -> bytes | Window:
+def _key(request: HistoryRequest) -> bytes | Window:
     """An address has one need at a time."""
-    return wish if isinstance(wish, Window) else wish.address
+    return request if isinstance(request, Window) else request.address

@@ -10,8 +10,8 @@ from graphgen.rules.ordering import identity
 from graphgen.rules.subgraph import Pointer
 from graphgen.rules.taint.amounts import is_diluted, merge
 from graphgen.rules.taint.moves import Move
+from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.delivery import Arrival
-from graphgen.rules.value.ground import Ground
 from graphgen.rules.value.history import Window
 from graphgen.rules.value.tracing import ValueTracing
 from ingest.transfer import ETH, Kind, Transfer
@@ -23,45 +23,49 @@ _MOST_CANDIDATES = 3
 _block = attrgetter("block")
 
 
-def hub_windows(tracing: ValueTracing, hubs: Container[bytes], ground: Ground) -> list[Window]:
+def hub_windows(
+    tracing: ValueTracing, hubs: Container[bytes], context: TraceContext
+) -> list[Window]:
     """What the hubs sent soon after the largest traced payments to them."""
-    return [_window_after(row) for row, _ in _largest_at_hubs(tracing, hubs, ground)]
+    return [_window_after(row) for row, _ in _largest_at_hubs(tracing, hubs, context)]
 
 
-def find_leads(tracing: ValueTracing, hubs: Container[bytes], ground: Ground) -> list[Pointer]:
+def find_leads(
+    tracing: ValueTracing, hubs: Container[bytes], context: TraceContext
+) -> list[Pointer]:
     """The largest first."""
-    leads = [*_through_rich_accounts(tracing, ground), *_through_mixers(tracing, ground)]
-    for row, arrival in _largest_at_hubs(tracing, hubs, ground):
-        leads += _matching(row, arrival, ground.windows.get(_window_after(row), ()))
+    leads = [*_through_rich_accounts(tracing, context), *_through_mixers(tracing, context)]
+    for row, arrival in _largest_at_hubs(tracing, hubs, context):
+        leads += _matching(row, arrival, context.windows.get(_window_after(row), ()))
     for row, (taint, candidates) in tracing.unclear.items():
-        if ground.is_enough(taint.weight) and len(candidates) <= _MOST_CANDIDATES:
+        if context.is_enough(taint.weight) and len(candidates) <= _MOST_CANDIDATES:
             leads += [Pointer("shared_settlement", [(row, out)], taint) for out in candidates]
-    leads += _doubtful_swaps(tracing, ground)
-    leads = [lead for lead in leads if ground.stops.kind(lead.target) != "innocent"]
+    leads += _doubtful_swaps(tracing, context)
+    leads = [lead for lead in leads if context.stops.kind(lead.target) != "innocent"]
     return sorted(leads, key=lambda lead: (-lead.taint.weight, *map(identity, lead.pairs[0])))
 
 
-def _doubtful_swaps(tracing: ValueTracing, ground: Ground) -> Iterator[Pointer]:
+def _doubtful_swaps(tracing: ValueTracing, context: TraceContext) -> Iterator[Pointer]:
     found = dict(tracing.doubtful)
-    for address, seed in ground.seeds.items():  # what a seed swaps has not left it yet
+    for address, seed in context.seeds.items():  # what a seed swaps has not left it yet
         account = tracing.accounts.get(address)
         if account and account.history.plan and not seed.is_thief:
             doubtful = account.history.plan.doubtful
             found |= {row: (seed.mint(row, row.value), got) for row, got in doubtful.items()}
     for row, (taint, got) in found.items():
-        if ground.is_enough(taint.weight) and row.receiver not in ground.seeds:
+        if context.is_enough(taint.weight) and row.receiver not in context.seeds:
             yield Pointer("doubtful_swap", [(row, got)], taint)
 
 
 def _largest_at_hubs(
-    tracing: ValueTracing, hubs: Container[bytes], ground: Ground
+    tracing: ValueTracing, hubs: Container[bytes], context: TraceContext
 ) -> list[tuple[Transfer, Arrival]]:
     paid = [
         (row, arrival)
         for address, arrivals in tracing.arrivals.items()
         if address in hubs
         for row, arrival in arrivals.items()
-        if ground.is_enough(arrival.taint.weight) and row not in tracing.passed_on
+        if context.is_enough(arrival.taint.weight) and row not in tracing.passed_on
     ]
     paid.sort(key=lambda item: (-item[1].taint.weight, identity(item[0])))
     return paid[:_HUB_PAYMENTS_LOOKED_INTO]
@@ -72,16 +76,16 @@ def _window_after(row: Transfer) -> Window:
     return Window(row.receiver, kinds, row.block, row.block + SOON)
 
 
-def _through_rich_accounts(tracing: ValueTracing, ground: Ground) -> Iterator[Pointer]:
+def _through_rich_accounts(tracing: ValueTracing, context: TraceContext) -> Iterator[Pointer]:
     mingling = {address for address, outcome, _ in tracing.endings if outcome == "mingled"}
-    for address in mingling.union(ground.stops.followed, (row.receiver for row in ground.jumps)):
+    for address in mingling.union(context.stops.followed, (row.receiver for row in context.jumps)):
         account = tracing.accounts.get(address)
-        if account and address not in ground.seeds:
+        if account and address not in context.seeds:
             arrivals = tracing.arrivals.get(address, {})
-            is_marked = address in ground.stops.followed
+            is_marked = address in context.stops.followed
             moves = list(account.history.moves)
             for row in (_among_other_money if is_marked else _drowned)(moves, arrivals):
-                if ground.is_enough(arrivals[row].taint.weight):
+                if context.is_enough(arrivals[row].taint.weight):
                     yield from _matching(row, arrivals[row], moves)
 
 
@@ -116,9 +120,9 @@ def _matching(row: Transfer, arrival: Arrival, moves: Sequence[Move]) -> Iterato
             return
 
 
-def _through_mixers(tracing: ValueTracing, ground: Ground) -> Iterator[Pointer]:
+def _through_mixers(tracing: ValueTracing, context: TraceContext) -> Iterator[Pointer]:
     """A followed address that withdrew notes of the same size soon after traced ones went in."""
-    stops = ground.stops.by_label
+    stops = context.stops.by_label
     deposits: defaultdict[str, list[Transfer]] = defaultdict(list)
     for row in sorted(tracing.at_mixers, key=lambda row: (row.block, identity(row))):
         if not is_diluted(tracing.at_mixers[row].amount, row.value):

@@ -62,10 +62,12 @@ class ValueTracing(Delivery):
             self._charge_gas(account, move.root)
         if account.address in self._seeds:
             self._apply_seed(account, move)
-        elif history.plan and history.plan.apart and not move.signed:
-            apart = history.plan.apart
-            borrowed = self._pay(account, move, apart) if move.sent else None
-            unheld = {row: apart[row] + (borrowed or {}).get(row, 0) for row in move.received}
+        elif history.plan and history.plan.pass_through and not move.signed:
+            pass_through = history.plan.pass_through
+            borrowed = self._pay(account, move, pass_through) if move.sent else None
+            unheld = {
+                row: pass_through[row] + (borrowed or {}).get(row, 0) for row in move.received
+            }
             self._receive(account, move, unheld)
         elif move.sent:
             super()._apply(account, move)
@@ -73,7 +75,7 @@ class ValueTracing(Delivery):
             self._receive(account, move, None)
         if is_foreign and not account.holds_undiluted(move):
             account.foreign_moves += 1
-            if account.foreign_moves >= self._ground.options.hub_sends:
+            if account.foreign_moves >= self._context.options.hub_sends:
                 account.closed_at = move.block
 
     def _charge_gas(self, account: Account, root: Transfer) -> None:
@@ -85,7 +87,7 @@ class ValueTracing(Delivery):
 
     def _apply_seed(self, account: Account, move: Move) -> None:
         super()._apply(account, move)
-        if not self._ground.is_forward:
+        if not self._context.is_forward:
             return
         seed = self._seeds[account.address]
         stolen = dict(seed.gains(move))
@@ -93,7 +95,7 @@ class ValueTracing(Delivery):
         # proceeds count as traced, except at a thief whose other money is not.
         is_thiefs_trade = seed.is_thief and move.signed and move.sent
         for row in move.received:
-            if row.sender not in self._ground.scams and row.sender not in self._seeds:
+            if row.sender not in self._context.scams and row.sender not in self._seeds:
                 untraced = 0 if is_thiefs_trade else row.value - self.traced.get(row, 0)
                 self.refunds.note_payment(row, untraced + stolen.get(row, 0))
 
@@ -133,7 +135,7 @@ class ValueTracing(Delivery):
             return
         if history.plan and row in history.plan.open_deposits:
             self.with_tokens.add(address)
-        root, stops = move.root, self._ground.stops
+        root, stops = move.root, self._context.stops
         called = root and stops.kind(root.receiver)
         if called == "bridge" and row.receiver == ZERO_ADDRESS:  # as a token leaves a rollup
             self._end(row.receiver, "bridge", row.asset, taint)
@@ -146,7 +148,7 @@ class ValueTracing(Delivery):
             taint,
             hop + 1,
             root is not None,
-            is_call and self._ground.is_forward,
+            is_call and self._context.is_forward,
             taint.amount < traced,
             called == "dex",
         )

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from graphgen.rules.subgraph import Pointer
 from graphgen.rules.taint.account import Account, History
+from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.delivery import Arrival
-from graphgen.rules.value.ground import Ground
 from graphgen.rules.value.history import Need, Window
 from graphgen.rules.value.leads import find_leads, hub_windows
 from graphgen.rules.value.tracing import ValueTracing
@@ -39,22 +39,22 @@ class _Verdict(NamedTuple):
 
 class Trail:
     def __init__(
-        self, ground: Ground, histories: Histories, ask_window: Callable[[Window], None]
+        self, context: TraceContext, histories: Histories, ask_window: Callable[[Window], None]
     ) -> None:
-        self.ground, self._history, self._ask_window = ground, histories, ask_window
+        self.context, self._history, self._ask_window = context, histories, ask_window
         self.grown: set[bytes] = set()  # whose weight has risen; the reader clears it
         self.deepest_hop = 0
-        self._forced = ground.stops.followed - ground.seeds.keys()  # by a mark
+        self._forced = context.stops.followed - context.seeds.keys()  # by a mark
         self.restart()
 
     def restart(self) -> None:
         """Forgets all that was traced, as when the least sum has risen."""
-        self.followed = {seed: Need(seed, tokens=True) for seed in self.ground.seeds}
+        self.followed = {seed: Need(seed, tokens=True) for seed in self.context.seeds}
         self.weights: defaultdict[bytes, float] = defaultdict(float)  # that reached each address
         self.hubs: dict[bytes, _Verdict] = {}
         self.new_hubs: list[bytes] = []  # the reader clears it
         self.leads: list[Pointer] = []
-        self.tracing = ValueTracing((), self.ground, ())
+        self.tracing = ValueTracing((), self.context, ())
         self.is_settled = self.has_new_leads = False
         self._arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)
         self._visits: defaultdict[bytes, int] = defaultdict(int)
@@ -65,13 +65,13 @@ class Trail:
         self._due: list[tuple[int, bytes]] = []
         self._is_due: set[bytes] = set()
         self._idle_runs = 0
-        self.ground.jumps = {}
+        self.context.jumps = {}
         self.note_news(self.followed)
 
     @property
     def size(self) -> int:
         """How many addresses it reads by its own rule, or blocks of stops if those are far more."""
-        read = len(self.followed) - len(self.ground.seeds)
+        read = len(self.followed) - len(self.context.seeds)
         if self._forced:
             read -= len(self._forced & self.followed.keys())
         return max(read, len(self.windows) - _SPARE_WINDOWS)
@@ -105,15 +105,15 @@ class Trail:
 
     def confirm(self) -> int:
         """Traces all the histories together, in place of the estimates. Gives the size found."""
-        ground, before = self.ground, (dict(self.followed), set(self.hubs), self.ground.jumps)
+        context, before = self.context, (dict(self.followed), set(self.hubs), self.context.jumps)
         needs = (
             need for address, need in sorted(self.followed.items()) if address not in self.hubs
         )
         histories = [(n.address, history) for n in needs if (history := self._history(n))]
         self._arrivals.clear()  # with the last run, before the next takes as much memory again
-        self.tracing = tracing = ValueTracing(histories, ground, self.hubs)
+        self.tracing = tracing = ValueTracing(histories, context, self.hubs)
         tracing.run()
-        self.followed = {seed: self.followed[seed] for seed in ground.seeds}
+        self.followed = {seed: self.followed[seed] for seed in context.seeds}
         self._due, self._is_due = [], set()
         self._visits.clear()
         self.weights.clear()
@@ -134,27 +134,27 @@ class Trail:
         self._ask_windows(tracing, None)
         self.look_for_leads()
         size = self.size
-        self.estimate(ground.options.max_addresses)
+        self.estimate(context.options.max_addresses)
         self._idle_runs += 1
-        is_same = before == (self.followed, set(self.hubs), ground.jumps)
+        is_same = before == (self.followed, set(self.hubs), context.jumps)
         self.is_settled = is_same or self._idle_runs > _MOST_IDLE_RUNS
         return self.size if self.is_settled else size
 
     def look_for_leads(self) -> None:
         """A lead that a mark follows becomes part of the trail, which must then be traced again."""
-        ground, self.has_new_leads = self.ground, False
-        if ground.is_forward:
-            self.leads, before = find_leads(self.tracing, self.hubs, ground), ground.jumps
-            ground.jumps = {
+        context, self.has_new_leads = self.context, False
+        if context.is_forward:
+            self.leads, before = find_leads(self.tracing, self.hubs, context), context.jumps
+            context.jumps = {
                 row: sequel
                 for lead in self.leads
                 for row, sequel in lead.pairs
-                if lead.is_followed(ground.stops.followed)
+                if lead.is_followed(context.stops.followed)
             }
-            self.is_settled &= ground.jumps == before
+            self.is_settled &= context.jumps == before
 
     def lead_windows(self) -> list[Window]:
-        return hub_windows(self.tracing, self.hubs, self.ground)
+        return hub_windows(self.tracing, self.hubs, self.context)
 
     def _visit(self, address: bytes) -> None:
         self._visits[address] += 1
@@ -166,7 +166,7 @@ class Trail:
             del self.hubs[address]
         tracing = None if address in self.hubs else self._trace_alone(address, arrivals)
         if address in self.hubs:
-            tracing = ValueTracing((), self.ground, self.hubs)
+            tracing = ValueTracing((), self.context, self.hubs)
             tracing.run_from(arrivals)
         if tracing:
             self._ask_windows(tracing, address)
@@ -176,7 +176,7 @@ class Trail:
         self, address: bytes, arrivals: Mapping[Transfer, Arrival]
     ) -> ValueTracing | None:
         while history := self._history(self.followed[address]):
-            tracing = ValueTracing([(address, history)], self.ground, self.hubs)
+            tracing = ValueTracing([(address, history)], self.context, self.hubs)
             tracing.run_from(arrivals)
             account = tracing.accounts[address]
             if not self._needs_more(account, tracing):
@@ -208,7 +208,7 @@ class Trail:
     def _absorb(self, found: Mapping[bytes, Mapping[Transfer, Arrival]]) -> None:
         for address, arrivals in found.items():
             # How much of it is a refund depends on what the address was sent before.
-            if address in self.ground.payers:
+            if address in self.context.payers:
                 continue
             known, gain = self._arrivals[address], 0.0
             for row, arrival in arrivals.items():
@@ -232,17 +232,17 @@ class Trail:
                 self._make_due(address)
 
     def _qualifies(self, address: bytes) -> bool:
-        ground = self.ground
-        if address in ground.seeds:
+        context = self.context
+        if address in context.seeds:
             return False
-        is_marked = address in ground.stops.followed
-        if not is_marked and not ground.is_enough(self.weights[address]):
+        is_marked = address in context.stops.followed
+        if not is_marked and not context.is_enough(self.weights[address]):
             return False
-        most = ground.options.max_hops
+        most = context.options.max_hops
         near = [each for each in self._arrivals[address].values() if each.hop < most]
         if near:
             self._hops[address] = min(each.hop for each in near)
-        return bool(near) and (is_marked or ground.is_enough(sum(a.taint.weight for a in near)))
+        return bool(near) and (is_marked or context.is_enough(sum(a.taint.weight for a in near)))
 
     def _follow(self, address: bytes) -> None:
         self.followed[address] = Need(address)
@@ -258,7 +258,7 @@ class Trail:
     def _ask_windows(self, tracing: ValueTracing, payer: bytes | None) -> None:
         self.windows |= tracing.windows
         for window in tracing.windows:
-            if window not in self.ground.windows:
+            if window not in self.context.windows:
                 self._ask_window(window)
                 waiting = self._waiting_for[window]
                 if payer:

@@ -15,7 +15,7 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.types import JSONDict
 
 from ingest import errors
-from ingest.fetch.workers.messages import SIGNATURES, Outcome, encode
+from ingest.fetch.workers.messages import SIGNATURES, WorkerReply, encode
 from ingest.fetch.workers.queue import DEAD_AFTER_SECONDS, READS_PER_JOB, TASK
 from ingest.http.limits import CallBudget
 
@@ -146,7 +146,7 @@ class Dispatcher:
             return
         connector = self._queue.connector
         for row in await connector.execute_query_all_async(_COLLECT, tickets=list(self._sent)):
-            outcome = msgspec.json.decode(row["outcome"], type=Outcome)
+            outcome = msgspec.json.decode(row["outcome"], type=WorkerReply)
             calls = self._sent.pop(row["ticket"]).calls
             self.budget.spent += outcome.calls
             if outcome.halted:

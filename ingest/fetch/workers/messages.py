@@ -27,7 +27,7 @@ SIGNATURES: dict[str, tuple[Any, Any]] = {
 }
 
 
-class Outcome(msgspec.Struct):
+class WorkerReply(msgspec.Struct):
     """Of one job: a batch of calls of one method."""
 
     results: list[msgspec.Raw]

@@ -12,7 +12,7 @@ import procrastinate
 
 from ingest.errors import QuotaSpentError, ScamgraphError, StoreError
 from ingest.fetch.fetcher import Fetcher, open_fetcher
-from ingest.fetch.workers.messages import SIGNATURES, Outcome, encode
+from ingest.fetch.workers.messages import SIGNATURES, WorkerReply, encode
 from ingest.fetch.workers.queue import (
     DEAD_AFTER_SECONDS,
     HEARTBEAT_SECONDS,
@@ -103,7 +103,7 @@ class _Shift:
         results = await asyncio.gather(
             *(self._call(method, arguments) for arguments in calls), return_exceptions=True
         )
-        outcome = Outcome([], budget.spent, halted=self._fetcher.halted)
+        outcome = WorkerReply([], budget.spent, halted=self._fetcher.halted)
         if failure := next((r for r in results if isinstance(r, BaseException)), None):
             if not isinstance(failure, ScamgraphError):
                 log.error("A job failed: %r", failure)

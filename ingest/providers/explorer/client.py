@@ -18,7 +18,7 @@ from ingest.providers.explorer.api import Api, Hex
 from ingest.providers.explorer.backlog import Backlog
 from ingest.providers.explorer.paging import Query, WholeBlocks, read_unranged
 from ingest.providers.explorer.replies import read_page
-from ingest.providers.explorer.rows import Row, number, to_token, to_transfer
+from ingest.providers.explorer.rows import ExplorerRow, number, to_token, to_transfer
 from ingest.providers.node.replies import (
     Receipt,
     Transaction,
@@ -29,7 +29,7 @@ from ingest.providers.node.replies import (
 from ingest.providers.provider import Header, Provider
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
-from ingest.store.writer import Page
+from ingest.store.writer import FetchedPage
 from ingest.text import clean_text
 from ingest.transfer import DAY, Kind, Transfer
 
@@ -126,7 +126,8 @@ class Explorer(Provider):
         if not (tx and receipt and header):
             return None
         calls = await read_unranged(
-            partial(self._api.ask, list[Row], "account", "txlistinternal", txhash=name), self.name
+            partial(self._api.ask, list[ExplorerRow], "account", "txlistinternal", txhash=name),
+            self.name,
         )
         try:
             internal = [to_transfer(replace(row, hash=name), Kind.INTERNAL) for row in calls]
@@ -171,7 +172,7 @@ class Explorer(Provider):
                         return None
         return later
 
-    async def history(self, span: Span, rows: int) -> AsyncGenerator[Page, None]:
+    async def history(self, span: Span, rows: int) -> AsyncGenerator[FetchedPage, None]:
         last = await self._api.reached(span.last)
         pages = self._backlogs[span.kind].read(partial(self._list, span), span.first, last, rows)
         async with aclosing(pages):
@@ -184,7 +185,9 @@ class Explorer(Provider):
         if last < span.last:
             raise ProviderError(f"{self.name} has only reached block {last:,} of {span.last:,}.")
 
-    def _page(self, span: Span, blocks: WholeBlocks) -> tuple[Page, BlockSetAsideError | None]:
+    def _page(
+        self, span: Span, blocks: WholeBlocks
+    ) -> tuple[FetchedPage, BlockSetAsideError | None]:
         """The page ends before the first block that has an unreadable row."""
         transfers: list[Transfer] = []
         tokens, unreadable = {}, None
@@ -203,12 +206,14 @@ class Explorer(Provider):
                 if span.kind is Kind.TOKEN and transfer.asset not in tokens:
                     tokens[transfer.asset] = to_token(row, transfer.asset)
         first, last, _ = blocks
-        page = Page(span.address, span.kind, first, last, transfers, self.name, tokens.values())
+        page = FetchedPage(
+            span.address, span.kind, first, last, transfers, self.name, tokens.values()
+        )
         return page, unreadable
 
-    async def _list(self, span: Span, query: Query) -> list[Row]:
+    async def _list(self, span: Span, query: Query) -> list[ExplorerRow]:
         return await self._api.call(
-            partial(read_page, shape=list[Row], provider=self.name, size=query.size),
+            partial(read_page, shape=list[ExplorerRow], provider=self.name, size=query.size),
             "account",
             _ACTIONS[span.kind],
             address=to_hex(span.address),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ingest.errors import BlockSetAsideError, ProviderError, TooLargeError
 from ingest.providers.explorer.replies import RangeTooHeavyError
-from ingest.providers.explorer.rows import Row, number
+from ingest.providers.explorer.rows import ExplorerRow, number
 
 WINDOW = 10_000  # page number times page size may not pass this
 _STEP_SIZE = 1_000
@@ -24,10 +24,10 @@ class Query(NamedTuple):
 class WholeBlocks(NamedTuple):
     first: int
     last: int
-    rows: list[Row]
+    rows: list[ExplorerRow]
 
 
-Ask = Callable[[Query], Awaitable[list[Row]]]
+Ask = Callable[[Query], Awaitable[list[ExplorerRow]]]
 
 
 class Pager:
@@ -76,8 +76,8 @@ class Pager:
         return WholeBlocks(query.first, blocks[-1] - 1, rows[: bisect_left(blocks, blocks[-1])])
 
     async def _step_through_block(
-        self, ask: Ask, query: Query, rows: list[Row]
-    ) -> tuple[list[Row], bool]:
+        self, ask: Ask, query: Query, rows: list[ExplorerRow]
+    ) -> tuple[list[ExplorerRow], bool]:
         block, size = number(rows[0].block_number), min(len(rows), _STEP_SIZE)
         pages_read = len(rows) // size
         rows = rows[: pages_read * size]
@@ -98,11 +98,11 @@ class Pager:
             f"{self._provider}: block {block} has more rows than it will page through.", block
         )
 
-    def _is_last(self, rows: list[Row], query: Query) -> bool:
+    def _is_last(self, rows: list[ExplorerRow], query: Query) -> bool:
         self._longest_page = max(self._longest_page, len(rows))
         return not rows or len(rows) < min(self._longest_page, query.size)
 
-    def _blocks_of(self, rows: list[Row], query: Query) -> list[int]:
+    def _blocks_of(self, rows: list[ExplorerRow], query: Query) -> list[int]:
         try:
             blocks = [number(row.block_number) for row in rows]
         except ValueError:
@@ -113,7 +113,9 @@ class Pager:
         return blocks
 
 
-async def read_unranged(ask: Callable[..., Awaitable[list[Row]]], provider: str) -> list[Row]:
+async def read_unranged(
+    ask: Callable[..., Awaitable[list[ExplorerRow]]], provider: str
+) -> list[ExplorerRow]:
     """A list that takes no range of blocks: one transaction's calls.
 
     Some explorers cut it into pages, and others answer alike for any page.

@@ -19,7 +19,7 @@ TRANSFER_METHOD = "a9059cbb"
 _TRANSFER_METHODS = (TRANSFER_METHOD, "23b872dd")  # and transferFrom
 
 
-class Row(msgspec.Struct, rename="camel", gc=False):
+class ExplorerRow(msgspec.Struct, rename="camel", gc=False):
     """The fields that we use, of every action and dialect."""
 
     block_number: str | int
@@ -59,7 +59,7 @@ def number(field: Number, bits: int = 256) -> int:
     return parsed
 
 
-def to_transfer(row: Row, kind: Kind) -> Transfer | None:
+def to_transfer(row: ExplorerRow, kind: Kind) -> Transfer | None:
     """None for a row that stands for no transfer. Raises ValueError for an unreadable one."""
     is_internal, is_token = kind is _INTERNAL, kind is _TOKEN
     if is_internal and not _moves_ether(row):
@@ -96,7 +96,7 @@ def to_transfer(row: Row, kind: Kind) -> Transfer | None:
     )
 
 
-def to_token(row: Row, address: bytes) -> Token:
+def to_token(row: ExplorerRow, address: bytes) -> Token:
     return Token(address, row.token_symbol, row.token_name, _optional(row.token_decimal, 8))
 
 
@@ -111,14 +111,14 @@ def _optional(field: Number, bits: int) -> int | None:
         return None
 
 
-def _has_calldata(row: Row) -> bool | None:
+def _has_calldata(row: ExplorerRow) -> bool | None:
     """`methodId` is the start of `input`, and some servers give only one of them."""
     if not (row.input or row.method_id):
         return None
     return (row.input or "0x") != "0x" or (row.method_id or "0x") != "0x"
 
 
-def _moves_ether(row: Row) -> bool:
+def _moves_ether(row: ExplorerRow) -> bool:
     frame = (row.type or "call").lower()
     if frame == "call":
         frame = (row.call_type or "call").lower()  # Blockscout calls a delegatecall a call
@@ -129,7 +129,7 @@ def _moves_ether(row: Row) -> bool:
     return frame in _MOVING_TYPES and not repeats_the_transaction
 
 
-def _is_wrapping(row: Row, sender: bytes, receiver: bytes) -> bool:
+def _is_wrapping(row: ExplorerRow, sender: bytes, receiver: bytes) -> bool:
     """Blockscout makes rows of WETH's Deposit and Withdrawal events; nobody else does."""
     if sender == ZERO_ADDRESS:
         return True

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from ingest.address import from_hex
 from ingest.errors import ProviderDownError, ProviderError, TooLargeError, TransientError
-from ingest.providers.node.chain import Chain
+from ingest.providers.node.chain import NodeChain
 from ingest.providers.node.receipts import Receipts, normal_transfers
 from ingest.providers.node.refusals import RefusedError
 from ingest.providers.node.replies import (
@@ -31,7 +31,7 @@ _TRIES_TO_LINK = 8
 
 
 @dataclass
-class Reading:
+class BlockReading:
     """Blocks that follow each other. Each kind asked for has either its rows or a problem."""
 
     first: int
@@ -48,7 +48,7 @@ class Reading:
 
 
 class BlockReader:
-    def __init__(self, chain: Chain) -> None:
+    def __init__(self, chain: NodeChain) -> None:
         self._chain, self._rpc = chain, chain.rpc
 
     async def read(
@@ -58,7 +58,7 @@ class BlockReader:
         kinds: Collection[Kind],
         watched: Container[bytes] | None = None,
         last_hash: str | None = None,
-    ) -> Reading:
+    ) -> BlockReading:
         """With `watched`, only the transfers that touch those addresses.
 
         With `last_hash`, only the branch of the chain that ends in that block will do.
@@ -71,7 +71,7 @@ class BlockReader:
         if is_full and watched is None:  # the receipts are then sure to be needed next
             steps.append(self._chain.offers("eth_getBlockReceipts"))
         blocks: list[Block] = (await together(steps))[0]
-        reading = Reading(first, last, blocks[0].parent_hash, blocks[-1].hash)
+        reading = BlockReading(first, last, blocks[0].parent_hash, blocks[-1].hash)
         contents = _Contents(self._chain, [b for b in blocks if b.transactions], kinds, watched)
 
         async def read_kind(kind: Kind) -> None:
@@ -124,7 +124,7 @@ class _Contents:
 
     def __init__(
         self,
-        chain: Chain,
+        chain: NodeChain,
         blocks: list[Block],
         kinds: Collection[Kind],
         watched: Container[bytes] | None,

@@ -31,7 +31,7 @@ _NOBODY = "0x" + "ee" * 20
 T = TypeVar("T")
 
 
-class Chain:
+class NodeChain:
     def __init__(self, rpc: Rpc) -> None:
         self.rpc = rpc
         self._head = -1

@@ -8,15 +8,15 @@ from itertools import islice
 
 from ingest.address import to_hex
 from ingest.errors import BlockSetAsideError, ProviderError, TooLargeError
-from ingest.providers.node.blocks import BlockReader, Reading
-from ingest.providers.node.chain import Chain
+from ingest.providers.node.blocks import BlockReader, BlockReading
+from ingest.providers.node.chain import NodeChain
 from ingest.providers.node.refusals import MissingHistoryError, RefusedError
 from ingest.providers.node.replies import amount
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.search import Found, Search
 from ingest.providers.provider import Header
 from ingest.store.coverage import Span
-from ingest.store.writer import Page
+from ingest.store.writer import FetchedPage
 from ingest.tasks import Shared
 from ingest.transfer import Kind, Transfer, genesis_transfer
 
@@ -29,19 +29,21 @@ _ALL_ROWS = 2**31
 
 
 class AddressHistories:
-    def __init__(self, chain: Chain, blocks: BlockReader) -> None:
+    def __init__(self, chain: NodeChain, blocks: BlockReader) -> None:
         self._chain, self._blocks = chain, blocks
         self.search = Search(chain)
         self._horizons: Shared[int] = Shared(len(Kind))
         self._headers: Shared[list[Header]] = Shared(8)
-        self._recent: Shared[tuple[Reading, dict[tuple[bytes, Kind], list[Transfer]]]] = Shared(2)
+        self._recent: Shared[tuple[BlockReading, dict[tuple[bytes, Kind], list[Transfer]]]] = (
+            Shared(2)
+        )
 
     def forget(self) -> None:
         """The chain may have moved."""
         self._headers.clear()
         self.search.replies.clear()
 
-    async def pages(self, span: Span, rows: int) -> AsyncGenerator[Page, None]:
+    async def pages(self, span: Span, rows: int) -> AsyncGenerator[FetchedPage, None]:
         head = await self._chain.head(span.last)
         recent = max(head - RECENT_BLOCKS + 1, 1)
         first, examined = span.first, 0
@@ -55,7 +57,7 @@ class AddressHistories:
             else:
                 found = await self._from_recent_blocks(rest, recent, head)
             name = self._chain.rpc.name
-            yield Page(span.address, span.kind, first, found.last, found.transfers, name)
+            yield FetchedPage(span.address, span.kind, first, found.last, found.transfers, name)
             first, examined = found.last + 1, examined + found.examined
 
     async def _genesis(self, span: Span) -> Found:
@@ -95,7 +97,7 @@ class AddressHistories:
 
     async def _read_recent(
         self, first: int, top: Header
-    ) -> tuple[Reading, dict[tuple[bytes, Kind], list[Transfer]]]:
+    ) -> tuple[BlockReading, dict[tuple[bytes, Kind], list[Transfer]]]:
         reading = await self._blocks.read(first, top.number, list(Kind), last_hash=to_hex(top.hash))
         by_address = defaultdict(list)
         for transfers in reading.transfers.values():

@@ -9,7 +9,7 @@ from ingest.address import to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
 from ingest.http.endpoint import Endpoint
 from ingest.providers.node.blocks import BlockReader
-from ingest.providers.node.chain import Chain, header_of
+from ingest.providers.node.chain import NodeChain, header_of
 from ingest.providers.node.history import AddressHistories
 from ingest.providers.node.receipts import normal_transfers, receipt_call
 from ingest.providers.node.refusals import MissingHistoryError, RefusedError
@@ -26,7 +26,7 @@ from ingest.providers.node.tracer import TraceReader
 from ingest.providers.provider import Header, Provider
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
-from ingest.store.writer import Page
+from ingest.store.writer import FetchedPage
 from ingest.tasks import together
 from ingest.tokens import Token
 from ingest.transfer import Kind, Transfer
@@ -40,7 +40,7 @@ class RpcNode(Provider):
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         self._rpc = Rpc(endpoint)
-        self.chain = Chain(self._rpc)
+        self.chain = NodeChain(self._rpc)
         self.blocks = BlockReader(self.chain)
         self._history = AddressHistories(self.chain, self.blocks)
 
@@ -118,7 +118,7 @@ class RpcNode(Provider):
             *token_transfers(receipt.logs or (), time),
         ]
 
-    def history(self, span: Span, rows: int) -> AsyncGenerator[Page, None]:
+    def history(self, span: Span, rows: int) -> AsyncGenerator[FetchedPage, None]:
         """The pages stop early once about `rows` transactions have been gone through."""
         return self._history.pages(span, rows)
 

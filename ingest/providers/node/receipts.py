@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from ingest.providers.node.chain import Chain
+from ingest.providers.node.chain import NodeChain
 from ingest.providers.node.replies import (
     Block,
     LoglessReceipt,
@@ -23,7 +23,7 @@ Mined = tuple[Transaction, Receipt, int]  # the last is the block's timestamp
 class Receipts:
     """Keeps what it has fetched, so it lives only as long as one reading."""
 
-    def __init__(self, chain: Chain, with_logs: bool) -> None:
+    def __init__(self, chain: NodeChain, with_logs: bool) -> None:
         self._chain = chain
         self._shape = list[Receipt] if with_logs else list[LoglessReceipt]
         self._held: dict[str, Receipt] = {}
@@ -72,7 +72,7 @@ class Receipts:
         return Call("eth_getBlockReceipts", [block.hash], self._shape | None, check)
 
 
-def receipt_call(chain: Chain, tx_hash: str, block: int, block_hash: str) -> Call[Receipt]:
+def receipt_call(chain: NodeChain, tx_hash: str, block: int, block_hash: str) -> Call[Receipt]:
     def check(receipt: Receipt | None) -> Receipt:
         if (
             not receipt

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from ingest.address import to_hex
 from ingest.errors import BlockSetAsideError, ProviderError, TooLargeError
 from ingest.providers.node.blocks import touching
-from ingest.providers.node.chain import Chain
+from ingest.providers.node.chain import NodeChain
 from ingest.providers.node.receipts import Mined, normal_transfers, receipt_call
 from ingest.providers.node.replies import (
     TOPIC_PADDING,
@@ -53,7 +53,7 @@ class _OtterscanPage(Shape):
 
 
 class Search:
-    def __init__(self, chain: Chain) -> None:
+    def __init__(self, chain: NodeChain) -> None:
         self._chain, self._rpc, self._tracer = chain, chain.rpc, TraceReader(chain)
         # An address's normal and internal transfers come from the same replies.
         self.replies: Shared[Any] = Shared(_SHARED_REPLIES)

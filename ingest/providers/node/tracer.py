@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ingest.errors import ProviderError, TransientError
-from ingest.providers.node.chain import Chain
+from ingest.providers.node.chain import NodeChain
 from ingest.providers.node.replies import Block
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.traces import (
@@ -21,7 +21,7 @@ from ingest.transfer import Transfer
 class TraceReader:
     """Results are by transaction hash."""
 
-    def __init__(self, chain: Chain) -> None:
+    def __init__(self, chain: NodeChain) -> None:
         self._chain = chain
 
     async def of_blocks(self, blocks: Sequence[Block]) -> dict[str, Trace]:

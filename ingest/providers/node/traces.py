@@ -17,7 +17,7 @@ CALL_TRACER = {"tracer": "callTracer", "timeout": "60s"}
 _MOVING_FRAMES = {"CALL", "CREATE", "CREATE2", "SELFDESTRUCT"}
 
 
-class Move(NamedTuple):
+class CoinMove(NamedTuple):
     sender: bytes
     receiver: bytes
     value: int
@@ -27,7 +27,7 @@ class Trace(NamedTuple):
     """One transaction: whether it failed, and what moved below its root frame."""
 
     failed: bool
-    moves: list[Move]
+    moves: list[CoinMove]
 
     def transfers(self, block: int, timestamp: int, tx_hash: str) -> list[Transfer]:
         return [
@@ -88,7 +88,7 @@ class FlatFrame(Shape):
     error: str | None = None
 
     @property
-    def move(self) -> Move | None:
+    def move(self) -> CoinMove | None:
         """What the frame moved, provided that no ancestor failed."""
         action = self.action
         if self.error:
@@ -144,7 +144,7 @@ def _flat_trace(frames: list[FlatFrame]) -> Trace:
     return Trace(() in undone, moves)
 
 
-def _bequest(sender: str | None, heir: str | None, value: str | None) -> Move | None:
+def _bequest(sender: str | None, heir: str | None, value: str | None) -> CoinMove | None:
     """A self-destruct. revm shows one that moved nothing as an empty frame of the zero address."""
     is_hidden = value is None or (heir is None and amount(value))
     if is_hidden and sender != to_hex(ZERO_ADDRESS):
@@ -152,6 +152,6 @@ def _bequest(sender: str | None, heir: str | None, value: str | None) -> Move | 
     return _move(sender, heir, value)
 
 
-def _move(sender: str | None, receiver: str | None, value: str | None) -> Move | None:
+def _move(sender: str | None, receiver: str | None, value: str | None) -> CoinMove | None:
     wei = amount(value) if value else 0
-    return Move(from_hex(sender or "", 20), from_hex(receiver or "", 20), wei) if wei else None
+    return CoinMove(from_hex(sender or "", 20), from_hex(receiver or "", 20), wei) if wei else None

@@ -7,7 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from graphgen.query.outcomes.rows import read_outcomes
-from graphgen.query.trail import Trail
+from graphgen.query.trail import LoadedTrail
 from ingest.address import to_hex
 from scamgraph.web.report.flow import Ended, Sankey, fold_flow
 from scamgraph.web.report.timeline import Timeline, make_timelines
@@ -32,7 +32,7 @@ class Charts(NamedTuple):
     members: dict[str, list[Member]]  # of each box, by box/ASSET/ID
 
 
-def make_charts(db: Connection, trail: Trail) -> Charts:
+def make_charts(db: Connection, trail: LoadedTrail) -> Charts:
     addresses = [to_hex(node.address) for node in trail.nodes]
     place = {address: index for index, address in enumerate(addresses)}
     ended: defaultdict[str, list[Ended]] = defaultdict(list)

@@ -18,7 +18,7 @@ from graphgen.query.outcomes.endings import (
 from graphgen.query.outcomes.summary import service_of
 from graphgen.query.parties import listings_of
 from graphgen.query.roles import RoleText, standing
-from graphgen.query.trail import Trail
+from graphgen.query.trail import LoadedTrail
 from ingest.address import to_hex
 from ingest.store.database import driver
 from scamgraph.web.report.charts import make_charts
@@ -35,7 +35,7 @@ _LISTED = "SELECT DISTINCT address FROM labels JOIN graph_nodes USING (address) 
 class FileData:
     """Nodes and edges are numbered anew, by their place in the file."""
 
-    def __init__(self, db: Connection, trail: Trail, wanted: Iterable[str]) -> None:
+    def __init__(self, db: Connection, trail: LoadedTrail, wanted: Iterable[str]) -> None:
         self._db, self._trail, graph = db, trail, trail.graph
         self._index = {to_hex(node.address): index for index, node in enumerate(trail.nodes)}
         self._charts = make_charts(db, trail)

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from graphgen.query.outcomes.summary import service_of
 from graphgen.query.outcomes.totals import Service
-from graphgen.query.trail import Trail
+from graphgen.query.trail import LoadedTrail
 from graphgen.rules.outcomes import OUTCOMES
 from ingest.address import to_hex
 
@@ -59,12 +59,12 @@ class _Key(NamedTuple):
     only: Hashable = None  # the node or service, if the box has just one
 
 
-def fold_flow(trail: Trail, asset: int, ended: list[Ended]) -> tuple[Sankey, list[Members]]:
+def fold_flow(trail: LoadedTrail, asset: int, ended: list[Ended]) -> tuple[Sankey, list[Members]]:
     return _Folder(trail, asset, ended).fold()
 
 
 class _Folder:
-    def __init__(self, trail: Trail, asset: int, ended: list[Ended]) -> None:
+    def __init__(self, trail: LoadedTrail, asset: int, ended: list[Ended]) -> None:
         self._trail, self._ended = trail, ended
         self._members: defaultdict[_Key, dict[int, float]] = defaultdict(dict)
         self._bands: defaultdict[tuple[_Key, _Key], float] = defaultdict(float)

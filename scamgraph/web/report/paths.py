@@ -11,7 +11,7 @@ from graphgen.query.paths.funding import TRANSFERS_TO_TRY, Move
 from graphgen.query.paths.routes import Routes
 from graphgen.query.paths.steps import Route, Step, in_search_order
 from graphgen.query.roles import Moved
-from graphgen.query.trail import Trail, by_asset_and_size
+from graphgen.query.trail import LoadedTrail, by_asset_and_size
 
 MAX_STEPS = 2_000_000  # in all paths; only a graph of hundreds of hops comes near it
 
@@ -19,7 +19,7 @@ MAX_STEPS = 2_000_000  # in all paths; only a graph of hundreds of hops comes ne
 class PathTree:
     """Paths share their ends at the seeds, so each is one link to a shorter one."""
 
-    def __init__(self, trail: Trail) -> None:
+    def __init__(self, trail: LoadedTrail) -> None:
         self._trail = trail
         self._steps = _Steps(trail)
         self._routes = Routes(trail.graph.spec.options, self._steps)
@@ -78,7 +78,7 @@ class PathTree:
 
 
 class _Steps:
-    def __init__(self, trail: Trail) -> None:
+    def __init__(self, trail: LoadedTrail) -> None:
         self._nodes = trail.nodes
         ordered = by_asset_and_size(trail.edges).with_columns(pl.col("tx_hash").rank("dense"))
         self._sides = {}

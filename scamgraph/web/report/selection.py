@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from graphgen.query.roles import Moved
-from graphgen.query.trail import Trail, largest_first
+from graphgen.query.trail import LoadedTrail, largest_first
 from scamgraph.web.report.paths import PathTree
 
 MAX_ADDRESSES, MAX_TRANSFERS = 60_000, 200_000
@@ -22,7 +22,9 @@ class Selection:
 
 
 def select(
-    trail: Trail, named: Collection[int], seeds_of: Callable[[list[int]], Mapping[int, list[int]]]
+    trail: LoadedTrail,
+    named: Collection[int],
+    seeds_of: Callable[[list[int]], Mapping[int, list[int]]],
 ) -> Selection:
     """Takes `named` nodes, seeds, exits, and then those with the largest share of an asset.
 

@@ -5,7 +5,7 @@ import polars as pl
 from msgspec import Struct
 
 from graphgen.query.outcomes.summary import service_of
-from graphgen.query.trail import Trail
+from graphgen.query.trail import LoadedTrail
 
 _MOMENTS = 200
 _EXITS = ["exchange", "mixer", "bridge"]
@@ -21,7 +21,7 @@ class Timeline(Struct):
     is_cut: bool
 
 
-def make_timelines(trail: Trail) -> dict[int, Timeline]:
+def make_timelines(trail: LoadedTrail) -> dict[int, Timeline]:
     hops = [node.hop for node in trail.nodes]
     stops = [node.stop for node in trail.nodes]
     kinds = [service_of(node)[0] if node.stop else None for node in trail.nodes]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from sqlalchemy import Connection
 
-from graphgen.query.trail import Trail
+from graphgen.query.trail import LoadedTrail
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from scamgraph.web.report.data import FileData
@@ -20,7 +20,7 @@ SCORES_LISTED = 25
 def write_page(
     file: BinaryIO, db: Connection, graph: StoredGraph, scoring: "Scoring | None"
 ) -> None:
-    trail = Trail.read(db, graph)
+    trail = LoadedTrail.read(db, graph)
     judged = {to_hex(n.address) for n in (trail.nodes if scoring else ()) if n.stop != "innocent"}
     scores = [score for score in (scoring.scores if scoring else ()) if score.address in judged]
     flagged = (score for score in scores if score.verdict == "suspicious")

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from ingest.address import ZERO_ADDRESS, to_hex
-from ingest.providers.explorer.rows import Row, to_transfer
+from ingest.providers.explorer.rows import ExplorerRow, to_transfer
 from ingest.tokens import NATIVE_TRANSFER_LOGGER, WETH
 from ingest.transfer import Kind
 from scamgraph.demo.explorer import refusal, success
@@ -17,7 +17,7 @@ ZERO, WRAPPED = to_hex(ZERO_ADDRESS), {"contractAddress": to_hex(WETH)}
 
 
 def decode(kind, fields):
-    return to_transfer(msgspec.convert(BASE | fields, Row), kind)
+    return to_transfer(msgspec.convert(BASE | fields, ExplorerRow), kind)
 
 
 def test_case_29_odd_fields_are_read():
@@ -144,7 +144,7 @@ def test_a_transaction_as_a_seed_starts_from_those_who_gained_and_its_block(worl
 @pytest.mark.parametrize(("action", "kind"), [("txlist", 0), ("txlistinternal", 1), ("tokentx", 2)])
 def test_recorded_replies_decode(action, kind):
     rows = json.loads((SHARED / f"data/formats/etherscan-api/{action}.json").read_text())["result"]
-    transfers = [to_transfer(row, Kind(kind)) for row in msgspec.convert(rows, list[Row])]
+    transfers = [to_transfer(row, Kind(kind)) for row in msgspec.convert(rows, list[ExplorerRow])]
     assert [(t.value, to_hex(t.receiver)) for t in transfers] == [
         (int(row["value"]), row["to"] or row["contractAddress"]) for row in rows
     ]

@@ -12,7 +12,7 @@ from ingest.fetch.source import Reading
 from ingest.http.quota import stated_plan
 from ingest.http.transport import Reply
 from ingest.providers.explorer.replies import UnprocessedError, read_result
-from ingest.providers.explorer.rows import Row, number, to_token, to_transfer
+from ingest.providers.explorer.rows import ExplorerRow, number, to_token, to_transfer
 from ingest.store.coverage import Span
 from ingest.transfer import Kind
 from scamgraph.demo.server import RawReply
@@ -32,7 +32,7 @@ def recorded(name):
     return Reply(saved["status"], httpx.Headers(saved["headers"]), saved["body"].encode())
 
 
-def result(name, shape=list[Row]):
+def result(name, shape=list[ExplorerRow]):
     return read_result(recorded(name), shape, "explorer")
 
 

@@ -13,7 +13,7 @@ from ingest.files.job import Remarks
 from ingest.files.layouts import layout_of
 from ingest.store import import_writer
 from ingest.store.coverage import Span, Tip, find_gaps
-from ingest.store.writer import Page, write_pages
+from ingest.store.writer import FetchedPage, write_pages
 from ingest.transfer import Kind, Transfer
 from tests.ingest.files.rows import (
     TIME,
@@ -46,7 +46,7 @@ def test_equal_transfers_stay_apart_and_importing_again_doubles_nothing(load, st
 @pytest.mark.parametrize("crawl_first", [True, False])
 def test_a_crawl_s_rows_win_in_either_order(store, load, stored, crawl_first):
     exact = Transfer(100, TIME, raw(tx(1)), Kind.TOKEN, raw(A), raw(B), raw(USDT), 1_100_000_001)
-    page = Page(raw(A), Kind.TOKEN, 0, 200, [exact], "explorer")
+    page = FetchedPage(raw(A), Kind.TOKEN, 0, 200, [exact], "explorer")
     steps = [
         lambda: write_pages(store, [page], Tip(200, b"", 200)),
         lambda: load(table(web_token())),

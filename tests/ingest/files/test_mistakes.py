@@ -16,7 +16,7 @@ from ingest.store.database import Store
 from ingest.store.imports import NewImport
 from ingest.store.migrate import migrations_folder
 from ingest.store.tokens import load_tokens
-from ingest.store.writer import Page, write_pages
+from ingest.store.writer import FetchedPage, write_pages
 from ingest.tokens import Token
 from ingest.transfer import Kind
 from scamgraph.api.imports import Imports
@@ -60,7 +60,9 @@ def test_a_provider_s_rows_and_decimals_outlast_a_file_and_its_undoing(
     content = table(row(7, hash=tx(0), asset=TOKEN))
     load(content, unit="eth", decimals={TOKEN: 6})
     true = replace(paid(0, 7 * 10**18, Kind.TOKEN), asset=raw(TOKEN))
-    page = Page(raw(A), Kind.TOKEN, 0, BLOCK, [true], "explorer", [Token(raw(TOKEN), "T", "T", 18)])
+    page = FetchedPage(
+        raw(A), Kind.TOKEN, 0, BLOCK, [true], "explorer", [Token(raw(TOKEN), "T", "T", 18)]
+    )
     write_pages(store, [page], Tip(BLOCK, b"", BLOCK))
     assert "does not apply" in load(content, unit="eth", decimals={TOKEN: 2}).files[0].notes[-1]
     assert [imports.undo().removed, imports.undo().removed] == [0, 0]

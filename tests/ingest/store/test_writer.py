@@ -6,7 +6,7 @@ from sqlalchemy import text
 from ingest.store.coverage import EVERYONE, Span, Tip, find_gaps
 from ingest.store.imports import NewImport
 from ingest.store.tokens import load_tokens
-from ingest.store.writer import Page, write_pages
+from ingest.store.writer import FetchedPage, write_pages
 from ingest.tokens import Token
 from ingest.transfer import ETH, Kind, Transfer
 
@@ -19,7 +19,7 @@ def token_row(block=5, value=7, receiver=B):
 
 
 def page(address, rows, first=0, last=100, kind=Kind.TOKEN, origin="one", tokens=()):
-    return Page(address, kind, first, last, rows, origin, tokens)
+    return FetchedPage(address, kind, first, last, rows, origin, tokens)
 
 
 def imported(db, *transfers):

@@ -9,7 +9,7 @@ from sqlalchemy import text
 from ingest.store import backup, database, migrate
 from ingest.store.coverage import EVERYONE, Tip
 from ingest.store.database import Store
-from ingest.store.writer import Page, write_pages
+from ingest.store.writer import FetchedPage, write_pages
 from ingest.transfer import Kind
 from scamgraph import InputError
 from tests.graphgen.test_patterns import Chain
@@ -134,7 +134,7 @@ def test_pruning_keeps_the_histories_that_raised_the_least_sum(world):
 
 
 def test_pruned_blocks_still_cover_the_addresses_that_stay_and_no_others(world, store):
-    pages = [Page(EVERYONE, k, 0, 1_000, [] if k else CHAIN, "node") for k in Kind]
+    pages = [FetchedPage(EVERYONE, k, 0, 1_000, [] if k else CHAIN, "node") for k in Kind]
     write_pages(store, pages, Tip(1_000, b"tip", 1_000))
     offline = world.workspace(offline=True)
     offline.crawl(hexed("seed"))

@@ -13,7 +13,7 @@ from graphgen.query.cases import place
 from graphgen.query.nodes import find_node
 from graphgen.query.outcomes.summary import service_of
 from graphgen.query.paths import stored_steps
-from graphgen.query.trail import Trail
+from graphgen.query.trail import LoadedTrail
 from ingest.address import to_hex
 from ingest.tokens import Token
 from scamgraph.web.report import paths, selection
@@ -57,7 +57,7 @@ def check_totals(graph, folder):
         assert agrees(figures, [row for row in rows if row["outcome"] == outcome])
 
     with graph.reading() as db:
-        nodes = Trail.read(db, graph.stored).nodes
+        nodes = LoadedTrail.read(db, graph.stored).nodes
     services = {to_hex(node.address): service_of(node) for node in nodes if node.role == "exit"}
     listed = re.findall(r'data-service="(\d+)"(.*?)</summary>', path.read_text("utf-8"), re.S)
     assert len(listed) == len(summary.exits)

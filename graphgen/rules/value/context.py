@@ -7,7 +7,7 @@ from graphgen.rules.market import Market
 from graphgen.rules.options import GraphOptions
 from graphgen.rules.stops import Stops
 from graphgen.rules.taint.moves import Move
-from graphgen.rules.taint.seeds import Seed
+from graphgen.rules.taint.seeds import TracedSeed
 from graphgen.rules.value.history import Window
 from ingest.transfer import Transfer
 
@@ -15,17 +15,17 @@ _ROUNDING = 1 - 1e-9  # so that exactly the least sum is followed
 
 
 @dataclass
-class Ground:
+class TraceContext:
     options: GraphOptions
     market: Market
     stops: Stops
     scams: Container[bytes]  # listed ones, which are never refunded
-    least: float  # the least weight that is followed
+    min_traced_usd: float  # the least weight that is followed
     is_forward: bool = True
-    seeds: dict[bytes, Seed] = field(default_factory=dict)
+    seeds: dict[bytes, TracedSeed] = field(default_factory=dict)
     payers: set[bytes] = field(default_factory=set)  # of the seeds
     windows: dict[Window, Sequence[Move]] = field(default_factory=dict)
     jumps: dict[Transfer, Transfer] = field(default_factory=dict)  # leads that a mark follows
 
     def is_enough(self, weight: float) -> bool:
-        return weight >= self.least * _ROUNDING
+        return weight >= self.min_traced_usd * _ROUNDING

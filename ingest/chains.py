@@ -22,6 +22,7 @@ class Chain:
     other_tokens: tuple[Token, ...] = ()
     copy_of: int | None = None  # the chain whose contracts a development chain is taken to hold
     block_seconds: float = 12  # at their quickest
+    former_coin: tuple[str, date] | None = None  # an earlier price ID, and the day of the change
 
     @property
     def title(self) -> str:
@@ -40,10 +41,11 @@ class Chain:
         """The ID under which lists hold its addresses."""
         return self.copy_of or self.id
 
-    def price_id(self, asset: bytes) -> str:
+    def price_id(self, asset: bytes, day: date = date.max) -> str:
         """Its name in a DefiLlama-style API."""
         if asset in (ETH, self.wrapped_coin):
-            return self.coin_price_id
+            former = self.former_coin
+            return former[0] if former and day < former[1] else self.coin_price_id
         return f"{self.token_price_prefix}:{to_hex(asset)}"
 
 
@@ -143,7 +145,7 @@ BASE = _chain(
 POLYGON = _chain(
     137,
     "polygon",
-    ("POL", "matic-network"),
+    ("POL", "polygon-ecosystem-token"),
     date(2020, 5, 30),
     2,
     """
@@ -156,6 +158,7 @@ POLYGON = _chain(
     0x1bfd67037b42cf73acf2047067bd4f2c47d9bfd6 8 WBTC Wrapped BTC
     """,
 )
+POLYGON = replace(POLYGON, former_coin=("coingecko:matic-network", date(2024, 9, 4)))
 BSC = _chain(
     56,
     "bsc",

@@ -83,7 +83,9 @@ class Builder:
         scope = await resolve_scope(self.store, spec.options, tip, self.source, previous)
         if self.source:
             await self.source.learn_tokens([parse_address(t) for t in spec.options.tokens])
-        async with open_pricing(self.store, scope, self.price_url) as pricing:
+        async with open_pricing(
+            self.store, scope, self.price_url, refetch=limits.refetch
+        ) as pricing:
             crawl = Crawl(self.store, scope, tip, self.source, limits, pricing)
             sealing = Sealing(spec.name, crawl, labelling, self.price_url is not None)
             if self.source:

@@ -4,58 +4,79 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
 
 from graphgen.rules.market import Market
+from graphgen.store.assets import load_assets
+from graphgen.store.records import BorrowedPrice
 from graphgen.store.scope import Scope
-from ingest.errors import ProviderError
-from ingest.prices.stored import AssetDay, load_prices
+from ingest.prices.book import Price, PriceBook
+from ingest.prices.stored import AssetDay, date_of
 from ingest.store.database import Store
 from ingest.store.tokens import listed_tokens, load_tokens
 from ingest.transfer import DAY, ETH, Transfer
 
-if TYPE_CHECKING:
-    from ingest.prices.service import PriceService
-
 
 class Pricing:
-    def __init__(self, store: Store, market: Market, service: "PriceService | None") -> None:
+    def __init__(self, store: Store, market: Market, book: PriceBook) -> None:
         self.market = market
-        self.problem: str | None = None  # why prices that exist could not be had
-        self._store, self._service = store, service
+        self._store, self._book = store, book
         self._seen: set[AssetDay] = set()
+        self._borrowed: dict[AssetDay, Price] = {}
         self._turn = asyncio.Lock()
 
+    @property
+    def problem(self) -> str | None:
+        """Why prices that exist could not be had."""
+        return self._book.problem and (
+            f"Prices cannot be had. {self._book.problem} To go on without them, set "
+            "SCAMGRAPH_PRICE_URL=none."
+        )
+
     async def cover(self, transfers: Iterable[Transfer]) -> None:
-        days = {(row.asset, row.timestamp // DAY) for row in transfers if row.value}
+        days = _days_of(transfers)
         async with self._turn:
             wanted = days - self._seen
             self._seen |= wanted
-            unknown = wanted and self._load(wanted)
-            if unknown and self._service and not self.problem:
-                try:
-                    await self._service.fetch(unknown)
-                except ProviderError as error:
-                    self.problem = (
-                        f"Prices cannot be had. {error} To go on without them, set "
-                        "SCAMGRAPH_PRICE_URL=none."
-                    )
-                self._load(unknown)
+            if found := await self._book.prices(wanted):
+                self._take_in(found)
 
-    def _load(self, wanted: set[AssetDay]) -> set[AssetDay]:
-        """Gives those that the store knows nothing of."""
+    def borrowed(self, db: Connection, transfers: Iterable[Transfer]) -> list[BorrowedPrice]:
+        """The days of these transfers that go by another day's price."""
+        used = self._borrowed.keys() & _days_of(transfers) if self._borrowed else set()
+        assets = load_assets(db, {asset for asset, _ in used}) if used else {}
+        return [
+            BorrowedPrice(
+                date_of(day),
+                assets[asset].id,
+                assets[asset].symbol,
+                date_of(price.day),
+                price.refused_usd,
+            )
+            for asset, day in used
+            for price in [self._borrowed[asset, day]]
+        ]
+
+    def _take_in(self, found: dict[AssetDay, Price]) -> None:
         with self._store.transaction() as db:
-            found = load_prices(db, wanted)
-            tokens = load_tokens(db, {asset for (asset, _), usd in found.items() if asset and usd})
-        for (asset, day), usd in found.items():
-            decimals = usd and (18 if asset == ETH else tokens[asset].decimals)
-            if usd and decimals is not None:
-                self.market.prices[asset, day] = usd / 10**decimals
-        return wanted - found.keys()
+            tokens = load_tokens(db, {asset for asset, _ in found if asset})
+        for (asset, day), price in found.items():
+            decimals = 18 if asset == ETH else tokens[asset].decimals
+            if decimals is not None:
+                self.market.prices[asset, day] = price.usd / 10**decimals
+                if price.day != day:
+                    self._borrowed[asset, day] = price
+
+
+def _days_of(transfers: Iterable[Transfer]) -> set[AssetDay]:
+    return {(row.asset, row.timestamp // DAY) for row in transfers if row.value}
 
 
 @asynccontextmanager
-async def open_pricing(store: Store, scope: Scope, url: str | None) -> AsyncIterator[Pricing]:
+async def open_pricing(
+    store: Store, scope: Scope, url: str | None, *, refetch: bool = False
+) -> AsyncIterator[Pricing]:
     """With no URL, only stored prices are used."""
     options = scope.options
 
@@ -73,7 +94,7 @@ async def open_pricing(store: Store, scope: Scope, url: str | None) -> AsyncIter
 
         service = PriceService(store, url, chain)
     try:
-        yield Pricing(store, market, service)
+        yield Pricing(store, market, PriceBook(store, chain, service, refetch=refetch))
     finally:
         if service:
             await service.aclose()

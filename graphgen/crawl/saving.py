@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -60,6 +61,8 @@ class Saving:
         tell_planner(db, graph.name, graph.summary.edges + len(subgraph.edges))
         totals = Totals(db, graph.id)
         summary, old = self._summary(totals, {}), graph.summary
+        borrowed = {(p.day, p.asset): p for p in (*old.borrowed_prices, *summary.borrowed_prices)}
+        summary = replace(summary, borrowed_prices=sorted(borrowed.values()))
         if read.isdisjoint(self.labelling.seeds):
             summary = replace(summary, at_seeds=old.at_seeds, at_seeds_usd=old.at_seeds_usd)
         return self._conclude(totals, graph.name, summary, known, nodes, (), False)
@@ -78,7 +81,9 @@ class Saving:
     def _summary(self, totals: Totals, reasons: Mapping[bytes, str]) -> Summary:
         scope, market = self.crawl.scope, self.crawl.pricing.market
         summary = summarize(totals, self.spec, scope, market, self.subgraph, reasons)
-        return replace(summary, checks=self.checks)
+        priced = chain(self.subgraph.edges, (row for _, row, _ in self.subgraph.at_seeds))
+        borrowed = sorted(self.crawl.pricing.borrowed(self.db, priced))
+        return replace(summary, checks=self.checks, borrowed_prices=borrowed)
 
     def _conclude(
         self,

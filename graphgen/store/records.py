@@ -1,6 +1,6 @@
 """A graph, as it is stored."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -122,6 +122,16 @@ class UnfollowedToken(Struct, frozen=True):
     transfers: int
 
 
+class BorrowedPrice(Struct, frozen=True, order=True):
+    """A day on which an asset goes by the price of the nearest other day."""
+
+    day: date
+    asset: str
+    symbol: str
+    taken_from: date
+    refused_usd: float | None  # the day's own price, if it had one that could not be true
+
+
 class LabelSource(Struct, frozen=True):
     source: str
     addresses: int
@@ -152,6 +162,7 @@ class Summary(Struct, frozen=True):
     problems: list[Problem] = field(default_factory=list)
     label_sources: list[LabelSource] = field(default_factory=list)
     checks: Checks = Checks()
+    borrowed_prices: list[BorrowedPrice] = field(default_factory=list)
 
     def dollars(self, outcome: str) -> float | None:
         """As it is shown: missing, and not zero, where all that ended so has no price."""

@@ -1,34 +1,32 @@
 """Asks the price service for many assets and days at once, and stores what it gives."""
 
 import asyncio
-import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import date, timedelta
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 
 import msgspec
 
 from ingest.chains import Chain
-from ingest.errors import ProviderError
 from ingest.http.endpoint import Endpoint, raise_for_status
 from ingest.http.limits import CallBudget
 from ingest.http.secrets import parse_url
 from ingest.http.transport import Reply, decode_json
-from ingest.prices.stored import AssetDay, save_prices
+from ingest.prices.judgement import OF_COIN
+from ingest.prices.stored import AssetDay, date_of, day_of, save_prices
 from ingest.store.database import Store
 from ingest.transfer import DAY, ETH
 
-log = logging.getLogger(__name__)
-
 LEAST_CONFIDENCE = 0.9
-_EPOCH = date(1970, 1, 1)
+_CONFIDENCE_DAYS = 7  # whatever the day, the service gives the confidence of the present price
 _COIN_DAYS = 256  # nearly every day of the coin is wanted sooner or later, so it comes in runs
 _LONGEST_QUERY = 5_000  # characters, once escaped
 _ID_CHARACTERS, _DAY_CHARACTERS = 80, 13
-_CALLS_PER_SECOND = 8
+_CALLS_PER_SECOND = 5
 _DEAREST = 1e9  # dollars for one unit
+
+Batch = Mapping[bytes, Sequence[int]]
 
 
 class _Point(msgspec.Struct):
@@ -50,75 +48,79 @@ class PriceService:
         base = parse_url(url)
         path = f"{base.path.rstrip('/')}/batchHistorical"
         rate = math.inf if base.host in ("127.0.0.1", "localhost") else _CALLS_PER_SECOND
-        self._endpoint = Endpoint(store, base.copy_with(path=path), CallBudget(), rate=rate)
+        self.endpoint = Endpoint(store, base.copy_with(path=path), CallBudget(), rate=rate)
+        self.name = self.endpoint.name
         self._store, self._chain = store, chain
-        self._first_day = (chain.first_price_day - _EPOCH).days
-        self._has_warned = False
 
     async def aclose(self) -> None:
-        await self._endpoint.close()
+        await self.endpoint.close()
 
-    async def fetch(self, wanted: Collection[AssetDay]) -> None:
-        """A token may have no price. The coin has one every day, so its lack is an error."""
-        possible = range(self._first_day, int(time.time()) // DAY + 1)
+    @property
+    def days(self) -> range:
+        """Those that can have a price."""
+        return range(day_of(self._chain.first_price_day), int(time.time()) // DAY + 1)
+
+    async def fetch(
+        self, wanted: Collection[AssetDay], replacing: Set[AssetDay] = frozenset()
+    ) -> None:
+        """Stores prices, and that a day has none. Of stored prices, only `replacing` change."""
+        possible, wrapped = self.days, self._chain.wrapped_coin
+
+        def coin(first: int, last: int) -> Batch:
+            """With the days before, lest all that is asked for lie in a gap."""
+            return {ETH: [d for d in range(first - OF_COIN.days, last + 1) if d in possible]}
+
         days: defaultdict[bytes, set[int]] = defaultdict(set)
         for asset, day in wanted:
             if day in possible:
-                days[ETH if asset == self._chain.wrapped_coin else asset].add(day)
-        coin_days = days.pop(ETH, set())
-        runs = sorted({day - day % _COIN_DAYS for day in coin_days})
-        batches = [{ETH: [d for d in range(r, r + _COIN_DAYS) if d in possible]} for r in runs]
+                days[ETH if asset == wrapped else asset].add(day)
+        runs = sorted({day - day % _COIN_DAYS for day in days.pop(ETH, ())})
+        batches = [coin(run, run + _COIN_DAYS - 1) for run in runs]
         for batch in _batches(days):
-            # A day of the coin in each batch tells an empty reply from tokens that are unknown.
-            coin_days.add(day := next(iter(batch.values()))[0])
-            batches.append(batch | {ETH: [day]})
-        answers = await asyncio.gather(*map(self._ask, batches), return_exceptions=True)
-        priced: set[int] = set()
-        for answer in answers:
-            if isinstance(answer, BaseException):
-                raise answer
-            priced |= answer
-        if lacking := sorted(coin_days - priced):
-            others = f", nor for {len(lacking) - 1:,} other days" if lacking[1:] else ""
-            raise ProviderError(
-                f"{self._endpoint.name} gave no usable price of {self._chain.coin} for "
-                f"{_EPOCH + timedelta(lacking[0])}{others}: it was missing, not above zero, or of "
-                "low confidence."
-            )
+            # The coin in each batch tells an empty reply from tokens that are unknown.
+            day = next(iter(batch.values()))[-1]
+            batches.append({**batch, **coin(day, day)})
+        replaced = {(ETH if asset == wrapped else asset, day) for asset, day in replacing}
+        storing = (self._store_batch(batch, replaced) for batch in batches)
+        for outcome in await asyncio.gather(*storing, return_exceptions=True):
+            if outcome:
+                raise outcome
 
-    async def _ask(self, batch: Mapping[bytes, Sequence[int]]) -> set[int]:
-        """Gives the days on which the coin got a price."""
-        ids = {asset: self._chain.price_id(asset) for asset in batch}
-        query = {ids[asset]: [day * DAY for day in days] for asset, days in batch.items()}
-        reply = await self._endpoint.call(
+    async def ask(self, batch: Batch) -> dict[AssetDay, float | None]:
+        """One call. None where the service has no usable price."""
+        asked: defaultdict[tuple[bytes, str], list[int]] = defaultdict(list)
+        for asset, days in batch.items():
+            for day in days:
+                asked[asset, self._chain.price_id(asset, date_of(day))].append(day)
+        query = {name: [day * DAY for day in days] for (_, name), days in asked.items()}
+        reply = await self.endpoint.call(
             _parse, params={"coins": msgspec.json.encode(query).decode()}
         )
         series = {name.lower(): each.prices for name, each in reply.coins.items()}
+        recent = self.days[-_CONFIDENCE_DAYS:]
         found: dict[AssetDay, float | None] = {}
-        for asset, days in batch.items():
-            points = _by_day(series.get(ids[asset], []), days)
-            found |= {(asset, d): p.price for d, p in points.items() if self._is_sound(p, asset)}
-            if asset != ETH and ids[asset] not in series:
-                found |= {(asset, day): None for day in days}
-        priced = {day for asset, day in found if asset == ETH}
-        if priced:
-            found |= {(self._chain.wrapped_coin, day): found[ETH, day] for day in priced}
-            with self._store.transaction() as db:
-                save_prices(db, found)
-        return priced
+        for (asset, name), days in asked.items():
+            points = _by_day(series.get(name, []), days)
+            found |= {(asset, day): _usable(points.get(day), day in recent) for day in days}
+        return found
 
-    def _is_sound(self, point: _Point, asset: bytes) -> bool:
-        is_sure = point.confidence is None or point.confidence >= LEAST_CONFIDENCE
-        is_sound = is_sure and point.price is not None and 0 < point.price < _DEAREST
-        if not is_sound and asset != ETH and not self._has_warned:
-            self._has_warned = True
-            log.warning(
-                "%s gave prices that are not above zero, or of low confidence, as for %s. "
-                "They count as missing.",
-                self._endpoint.name,
-                self._chain.price_id(asset),
-            )
-        return is_sound
+    async def _store_batch(self, batch: Batch, replaced: Set[AssetDay]) -> None:
+        found = await self.ask(batch)
+        if not any(found.values()):
+            return
+        with self._store.transaction() as db:
+            for replace in (False, True):
+                part = {key: usd for key, usd in found.items() if (key in replaced) == replace}
+                wrapped = {(self._chain.wrapped_coin, d): part[a, d] for a, d in part if a == ETH}
+                if part:
+                    save_prices(db, part | wrapped, replace=replace)
+
+
+def _usable(point: _Point | None, is_recent: bool) -> float | None:
+    if point is None or point.price is None or not 0 < point.price < _DEAREST:
+        return None
+    is_doubtful = point.confidence is not None and point.confidence < LEAST_CONFIDENCE
+    return None if is_recent and is_doubtful else point.price
 
 
 def _parse(reply: Reply) -> _Reply:

@@ -7,7 +7,7 @@ from scamgraph.cli.console import console, note, say, table
 from scamgraph.words import amount, count, dollars, percent
 
 if TYPE_CHECKING:
-    from graphgen.store.records import Amount, Checks, Held, Problem, Summary
+    from graphgen.store.records import Amount, BorrowedPrice, Checks, Held, Problem, Summary
     from scamgraph.api.graph import Graph
 
 _EXITS_SHOWN, _HOLDERS_SHOWN, _LEADS_SHOWN, _ASSETS_SHOWN, _TOKENS_SHOWN = 15, 5, 3, 3, 5
@@ -164,6 +164,8 @@ def _print_limits(graph: "Graph") -> None:
         )
         by_share = ", and is followed by its share of what its seed sent" if least else ""
         say(f"\n{lacking}. Such value is in no dollar figure{by_share}.")
+    if borrowed := [_borrowed(price) for price in summary.borrowed_prices]:
+        say(f"\nThe nearest day's price stands in for: {_listed(borrowed)}.")
     if least and least > options.min_traced:
         say(
             f"\nTo read at most {count(options.max_addresses, 'address')} (--max-addresses), the "
@@ -177,6 +179,11 @@ def _print_limits(graph: "Graph") -> None:
             f"\nTokens whose transfers from a seed {why} (see --token): "
             f"{_listed(named, _TOKENS_SHOWN)}."
         )
+
+
+def _borrowed(price: "BorrowedPrice") -> str:
+    why = "missing" if price.refused_usd is None else f"${price.refused_usd:.4g} is not believed"
+    return f"{price.symbol} on {price.day} ({why}; taken from {price.taken_from})"
 
 
 def _assets(amounts: Sequence["Amount"]) -> str:

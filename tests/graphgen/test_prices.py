@@ -1,14 +1,21 @@
+import asyncio
 import csv
 import json
 import re
+from contextlib import aclosing
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from ingest.prices.service import LEAST_CONFIDENCE
+from ingest.chains import MAINNET
+from ingest.prices.judgement import OF_COIN, OF_TOKEN, day_to_believe
+from ingest.prices.service import LEAST_CONFIDENCE, PriceService
 from scamgraph import InputError
 from scamgraph.demo.prices import historical_prices
 from scamgraph.demo.server import RawReply
 from tests.graphgen.value_rules import DOLLAR, ETHER, MEME, USDT
+from tests.support.shared_data import SHARED, needs_shared
 from tests.support.world import edges_of, hexed, pay
 
 DAY = 7_200  # blocks
@@ -22,6 +29,7 @@ CHAIN = [
     pay(3 * DAY, "mule", "next", ETHER),
 ]
 EDGES = [("mule", "next"), ("seed", "collector"), ("seed", "crumb"), *[("seed", "mule")] * 2]
+MIDNIGHT = CHAIN[0].timestamp // 86_400 * 86_400  # of the day of the theft
 
 
 @pytest.fixture(autouse=True)
@@ -94,9 +102,8 @@ def test_with_no_prices_a_crawl_says_so_and_goes_by_shares(world):
         (lambda query: RawReply(200, []), "not JSON"),
         (lambda query: {"coins": {}}, "no usable price of ETH for 2023-11-14"),
         (lambda query: {"message": "Bad request"}, "malformed"),
-        (each_point(lambda p: p["timestamp"] < CHAIN[0].timestamp and p), "for 2023-11-17"),
-        (each_point(lambda p: p | {"price": -5}), "not above zero"),
-        (each_point(lambda p: p | {"confidence": LEAST_CONFIDENCE / 2}), "low confidence"),
+        (each_point(lambda p: p["timestamp"] < MIDNIGHT - 13 * 86_400 and p), "nor for a day near"),
+        (each_point(lambda p: p | {"price": -5}), "no usable price"),
     ],
 )
 @pytest.mark.parametrize("strategy", ["value", "flow"])
@@ -110,13 +117,112 @@ def test_a_bad_reply_leaves_the_graph_incomplete_and_it_resumes(world, fault, wo
     assert (graph.complete, graph.summary.left_usd) == (True, 6_052)
 
 
-def test_a_tokens_doubtful_price_is_missing_and_is_asked_for_again(world, caplog):
-    doubtful = each_point(lambda p: p | {"confidence": 0.1} if p["price"] == 1 else p)
-    world.meddle = lambda query: "coins" in query and doubtful(query)
-    assert world.priced().crawl(hexed("seed")).summary.left_usd == 6_002
-    assert "count as missing" in caplog.text
-    world.meddle = lambda query: None
+def serve_prices(world, change):
+    """`change(point, days since the theft)` gives what the service says."""
+    answer = each_point(lambda p: change(p, (p["timestamp"] - MIDNIGHT) // 86_400))
+    world.meddle = lambda query: "coins" in query and answer(query)
+
+
+def scaled(factor, days):
+    return lambda point, day: point | {"price": point["price"] * (factor if day in days else 1)}
+
+
+def test_the_present_confidence_speaks_only_of_recent_prices(world, store):
+    serve_prices(world, lambda point, _: point | {"confidence": LEAST_CONFIDENCE / 2})
     assert world.priced().crawl(hexed("seed")).summary.left_usd == 6_052
+
+    async def ask(days):
+        async with aclosing(PriceService(store, world.url, MAINNET)) as service:
+            return await service.ask({USDT: [service.days[day] for day in days]})
+
+    assert list(asyncio.run(ask([-30, -1])).values()) == [1, None]
+
+
+@pytest.mark.parametrize("missing", [{0}, {-2, -1, 0, 1}])
+def test_a_missing_day_takes_the_nearest_and_the_summary_says_so(world, missing):
+    serve_prices(world, lambda p, day: day not in missing and scaled(1.5, range(1, 9))(p, day))
+    graph = world.priced().crawl(hexed("seed"))
+    nearest, usd = ("2023-11-13", 6_052) if missing == {0} else ("2023-11-16", 9_078)
+    assert (graph.complete, graph.summary.left_usd) == (True, usd)
+    world.sql("UPDATE prices SET asked_at = asked_at - interval '1 year'")
+    offline = world.run("crawl", "--seeds", hexed("seed"), "--offline").stdout
+    for symbol in ("ETH", "USDT"):
+        assert f"{symbol} on 2023-11-14 (missing; taken from {nearest})" in offline
+    world.meddle = lambda query: None
+    summary = world.priced().crawl(hexed("seed")).summary
+    assert (summary.left_usd, summary.borrowed_prices) == (6_052, [])
+
+
+@pytest.mark.parametrize(("factor", "days"), [(1e-5, {0}), (1e5, {0}), (1e-3, {0, 1})])
+def test_a_wrong_price_is_not_believed_and_is_asked_for_again(world, factor, days):
+    serve_prices(world, scaled(factor, days))
+    graph = world.priced().crawl(hexed("seed"))
+    assert (edges_of(graph), graph.summary.left_usd) == (EDGES, 6_052)
+    refused = {price.symbol: price.refused_usd for price in graph.summary.borrowed_prices}
+    assert refused == {"ETH": 2_000 * factor, "USDT": factor}
+    assert "is not believed" in world.run("crawl", "--seeds", hexed("seed")).stdout
+    world.meddle = lambda query: "coins" in query and RawReply(503, [])
+    assert world.priced().crawl(hexed("seed")).complete
+    world.meddle = lambda query: None
+    summary = world.priced().crawl(hexed("seed")).summary
+    assert (summary.left_usd, summary.borrowed_prices) == (6_052, [])
+
+
+def test_a_token_that_crashes_on_the_day_of_the_theft_is_believed(world):
+    serve_prices(world, lambda p, day: scaled(1e-5, range(9))(p, day) if p["price"] == 1 else p)
+    summary = world.priced().crawl(hexed("seed")).summary
+    assert (summary.left_usd, summary.borrowed_prices) == (pytest.approx(6_002.0005), [])
+
+
+def test_a_refetch_replaces_prices_that_were_wrong_on_every_day(world):
+    serve_prices(world, scaled(1e-5, range(-999, 999)))
+    assert world.priced().crawl(hexed("seed")).summary.left_usd < 1
+    world.meddle = lambda query: "coins" in query and RawReply(503, [])
+    assert not world.priced().crawl(hexed("seed"), refetch=True).complete
+    world.meddle = lambda query: None
+    assert world.priced().crawl(hexed("seed"), refetch=True).summary.left_usd == 6_052
+
+
+@given(
+    st.lists(st.floats(0.8, 1.25), min_size=7, max_size=7),
+    st.integers(0, 6),
+    st.sampled_from([1e-5, 1e5]),
+)
+def test_one_wrong_day_is_passed_over_wherever_it_lies(prices, wrong, factor):
+    quotes = {day: usd * (factor if day == wrong else 1) for day, usd in enumerate(prices)}
+    for day in quotes:
+        believed = day_to_believe(quotes, day, OF_TOKEN)
+        assert abs(believed - day) == (day == wrong)
+
+
+@needs_shared
+def test_every_real_price_of_ether_is_believed():
+    with (SHARED / "data/prices/export-EtherPrice.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    real = {int(r["UnixTimeStamp"]) // 86_400: usd for r in rows if (usd := float(r["Value"]))}
+    for day in real:
+        near = {other: real[other] for other in OF_COIN.around(day) if other in real}
+        assert day_to_believe(near, day, OF_COIN) == day
+
+
+def test_polygons_coin_is_asked_for_by_the_name_that_it_had_on_the_day(world):
+    change = 1_725_408_000  # 2024-09-04
+    known = {"coingecko:matic-network": (0, change, 0.8)}
+    known["coingecko:polygon-ecosystem-token"] = (change, 2**40, 0.4)
+
+    def answer(query):
+        asked = json.loads(query["coins"]).items()
+        series = {
+            coin: [{"timestamp": t, "price": usd} for t in times if first <= t < end]
+            for coin, times in asked
+            for first, end, usd in [known[coin]]
+        }
+        return {"coins": {coin: {"prices": points} for coin, points in series.items()}}
+
+    world.set_chain([pay(n, "seed", "a", 100 * ETHER) for n in (1, 400 * DAY)], head=401 * DAY)
+    world.meddle = lambda query: "coins" in query and answer(query)
+    graph = world.priced(chain="polygon", leave_out=["eth-labels", "dune"]).crawl(hexed("seed"))
+    assert (graph.complete, graph.edges()["usd"].to_list()) == (True, [80, 40])
 
 
 @pytest.mark.parametrize(

@@ -41,19 +41,20 @@ services:
       replicas: ${WORKERS:-1}
     environment:
       <<: *database
-      ETHERSCAN_API_KEY: ${ETHERSCAN_API_KEY:-}
-      ETH_RPC_URL: ${ETH_RPC_URL:-}
-      SCAMGRAPH_EXPLORER: ${SCAMGRAPH_EXPLORER:-}
-      SCAMGRAPH_RATE: ${SCAMGRAPH_RATE:-}
-      SCAMGRAPH_DAILY_LIMIT: ${SCAMGRAPH_DAILY_LIMIT:-}
+      # With no value, each is passed on only if it is set: an empty one would be refused.
+      ETHERSCAN_API_KEY:
+      ETH_RPC_URL:
+      SCAMGRAPH_EXPLORER:
+      SCAMGRAPH_RATE:
+      SCAMGRAPH_DAILY_LIMIT:
 
   refresh:
     <<: *scamgraph
     command: sh -c 'while true; do scamgraph refresh --distributed; sleep ${REFRESH_SECONDS:-86400}; done'
     environment:
       <<: *database
-      SCAMGRAPH_ALERT: ${SCAMGRAPH_ALERT:-}
-      SCAMGRAPH_ALERT_MIN_USD: ${SCAMGRAPH_ALERT_MIN_USD:-}
+      SCAMGRAPH_ALERT:
+      SCAMGRAPH_ALERT_MIN_USD:
 
 volumes:
   postgres:

@@ -36,7 +36,7 @@ class TooLargeError(ProviderError):
 
 
 class BlockSetAsideError(ProviderError):
-    """One block of a history cannot be read whole. Those after it may be."""
+    """A history cannot be read whole up to `block`. The blocks after it may be."""
 
     def __init__(self, message: str, block: int) -> None:
         super().__init__(message)

@@ -7,16 +7,23 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, PrivateAttr, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from graphgen.rules.options import describe_invalid
 from ingest.chains import MAINNET, parse_chain
 from ingest.errors import InputError
-from ingest.providers.config import ROUTESCAN_CHAINS, ProviderConfig, routescan_url
+from ingest.providers.config import (
+    BLOCKSCOUT_URL,
+    ETHERSCAN_URL,
+    FREE_ON_BLOCKSCOUT,
+    FREE_ON_ETHERSCAN,
+    ROUTESCAN_CHAINS,
+    ProviderConfig,
+    routescan_url,
+)
 from scamgraph.words import parse_age
 
-ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
 ROUTESCAN_URL = routescan_url(MAINNET.id)
 DEFILLAMA_URL = "https://coins.llama.fi"
 _COMMON_VARIABLES = {
@@ -59,6 +66,8 @@ class Settings(BaseSettings):
     blockscout_api_key: SecretStr | None = None
     ethplorer_api_key: SecretStr | None = None
 
+    _empty: dict[str, str] = PrivateAttr(default_factory=dict)  # each as the user gave it
+
     @classmethod
     def load(cls, **arguments: Any) -> "Settings":
         """An argument that is None counts as not given."""
@@ -66,42 +75,67 @@ class Settings(BaseSettings):
         if given.get("explorer") or given.get("rpc"):  # only the providers named here are asked
             given = {"explorer": (), "rpc": ()} | given
         common = {name: os.environ.get(variable) for name, variable in _COMMON_VARIABLES.items()}
-        stated = {name: value for name, value in common.items() if value}
+        stated = {name: value for name, value in common.items() if value and value.strip()}
         try:
             stated |= EnvSettingsSource(cls)() | given
             home = Path(stated.get("home") or user_data_path("scamgraph")).expanduser()
             values: dict[str, Any] = _read_file(home) | stated
-            return cls(**values)
+            settings = cls(**values)
         except ValidationError as error:
             raise InputError(describe_invalid(error, "Setting ")) from None
+        settings._empty = _given_but_empty(values)
+        return settings
+
+    def refuse_empty(self, *names: str) -> None:
+        """Call before a default takes their place: an empty one is mostly a slip in a script."""
+        if given := next((self._empty[name] for name in names if name in self._empty), None):
+            raise InputError(
+                f"{given} is given but empty, so a service that you did not name would be asked. "
+                "Give it a value, or remove it to use the default."
+            )
 
     @property
     def price_service(self) -> str | None:
         """None where only stored prices are to be used."""
+        if self.offline or self.no_sync:
+            return None
+        self.refuse_empty("price_url")
         url = self.price_url.get_secret_value().strip()
-        return None if self.offline or self.no_sync or url.lower() == "none" else url
+        return None if url.lower() == "none" else url
 
     @property
     def providers(self) -> ProviderConfig:
         """Explorers: those named; else Etherscan, given a key; else, with no node, the default."""
-        explorers, nodes = self.explorer, self.rpc or ()
-        if explorers is None and self.etherscan_api_key:
-            explorers = (SecretStr(ETHERSCAN_URL),)
+        explorers = [url.get_secret_value() for url in self.explorer or ()]
+        nodes = [url.get_secret_value() for url in self.rpc or ()]
+        if self.explorer is None and self.etherscan_api_key:
+            self.refuse_empty("explorer")
+            explorers = [ETHERSCAN_URL]
+            if not nodes and self.chain not in FREE_ON_ETHERSCAN:
+                explorers += [url for url in self._default_explorers() if url == BLOCKSCOUT_URL]
         if not explorers and not nodes:
-            explorers = (self.default_explorer,)
-            if explorers == (SecretStr(ROUTESCAN_URL),) and self.chain in ROUTESCAN_CHAINS:
-                explorers = (SecretStr(routescan_url(self.chain)),)
+            self.refuse_empty("explorer", "rpc", "etherscan_api_key", "default_explorer")
+            explorers = self._default_explorers()
         keys = {
             "api.etherscan.io": self.etherscan_api_key,
             "api.blockscout.com": self.blockscout_api_key,
         }
         return ProviderConfig(
-            [url.get_secret_value() for url in explorers or ()],
-            [url.get_secret_value() for url in nodes],
+            explorers,
+            nodes,
             {host: key.get_secret_value().strip() for host, key in keys.items() if key},
             self.rate,
             self.daily_limit,
         )
+
+    def _default_explorers(self) -> list[str]:
+        """None is asked for a chain that it is known not to serve."""
+        if (url := self.default_explorer.get_secret_value()) != ROUTESCAN_URL:
+            return [url]
+        chain = self.chain or MAINNET.id
+        if chain in ROUTESCAN_CHAINS:
+            return [routescan_url(chain)]
+        return [BLOCKSCOUT_URL] if self.blockscout_api_key and chain in FREE_ON_BLOCKSCOUT else []
 
     @field_validator("explorer", "rpc", mode="before")
     @classmethod
@@ -135,6 +169,22 @@ class Settings(BaseSettings):
     @classmethod
     def _url_or_folder(cls, value: object) -> object:
         return str(value) if isinstance(value, Path) else value
+
+
+def _given_but_empty(values: dict[str, Any]) -> dict[str, str]:
+    """By setting, the name under which it was given. One that has a value elsewhere is not."""
+    variables = [(name, f"SCAMGRAPH_{name.upper()}") for name in Settings.model_fields]
+    environment = {variable.upper() for variable in os.environ}
+    empty = {
+        name: f"The setting {name}"
+        for name, value in values.items()
+        if value in ([], ()) or (isinstance(value, str) and not value.strip())
+    }
+    return empty | {
+        name: variable
+        for name, variable in (*variables, *_COMMON_VARIABLES.items())
+        if variable in environment and name not in values
+    }
 
 
 def _read_file(home: Path) -> dict[str, Any]:

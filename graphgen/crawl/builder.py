@@ -132,7 +132,9 @@ class Builder:
         if self.source and not self.source.halted:
             with self.store.transaction() as db:
                 bridged = sorted(bridge_entries(db, graph), key=lambda one: -(one.traced_usd or 0))
-            await read_receipts(self.store, self.source.receipt, [one.tx_hash for one in bridged])
+            await read_receipts(
+                self.store, self.source.receipt, {e.tx_hash: e.block for e in bridged}
+            )
         return graph
 
     def _begin(

@@ -1,7 +1,7 @@
 """Reads each receipt once, and keeps the departures in it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping
 
 from sqlalchemy import ARRAY, Connection, LargeBinary, any_, literal, select
 from sqlalchemy.dialects.postgresql import insert
@@ -32,17 +32,17 @@ def load_departures(db: Connection, tx_hashes: Collection[bytes]) -> dict[bytes,
 
 async def read_receipts(
     store: Store,
-    ask: Callable[[bytes], Awaitable[ReceiptLogs]],
-    tx_hashes: Sequence[bytes],
+    ask: Callable[[bytes, int], Awaitable[ReceiptLogs]],
+    blocks: Mapping[bytes, int],
 ) -> None:
-    """Reads those not yet read, in order. It gives up on providers that give none."""
+    """`blocks` are by transaction. Reads in order; gives up on providers that give none."""
     with store.transaction() as db:
-        stored = load_departures(db, tx_hashes)
-    unread = [tx_hash for tx_hash in dict.fromkeys(tx_hashes) if tx_hash not in stored]
+        stored = load_departures(db, blocks)
+    unread = [tx_hash for tx_hash in blocks if tx_hash not in stored]
 
     async def read(tx_hash: bytes) -> bool:
         try:
-            receipt = await ask(tx_hash)
+            receipt = await ask(tx_hash, blocks[tx_hash])
         except ProviderError:
             return False
         await asyncio.to_thread(_save, store, tx_hash, receipt)

@@ -201,8 +201,8 @@ class Fetcher:
     async def block_entries(self, block: int) -> list[BlockEntry]:
         return await self._pool.ask(self.providers, lambda one: one.block_entries(block))
 
-    async def receipt(self, tx_hash: bytes) -> ReceiptLogs:
-        return await fetch_receipt(self._store, self._pool, self.providers, tx_hash)
+    async def receipt(self, tx_hash: bytes, block: int | None = None) -> ReceiptLogs:
+        return await fetch_receipt(self._store, self._pool, self.providers, tx_hash, block)
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         return await self._pool.ask(self.providers, lambda one: one.transaction(tx_hash))
@@ -240,7 +240,8 @@ class Fetcher:
                 provider.endpoint.down = provider.endpoint.down or ProviderDownError(str(error))
                 errors.append(error)
         if not answers:
-            raise with_other_providers(errors[0], self._store.chain())
+            refused = [provider.name for provider in providers]
+            raise with_other_providers(errors[0], self._store.chain(), refused)
         for failure in errors:
             log.warning("%s Going on without it.", failure)
         return answers

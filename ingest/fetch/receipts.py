@@ -19,7 +19,7 @@ _REMEMBERED = timedelta(days=1)
 
 
 async def fetch_receipt(
-    store: Store, pool: Pool, providers: Sequence[Provider], tx_hash: bytes
+    store: Store, pool: Pool, providers: Sequence[Provider], tx_hash: bytes, block: int | None
 ) -> ReceiptLogs:
     """A provider that does not know the transaction passes the question on to the next."""
 
@@ -33,6 +33,8 @@ async def fetch_receipt(
                     row.on_conflict_do_update(index_elements=["provider"], set_=row.excluded)
                 )
             raise
+        if receipt is None and block is not None:  # geth finds only recent ones by hash
+            receipt = await provider.receipt_in_block(tx_hash, block)
         if receipt is None or receipt.transaction_hash.lower() != to_hex(tx_hash):
             raise ProviderError(f"{provider.name} does not know the transaction.")
         return receipt

@@ -2,10 +2,12 @@
 
 import asyncio
 import hashlib
+import logging
 import math
 import random
 import time
 from collections.abc import Callable, Collection, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 import httpx
@@ -20,16 +22,21 @@ from ingest.errors import (
     TransientError,
 )
 from ingest.http.limits import CallBudget, Pace
-from ingest.http.quota import Quota, stated_plan
+from ingest.http.quota import Quota, stated_pause, stated_plan
 from ingest.http.secrets import redact
 from ingest.http.transport import Reply, Transport, UnreachableError
 from ingest.store.allowance import reserve_slot
 from ingest.store.database import Store
 from ingest.text import clean_text
 
+log = logging.getLogger(__name__)
+
 TRIES = 8
 FIRST_BACKOFF_SECONDS = 0.2
-_LONGEST_BACKOFF_SECONDS = 10
+_LONGEST_BACKOFF = 50  # times the first
+_TRIES_WHEN_THROTTLED = 14  # enough to outlast a limit that is counted by the minute
+_LONGEST_PAUSE_SECONDS = 300  # a provider that asks for more has no calls left for us
+_PAUSE_WORTH_A_WORD_SECONDS = 5
 _TRIES_FOR_A_WRONG_URL = 3
 _FAILURES_THAT_MEAN_AN_OUTAGE = 12  # calls in a row that used up their tries
 _MAX_IN_FLIGHT = 64
@@ -66,6 +73,7 @@ class Endpoint:
         self._slot_turn = asyncio.Lock()
         self._has_answered = False
         self._failures_in_a_row = 0
+        self._paused_until = 0.0
         self._reply_seconds = _LONGEST_CALL_SECONDS  # a moving average
 
     @property
@@ -128,15 +136,31 @@ class Endpoint:
             if self._rate_is_assumed and plan.per_minute:
                 self.pace.set_limit(plan.per_minute / 60)
             await self.quota.heed(plan)
-            return parse(reply)
+            try:
+                return parse(reply)
+            except TransientError:
+                self._pause(stated_pause(reply.headers))
+                raise
         except ThrottledError:
             throttled = True
             raise
         finally:
             self.pace.report(throttled)
 
+    def _pause(self, seconds: float) -> None:
+        """Holds back every call, and not only the one that was refused."""
+        if seconds > _LONGEST_PAUSE_SECONDS:
+            raise QuotaSpentError(self.name, datetime.now(UTC) + timedelta(seconds=seconds))
+        now = time.monotonic()
+        if seconds >= _PAUSE_WORTH_A_WORD_SECONDS and self._paused_until < now:
+            log.info("%s asks for a pause of %d s.", self.name, seconds)
+        self._paused_until = max(self._paused_until, now + seconds)
+
     async def _await_turn(self) -> None:
         await self.pace.wait()
+        while (pause := self._paused_until - time.monotonic()) > 0:
+            await asyncio.sleep(pause)
+            await self.pace.wait()
         if self.budget.shared and math.isfinite(self.pace.rate):
             seconds = self.pace.seconds_per_call
             async with self._slot_turn:
@@ -145,6 +169,8 @@ class Endpoint:
 
     def _gives_up(self, state: RetryCallState) -> bool:
         error = state.outcome.exception() if state.outcome else None
+        if isinstance(error, ThrottledError):
+            return state.attempt_number >= _TRIES_WHEN_THROTTLED
         wrong_url = isinstance(error, UnreachableError) and not self._has_answered
         return state.attempt_number >= (_TRIES_FOR_A_WRONG_URL if wrong_url else TRIES)
 
@@ -171,12 +197,14 @@ def raise_for_status(reply: Reply) -> None:
         raise ThrottledError("too many requests (HTTP 429)")
     if reply.status >= 500 or reply.status == 408:
         raise TransientError(f"HTTP {reply.status}")
-    if reply.status in (401, 402):
-        raise ProviderDownError(f"the key is missing or wrong (HTTP {reply.status})")
+    if reply.status == 401:
+        raise ProviderDownError("the key is missing or wrong (HTTP 401)")
+    if reply.status == 402:
+        raise ProviderDownError("it wants a key, or a paid plan (HTTP 402)")
     if reply.status >= 300:  # tried again, since a 403 may be a passing Cloudflare challenge
         raise UnreachableError(f"HTTP {reply.status}")
 
 
 def _backoff(state: RetryCallState) -> float:
-    seconds = min(FIRST_BACKOFF_SECONDS * 2 ** (state.attempt_number - 1), _LONGEST_BACKOFF_SECONDS)
+    seconds = FIRST_BACKOFF_SECONDS * min(2.0 ** (state.attempt_number - 1), _LONGEST_BACKOFF)
     return seconds * random.uniform(0.75, 1.25)

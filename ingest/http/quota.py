@@ -3,6 +3,7 @@
 import asyncio
 import math
 from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 import httpx
@@ -33,6 +34,19 @@ def stated_plan(headers: httpx.Headers) -> QuotaPlan:
     if seconds is not None and seconds <= DAY:
         resets_at = datetime.now(UTC) + timedelta(seconds=seconds)
     return QuotaPlan(figure("rpm-limit"), figure("rpd-limit"), figure("rpd-remaining"), resets_at)
+
+
+def stated_pause(headers: httpx.Headers) -> float:
+    """The seconds that `Retry-After` asks for, by a number or a date. At most a day."""
+    value: str = headers.get("retry-after", "0")
+    try:
+        seconds = float(value)
+    except ValueError:
+        try:
+            seconds = (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
+        except (ValueError, TypeError, OverflowError):
+            return 0
+    return min(seconds, DAY) if seconds > 0 else 0
 
 
 class Quota:

@@ -1,6 +1,7 @@
 """Asks per-address services about the addresses in the store, the most promising first."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -18,6 +19,8 @@ from ingest.labels.schema import label_checks
 from ingest.labels.services import SERVICES, Ethplorer, Service
 from ingest.labels.writer import replace_labels
 from ingest.store.database import Store, driver
+
+log = logging.getLogger(__name__)
 
 RECHECK_AFTER = timedelta(days=30)
 _IN_FLIGHT = 8
@@ -85,6 +88,7 @@ async def check_labels(
         kind(store, budget, urls.get(kind.name), keys.get(kind.name), rate)
         for kind in _choose(urls, keys, only)
     ]
+    log.info("Asking %s about the addresses.", ", ".join(one.endpoint.name for one in services))
     reports = [ServiceReport(service.name) for service in services]
     with store.transaction() as db:
         before = consensus(db, min_sources)

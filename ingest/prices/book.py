@@ -50,7 +50,7 @@ class PriceBook:
         self, service: "PriceService", wanted: Collection[AssetDay], around: set[AssetDay]
     ) -> None:
         """Each day is asked for once in a run. A stored price is replaced only with cause."""
-        doubted = around if self._refetch else around.intersection(filter(self._is_doubted, wanted))
+        doubted = around if self._refetch else around & {k for k in wanted if self._is_doubted(*k)}
         due = {key for key in around - self._asked if key in doubted or self._is_due(*key)}
         if due and not self._failure:
             self._asked |= due
@@ -83,9 +83,8 @@ class PriceBook:
         quote = self._quotes[asset].get(day)
         return quote is None or quote.is_due
 
-    def _is_doubted(self, key: AssetDay) -> bool:
+    def _is_doubted(self, asset: bytes, day: int) -> bool:
         """A token may have no price. The coin has one every day."""
-        asset, day = key
         quote = self._quotes[asset].get(day)
         if quote is None or (quote.usd is None and asset not in self._coins):
             return False

@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-ROUTESCAN_CHAINS = (1, 10, 43114)  # it has others, but not fully indexed
+ETHERSCAN_URL = "https://api.etherscan.io/v2/api"
+BLOCKSCOUT_URL = "https://api.blockscout.com/v2/api"
+ROUTESCAN_CHAINS = (1, 43114)  # it has others, but not fully indexed
+FREE_ON_ETHERSCAN = (1, 137, 42161, 42220, 59144, 81457)
+FREE_ON_BLOCKSCOUT = (1, 10, 100, 42161, 534352)
+PAID_ON_BLOCKSCOUT = (137, 8453)
 
 
 def routescan_url(chain_id: int) -> str:

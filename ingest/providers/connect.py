@@ -13,6 +13,7 @@ from ingest.providers.config import ProviderConfig
 from ingest.providers.explorer import Explorer
 from ingest.providers.node import RpcNode
 from ingest.providers.provider import Provider
+from ingest.providers.serving import who_serves
 from ingest.store.database import Store
 
 MAINNET = 1
@@ -52,6 +53,8 @@ def connect(store: Store, config: ProviderConfig, budget: CallBudget) -> list[Pr
         url = url.copy_with(fragment=None)
         return Endpoint(store, url, budget, rate=rate, daily_limit=daily, assumed=assumed)
 
+    if not config.explorers and not config.nodes:
+        raise InputError(who_serves(store.chain()))
     chain = store.chain_id() or MAINNET
     return [
         *(Explorer(endpoint(url, _OTHER_EXPLORER), chain) for url in config.explorers),

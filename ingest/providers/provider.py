@@ -47,6 +47,10 @@ class Provider(ABC):
     async def receipt(self, tx_hash: bytes) -> ReceiptLogs | None:
         """None where the provider does not know the transaction."""
 
+    async def receipt_in_block(self, tx_hash: bytes, block: int) -> ReceiptLogs | None:
+        """For a transaction that it does not find by its hash."""
+        return None
+
     @abstractmethod
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         """Every transfer of a mined transaction, or None where the provider does not know it."""

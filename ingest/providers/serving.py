@@ -1,15 +1,21 @@
 """Which providers serve which chain."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from urllib.parse import urlsplit
 
 from ingest.chains import MAINNET, Chain, chain_with_id
 from ingest.errors import InputError, ProviderDownError, ProviderError, QuotaSpentError
-from ingest.providers.config import ROUTESCAN_CHAINS, routescan_url
+from ingest.providers.config import (
+    BLOCKSCOUT_URL,
+    ETHERSCAN_URL,
+    FREE_ON_BLOCKSCOUT,
+    FREE_ON_ETHERSCAN,
+    PAID_ON_BLOCKSCOUT,
+    ROUTESCAN_CHAINS,
+    routescan_url,
+)
 from ingest.providers.provider import Provider
 from ingest.store.database import Store
-
-_FREE_ON_ETHERSCAN = (1, 137, 42161, 42220, 59144, 81457)
-_ON_BLOCKSCOUT = (1, 10, 100, 137, 8453, 42161, 534352)
 
 
 def keep_to_one_chain(store: Store, served: Mapping[Provider, int]) -> list[Provider]:
@@ -23,29 +29,36 @@ def keep_to_one_chain(store: Store, served: Mapping[Provider, int]) -> list[Prov
         chain, other = chain_with_id(held), chain_with_id(served[first])
         raise InputError(
             f"{first.name} serves chain {other.id}, but this database holds chain {held}. "
-            f"{_who_serves(chain)} For chain {other.id}, pass --chain {other.name}."
+            f"{who_serves(chain)} For chain {other.id}, pass --chain {other.name}."
         )
     store.claim_chain(held, first.name)
     return [provider for provider, chain_id in served.items() if chain_id != held]
 
 
-def with_other_providers(error: ProviderError, chain: Chain) -> ProviderError:
+def with_other_providers(
+    error: ProviderError, chain: Chain, refused: Collection[str]
+) -> ProviderError:
     """Off mainnet, a refusal mostly means that the provider or its plan lacks the chain."""
     if chain.listed_as != MAINNET.id and not isinstance(error, QuotaSpentError):
-        return ProviderDownError(f"{error} {_who_serves(chain)}")
+        return ProviderDownError(f"{error} {who_serves(chain, refused)}")
     return error
 
 
-def _who_serves(chain: Chain) -> str:
-    is_free = chain.id in _FREE_ON_ETHERSCAN
+def who_serves(chain: Chain, refused: Collection[str] = ()) -> str:
+    """Never recommends the free plan of a host that has just `refused`."""
+
+    def is_free(url: str, chains: Collection[int]) -> bool:
+        return chain.id in chains and urlsplit(url).netloc not in refused
+
+    routescan = routescan_url(chain.id)
+    on_etherscan = is_free(ETHERSCAN_URL, FREE_ON_ETHERSCAN)
+    blockscout = f"(set BLOCKSCOUT_API_KEY, and pass --explorer {BLOCKSCOUT_URL})"
     ways = {
-        f"Routescan, with no key (--explorer {routescan_url(chain.id)})": (
-            chain.id in ROUTESCAN_CHAINS
-        ),
-        "Etherscan, with a free key (set ETHERSCAN_API_KEY)": is_free,
-        "Blockscout, with a key (set BLOCKSCOUT_API_KEY, and pass --explorer "
-        "https://api.blockscout.com/v2/api)": chain.id in _ON_BLOCKSCOUT,
-        "Etherscan, if a paid plan has the chain": not is_free and not chain.copy_of,
+        f"Routescan, with no key (--explorer {routescan})": is_free(routescan, ROUTESCAN_CHAINS),
+        "Etherscan, with a free key (set ETHERSCAN_API_KEY)": on_etherscan,
+        f"Blockscout, with a free key {blockscout}": is_free(BLOCKSCOUT_URL, FREE_ON_BLOCKSCOUT),
+        f"Blockscout, only with a paid plan {blockscout}": chain.id in PAID_ON_BLOCKSCOUT,
+        "Etherscan, if a paid plan has the chain": not on_etherscan and not chain.copy_of,
         "a node of that chain (--rpc URL)": True,
     }
     would = "; ".join(way for way, serves in ways.items() if serves)

@@ -42,6 +42,10 @@ class Labels:
         from ingest.labels.sync import sync_labels
 
         context = self._context
+        if mirror is None:
+            context.settings.refuse_empty("label_mirror")
+        elif not mirror:
+            raise InputError("The mirror is given but empty. Name one, or leave it out.")
         location = str(mirror) if mirror else context.settings.label_mirror
         if not location or "://" in location:
             self._require_network()
@@ -78,6 +82,7 @@ class Labels:
         _require_positive("--min-sources", min_sources)
         _require_positive("--max-calls", max_calls)
         context, settings, named = self._context, self._context.settings, listed(addresses)
+        settings.refuse_empty("nametag_url", "metadata_url", "ethplorer_url")
         access = {
             "etherscan": (settings.nametag_url, settings.etherscan_api_key),
             "blockscout": (settings.metadata_url, settings.blockscout_api_key),

@@ -10,6 +10,7 @@ from graphgen.crawl.progress import Watcher
 from graphgen.store.runs import Run, record_run
 from ingest.fetch.source import Source
 from ingest.store.database import Store
+from scamgraph.jobs.announcing import announce
 from scamgraph.jobs.running import run_to_end
 from scamgraph.settings import Settings
 
@@ -59,6 +60,7 @@ class JobContext:
         """The HTTP and queue libraries are slow to load, so only a job that fetches loads them."""
         if self.settings.offline:
             return nullcontext()
+        announce(self.settings, self.store, distributed=limits.distributed)
         if limits.distributed:
             from ingest.fetch.workers.remote import open_remote
 

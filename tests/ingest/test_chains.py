@@ -7,8 +7,14 @@ from sqlalchemy import make_url, text
 from ingest.address import parse_address
 from ingest.chains import ARBITRUM, MAINNET, MAINNET_GENESIS, NAMED_CHAINS, parse_chain
 from ingest.errors import InputError, ScamgraphError, StoreError
+from ingest.http.limits import CallBudget
 from ingest.labels.stops import load_stops
+from ingest.providers.config import BLOCKSCOUT_URL, ETHERSCAN_URL
+from ingest.providers.connect import connect
+from ingest.providers.serving import who_serves
 from ingest.tokens import WETH
+from scamgraph.demo.explorer import refusal
+from scamgraph.demo.server import RawReply
 from scamgraph.settings import ROUTESCAN_URL, Settings
 from tests.ingest.labels.services import dune_wallets, write_mirror
 from tests.support.shared_data import SHARED, needs_shared
@@ -94,18 +100,40 @@ def test_an_explorer_of_mainnet_alone_does_not_pass_for_another_chain_s(world):
         world.workspace(chain="arbitrum").crawl([hexed("seed")])
 
 
-def test_a_plan_that_lacks_the_chain_says_who_has_it(world):
-    refusal = "Free API access is not supported for this chain."
-    world.meddle = lambda query: {"status": "0", "message": "NOTOK", "result": refusal}
-    with pytest.raises(ScamgraphError, match=r"not supported.*Routescan, with no key.*/evm/10/"):
-        world.workspace(chain="optimism").crawl([hexed("seed")])
+@pytest.mark.parametrize(
+    ("chain", "refusal", "advice"),
+    [
+        ("optimism", refusal("Free API access is not supported for this chain."), "with a free"),
+        ("optimism", refusal(None, "chain not supported"), "with a free"),
+        ("base", RawReply(402, [b'{"error":"Featured chain 8453 requires"}']), "only with a paid"),
+        ("polygon", RawReply(402, [b"Payment Required"]), "only with a paid"),
+    ],
+)
+def test_a_plan_that_lacks_the_chain_says_who_has_it(world, chain, refusal, advice):
+    world.meddle = lambda query: refusal
+    with pytest.raises(ScamgraphError, match=f"Blockscout, {advice}") as raised:
+        world.workspace(chain=chain).crawl([hexed("seed")])
+    assert "Routescan" not in str(raised.value)
 
 
-def test_the_default_explorer_is_asked_only_for_chains_that_it_has_whole():
-    def default(chain):
-        return Settings.load(chain=chain, default_explorer=ROUTESCAN_URL).providers.explorers[0]
+def test_a_host_that_has_just_refused_is_not_recommended():
+    assert "Blockscout" in who_serves(ARBITRUM)
+    assert "Blockscout" not in who_serves(ARBITRUM, ["api.blockscout.com"])
 
-    assert "/evm/10/" in default("optimism") and default("arbitrum") == ROUTESCAN_URL
+
+def test_the_default_explorer_is_asked_only_for_chains_that_it_has_whole(store):
+    def default(chain, **keys):
+        return Settings.load(chain=chain, default_explorer=ROUTESCAN_URL, **keys).providers
+
+    assert "/evm/43114/" in default(43114).explorers[0]
+    assert default("optimism").explorers == default("base", blockscout_api_key="k").explorers == []
+    assert default("optimism", blockscout_api_key="k").explorers == [BLOCKSCOUT_URL]
+    both = {"blockscout_api_key": "k", "etherscan_api_key": "k"}
+    assert default("optimism", **both).explorers == [ETHERSCAN_URL, BLOCKSCOUT_URL]
+    assert default(None, **both).explorers == [ETHERSCAN_URL]
+    store.claim_chain(10, "a test")
+    with pytest.raises(InputError, match=r"serves optimism\. These would: Blockscout"):
+        connect(store, default("optimism"), CallBudget())
 
 
 def test_a_quick_chain_stays_unsettled_for_as_long(world):

@@ -23,7 +23,7 @@ _CLOCK_SLACK = timedelta(minutes=1)  # two chains' clocks differ a little
 # A token leaves a rollup by being burnt, with no transfer to the bridge's contract.
 _ENTRIES = """
 SELECT CASE stop WHEN 'bridge' THEN coalesce(owner, name, hex(address)) END,
-       tx_hash, timestamp, sender, receiver, asset, value, traced, traced_usd
+       tx_hash, timestamp, sender, receiver, asset, value, traced, traced_usd, block
 FROM graph_nodes AS node
 JOIN graph_edges AS edge ON edge.graph_id = node.graph_id AND receiver = address
 WHERE node.graph_id = %(graph)s AND role = 'exit' AND traced > 0
@@ -77,6 +77,7 @@ class BridgeEntry(NamedTuple):
     value: int
     traced: int
     traced_usd: float | None
+    block: int
 
 
 def bridge_entries(db: Connection, graph: StoredGraph) -> list[BridgeEntry]:

@@ -22,7 +22,7 @@ SIGNATURES: dict[str, tuple[Any, Any]] = {
     "balances": (tuple[Sequence[bytes]], list[int | None]),
     "examine": (tuple[Suspect, Tip], Examined),
     "learn_tokens": (tuple[Sequence[bytes]], None),
-    "receipt": (tuple[bytes], ReceiptLogs),
+    "receipt": (tuple[bytes, int | None], ReceiptLogs),
     "transaction": (tuple[bytes], list[Transfer] | None),
 }
 

@@ -113,8 +113,8 @@ class Remote:
         if addresses:
             await self._ask("learn_tokens", addresses)
 
-    async def receipt(self, tx_hash: bytes) -> ReceiptLogs:
-        receipt: ReceiptLogs = await self._ask("receipt", tx_hash)
+    async def receipt(self, tx_hash: bytes, block: int | None = None) -> ReceiptLogs:
+        receipt: ReceiptLogs = await self._ask("receipt", tx_hash, block)
         return receipt
 
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:

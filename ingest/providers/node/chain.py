@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 _LAG_BLOCKS = 1024
 _PROBE_SECONDS = 30
 _MAINNET = 1
+_BOR_CHAINS = (137, 80002)
 _ERIGON_RANGE_LIMIT = "block range exceeds server limit"
 _NO_TOPIC = "0x" + "ee" * 32
 _NOBODY = "0x" + "ee" * 20
@@ -69,6 +70,11 @@ class NodeChain:
         They are only balances, so a node can give them by address but cannot list them.
         """
         return await self.chain_id() == _MAINNET
+
+    async def call_tracer(self) -> Mapping[str, object]:
+        """Polygon's nodes leave state syncs, which pay out deposits, untraced unless asked."""
+        is_bor = await self.chain_id() in _BOR_CHAINS
+        return {**CALL_TRACER, "borTraceEnabled": True} if is_bor else CALL_TRACER
 
     def saw(self, number: int) -> None:
         self._head = max(self._head, number)

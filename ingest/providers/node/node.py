@@ -98,6 +98,14 @@ class RpcNode(Provider):
         receipt: ReceiptLogs | None = await self._rpc.one(call)
         return receipt
 
+    async def receipt_in_block(self, tx_hash: bytes, block: int) -> ReceiptLogs | None:
+        if not await self.chain.offers("eth_getBlockReceipts"):
+            return None
+        receipts: list[ReceiptLogs] | None = await self._rpc.one(
+            Call("eth_getBlockReceipts", [hex(block)], list[ReceiptLogs] | None, lambda r: r)
+        )
+        return next((r for r in receipts or () if r.transaction_hash == to_hex(tx_hash)), None)
+
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
         tx: Transaction | None = await self._rpc.one(
             Call("eth_getTransactionByHash", [to_hex(tx_hash)], Transaction | None, _mined)

@@ -7,7 +7,6 @@ from ingest.providers.node.chain import NodeChain
 from ingest.providers.node.replies import Block
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.traces import (
-    CALL_TRACER,
     FlatFrame,
     Frame,
     Trace,
@@ -27,8 +26,8 @@ class TraceReader:
     async def of_blocks(self, blocks: Sequence[Block]) -> dict[str, Trace]:
         if not blocks:
             return {}
-        flat = await self._is_flat("internal transfers")
-        calls = [self._flat_block(block) if flat else self._nested_block(block) for block in blocks]
+        tracer = await self._tracer("internal transfers")
+        calls = [self._nested_block(b, tracer) if tracer else self._flat_block(b) for b in blocks]
         found = await self._chain.rpc.many(calls)
         return {tx_hash: trace for traces in found for tx_hash, trace in traces.items()}
 
@@ -36,9 +35,12 @@ class TraceReader:
         """`blocks` gives the block of each transaction."""
         if not blocks:
             return {}
-        flat = await self._is_flat("internal transfers, or which failed before Byzantium")
-        ask = self._flat_transaction if flat else self._nested_transaction
-        traces = await self._chain.rpc.many([ask(*transaction) for transaction in blocks.items()])
+        tracer = await self._tracer("internal transfers, or which failed before Byzantium")
+        calls = [
+            self._nested_transaction(*tx, tracer) if tracer else self._flat_transaction(*tx)
+            for tx in blocks.items()
+        ]
+        traces = await self._chain.rpc.many(calls)
         return dict(zip(blocks, traces, strict=True))
 
     async def transfers(self, places: Mapping[str, tuple[int, int]]) -> list[Transfer]:
@@ -46,9 +48,10 @@ class TraceReader:
         traces = await self.of_transactions({tx: block for tx, (block, _) in places.items()})
         return [row for tx, place in places.items() for row in traces[tx].transfers(*place, tx)]
 
-    async def _is_flat(self, need: str) -> bool:
+    async def _tracer(self, need: str) -> Mapping[str, object] | None:
+        """The options for nested traces. None where the node gives flat ones."""
         if method := await self._chain.trace_method():
-            return method == "trace_block"
+            return None if method == "trace_block" else await self._chain.call_tracer()
         raise ProviderError(
             f"{self._chain.rpc.name} offers neither trace_block nor debug_traceBlockByNumber, so "
             f"it cannot tell {need}; use a node with traces, or an explorer."
@@ -63,7 +66,7 @@ class TraceReader:
 
         return Call("trace_block", [block.number], list[FlatFrame] | None, read)
 
-    def _nested_block(self, block: Block) -> Call[dict[str, Trace]]:
+    def _nested_block(self, block: Block, tracer: object) -> Call[dict[str, Trace]]:
         def read(traced: list[TracedTransaction] | None) -> dict[str, Trace]:
             if traced is None or len(traced) != len(block.transactions):
                 raise self._chain.lacks("the traces", block.height)
@@ -75,7 +78,7 @@ class TraceReader:
                 traces[tx_hash] = nested_trace(each.result)
             return traces
 
-        params = [block.number, CALL_TRACER]
+        params = [block.number, tracer]
         return Call("debug_traceBlockByNumber", params, list[TracedTransaction] | None, read)
 
     def _flat_transaction(self, tx_hash: str, block: int) -> Call[Trace]:
@@ -86,10 +89,10 @@ class TraceReader:
 
         return Call("trace_transaction", [tx_hash], list[FlatFrame] | None, read)
 
-    def _nested_transaction(self, tx_hash: str, block: int) -> Call[Trace]:
+    def _nested_transaction(self, tx_hash: str, block: int, tracer: object) -> Call[Trace]:
         def read(root: Frame | None) -> Trace:
             if root is None:
                 raise self._chain.lacks("a trace", block)
             return nested_trace(root)
 
-        return Call("debug_traceTransaction", [tx_hash, CALL_TRACER], Frame | None, read)
+        return Call("debug_traceTransaction", [tx_hash, tracer], Frame | None, read)

@@ -3,12 +3,14 @@ import logging
 import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from itertools import chain, cycle, repeat
 
 import httpx
 import pytest
 
 from ingest.http.limits import Pace
+from ingest.http.quota import stated_pause
 from ingest.providers.explorer import replies
 from scamgraph import InputError, ProviderError
 from scamgraph.demo.explorer import refusal
@@ -43,6 +45,34 @@ def test_case_7_a_refusal_is_tried_again_and_never_taken_for_an_empty_history(wo
     world.meddle = lambda query: "page" in query and next(faults, None)
     graph = world.crawl(kinds="normal")
     assert (graph.complete, edges_of(graph)) == (True, [("seed", "a")])
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_pause_that_is_asked_for_holds_back_every_call(world, status):
+    world.set_chain(FAN)
+    refused = []
+
+    def closed_for_a_second(query):
+        if "page" in query and (not refused or time.monotonic() < refused[0] + 1):
+            refused.append(time.monotonic())
+            return RawReply(status, [], {"retry-after": "1"})
+        return None
+
+    world.meddle = closed_for_a_second
+    assert world.crawl().complete
+    assert len(refused) <= 3  # those that were in flight
+
+
+def test_a_pause_of_hours_is_a_spent_quota(world):
+    moment = datetime.now(UTC).replace(second=30) + timedelta(hours=2)
+    reply = RawReply(429, [], {"retry-after": format_datetime(moment, usegmt=True)})
+    world.meddle = lambda query: "page" in query and reply
+    assert f"come back after {moment:%F %R}" in world.crawl().summary.problems[0].reason
+
+
+@pytest.mark.parametrize("value", ["soon", "-5", "nan", "Mon, 99 Jan 2020", "1 Jan 2020 00:00"])
+def test_a_pause_that_makes_no_sense_is_none(value):
+    assert stated_pause(httpx.Headers({"retry-after": value})) == 0
 
 
 def test_case_34_a_dead_address_is_set_aside_and_its_error_holds_no_key(world, caplog):

@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import httpx
 import pytest
@@ -13,7 +14,7 @@ from ingest.http.quota import stated_plan
 from ingest.http.transport import Reply
 from ingest.providers.explorer.replies import UnprocessedError, read_result
 from ingest.providers.explorer.rows import ExplorerRow, number, to_token, to_transfer
-from ingest.store.coverage import Span
+from ingest.store.coverage import Span, find_gaps
 from ingest.transfer import Kind
 from scamgraph.demo.server import RawReply
 from tests.support.checking import sound_explorer, with_source
@@ -127,22 +128,45 @@ def test_a_page_that_is_too_long_for_the_gateway_is_asked_for_in_shorter_ones(wo
     assert world.sql("SELECT count(*) FROM transfers") == [(1,)]
 
 
-def test_an_unprocessed_block_is_sought_once_and_all_before_it_is_read(world):
-    fan = [pay(1, "seed", f"m{n}", kind=Kind.INTERNAL) for n in range(30)]
-    world.set_chain([*fan, pay(700, "m3", "late", kind=Kind.INTERNAL)])
-
+def leave_unprocessed(world, blocks):
     def lagging(query):
-        asks_for_it = "page" in query and int(query["startblock"]) <= 600 <= int(query["endblock"])
-        return query["action"] == "txlistinternal" and asks_for_it and UNPROCESSED
+        if query["action"] == "txlistinternal":
+            asked = range(int(query["startblock"]), int(query["endblock"]) + 1)
+            return any(block in asked for block in blocks) and UNPROCESSED
+        return None
 
     world.meddle = lagging
-    graph = world.crawl(strategy="flow")
-    assert (graph.complete, graph.summary.edges) == (False, 30)
-    assert "internal transfers of block 600" in graph.summary.problems[0].reason
-    assert len(world.asked_about("txlistinternal")) < 31 + 25
+
+
+@pytest.mark.parametrize("strategy", ["flow", "value"])
+def test_an_unprocessed_block_is_sought_once_and_all_around_it_is_read(world, strategy):
+    paid = partial(pay, value=10**18, kind=Kind.INTERNAL)
+    fan = [paid(1, "seed", f"m{n}") for n in range(30)]
+    world.set_chain([*fan, paid(600, "m2", "hidden"), paid(601, "m3", "late")])
+    leave_unprocessed(world, [600])
+    graph = world.crawl(strategy=strategy)
+    assert (graph.complete, graph.summary.edges) == (False, 31)
+    assert "internal transfers of block 600 yet" in graph.summary.problems[0].reason
+    assert len(world.asked_about("txlistinternal")) < 2 * 32 + 25
     with sound_explorer(world) as second:
-        graph = world.workspace(explorer=[world.url, second]).crawl(hexed("seed"), strategy="flow")
-    assert (graph.complete, graph.summary.edges) == (True, 31)
+        graph = world.workspace(explorer=[world.url, second]).crawl(
+            hexed("seed"), strategy=strategy
+        )
+    assert (graph.complete, graph.summary.edges) == (True, 32)
+
+
+@pytest.mark.parametrize(
+    "unprocessed", [range(1_000, 50_000, 70), range(1_000, 50_000), [9, *range(99_000, 100_001)]]
+)
+def test_many_unprocessed_blocks_cost_few_calls_and_none_counts_as_read(world, store, unprocessed):
+    rows = [pay(block, "seed", "a", kind=Kind.INTERNAL) for block in (5, 70_000)]
+    world.set_chain(rows, head=100_000)
+    leave_unprocessed(world, unprocessed)
+    assert world.crawl(strategy="flow", kinds="internal", max_hops=1).summary.edges == 2
+    assert len(world.queries) < 400
+    with store.transaction() as db:
+        (gaps,) = find_gaps(db, [address("seed")], [Kind.INTERNAL], 0, 100_000, None).values()
+    assert all(any(gap.first <= block <= gap.last for gap in gaps) for block in unprocessed)
 
 
 def test_blockscouts_spelling_of_the_chain_is_understood(world, store):

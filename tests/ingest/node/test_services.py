@@ -11,9 +11,9 @@ from ingest.providers.node.traces import Action, FlatFrame, Frame, nested_trace
 from ingest.transfer import Kind
 from tests.ingest.node.anvil import calldata
 from tests.ingest.node.driver import scan, stored, with_node
-from tests.ingest.node.gateway import refusal
+from tests.ingest.node.gateway import ROUTES, refusal
 from tests.ingest.node.story import raw
-from tests.support.checking import read_and_check
+from tests.support.checking import read_and_check, with_source
 
 A, B, TOKEN, ZERO = ("0x" + digits * 20 for digits in ("aa", "bb", "cc", "00"))
 
@@ -23,6 +23,26 @@ def test_a_node_that_no_longer_finds_a_transaction_by_hash_gives_its_blocks_rece
 ):
     unindexed = gateway(on_call=lambda m, *_: m == "eth_getTransactionReceipt" and {"result": None})
     assert scan(store, unindexed.url).problems == []
+    assert stored(store) == Counter(story.transfers)
+
+
+def test_an_old_receipt_is_found_by_its_block(store, story, gateway):
+    unindexed = gateway(on_call=lambda m, *_: m == "eth_getTransactionReceipt" and {"result": None})
+    row = next(row for row in story.transfers if row.kind == Kind.TOKEN)
+    found = with_source(store, lambda s: s.receipt(row.tx_hash, row.block), nodes=[unindexed.url])
+    assert raw(found.transaction_hash) == row.tx_hash
+    assert row.asset in {raw(log.address) for log in found.logs}
+
+
+def test_polygons_state_syncs_are_asked_to_be_traced(store, story, gateway):
+    def bor(method, params, ask):
+        if method == "eth_chainId":
+            return {"result": hex(137)}
+        if method == "debug_traceBlockByNumber" and not params[1].get("borTraceEnabled"):
+            return {"result": ask()["result"][:-1]}
+        return None
+
+    assert scan(store, gateway(hide=ROUTES["callTracer"], on_call=bor).url).problems == []
     assert stored(store) == Counter(story.transfers)
 
 

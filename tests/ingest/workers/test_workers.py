@@ -124,6 +124,8 @@ def test_composes_commands_refresh_a_graph_as_plain_processes(world):
     ]
     here = {"SCAMGRAPH_DATABASE_URL": world.database_url, "SCAMGRAPH_NO_SYNC": "1"}
     here["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    for service in services.values():  # a variable that is not set is null
+        service["environment"] = {k: v for k, v in service["environment"].items() if v is not None}
     processes = [
         subprocess.Popen(
             s["command"], env=os.environ | s["environment"] | here, start_new_session=True

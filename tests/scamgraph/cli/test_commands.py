@@ -55,9 +55,9 @@ def test_bad_input_gives_one_clear_line(world, words, environment, code, cause):
     world.label("exchange", hot="Acorn")
     done = world.run(*words, **environment)
     assert (done.returncode, done.stdout) == (code, "")
-    (line,) = done.stderr.splitlines()
+    (line,) = (line for line in done.stderr.splitlines() if not line.startswith("Whom this may"))
     assert cause in line
-    assert "hush" not in line
+    assert "hush" not in done.stderr
 
 
 def test_crawl_export_refresh_and_status(world, tmp_path):

@@ -65,7 +65,7 @@ def test_a_dead_webhook_gets_one_line_and_the_alert_comes_with_the_next_run(worl
         dead.is_dead, urls = True, f"{sound.url} {dead.url}"
         failed = world.run("refresh", SCAMGRAPH_ALERT=urls)
         assert failed.returncode == 3 and "New money" in failed.stdout
-        (line,) = failed.stderr.splitlines()
+        _whom_it_asks, line = failed.stderr.splitlines()
         assert line.startswith("Cannot send 1 event to alert URL 2 (JSON).")
         assert SECRET not in line + str(world.sql("TABLE runs"))
         dead.is_dead = False

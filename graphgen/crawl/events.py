@@ -8,7 +8,13 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from graphgen.query.cases.notable import Facts, cash_outs, holders, moves, seed_facts, transfer_key
-from graphgen.query.cases.removals import UNREACHED, Cause, explain_removals, now_a_stop
+from graphgen.query.cases.removals import (
+    UNREACHED,
+    Cause,
+    explain_removals,
+    no_longer_a_seed,
+    now_a_stop,
+)
 from graphgen.store.events import Event, add_events, awaited_events, stop_awaiting
 from graphgen.store.records import GraphSpec, Node, StoredGraph
 from ingest.address import parse_address, to_hex
@@ -39,7 +45,8 @@ class Known:
 
     def is_edited(self, spec: GraphSpec) -> bool:
         """Whether the user has changed what the graph is."""
-        return spec != self.graph.spec
+        own = self.graph.spec
+        return replace(spec, theft_records=own.theft_records) != own
 
 
 def quiet_through(known: Known | None, spec: GraphSpec, seeds: Set[bytes], tip: Tip) -> int | None:
@@ -114,9 +121,13 @@ def _taken_back(
     removed: Sequence[Transfer],
     quiet: int | None,
 ) -> Iterator[Event]:
-    dropped = {seed for seed, event in lost.items() if event.kind == "seed_added"}
+    dropped = {
+        seed: no_longer_a_seed(seed, graph.spec)
+        for seed, event in lost.items()
+        if event.kind == "seed_added"
+    }
     for seed in sorted(dropped):
-        yield Event(kind="seed_dropped", address=to_hex(seed))
+        yield Event(kind="seed_dropped", address=to_hex(seed), reason=dropped[seed].reason)
     otherwise, least = UNREACHED, graph.summary.least_traced_usd or 0
     if least > (before.summary.least_traced_usd or least):
         otherwise = Cause(None, f"The least sum followed has risen to ${least:,.0f}.")

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from graphgen.crawl.builder import Builder
+from graphgen.crawl.old_thefts import with_true_thieves
 from graphgen.crawl.scanning import catch_up
 from graphgen.crawl.seeds import graph_lock
 from graphgen.crawl.urgent import read_changed, stale_spans
 from graphgen.crawl.versions import Versions
 from graphgen.query.cases.news import Extent, News, news_between
 from graphgen.store.events import list_events
-from graphgen.store.graphs import find_graph, set_pending_tip
+from graphgen.store.graphs import find_graph, require_graph, set_pending_tip
 from graphgen.store.records import Problem, StoredGraph
-from ingest.errors import ProviderError
+from ingest.errors import InputError, ProviderError
 from ingest.fetch.source import BALANCES_PER_CALL, Source
 from ingest.store.coverage import Tip
 
@@ -52,18 +53,24 @@ async def _refresh(builder: Builder, graphs: list[StoredGraph]) -> dict[str, Ref
     with store.transaction() as db:
         before = {graph.name: Extent.of(db, graph) for graph in graphs}
     rationed: set[str] = set()
+    problems: dict[str, list[Problem]] = {}
+    sound = []
+    for graph in graphs:
+        try:
+            sound.append(await with_true_thieves(builder, graph))
+        except (InputError, ProviderError) as error:
+            problems[graph.name] = [Problem(str(error), 0, [])]
     if source:
         rounds = await _Rounds.begin(builder, source)
-        await rounds.run(graphs)
-        problems, rationed = rounds.problems, rounds.rationed
+        await rounds.run(sound)
+        problems, rationed = problems | rounds.problems, rounds.rationed
     else:
-        built = {g.name: await builder.build(g.spec, g.tip, caught_up=True) for g in graphs}
-        problems = {name: graph.summary.problems for name, graph in built.items()}
+        built = {g.name: await builder.build(g.spec, g.tip, caught_up=True) for g in sound}
+        problems |= {name: graph.summary.problems for name, graph in built.items()}
     done = {}
     with store.transaction(snapshot=True) as db:
         for name, extent in before.items():
-            graph = find_graph(db, name)
-            assert graph  # its lock is held
+            graph = require_graph(db, name)
             news = news_between(extent, Extent.of(db, graph), list_events(db, name, untold=True))
             done[name] = Refreshed(graph, news, problems[name], name in rationed)
     return done

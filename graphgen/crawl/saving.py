@@ -12,6 +12,7 @@ from graphgen.crawl.crawler import Crawl
 from graphgen.crawl.events import Known, quiet_through, record_events
 from graphgen.crawl.labelling import Labelling
 from graphgen.crawl.versions import Versions
+from graphgen.query.cases.thefts import marked_thefts
 from graphgen.query.outcomes.rows import outcome_rows, seed_outcomes_after
 from graphgen.query.outcomes.summary import summarize
 from graphgen.query.outcomes.totals import Totals
@@ -83,7 +84,8 @@ class Saving:
         summary = summarize(totals, self.spec, scope, market, self.subgraph, reasons)
         priced = chain(self.subgraph.edges, (row for _, row, _ in self.subgraph.at_seeds))
         borrowed = sorted(self.crawl.pricing.borrowed(self.db, priced))
-        return replace(summary, checks=self.checks, borrowed_prices=borrowed)
+        thefts = marked_thefts(self.spec)
+        return replace(summary, checks=self.checks, borrowed_prices=borrowed, thefts=thefts)
 
     def _conclude(
         self,

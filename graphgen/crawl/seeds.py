@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -14,14 +13,10 @@ from graphgen.crawl.versions import Versions
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import mark_latest, remove_graph
 from graphgen.store.records import GraphSpec, StoredGraph
-from graphgen.store.scope import stored_transaction
 from ingest.address import ZERO_ADDRESS, to_hex
-from ingest.errors import InputError, ProviderDownError, ProviderError
-from ingest.fetch.source import Source
+from ingest.errors import InputError
 from ingest.labels.label import usual_min_sources
-from ingest.labels.stops import load_stops
 from ingest.store.coverage import Tip
-from ingest.store.database import Store, stored_chain
 from ingest.tasks import both
 
 _NAME = re.compile(r"\w[\w .-]{0,79}")
@@ -77,36 +72,3 @@ async def crawl(builder: Builder, spec: GraphSpec, *, keep_end: bool = False) ->
         with store.transaction() as db:
             mark_latest(db, spec.name)
         return graph
-
-
-async def theft_seeds(
-    store: Store, source: Source | None, tx_hash: bytes, options: GraphOptions
-) -> tuple[list[bytes], int]:
-    """Those who gained by a transaction, services aside, and its block."""
-    transfers, failure = None, None
-    try:
-        transfers = await source.transaction(tx_hash) if source else None
-    except ProviderDownError:
-        raise
-    except ProviderError as error:
-        failure = error
-    with store.transaction() as db:
-        transfers = transfers or stored_transaction(db, tx_hash)
-        services, assets = load_stops(db), options.assets_on(stored_chain(db))
-    if not transfers:
-        missing = f"Transaction {to_hex(tx_hash)} is not in the store"
-        if failure:
-            raise ProviderError(f"{missing}, and could not be fetched. {failure}")
-        raise InputError(f"{missing}, and no provider knows it.")
-    gains: Counter[tuple[bytes, bytes]] = Counter()
-    for transfer in transfers:
-        if not transfer.failed and (options.strategy == "value" or transfer.asset in assets):
-            gains[transfer.receiver, transfer.asset] += transfer.value
-            gains[transfer.sender, transfer.asset] -= transfer.value
-    receivers = {address for address, _ in +gains} - services.keys()
-    if not receivers:
-        raise InputError(
-            f"Transaction {to_hex(tx_hash)} paid nothing that is followed, or paid only known "
-            "services."
-        )
-    return sorted(receivers), transfers[0].block

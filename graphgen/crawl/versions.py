@@ -38,7 +38,8 @@ class Versions:
         if not graph.spec.is_like(spec):
             return spec.name + UNFINISHED * graph.complete
         is_worse = graph.complete or (is_cut and tip.number > graph.tip.number)
-        return spec.name + REFRESHING * (is_worse and spec == graph.spec)  # a mark holds at once
+        is_same = (spec.marks, spec.controls) == (graph.spec.marks, graph.spec.controls)
+        return spec.name + REFRESHING * (is_worse and is_same)  # a mark holds at once
 
     def goal(self, spec: GraphSpec, tip: Tip, *, is_cut: bool) -> Tip | None:
         """The block at which work on it is to resume, after a build at `tip`.

@@ -192,6 +192,7 @@ def _time_of(tip: Tip) -> datetime:
 def _stored(row: Row[Any]) -> StoredGraph:
     name = row.name.removesuffix(REFRESHING).removesuffix(UNFINISHED)
     seeds = None if row.named_seeds is None else tuple(row.named_seeds)
+    summary = msgspec.convert(row.summary, Summary)
     return StoredGraph(
         row.id,
         GraphSpec(
@@ -201,12 +202,13 @@ def _stored(row: Row[Any]) -> StoredGraph:
             tuple(row.controls),
             msgspec.convert(row.thefts, tuple[tuple[bytes, bytes], ...]),
             msgspec.convert(row.marks, tuple[Mark, ...]),
+            tuple(summary.thefts),
         ),
         Tip(row.end_block, row.end_hash, row.final_block, row.pinned_at, row.end_time),
         row.first_block,
         row.last_block,
         row.complete,
-        msgspec.convert(row.summary, Summary),
+        summary,
         msgspec.convert(row.pending_tip, Tip | None),
         row.assets,
         row.quiet_through,

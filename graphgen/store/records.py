@@ -62,6 +62,27 @@ class Held(Struct, frozen=True):
     amounts: list[Amount]
 
 
+class TheftParty(Struct, frozen=True):
+    """What an address gained or lost by a theft, net of what it gave or got back in each asset."""
+
+    address: str
+    usd: float | None  # of the day of the theft
+    amounts: list[Amount]
+
+
+class Theft(Struct, frozen=True):
+    """A transaction whose hash was given as a seed. Each list has the largest first."""
+
+    tx_hash: str
+    signer: str | None
+    block: int
+    timestamp: int
+    thieves: list[TheftParty]
+    victims: list[TheftParty]
+    passed_over: list[TheftParty] = field(default_factory=list)  # large gainers that are no seeds
+    cleared: list[TheftParty] = field(default_factory=list)  # thieves but for the user's mark
+
+
 class Lead(Struct, frozen=True):
     """Where traced value may have gone on. It adds to no total, and accuses nobody."""
 
@@ -163,6 +184,7 @@ class Summary(Struct, frozen=True):
     label_sources: list[LabelSource] = field(default_factory=list)
     checks: Checks = Checks()
     borrowed_prices: list[BorrowedPrice] = field(default_factory=list)
+    thefts: list[Theft] = field(default_factory=list)
 
     def dollars(self, outcome: str) -> float | None:
         """As it is shown: missing, and not zero, where all that ended so has no price."""
@@ -180,6 +202,7 @@ class GraphSpec(Struct, frozen=True):
     controls: tuple[bytes, ...] = ()
     thefts: tuple[tuple[bytes, bytes], ...] = ()  # a transaction, and a seed that it alone named
     marks: tuple[Mark, ...] = ()
+    theft_records: tuple[Theft, ...] = ()  # for the summary, in which they are stored
 
     def is_like(self, other: "GraphSpec") -> bool:
         """Whether it follows the same money in the same way."""

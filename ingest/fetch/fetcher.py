@@ -20,7 +20,9 @@ from ingest.fetch.examination import Examination
 from ingest.fetch.receipts import fetch_receipt
 from ingest.fetch.scan import scan_blocks
 from ingest.fetch.source import BALANCES_PER_CALL, Capabilities, Examined, Reading, Scan, Suspect
+from ingest.fetch.token_details import describe_tokens
 from ingest.http.limits import CallBudget
+from ingest.mined import MinedTransaction
 from ingest.providers.config import ProviderConfig
 from ingest.providers.connect import connect
 from ingest.providers.explorer.client import Explorer
@@ -35,7 +37,7 @@ from ingest.store.database import Store
 from ingest.store.page_queue import PageQueue
 from ingest.store.tokens import save_tokens
 from ingest.tasks import both
-from ingest.transfer import Kind, Transfer
+from ingest.transfer import Kind
 
 log = logging.getLogger(__name__)
 
@@ -204,8 +206,14 @@ class Fetcher:
     async def receipt(self, tx_hash: bytes, block: int | None = None) -> ReceiptLogs:
         return await fetch_receipt(self._store, self._pool, self.providers, tx_hash, block)
 
-    async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
-        return await self._pool.ask(self.providers, lambda one: one.transaction(tx_hash))
+    async def transaction(self, tx_hash: bytes) -> MinedTransaction | None:
+        mined = await self._pool.ask(self.providers, lambda one: one.mined(tx_hash))
+        if mined and (explorers := [one for one in self.providers if isinstance(one, Explorer)]):
+            await describe_tokens(self._store, self._pool, explorers, mined.transfers)
+        return mined
+
+    async def has_code(self, address: bytes, block: int) -> bool | None:
+        return await self._pool.ask(self.providers, lambda one: one.has_code(address, block))
 
     async def _meet_providers(self) -> None:
         """Checks each provider's chain, once. Goes on without those that fail."""

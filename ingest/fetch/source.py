@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from ingest.block_entries import BlockEntry
+from ingest.mined import MinedTransaction
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.store.verdicts import Verdict
-from ingest.transfer import Kind, Transfer
+from ingest.transfer import Kind
 
 BALANCES_PER_CALL = 20
 
@@ -102,4 +103,8 @@ class Source(Protocol):
 
     async def receipt(self, tx_hash: bytes, block: int | None = None) -> ReceiptLogs: ...
 
-    async def transaction(self, tx_hash: bytes) -> list[Transfer] | None: ...
+    async def transaction(self, tx_hash: bytes) -> MinedTransaction | None:
+        """Also stores the metadata of its tokens, where a few calls give it."""
+
+    async def has_code(self, address: bytes, block: int) -> bool | None:
+        """None where no provider can tell."""

@@ -32,10 +32,11 @@ _LINES_NAMED = 3
 class SeedList:
     addresses: list[bytes] = field(default_factory=list)
     tx_hashes: list[bytes] = field(default_factory=list)
+    chosen: list[tuple[bytes, bytes]] = field(default_factory=list)  # a hash, and its thief
 
 
 class Entry(NamedTuple):
-    target: bytes  # an address, or a transaction hash
+    target: bytes  # an address, a transaction hash, or a hash and an address joined
     row: Row
 
 
@@ -101,17 +102,21 @@ class AddressFile:
 
 
 def read_seeds(items: Sequence[str | Path], chain_id: int | None = None) -> SeedList:
-    """Each item is an address, a transaction hash, an explorer link, a file, or "-" for stdin.
+    """Each item is an address, a hash, `HASH:ADDRESS`, an explorer link, a file, or "-" (stdin).
 
     `FILE:COLUMN` chooses among several address columns, and `FILE:COLUMN=VALUE` chooses rows.
     """
     targets = _read_items(items, chain_id, as_suspects=True)
-    return SeedList([t for t in targets if len(t) == 20], [t for t in targets if len(t) == 32])
+    return SeedList(
+        [target for target in targets if len(target) == 20],
+        [target for target in targets if len(target) == 32],
+        [(target[:32], target[32:]) for target in targets if len(target) > 32],
+    )
 
 
 def read_addresses(items: Sequence[str | Path], chain_id: int | None = None) -> list[bytes]:
     targets = _read_items(items, chain_id, as_suspects=False)
-    if tx_hash := next((target for target in targets if len(target) == 32), None):
+    if tx_hash := next((target[:32] for target in targets if len(target) > 20), None):
         raise InputError(f"{to_hex(tx_hash)} is a transaction. Give addresses here.")
     return targets
 
@@ -227,7 +232,7 @@ def _read_item(item: str | Path, chain_id: int | None, as_suspects: bool) -> lis
             return targets
         raise InputError(
             f"{clean_text(item, 120)!r} is not a file, an address (0x and 40 hex digits), "
-            "a transaction hash or a link to one."
+            "a transaction hash, a link to one, or HASH:ADDRESS."
         )
     file = read_address_file(item, hashes=True, chain_id=chain_id)
     file.require_clean()

@@ -58,7 +58,7 @@ def only_column(sheet: Sheet, item: str) -> int:
         for column, cell in enumerate(row.cells):
             if target := parse_target(cell):
                 columns.setdefault(column, {})[number] = target
-    of_addresses = [c for c, held in columns.items() if any(len(t) == 20 for t in held.values())]
+    of_addresses = [c for c, held in columns.items() if any(len(t) != 32 for t in held.values())]
     fullest, *others = sorted(
         of_addresses or columns or [0], key=lambda c: -len(columns.get(c, ()))
     )

@@ -31,6 +31,7 @@ _PREFIX = r"(?:(?:eip155:\d{1,19}|[a-z][a-z\d-]{1,19}):)"  # CAIP-10, or EIP-377
 _LINK = rf"(?:https?://)?[\w.:-]+/(?:[\w#/-]{{0,60}}/)?(?:address|account|token|tx|transaction)/({_HEX})"
 _WRAPPING = " \t\n\r\xa0\u200b\u200e\u200f\ufeff\"'`=<>()[]"
 _TARGET = re.compile(rf"({_HEX})|{_LINK}(?:[/?#](?!\S*0x)\S*)?", re.IGNORECASE)
+_CHOICE = re.compile(r"(.*0x[0-9a-f]{64}):(0x[0-9a-f]{40})", re.IGNORECASE)
 _SEPARATOR = re.compile(
     rf"""([,;\t|])[ "'=]*(?:{_PREFIX}?0x|http)|{_HEX}[^\s,;|]* *([,;\t|])""", re.IGNORECASE
 )
@@ -62,7 +63,13 @@ class Sheet:
 
 
 def parse_target(text: str) -> bytes | None:
-    """The address or transaction hash that the whole text is, or links to, on whatever chain."""
+    """The address or transaction hash that the whole text is, or links to, on whatever chain.
+
+    Of `HASH:ADDRESS`, it is the two joined.
+    """
+    if len(text) < 500 and (choice := _CHOICE.fullmatch(text.strip(_WRAPPING))):
+        tx_hash = parse_target(choice[1]) or b""
+        return tx_hash + bytes.fromhex(choice[2][2:]) if len(tx_hash) == 32 else None
     found = _TARGET.fullmatch(split_chain(text)[1]) if len(text) < 500 else None
     return bytes.fromhex((found[1] or found[2])[2:]) if found else None
 
@@ -70,7 +77,8 @@ def parse_target(text: str) -> bytes | None:
 def split_chain(text: str) -> tuple[int | None, str]:
     """The chain's id and the rest, of a text such as `eth:0x...` or `eip155:1:0x...`."""
     text = text.strip(_WRAPPING)
-    prefix, _, rest = text.rpartition(":")
+    choice = _CHOICE.fullmatch(text) if len(text) < 500 else None
+    prefix, _, rest = (choice[1] if choice else text).rpartition(":")
     chain_id = chain_named(prefix) if prefix[:1].isalpha() else None
     return chain_id, rest if chain_id else text
 

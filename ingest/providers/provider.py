@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ingest.block_entries import BlockEntry
 from ingest.http.endpoint import Endpoint
+from ingest.mined import MinedTransaction
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
 from ingest.store.writer import FetchedPage
@@ -16,6 +17,7 @@ class Header(NamedTuple):
     number: int
     hash: bytes
     timestamp: int
+    builder: bytes | None = None  # whom the block pays
 
 
 class Provider(ABC):
@@ -52,8 +54,12 @@ class Provider(ABC):
         return None
 
     @abstractmethod
+    async def mined(self, tx_hash: bytes) -> MinedTransaction | None:
+        """None where the provider does not know the transaction."""
+
     async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
-        """Every transfer of a mined transaction, or None where the provider does not know it."""
+        mined = await self.mined(tx_hash)
+        return mined.transfers if mined else None
 
     @abstractmethod
     def history(self, span: Span, rows: int) -> AsyncGenerator[FetchedPage, None]:

@@ -9,11 +9,13 @@ from msgspec.structs import replace
 
 from graphgen.crawl.builder import Builder
 from graphgen.crawl.limits import CrawlLimits
-from graphgen.crawl.seeds import crawl, name_graph, theft_seeds
+from graphgen.crawl.old_thefts import correct_thieves
+from graphgen.crawl.seeds import crawl, name_graph
+from graphgen.crawl.thefts import find_thefts, with_thefts
 from graphgen.crawl.versions import Versions
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import find_graph
-from graphgen.store.records import GraphSpec, StoredGraph
+from graphgen.store.records import GraphSpec, StoredGraph, Theft
 from graphgen.store.runs import Run
 from ingest.errors import InputError
 from ingest.fetch.source import Source
@@ -29,12 +31,26 @@ class Request:
     addresses: Sequence[bytes] | None  # None: the consensus seeds
     tx_hashes: Sequence[bytes] = ()  # whose thieves are still to be found
     thefts: tuple[tuple[bytes, bytes], ...] = ()
+    theft_records: tuple[Theft, ...] = ()
+    chosen: Sequence[tuple[bytes, bytes]] = ()  # a transaction, and the user's word on its thief
+
+    @property
+    def has_transactions(self) -> bool:
+        return bool(self.tx_hashes or self.chosen)
+
+    @property
+    def spec(self) -> GraphSpec:
+        seeds = None if self.addresses is None else tuple(sorted(set(self.addresses)))
+        thefts, records = self.thefts, self.theft_records
+        return GraphSpec(self.name, self.options, seeds, thefts=thefts, theft_records=records)
 
     @classmethod
     def again(cls, graph: StoredGraph) -> "Request":
-        return cls(
-            graph.spec.name, graph.spec.options, graph.spec.named_seeds, (), graph.spec.thefts
-        )
+        return cls.of_spec(graph.spec)
+
+    @classmethod
+    def of_spec(cls, spec: GraphSpec) -> "Request":
+        return cls(spec.name, spec.options, spec.named_seeds, (), spec.thefts, spec.theft_records)
 
     @classmethod
     def of(
@@ -53,13 +69,14 @@ class Request:
         from ingest.files.addresses import read_seeds
 
         found = read_seeds(seeds, chain_id)
-        if found.tx_hashes and found.addresses and options.since is None:
+        if (found.tx_hashes or found.chosen) and found.addresses and options.since is None:
             raise InputError(
                 "A transaction's graph starts at its block, and an address's at the first. "
                 "Crawl them apart, or pass --since."
             )
-        name = name_graph(name, [*found.addresses, *found.tx_hashes], options)
-        return cls(name, options, found.addresses, found.tx_hashes)
+        named = [*found.addresses, *found.tx_hashes, *map(b"".join, found.chosen)]
+        name = name_graph(name, named, options)
+        return cls(name, options, found.addresses, found.tx_hashes, chosen=found.chosen)
 
 
 def run_crawl(
@@ -79,7 +96,7 @@ def run_crawl(
         with store.transaction() as db:
             versions = Versions.of(db, request.name)
         previous = versions.graph
-        resumed = previous if request.tx_hashes else versions.like(_spec(request))
+        resumed = previous if request.has_transactions else versions.like(request.spec)
         if controls is None and not (resumed and not resumed.complete and resumed.unfinished_tip):
             if source and store.chain_id() is None:
                 await source.capabilities()  # its providers give a new database its chain
@@ -87,7 +104,7 @@ def run_crawl(
         if request.addresses is None:
             with store.transaction() as db:
                 require_seeds(db, request.options.min_sources, request.options.source)
-        spec = _spec(await _with_thieves(builder, request))
+        spec = await correct_thieves(builder, (await _with_thieves(builder, request)).spec)
         kept = previous.spec.controls if previous and previous.spec.shares_controls(spec) else ()
         spec = replace(spec, controls=kept if controls is None else tuple(sorted(controls)))
         graph = await crawl(builder, spec, keep_end=controls is not None)
@@ -99,19 +116,18 @@ def run_crawl(
 
 
 async def _with_thieves(builder: Builder, request: Request) -> Request:
-    """Turns each transaction into its receivers, and starts the graph at the earliest."""
-    if not request.tx_hashes:
+    """Turns each transaction into its thieves, and starts the graph at the earliest."""
+    if not request.has_transactions:
         return request
-    named, thefts, blocks = request.addresses or (), [], []
-    for tx_hash in request.tx_hashes:
-        thieves, block = await theft_seeds(builder.store, builder.source, tx_hash, request.options)
-        thefts += [(tx_hash, thief) for thief in thieves if thief not in named]
-        blocks.append(block)
-    since = min(blocks) if request.options.since is None else request.options.since
-    looks_back = await _can_look_back(builder, request)
-    options = request.options.model_copy(update={"since": since, "looks_back": looks_back})
-    addresses = [*named, *(thief for _, thief in thefts)]
-    return Request(request.name, options, addresses, (), tuple(sorted(set(thefts))))
+    records = await find_thefts(builder, request.spec, request.tx_hashes, request.chosen)
+    since = request.options.since
+    options = request.options.model_copy(
+        update={
+            "since": min(theft.block for theft in records) if since is None else since,
+            "looks_back": await _can_look_back(builder, request),
+        }
+    )
+    return Request.of_spec(with_thefts(replace(request.spec, options=options), records))
 
 
 async def _can_look_back(builder: Builder, request: Request) -> bool:
@@ -124,8 +140,3 @@ async def _can_look_back(builder: Builder, request: Request) -> bool:
     with builder.store.transaction() as db:
         previous = find_graph(db, request.name)
     return previous is not None and previous.spec.options.looks_back
-
-
-def _spec(request: Request) -> GraphSpec:
-    seeds = None if request.addresses is None else tuple(sorted(set(request.addresses)))
-    return GraphSpec(request.name, request.options, seeds, thefts=request.thefts)

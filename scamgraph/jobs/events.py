@@ -32,7 +32,7 @@ def describe_event(event: Event) -> str:
         "seed_moved": f"The seed {event.source} paid {event.address}: {money}",
         "held_moved": f"Money held at {event.source} moved to {event.address}: {money}",
         "seed_added": f"{event.address} is a new seed.",
-        "seed_dropped": f"{event.address} is no longer a seed.",
+        "seed_dropped": f"{event.address} is no longer a seed. {event.reason or ''}",
         "cash_out_taken_back": f"Taken back, a cash-out to {stop}: {money}. {event.reason}",
         "edges_taken_back": f"Taken back, {transfers}. {event.reason}",
     }

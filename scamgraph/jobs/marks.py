@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from graphgen.crawl.builder import Builder
 from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.old_thefts import with_true_thieves
 from graphgen.crawl.seeds import graph_lock
 from graphgen.query.nodes import find_node
 from graphgen.rules.marks import MARK_KINDS, Mark
@@ -61,6 +62,8 @@ def change_mark(
         async with store.lock(graph_lock(name)):
             with store.transaction() as db:
                 graph = require_settled(db, name)
+            graph = await with_true_thieves(context.builder(source, limits), graph)
+            with store.transaction() as db:
                 spec = replace(graph.spec, marks=_marks_after(db, graph, address, mark))
                 save_marks(db, graph, spec.marks, to_hex(address))
             graph = await _build(context.builder(source, limits), spec, graph.tip)

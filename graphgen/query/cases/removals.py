@@ -1,11 +1,11 @@
 """Why each transfer that a graph has lost was taken out of it."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from graphgen.store.records import Node
+from graphgen.store.records import GraphSpec, Node
 from ingest.address import to_hex
 from ingest.store.database import driver
 from ingest.transfer import Transfer
@@ -42,7 +42,7 @@ def explain_removals(
     db: Connection,
     removed: Sequence[Transfer],
     nodes: Mapping[bytes, Node],
-    dropped_seeds: Set[bytes],
+    dropped_seeds: Mapping[bytes, Cause],
     otherwise: Cause,
 ) -> list[Cause]:
     """`removed` is in the order of time, so that a cause passes down the trail that it cut off."""
@@ -52,12 +52,11 @@ def explain_removals(
     causes: list[Cause] = []
     cut_off: dict[bytes, Cause] = {}
     for place, row in enumerate(removed):
-        sender, dropped = nodes.get(row.sender), dropped_seeds & {row.sender, row.receiver}
+        sender, dropped = nodes.get(row.sender), dropped_seeds.keys() & {row.sender, row.receiver}
         if place in gone:
             cause = VANISHED
         elif dropped:
-            seed = to_hex(min(dropped))
-            cause = Cause(seed, f"The lists no longer make {seed} a seed.")
+            cause = dropped_seeds[min(dropped)]
         elif sender and sender.stop:
             cause = now_a_stop(sender)
         else:
@@ -65,6 +64,15 @@ def explain_removals(
         causes.append(cause)
         cut_off.setdefault(row.receiver, cause)
     return causes
+
+
+def no_longer_a_seed(seed: bytes, spec: GraphSpec) -> Cause:
+    address = to_hex(seed)
+    if not spec.theft_records:
+        return Cause(address, f"The lists no longer make {address} a seed.")
+    victims = {victim.address for theft in spec.theft_records for victim in theft.victims}
+    part = "a victim of the theft" if address in victims else "not shown to be one of the thieves"
+    return Cause(address, f"{address} was a seed only as the transaction paid it. It is {part}.")
 
 
 def now_a_stop(node: Node) -> Cause:

@@ -7,9 +7,9 @@ import msgspec
 
 from ingest.block_entries import BlockEntry
 from ingest.fetch.source import Capabilities, Examined, Reading, Scan, Suspect
+from ingest.mined import MinedTransaction
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
-from ingest.transfer import Transfer
 
 # The types of each method's arguments, and of its result.
 SIGNATURES: dict[str, tuple[Any, Any]] = {
@@ -23,7 +23,8 @@ SIGNATURES: dict[str, tuple[Any, Any]] = {
     "examine": (tuple[Suspect, Tip], Examined),
     "learn_tokens": (tuple[Sequence[bytes]], None),
     "receipt": (tuple[bytes, int | None], ReceiptLogs),
-    "transaction": (tuple[bytes], list[Transfer] | None),
+    "transaction": (tuple[bytes], MinedTransaction | None),
+    "has_code": (tuple[bytes, int], bool | None),
 }
 
 

@@ -13,10 +13,10 @@ from ingest.fetch.source import Capabilities, Examined, Reading, Scan, Suspect
 from ingest.fetch.workers.dispatcher import Dispatcher
 from ingest.fetch.workers.queue import open_queue
 from ingest.http.limits import CallBudget
+from ingest.mined import MinedTransaction
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
-from ingest.transfer import Transfer
 
 _READS_PER_WORKER = 96  # enough that none waits while the coordinator reads the store
 _BLOCKS_PER_JOB, _WATCHED_BLOCKS_PER_JOB = 200, 5_000
@@ -117,9 +117,13 @@ class Remote:
         receipt: ReceiptLogs = await self._ask("receipt", tx_hash, block)
         return receipt
 
-    async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
-        transfers: list[Transfer] | None = await self._ask("transaction", tx_hash)
-        return transfers
+    async def transaction(self, tx_hash: bytes) -> MinedTransaction | None:
+        mined: MinedTransaction | None = await self._ask("transaction", tx_hash)
+        return mined
+
+    async def has_code(self, address: bytes, block: int) -> bool | None:
+        found: bool | None = await self._ask("has_code", address, block)
+        return found
 
     async def _ask(self, method: str, *arguments: object) -> Any:
         return await self._dispatcher.ask(method, arguments)

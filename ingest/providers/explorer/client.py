@@ -14,11 +14,13 @@ from ingest.chains import MAINNET, MAINNET_GENESIS, chain_with_id
 from ingest.errors import BlockSetAsideError, ProviderDownError, ProviderError
 from ingest.http.endpoint import Endpoint
 from ingest.http.secrets import redact
+from ingest.mined import MinedTransaction
 from ingest.providers.explorer.api import Api, Hex
 from ingest.providers.explorer.backlog import Backlog
 from ingest.providers.explorer.paging import Query, WholeBlocks, read_unranged
 from ingest.providers.explorer.replies import read_page
 from ingest.providers.explorer.rows import ExplorerRow, number, to_token, to_transfer
+from ingest.providers.node.mined import mined_transaction
 from ingest.providers.node.replies import (
     Receipt,
     Transaction,
@@ -43,6 +45,7 @@ class _Block(msgspec.Struct):
     number: Hex
     hash: Annotated[str, msgspec.Meta(pattern="^0x[0-9a-fA-F]{64}$")]
     timestamp: Hex
+    miner: Annotated[str, msgspec.Meta(pattern="^0x[0-9a-fA-F]{40}$")] | None = None
 
 
 class _Balance(msgspec.Struct):
@@ -81,7 +84,10 @@ class Explorer(Provider):
             raise
         if found is None:
             return None
-        return Header(number(found.number), from_hex(found.hash, 32), number(found.timestamp))
+        builder = from_hex(found.miner, 20) if found.miner else None
+        return Header(
+            number(found.number), from_hex(found.hash, 32), number(found.timestamp), builder
+        )
 
     async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
         # The answer is only roughly right, so it is asked for a moment one day further out.
@@ -118,7 +124,7 @@ class Explorer(Provider):
             ReceiptLogs, "eth_getTransactionReceipt", txhash=to_hex(tx_hash)
         )
 
-    async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
+    async def mined(self, tx_hash: bytes) -> MinedTransaction | None:
         name = to_hex(tx_hash)
         tx = await self._api.proxy(Transaction, "eth_getTransactionByHash", txhash=name)
         receipt = await self._api.proxy(Receipt, "eth_getTransactionReceipt", txhash=name)
@@ -131,11 +137,12 @@ class Explorer(Provider):
         )
         try:
             internal = [to_transfer(replace(row, hash=name), Kind.INTERNAL) for row in calls]
-            return [
+            transfers = [
                 normal_transfer(tx, receipt, header.timestamp, bool(has_failed(tx, receipt))),
                 *filter(None, internal),
                 *token_transfers(receipt.logs or (), header.timestamp),
             ]
+            return mined_transaction(transfers, receipt.logs or (), header.builder)
         except ValueError as error:
             raise ProviderError(f"{self.name}: {name} is unreadable: {error}.") from None
 

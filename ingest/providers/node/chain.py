@@ -155,4 +155,5 @@ class NodeChain:
 
 
 def header_of(block: Block) -> Header:
-    return Header(block.height, from_hex(block.hash, 32), block.time)
+    builder = from_hex(block.miner, 20) if block.miner else None
+    return Header(block.height, from_hex(block.hash, 32), block.time, builder)

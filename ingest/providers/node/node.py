@@ -8,9 +8,11 @@ from typing import Literal, TypeVar
 from ingest.address import to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
 from ingest.http.endpoint import Endpoint
+from ingest.mined import MinedTransaction
 from ingest.providers.node.blocks import BlockReader
 from ingest.providers.node.chain import NodeChain, header_of
 from ingest.providers.node.history import AddressHistories
+from ingest.providers.node.mined import mined_transaction
 from ingest.providers.node.receipts import normal_transfers, receipt_call
 from ingest.providers.node.refusals import MissingHistoryError, RefusedError
 from ingest.providers.node.replies import (
@@ -29,7 +31,7 @@ from ingest.store.coverage import Span
 from ingest.store.writer import FetchedPage
 from ingest.tasks import together
 from ingest.tokens import Token
-from ingest.transfer import Kind, Transfer
+from ingest.transfer import Kind
 
 T = TypeVar("T")
 
@@ -106,7 +108,7 @@ class RpcNode(Provider):
         )
         return next((r for r in receipts or () if r.transaction_hash == to_hex(tx_hash)), None)
 
-    async def transaction(self, tx_hash: bytes) -> list[Transfer] | None:
+    async def mined(self, tx_hash: bytes) -> MinedTransaction | None:
         tx: Transaction | None = await self._rpc.one(
             Call("eth_getTransactionByHash", [to_hex(tx_hash)], Transaction | None, _mined)
         )
@@ -118,13 +120,14 @@ class RpcNode(Provider):
             receipt_call(self.chain, tx.hash, number, to_hex(header.hash))
         )
         tracer, time = TraceReader(self.chain), header.timestamp
-        return [
+        transfers = [
             *await normal_transfers([(tx, receipt, time)], tracer),
             *await tracer.transfers(
                 {tx.hash: (number, time)} if may_have_calls(tx, receipt) else {}
             ),
             *token_transfers(receipt.logs or (), time),
         ]
+        return mined_transaction(transfers, receipt.logs or (), header.builder)
 
     def history(self, span: Span, rows: int) -> AsyncGenerator[FetchedPage, None]:
         """The pages stop early once about `rows` transactions have been gone through."""

@@ -71,6 +71,7 @@ class Block(Shape):
     timestamp: str
     logs_bloom: str
     transactions: list[Transaction | str]  # whole, or only their hashes
+    miner: str | None = None
 
     @property
     def height(self) -> int:

@@ -1,0 +1,1 @@
+"""Who stole from whom, by the transfers of one transaction."""

@@ -21,6 +21,7 @@ USUAL = [
     "strategies",
     "quota",
     "cases",
+    "thefts",
     "server",
     "embed",
     "detection",
@@ -28,6 +29,7 @@ USUAL = [
 ]
 ON_REQUEST = ["checks", "detection_papers"]  # they take many minutes
 NEED_SHARED = {
+    "thefts",
     "cases",
     "checks",
     "quota",

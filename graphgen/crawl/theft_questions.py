@@ -34,7 +34,9 @@ def why_nothing_moved(tx: MinedTransaction) -> str | None:
     return "moved nothing. If it was an approval, give the hash of the transfer that used it."
 
 
-def describe_candidates(tx_hash: str, doubt: Doubt, candidates: Sequence[TheftParty], chain: Chain) -> str:
+def describe_candidates(
+    tx_hash: str, doubt: Doubt, candidates: Sequence[TheftParty], chain: Chain
+) -> str:
     on_chain = "" if chain.id == MAINNET.id else f" --chain {chain.name}"
     lines = [f"Transaction {tx_hash} {_DOUBTS[doubt]}, so nobody is taken for its thief."]
     if candidates:

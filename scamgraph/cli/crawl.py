@@ -25,7 +25,7 @@ def crawl(
         list[str] | None,
         typer.Argument(
             metavar="[SEEDS]...",
-            help="Addresses, transaction hashes, explorer links, files of them, or - for stdin.",
+            help="Addresses, hashes, HASH:ADDRESS, explorer links, files of them, or - for stdin.",
             show_default=False,
         ),
     ] = None,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from scamgraph.cli.console import console, note, say, table
+from scamgraph.cli.thefts import print_thefts
 from scamgraph.words import amount, count, dollars, percent
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def print_summary(graph: "Graph") -> None:
         f"{graph.end_block:,}. {'Complete' if graph.complete else 'INCOMPLETE'}.",
         "bold",
     )
+    print_thefts(summary.thefts)
     _print_outcomes(summary)
     _print_exits(summary)
     _print_crossings(graph)

@@ -70,7 +70,7 @@ class Suspects:
         if not self.gainers:
             return Finding(doubt="only_services")
         if self._is_callers_trade:
-            return Finding(doubt="no_loser")
+            return Finding(doubt="unrelated" if self._accounts_that_paid > 1 else "no_loser")
         if self._holds_unrelated_payments():
             return Finding(doubt="unrelated")
         takers = self._sure_takers(has_code) if self._victims else []
@@ -130,7 +130,9 @@ class Suspects:
         if gain.usd >= max(ratio * loss.usd, self._limits.dust_usd):
             return not (paid_out and loss.unpriced & paid_out.unpriced)
         is_to_signer = paid_out and loss.units.keys() & paid_out.units.keys()
-        is_source = any(2 * loss.units[a] > sheet.total_gain(sheet.parties, a) for a in loss.unpriced)
+        is_source = any(
+            2 * loss.units[a] > sheet.total_gain(sheet.parties, a) for a in loss.unpriced
+        )
         return loss.usd < self._limits.dust_usd and not (is_to_signer or is_source)
 
     def _gave_nothing(self, party: bytes) -> bool:
@@ -174,14 +176,15 @@ class Suspects:
     def _holds_unrelated_payments(self) -> bool:
         """Several accounts acted, or two strangers were paid from wholly different pockets."""
         sheet = self._sheet
-        acted = [account for account in self._accounts if account in sheet.losses]
         if len(self._takers) > self._limits.most_takers:
             return not self._has_own_loot
         if self._has_own_loot or not self._takers:
             return False
         paid = [p for p in self._strangers if not sheet.gains[p].is_under(self._limits.dust_usd)]
         pockets = [found for party in paid if (found := sheet.upstream(party))]
-        return len(acted) > 1 or any(a.isdisjoint(b) for a, b in combinations(pockets, 2))
+        return self._accounts_that_paid > 1 or any(
+            a.isdisjoint(b) for a, b in combinations(pockets, 2)
+        )
 
     def _someone_paid_for(self, thieves: Collection[bytes]) -> bool:
         """With no clear victim, the pools that they traded with are still the poorer."""
@@ -189,6 +192,10 @@ class Suspects:
         taken = {asset for thief in thieves for asset in sheet.gains[thief].units}
         payers = set(sheet.parties) - {ZERO_ADDRESS, *thieves}
         return any(taken & sheet.losses[party].units.keys() for party in payers)
+
+    @property
+    def _accounts_that_paid(self) -> int:
+        return sum(bool(self._sheet.losses.get(account)) for account in self._accounts)
 
     @property
     def _is_callers_trade(self) -> bool:

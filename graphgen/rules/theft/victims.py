@@ -16,8 +16,9 @@ def find_victims(
     if not (outsiders := _robbed(sheet, takers | callers, limits)) or callers.isdisjoint(robbed):
         return robbed
     loot = sum(sheet.losses[party].usd for party in robbed)
-    spent_much = [p for p in callers & {*robbed} if sheet.losses[p].usd > limits.large_share * loot]
-    return robbed if spent_much or not (takers or loot) else outsiders
+    much = max(limits.large_share * loot, limits.fee_usd)
+    spent_much = [p for p in callers & {*robbed} if sheet.losses[p].usd > much]
+    return robbed if spent_much or not takers else outsiders
 
 
 def _robbed(sheet: BalanceSheet, takers: Set[bytes], limits: TheftThresholds) -> list[bytes]:

@@ -57,10 +57,13 @@ CARRIED = {
 BLANKED = {"label_lists": {"error"}, "transfers": {"import_file"}}
 
 _IMPORTS = "They name the user's files. The rows that came from those are carried."
+_INFERRED = "Inferences, from known addresses that stay behind. `classify` makes them again."
 LEFT_OUT = {
     "chain": "The bundle's contents name the chain.",
     "runs": "A log of this installation.",
     "seals": "They only save a refresh some time.",
+    "graph_rankings": _INFERRED,
+    "graph_scores": _INFERRED,
     "events": "What this installation's refreshes have noticed.",
     "allowances": "The quota of this installation's keys.",
     "providers_without_receipts": "About this installation's providers.",

@@ -76,7 +76,7 @@ class Detection:
         from scamgraph.detect.embedding.settings import EmbedSettings
         from scamgraph.jobs.own_labels import read_labels
 
-        chosen = EmbedSettings.checked(**{k: v for k, v in settings.items() if v is not None})
+        chosen = EmbedSettings.checked(**settings)
         classes = {} if labels is None else read_labels(labels, self._chain).classes
         scams = [to_hex(address) for address, scam in classes.items() if scam]
         with optional_draft(out, PARQUET) as draft:

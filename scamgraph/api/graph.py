@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 
     from graphgen.export.bundle import Bundle
     from graphgen.query.cases.crews import Crew
+    from graphgen.query.ranking import Ranking
+    from scamgraph.detect.ranking.experiment import DeepEvaluation
     from scamgraph.jobs.export import Exported
+    from scamgraph.jobs.own_labels import Table
 
 
 class Graph:
@@ -136,6 +139,28 @@ class Graph:
 
         with self.reading() as db:
             return seed_crews(db, self.stored)
+
+    def classify(self, known: "Table" = None, **walk: Any) -> "Ranking":
+        """Ranks the addresses that are not known, and stores that. It makes no calls.
+
+        `known` holds scams, or labels of 1 and 0. `walk` takes the settings of `embed`.
+        """
+        from scamgraph.jobs.classify import classify
+
+        return classify(self._context, self.name, known, walk)
+
+    def ranking(self) -> "Ranking | None":
+        """What `classify` last gave, unless the seeds, options or marks have changed since."""
+        from graphgen.query.ranking import stored_ranking
+
+        with self.reading() as db:
+            return stored_ranking(db, self.stored)
+
+    def evaluate(self, known: "Table" = None, *, folds: int = 5, **walk: Any) -> "DeepEvaluation":
+        """Aparecium's main experiment: its known scams against all its other addresses."""
+        from scamgraph.jobs.classify import evaluate_deep
+
+        return evaluate_deep(self._context, self.name, known, walk, folds)
 
     def evidence(self, subject: str, folder: str | Path) -> list[Path]:
         """Writes a letter and its tables for one service, by name, or one deposit address."""

@@ -68,16 +68,16 @@ _PROVIDERS = [
 def limit_options(*further: str) -> Callable[[Command], Command]:
     """Fills `limits` from --max-calls, --wait and the further options named."""
     names = {"max_calls", "wait", *further}
-    return _expand("limits", [each for name, each in _LIMITS.items() if name in names])
+    return expand_group("limits", [each for name, each in _LIMITS.items() if name in names])
 
 
 def provider_options(*further: str, without: str | None = None) -> Callable[[Command], Command]:
     """Fills `providers` from --explorer, --rpc, --rate, --daily-limit and the others named."""
     names = {"explorer", "rpc", "rate", "daily_limit", *further} - {without}
-    return _expand("providers", [each for each in _PROVIDERS if each.name in names])
+    return expand_group("providers", [each for each in _PROVIDERS if each.name in names])
 
 
-def _expand(group: str, options: list[Parameter]) -> Callable[[Command], Command]:
+def expand_group(group: str, options: list[Parameter]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**given: Any) -> None:

@@ -17,6 +17,7 @@ from scamgraph.cli import (
     backfill,
     bundle,
     casework,
+    classify,
     crawl,
     database,
     demo,
@@ -70,6 +71,7 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "evidence": casework.evidence,
     },
     "Detect": {
+        "classify": classify.classify,
         "controls": detect.controls,
         "embed": embed.embed,
         "evaluate": detect.evaluate,

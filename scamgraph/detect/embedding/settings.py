@@ -31,8 +31,12 @@ class EmbedSettings(BaseModel):
 
     @classmethod
     def checked(cls, **values: Any) -> "EmbedSettings":
+        """A value of None counts as not given."""
+        given = {name: value for name, value in values.items() if value is not None}
+        if isinstance(method := given.get("method"), str):
+            given["method"] = method.lower()
         try:
-            settings = cls(**values)
+            settings = cls(**given)
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"Bad embedding setting {first['loc'][0]}: {first['msg']}.") from None

@@ -16,6 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, text
 
 import graphgen.store.control_slots
+import graphgen.store.rankings
 import graphgen.store.schema
 import ingest.bridges.schema
 import ingest.labels.schema

@@ -27,11 +27,12 @@ USUAL = [
     "detection",
     "detection_alarms",
 ]
-ON_REQUEST = ["checks", "detection_papers"]  # they take many minutes
+ON_REQUEST = ["checks", "classify", "detection_papers"]  # they take many minutes
 NEED_SHARED = {
     "thefts",
     "cases",
     "checks",
+    "classify",
     "quota",
     "commands",
     "crawl",

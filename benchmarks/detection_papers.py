@@ -10,7 +10,6 @@ from functools import partial
 from typing import get_args
 
 import numpy as np
-import polars as pl
 from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -20,7 +19,6 @@ from sklearn.svm import SVC
 
 from benchmarks.detection_data import load_named, named, scratch_workspace
 from benchmarks.replay import EVERYTHING, LABELS, replay
-from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import squash
 from scamgraph.detect.embedding.embed import PaymentGraph
 from scamgraph.detect.embedding.settings import Bias, EmbedSettings
@@ -112,12 +110,11 @@ def paper_graph() -> dict[str, float]:
     ):
         graph = workspace.crawl(preset="paper", kinds="normal", max_hops=PAPER_GRAPH_HOPS)
         assert graph.complete
-        edges, nodes = graph.edges().with_columns(failed=False), graph.nodes()
-    nodes = nodes.filter(pl.col("address").is_in([*edges["source"], *edges["target"]]))
-    accounts, labels = Accounts.of(edges, nodes["address"]), nodes["label"].fill_null(0).to_numpy()
-    classifiers = {"forest": by_forest(BOTH), "no_embedding": by_forest(RAW)}
-    figures = compare("paper_graph", accounts, labels, EmbedSettings(), classifiers)
-    return figures | {"paper_graph_nodes": len(labels), "paper_graph_scams": int(labels.sum())}
+        result = graph.evaluate()
+    figures = {"paper_graph_nodes": result.scams + result.others, "paper_graph_scams": result.scams}
+    for method, own in result.methods.items():
+        figures |= {f"paper_graph_{method.replace(' ', '_')}_{m}": v for m, v in own.mean.items()}
+    return figures
 
 
 PARTS = {kind: partial(model, kind) for kind in ("aparecium", *NETWORKS)}

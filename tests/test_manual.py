@@ -40,6 +40,7 @@ CRAWLED = "scamgraph crawl --seeds --graph ronin"
 BEFORE = {
     "bundles.md": CRAWLED,
     "casework.md": CRAWLED,
+    "classify.md": CRAWLED,
     "exports.md": CRAWLED,
     "operations.md": CRAWLED,
     "report.md": f"{CRAWLED}; scamgraph controls; scamgraph train --out scams.model",

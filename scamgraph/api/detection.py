@@ -119,7 +119,7 @@ class Detection:
         """Cross-validates a kind of model, or a scikit-learn estimator.
 
         `labels` is a file, a frame or a dict, and `features` a file or frame of extra columns.
-        `options` are `folds`, `scam_share` and `false_alarms`. The folder `out` gets each
+        `options` are `folds`, `scam_share`, `false_alarms` and `walk`. The folder `out` gets each
         account's score, and two plots.
         """
         from scamgraph.detect.evaluation import evaluate, new_learner
@@ -130,7 +130,7 @@ class Detection:
             self._context.progress(Progress(f"Evaluating: fold {done + 1} of {total}"))
 
         check_seed(seed)
-        new_learner(model, seed)  # an unknown kind or a missing extra fails before any reading
+        new_learner(model, seed, options.get("walk"))  # a bad choice fails before any reading
         with evaluation_files(out) as write:
             limits = CrawlLimits(max_calls, max_history, wait)
             found = self._labelled(labels, graph, fetch, limits, labels_as_of)
@@ -158,13 +158,14 @@ class Detection:
         labels_as_of: "Day | None" = None,
         fetch: bool = False,
         force: bool = False,
+        walk: dict[str, Any] | None = None,
         seed: int = 0,
         max_calls: int | None = None,
         max_history: int = MAX_HISTORY,
         wait: bool = False,
     ) -> "Detector":
         """`labels` is a file, a frame or a dict. With none, it learns a graph's seeds against its
-        controls."""
+        controls. `walk` holds settings of `embed`, for the aparecium model."""
         from scamgraph.detect.detector import Detector
         from scamgraph.detect.modelfile import model_bytes
         from scamgraph.detect.models import new_model
@@ -174,7 +175,7 @@ class Detection:
         check_rate(false_alarms)
         if not isinstance(model, str):
             raise InputError("An estimator can be evaluated, but a model file cannot hold one.")
-        new_model(model, seed)  # an unknown kind or a missing extra fails before any reading
+        new_model(model, seed, walk)  # an unknown kind or a missing extra fails before any reading
         with optional_draft(out, ZIP) as draft:
             limits = CrawlLimits(max_calls, max_history, wait)
             found = self._labelled(labels, graph, fetch, limits, labels_as_of)
@@ -186,6 +187,7 @@ class Detection:
                 kinds=found.kinds,
                 origin=found.origin,
                 force=force,
+                walk=walk,
                 seed=seed,
                 false_alarms=false_alarms,
                 unfetched=found.unfetched,

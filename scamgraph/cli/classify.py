@@ -1,6 +1,6 @@
-"""`scamgraph classify`, and what `evaluate --deep` prints."""
+"""`scamgraph classify` and `scamgraph evaluate --deep`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,9 +9,6 @@ from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import console, note, print_json, say, table
 from scamgraph.cli.walk_options import Walk, walk_options
 from scamgraph.words import count, dollars
-
-if TYPE_CHECKING:
-    from scamgraph.detect.ranking.experiment import DeepEvaluation
 
 _ROWS_SHOWN = 25
 
@@ -61,7 +58,11 @@ def classify(
     common.warn_if_incomplete(stored)
 
 
-def print_deep_evaluation(result: "DeepEvaluation", json: bool) -> None:
+def evaluate_deep(graph: str | None, known: list[Any], json: bool, **options: Any) -> None:
+    with open_workspace() as workspace:
+        stored = workspace.graph(graph)
+        result = stored.evaluate(known or None, **options)
+    common.warn_if_incomplete(stored)
     if json:
         print_json(result.as_dict())
     else:

@@ -5,11 +5,14 @@ from typing import Annotated
 
 import typer
 
+from ingest.errors import InputError
 from scamgraph.cli import common
+from scamgraph.cli.classify import KnownFiles, evaluate_deep
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json, say
 from scamgraph.cli.detect_text import describe_bound, describe_model, print_evaluation, print_scores
 from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
+from scamgraph.cli.walk_options import Walk, walk_options
 from scamgraph.words import count
 
 _RANKED_ROWS = 25
@@ -81,6 +84,7 @@ def controls(
 
 @limit_options("max_history")
 @provider_options("offline")
+@walk_options
 def evaluate(
     labels: Labels = None,
     model: Model = "default",
@@ -104,7 +108,12 @@ def evaluate(
     false_alarms: FalseAlarms = None,
     labels_as_of: LabelsAsOf = None,
     fetch: Fetch = False,
+    deep: Annotated[
+        bool, option("Aparecium's experiment: a graph's known scams against the rest.", "--deep")
+    ] = False,
+    known: KnownFiles = None,
     *,
+    walk: Walk,
     limits: Limits,
     providers: Providers,
     json: common.Json = False,
@@ -112,6 +121,13 @@ def evaluate(
     """Cross-validate a model, beside baselines that show whether the labels are too easy."""
     from scamgraph.detect.shortcuts import describe_shortcuts
 
+    if deep or known:
+        others = (split, cutoff, features, out, false_alarms, labels_as_of, fetch)
+        if any(others) or model.lower() not in ("default", "aparecium"):
+            raise InputError("--deep takes only --graph, --known, --labels, --folds and the walk.")
+        given = [*(known or ()), *filter(None, [labels])]
+        evaluate_deep(graph, given, json, folds=folds, seed=seed, **walk)
+        return
     with open_workspace(**providers) as workspace:
         result = workspace.detection.evaluate(
             labels,
@@ -127,6 +143,7 @@ def evaluate(
             labels_as_of=labels_as_of,
             folds=folds,
             scam_share=scam_share,
+            walk=walk,
             **limits,
         )
     if json:
@@ -140,6 +157,7 @@ def evaluate(
 
 @limit_options("max_history")
 @provider_options("offline")
+@walk_options
 def train(
     out: Annotated[Path, option("Where to write the model.", metavar="MODEL")],
     labels: Labels = None,
@@ -153,6 +171,7 @@ def train(
     labels_as_of: LabelsAsOf = None,
     fetch: Fetch = False,
     *,
+    walk: Walk,
     limits: Limits,
     providers: Providers,
     json: common.Json = False,
@@ -166,6 +185,7 @@ def train(
             graph=graph,
             fetch=fetch,
             force=force,
+            walk=walk,
             seed=seed,
             false_alarms=false_alarms,
             labels_as_of=labels_as_of,

@@ -1,5 +1,6 @@
 """What `scamgraph show` prints."""
 
+import math
 from typing import TYPE_CHECKING
 
 from scamgraph.cli.console import console, say, table
@@ -8,7 +9,10 @@ from scamgraph.words import amount, count, dollars
 if TYPE_CHECKING:
     from graphgen.query.cases.place import Place
     from graphgen.query.legs import Leg
+    from scamgraph.detect.risk import RiskDay
     from scamgraph.jobs.profile import Profile
+
+_CURVE_WIDTH, _BARS = 60, " ▁▂▃▄▅▆▇█"
 
 
 def print_profile(profile: "Profile", asked_graph: str | None) -> None:
@@ -23,6 +27,7 @@ def print_profile(profile: "Profile", asked_graph: str | None) -> None:
         say()
     if place := profile.place:
         _print_place(place)
+        _print_rank(profile)
     else:
         say(f"It is not in the graph {asked_graph}." if asked_graph else "It is in no graph.")
     if others := [name for name in profile.graphs if not place or name != place.graph]:
@@ -59,7 +64,28 @@ def _print_behaviour(profile: "Profile") -> None:
     for name, value in risk.described.items():
         rows.add_row(name, value)
     console().print(rows)
+    _print_curves(risk.daily)
     say(f'Type: resembles Aparecium\'s "{risk.address_type}". That is a pattern, not a verdict.')
+
+
+def _print_curves(days: list["RiskDay"]) -> None:
+    """A bar is the highest of its days. Only the balance lasts through days without a payment."""
+    span = (days[-1].day - days[0].day).days + 1
+    if span == 1:
+        return
+    width = min(span, _CURVE_WIDTH)
+    balances, payments, before = [0.0] * width, [0.0] * width, days[0]
+    for day in days:
+        start, place = ((each.day - days[0].day).days * width // span for each in (before, day))
+        for idle in range(start + 1, place):
+            balances[idle] = before.final_balance
+        balances[place] = max(balances[place], day.peak_balance)
+        payments[place], before = max(payments[place], day.payments), day
+    say(f"By day, from {days[0].day} to {days[-1].day}:")
+    for title, values in (("peak balance", balances), ("payments", payments)):
+        top = max(values) or 1
+        bars = (_BARS[math.ceil(max(value, 0) / top * (len(_BARS) - 1))] for value in values)
+        say(f"  {title:<13}{''.join(bars)}")
 
 
 def _print_place(place: "Place") -> None:
@@ -87,6 +113,19 @@ def _print_place(place: "Place") -> None:
         say("\nThe search took the largest transfers first; `scamgraph report` lists every exit.")
     elif place.role in ("seed", "relay") and not place.paths_to_exits:
         say("\nNo traced value goes from it to an exit in this graph.")
+
+
+def _print_rank(profile: "Profile") -> None:
+    ranked, basis = profile.ranked, profile.ranking
+    if not ranked or not basis:
+        return
+    place = f"number {ranked.rank:,} of {basis.ranked:,}, score {ranked.score:.2f}"
+    say(f"\nIts rank, which is an inference: {place}", "bold")
+    for reason in ranked.reasons:
+        say(f"    {reason}")
+    say(basis.rests_on, "dim")
+    if basis.is_outdated:
+        say("The graph has changed since it was ranked. Run `scamgraph classify` again.", "yellow")
 
 
 def _print_outcomes(place: "Place") -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -81,8 +81,9 @@ class Detector:
         seed: int = 0,
         false_alarms: float | None = None,
         unfetched: int = 0,
+        walk: dict[str, Any] | None = None,
     ) -> "Detector":
-        model = new_model(kind, seed)
+        model = new_model(kind, seed, walk)
         shortcuts = separating_shortcuts(accounts, labels)
         if not force:
             refuse_shortcuts(shortcuts)

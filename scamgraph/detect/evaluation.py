@@ -90,9 +90,9 @@ def measure(
     }
 
 
-def new_learner(model: Any, seed: int) -> Model | Estimator:
+def new_learner(model: Any, seed: int, walk: dict[str, Any] | None = None) -> Model | Estimator:
     """`model` is a kind's name, or a scikit-learn estimator."""
-    return new_model(model, seed) if isinstance(model, str) else Estimator(model, seed)
+    return new_model(model, seed, walk) if isinstance(model, str) else Estimator(model, seed)
 
 
 class Tested(NamedTuple):
@@ -131,6 +131,7 @@ def evaluate(
     scam_share: float = SCAM_SHARE,
     false_alarms: float | None = None,
     seed: int = 0,
+    walk: dict[str, Any] | None = None,
     on_fold: Callable[[int, int], None] = lambda done, total: None,
 ) -> Evaluation:
     if not 0 < scam_share < 1:
@@ -143,7 +144,7 @@ def evaluate(
     baselines: dict[str, list[dict[str, float]]] = {name: [] for name in SHORTCUTS}
     for fold, trial in enumerate(trials):
         on_fold(fold, len(trials))
-        found = run_trial(new_learner(model, seed), accounts, labels, trial, false_alarms)
+        found = run_trial(new_learner(model, seed, walk), accounts, labels, trial, false_alarms)
         learners = trial.learners(accounts)
         tested, truth = accounts.take(trial.test), labels[trial.test]
         measured.append(

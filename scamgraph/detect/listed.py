@@ -4,10 +4,10 @@ from collections.abc import Collection
 from datetime import date
 
 import polars as pl
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
+from graphgen.query.inferred import graph_services
 from graphgen.store.records import StoredGraph
-from graphgen.store.schema import graph_nodes
 from ingest.address import to_hex
 from ingest.labels.label import VOTES
 from ingest.labels.stops import load_stops
@@ -27,11 +27,7 @@ def service_addresses(db: Connection, graph: StoredGraph | None = None) -> froze
 
     A deposit address is none, since it has one customer.
     """
-    node = graph_nodes.c
-    inferred = select(node.address).where(node.stop != "deposit")
-    if graph:
-        inferred = inferred.where(node.graph_id == graph.id)
-    return frozenset(map(to_hex, {*load_stops(db), *db.scalars(inferred)}))
+    return frozenset(map(to_hex, {*load_stops(db), *graph_services(db, graph)}))
 
 
 def label_dates(db: Connection, addresses: Collection[str]) -> dict[str, date]:

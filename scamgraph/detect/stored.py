@@ -6,6 +6,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from graphgen.query.frames import histories_frame
+from graphgen.query.inferred import graph_ends
 from ingest.address import to_hex
 from ingest.store.coverage import FILE_ORIGIN
 from ingest.store.database import driver
@@ -27,14 +28,15 @@ FROM unnest(%(addresses)b::bytea[]) AS wanted (address),
               FROM coverage WHERE address IN (wanted.address, '') AND kind = %(kind)s) AS held,
      unnest(covered) AS blocks
 WHERE lower(blocks) = 0 AND (
-    upper(blocks) IN (vouched, head) OR upper(blocks) - 1 IN (SELECT last_block FROM graphs)
-    OR upper(blocks) > (SELECT max(end_block) FROM graphs))
+    upper(blocks) IN (vouched, head) OR upper(blocks) - 1 = ANY(%(graph_ends)s::int[])
+    OR upper(blocks) > %(graphs_head)s::int)
 """
 
 
 def whole_histories(db: Connection, addresses: Collection[bytes], kinds: Collection[Kind]) -> Ends:
     """The addresses whose histories of all these kinds are whole."""
-    details = {"addresses": list(addresses), "file": FILE_ORIGIN}
+    details: dict[str, object] = {"addresses": list(addresses), "file": FILE_ORIGIN}
+    details["graph_ends"], details["graphs_head"] = graph_ends(db)
     first, *others = (
         dict(driver(db).execute(_ENDS, details | {"kind": int(kind)}, binary=True))
         for kind in kinds

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from msgspec.structs import asdict
 
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.export.folder import publish, require_writable
@@ -23,6 +24,7 @@ from graphgen.export.formats import (
 )
 from graphgen.query.frames import edge_pieces, histories_frame
 from graphgen.query.outcomes.frames import findings
+from graphgen.query.ranking import read_basis
 from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address
@@ -150,7 +152,10 @@ def _tables(
             if format in TABLE_FORMATS:
                 found = thread.submit(Snapshot(db).read, partial(findings, graph=graph)).result
             nodes, lacking = node_pieces(db, graph, features=features)
-            yield Tables(nodes, edges, describe(graph) | _shortfall(lacking), findings=found)
+            manifest = describe(graph) | _shortfall(lacking)
+            if basis := read_basis(db, graph):
+                manifest["ranking"] = {"is_inference": True} | asdict(basis)
+            yield Tables(nodes, edges, manifest, findings=found)
 
 
 def _training_tables(

@@ -1,7 +1,6 @@
 """Reads a graph for learning: its facts, and which of its addresses are known."""
 
 import logging
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,6 +14,8 @@ from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.files.addresses import read_address_file, read_addresses
+from ingest.files.list_choices import exists, split_choices
+from ingest.files.text import STDIN
 from ingest.labels.consensus import consensus
 from scamgraph.detect.ranking.facts import TrailFacts
 from scamgraph.detect.ranking.scores import Known
@@ -44,8 +45,8 @@ def read_given(given: Table, chain_id: int | None) -> dict[bytes, int]:
 def _has_labels(item: Table, chain_id: int | None) -> bool:
     if not isinstance(item, str | Path):
         return True
-    path = Path(item).expanduser()
-    if not os.path.isfile(path):  # noqa: PTH113 (Path raises for a long list of addresses)
+    path, *_ = split_choices(str(item))
+    if path == STDIN or not exists(path):  # what was piped in can be read only once
         return False
     if path.suffix.lower() == ".parquet":
         return True

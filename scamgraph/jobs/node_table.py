@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.query.frames import history_columns, nodes_frame
 from graphgen.query.nodes import whole_addresses
+from graphgen.query.ranking import ranking_frame, read_basis
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.store.database import Snapshot
@@ -53,6 +54,9 @@ def node_pieces(
     nodes = nodes.with_columns(
         label_date=pl.col("address").replace_strict(days, default=None, return_dtype=pl.String)
     )
+    if read_basis(db, graph):
+        scores = ranking_frame(db, graph).select("address", "inferred_score")
+        nodes = nodes.join(scores, on="address", how="left", maintain_order="left")
     if not features:
         return [nodes], 0
     read, kinds = _read_addresses(nodes), graph.spec.options.transfer_kinds

@@ -22,7 +22,7 @@ Table = Any  # a path, a polars or pandas frame, or for labels a dict from addre
 Row = tuple[str, dict[str, str]]  # an address, and its other cells as text
 
 _NOT_FEATURES = {column_key(name) for name in ("label", "label_date", "split", "crew")}
-_OF_COLLECTION = {"hop", "role", "votes", "history", "complete"}
+_OF_COLLECTION = {"hop", "role", "votes", "history", "complete", column_key("inferred_score")}
 _LARGEST = float(np.finfo(np.float32).max)
 
 

@@ -6,14 +6,16 @@ from sqlalchemy import Connection
 from graphgen.query.cases.place import Place, read_place
 from graphgen.query.frames import histories_frame
 from graphgen.query.nodes import find_node
+from graphgen.query.ranking import find_ranked, read_basis
 from graphgen.rules.marks import Mark
 from graphgen.store.graphs import list_graphs, require_graph
+from graphgen.store.rankings import Ranked, RankingBasis
 from ingest.address import to_hex
 from ingest.labels.consensus import Listing, listings
 from ingest.labels.stops import built_in_labels
 from ingest.store.verdicts import State, load_checks
 from ingest.transfer import Kind
-from scamgraph.detect.risk import risk_profile
+from scamgraph.detect.risk import RiskDay, risk_profile
 from scamgraph.detect.stored import whole_histories
 
 
@@ -31,6 +33,7 @@ class Risk(Struct, frozen=True):
     points: dict[str, float]  # in seconds, ETH and payments
     described: dict[str, str]
     address_type: str
+    daily: list[RiskDay]  # each day on which it paid or was paid
 
 
 class Profile(Struct, frozen=True):
@@ -42,6 +45,8 @@ class Profile(Struct, frozen=True):
     graphs: list[str]  # all that hold it, the latest first
     place: Place | None
     mark: Mark | None  # under `innocent`, the listings and the risk are left out
+    ranked: Ranked | None  # an inference of `classify`, in the graph of `place`
+    ranking: RankingBasis | None
 
 
 def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Profile:
@@ -69,6 +74,8 @@ def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Prof
         [graph.name for graph, _ in held],
         read_place(db, *chosen) if chosen else None,
         mark,
+        find_ranked(db, chosen[0], address) if chosen else None,
+        read_basis(db, chosen[0]) if chosen else None,
     )
 
 
@@ -82,4 +89,4 @@ def _history_and_risk(db: Connection, address: bytes) -> tuple[StoredHistory, Ri
     if is_whole:  # what is stored after its end is a few rows of many
         rows = rows.filter(rows["block"] <= min(end or 0 for end in ends.values()))
     found = risk_profile(rows, to_hex(address))
-    return history, Risk(found.points, found.described, found.address_type) if found else None
+    return history, Risk(**vars(found)) if found else None

@@ -13,6 +13,7 @@ from scamgraph.jobs.context import JobContext
 from scamgraph.server.casework import add_casework
 from scamgraph.server.documentation import add_documentation
 from scamgraph.server.guard import Guard
+from scamgraph.server.ranking import add_ranking
 from scamgraph.server.reading import add_reading
 from scamgraph.server.replies import JsonRoutes
 from scamgraph.server.shelf import Shelf, version_of
@@ -40,6 +41,7 @@ def make_app(
     add_tracing(routes, shelf, worker, context.settings.chain)
     add_reading(routes, shelf)
     add_casework(routes, context, shelf, worker)
+    add_ranking(routes, context, shelf)
     add_documentation(routes, token)
 
     @app.get("/", include_in_schema=False)

@@ -18,6 +18,8 @@ from graphgen.query.outcomes.endings import (
 )
 from graphgen.query.parties import Party, listings_of, read_parties
 from graphgen.query.paths.stored_routes import StoredRoutes
+from graphgen.query.ranking import find_ranked
+from graphgen.store.rankings import Ranked
 from graphgen.store.records import Lead, Summary
 from ingest.address import HASH_PATTERN, parse_address, to_hex
 from ingest.errors import InputError
@@ -49,6 +51,7 @@ class AddressDetails(Struct):
     leads: list[Lead]
     paths_from_seeds: list[list[Leg]]  # of the largest transfer of each asset that it received
     paths_to_seeds: list[list[Leg]]
+    ranked: Ranked | None  # an inference of `classify`
 
 
 def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
@@ -66,7 +69,7 @@ def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
 
     @routes.get(GRAPH + "/lists")
     def named_list(name: str, wanted: Annotated[str, Query(alias="list")], rows: Rows) -> Page[Any]:
-        """`list` is seeds, origins, at_seeds, crews, leads, or box/ASSET/ID for a chart's box."""
+        """`list` is seeds, origins, at_seeds, crews, leads, ranking, or a chart's box/ASSET/ID."""
         with shelf.open(name) as (db, graph):
             if wanted in LISTS:
                 return LISTS[wanted](db, graph, rows)
@@ -118,6 +121,7 @@ def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
                 read_endings(db, graph, None, addresses=[node.address]).items,
                 [lead for lead in leads if to_hex(node.address) in (lead.via, lead.target)],
                 *StoredRoutes(db, graph).of_address(node),
+                find_ranked(db, graph, node.address),
             )
 
     @routes.get(GRAPH + "/addresses/{address}/seeds/{seed}/path")

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from graphgen.query.outcomes.crossings import Crossing, read_crossings
 from graphgen.query.outcomes.rows import Outcome, SeedOutcome, read_outcomes, read_seed_outcomes
+from graphgen.query.ranking import ranking_frame, read_basis
 from graphgen.store.records import Lead, StoredGraph
 
 _NOT_TEXT: dict[str, type[pl.DataType]] = {
@@ -43,7 +44,8 @@ def crossings_frame(db: Connection, graph: StoredGraph) -> pl.DataFrame:
 
 def findings(db: Connection, graph: StoredGraph) -> dict[str, pl.DataFrame]:
     """The tables that an export has beside its nodes and edges, by the name of their file."""
-    return {
+    ranking = {"ranking": ranking_frame(db, graph)} if read_basis(db, graph) else {}
+    return ranking | {
         "outcomes": outcomes_frame(db, graph),
         "seed_outcomes": seed_outcomes_frame(db, graph),
         "leads": leads_frame(graph),

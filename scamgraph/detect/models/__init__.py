@@ -1,6 +1,8 @@
 """The kinds of model. Each one's libraries are imported only when it is asked for."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
+from typing import Any
 
 from ingest.errors import InputError
 from scamgraph.detect.models.base import Model
@@ -14,7 +16,10 @@ def require_gnn_extra(purpose: str) -> None:
         raise InputError(f"{purpose} needs the gnn extra: pip install torch torch-geometric.")
 
 
-def new_model(kind: str, seed: int) -> Model:
+def new_model(kind: str, seed: int, walk: Mapping[str, Any] | None = None) -> Model:
+    """`walk` has settings of `embed`, in which None counts as not given."""
+    if kind != "aparecium" and any(value is not None for value in (walk or {}).values()):
+        raise InputError("Only the aparecium model takes the settings of a walk.")
     if kind == "default":
         try:
             from scamgraph.detect.models.boosted import BoostedTrees
@@ -27,7 +32,7 @@ def new_model(kind: str, seed: int) -> Model:
     if kind == "aparecium":
         from scamgraph.detect.models.aparecium import Aparecium
 
-        return Aparecium(kind, seed)
+        return Aparecium(kind, seed, walk)
     if kind in NETWORKS:
         require_gnn_extra(f"The {kind} model")
         from scamgraph.detect.models.gnn import StarNetwork

@@ -1,5 +1,6 @@
 """Aparecium: a random forest on each account's embedding and raw features."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -34,30 +35,40 @@ class Aparecium(Model):
     known: Accounts
     labels: Array
 
+    def __init__(self, kind: str, seed: int, walk: Mapping[str, Any] | None = None) -> None:
+        super().__init__(kind, seed)
+        self.walk = EmbedSettings.checked(**{**(walk or {}), "seed": seed})
+
     def fit(self, accounts: Accounts, labels: Array) -> Array:
         self.known, self.labels = accounts, labels
         learners, scams = _parts(accounts, labels, self.seed)[0]
-        graph, settings = PaymentGraph(accounts.stars()), EmbedSettings(seed=self.seed)
-        (rows,) = describe(graph, settings, scams, accounts.take(learners))
+        (rows,) = describe(
+            PaymentGraph(accounts.stars()), self.walk, scams, accounts.take(learners)
+        )
         grown = forest(self.seed, oob_score=True).fit(rows, labels[learners])
         scores = np.full(len(labels), np.nan)
         scores[learners] = grown.oob_decision_function_[:, 1]
         return scores
 
     def predict(self, accounts: Accounts) -> Array:
-        settings = EmbedSettings(seed=self.seed)
         scores = [
             forest(self.seed).fit(train, labels).predict_proba(test)[:, 1]
-            for train, labels, test in tables(self.known, self.labels, accounts, settings)
+            for train, labels, test in tables(self.known, self.labels, accounts, self.walk)
         ]
         mean: Array = np.mean(scores, axis=0)
         return mean
 
     def dump(self) -> Parts:
         labels = pl.DataFrame({"address": self.known.addresses, "label": self.labels})
-        return {"labels.parquet": parquet(labels), "stars.parquet": parquet(self.known.stars())}
+        return {
+            "labels.parquet": parquet(labels),
+            "stars.parquet": parquet(self.known.stars()),
+            "walk.json": self.walk.model_dump_json().encode(),
+        }
 
     def load(self, parts: Parts) -> None:
+        if walk := parts.get("walk.json"):  # an older file has the paper's settings
+            self.walk = EmbedSettings.model_validate_json(walk)
         labels = pl.read_parquet(parts["labels.parquet"])
         stars = pl.read_parquet(parts["stars.parquet"], schema=COLUMNS)
         self.known, self.labels = Accounts.of(stars, labels["address"]), labels["label"].to_numpy()

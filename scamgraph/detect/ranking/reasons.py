@@ -33,7 +33,7 @@ class RankReasons:
         node, row = self._facts.nodes[place], self._rows[place]
         if not self._judged[place]:
             title, basis = standing(node, {})
-            return [f"not judged: {_lower(title)}", _lower(basis).removesuffix('.')]
+            return [f"not judged: {_lower(title)}", _lower(basis).removesuffix(".")]
         reasons = [self._money(place, row)]
         if self._found.pushes:
             reasons += self._learned(place, row)
@@ -79,20 +79,23 @@ class RankReasons:
             + f", and last {duration(row['span'])} later" * bool(row["span"])
         )
 
-    def _onward(self, _: int, row: Row) -> str | None:
+    def _onward(self, place: int, row: Row) -> str | None:
         if not row["in_traced"]:
             return None
         if not row["out_traced"]:
-            return "was not seen to pass any on"
+            is_read = self._facts.nodes[place].expanded
+            return "was not seen to pass any on" if is_read else "its own history was not read"
         # Dollars are those of each transfer's day, so more may seem to leave than came.
         share, wait = percent(min(row["passed_on"], 1)), duration(max(row["wait"], 0))
         return f"passed on {share} to {count(row['out_parties'], 'address')}, first after {wait}"
 
     def _payers(self, place: int, row: Row) -> str | None:
-        return row["in_traced"] and f"was paid most by {self._name(self._main_payer[place])}"
+        main = self._name(self._main_payer[place])
+        return f"how its payers behave, above all {main}" if row["in_traced"] else None
 
     def _payees(self, place: int, row: Row) -> str | None:
-        return row["out_traced"] and f"paid most to {self._name(self._main_payee[place])}"
+        main = self._name(self._main_payee[place])
+        return f"how its payees behave, above all {main}" if row["out_traced"] else None
 
     def _walks(self, place: int, _: Row) -> str | None:
         nearest = self._found.nearest

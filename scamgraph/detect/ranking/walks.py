@@ -16,7 +16,9 @@ _CELLS_AT_ONCE = 2**23
 def embed_trail(facts: TrailFacts, settings: EmbedSettings, guides: Collection[int]) -> Array:
     """A vector for each address; zeros for one with no edge. Equation 4 reads only `guides`."""
     vectors = np.zeros((len(facts.nodes), settings.dimensions), np.float32)
-    vectors[facts.places_of_payments] = facts.payments.embed(settings, [facts.addresses[each] for each in guides])
+    vectors[facts.places_of_payments] = facts.payments.embed(
+        settings, [facts.addresses[each] for each in guides]
+    )
     return vectors
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from graphgen.query.cases.crews import seed_crews
 from graphgen.query.legs import Page, read_page
 from graphgen.query.outcomes.rows import add_up
+from graphgen.query.ranking import read_ranking
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 
@@ -50,6 +51,7 @@ def _stored(query: str) -> Reader:
 LISTS: dict[str, Reader] = {
     "seeds": _stored(_SEEDS),
     "origins": _stored(_ORIGINS),
+    "ranking": read_ranking,
     "at_seeds": lambda _, graph, rows: page_of(graph.summary.at_seeds, rows),
     "crews": lambda db, graph, rows: page_of(seed_crews(db, graph), rows),
     "leads": lambda _, graph, rows: page_of(graph.summary.leads, rows),

@@ -8,6 +8,7 @@ from graphgen.query.legs import count_on_trail
 from graphgen.query.outcomes.crossings import by_recipient, read_crossings
 from graphgen.query.outcomes.summary import MOST_HOLDERS
 from graphgen.query.parties import read_parties
+from graphgen.query.ranking import read_basis
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.store.assets import load_assets
 from graphgen.store.records import Exit, StoredGraph
@@ -36,6 +37,7 @@ def template_fields(db: Connection, graph: StoredGraph) -> dict[str, Any]:
         "onward": by_recipient(read_crossings(db, graph)),
         "followed": [assets[key].symbol for key in graph.assets],
         "on_trail": (sum(summary.by_hop), count_on_trail(db, graph)),
+        "ranking": read_basis(db, graph),
         "has_origins": bool(LISTS["origins"](db, graph, range(1)).total),
     }
 

@@ -16,6 +16,7 @@ async function addressView(address) {
       details.leads.length > 0 && part("Leads, which are in no total", table(LEAD_HEADERS, details.leads.map(leadCells))),
       controls.address?.(party),
       (party.stop !== "innocent" || details.listings.length > 0) && part("Listed by", drawListings(details.listings)),
+      details.ranked && part("Its rank, which is an inference", drawRanked(details.ranked)),
       details.score && part("Model's opinion", drawScore(details.score)),
       party.flows.length > 0 && part("In this graph", drawFlows(party)),
       details.paths_from_seeds.map((legs) =>
@@ -56,5 +57,12 @@ function drawListings(listings) {
 
 const drawScore = ({ verdict, score, reasons }) => [
   html("p", {}, html("strong", {}, verdict), score !== null && `, score ${score.toFixed(2)}`),
-  html("ul", {}, reasons.map((reason) => html("li", {}, reason))),
+  drawReasons({ reasons }),
 ];
+
+const drawRanked = (ranked) => [
+  html("p", {}, html("strong", {}, `Number ${whole(ranked.rank)}`), ` in this graph, score ${ranked.score.toFixed(2)}`),
+  drawReasons(ranked),
+];
+
+const drawReasons = ({ reasons }) => html("ul", { class: "reasons" }, reasons.map((reason) => html("li", {}, reason)));

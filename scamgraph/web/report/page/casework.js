@@ -65,6 +65,17 @@ views.path = (from = "", to = "") => {
   };
 };
 
+views.rank = () => {
+  const rank = async ({ known }) => {
+    await request(`${graphPath}/ranking`, { method: "POST", body: { known: wordsIn(known) } });
+    location.hash = "ranking";
+    drawAnew(); // not awaited, since it waits for this form
+  };
+  const known = field("Addresses that you know to be scams (optional)", { name: "known", placeholder: "0x…" });
+  const hint = note("It also learns from the seeds, the lists and your marks. A large graph takes a minute.");
+  return { title: "Rank the addresses", content: form("Rank them", rank, known, hint) };
+};
+
 views.events = async () => {
   const { total, table } = await firstPage((skip, limit) => source.askPage("/events", {}, skip, limit), 50);
   const linked = (text) => text.split(/(0x[0-9a-f]{40,64})/).map((own, n) => (n % 2 ? hexLink(own) : own));

@@ -49,6 +49,7 @@ const source = (() => {
 
   const pathTo = (link) => (link === null ? null : legsBack(link).reverse());
   const endingsAt = d3.group(data.endings, (ending) => ending.address);
+  const rankedAt = d3.index(data.lists.ranking.items, (row) => row.address);
   const serviceOf = (address) => nodes[nodeAt.get(address)].service;
   const nodesOf = d3.group(d3.range(nodes.length), (index) => nodes[index].service);
   data.seed_endings.forEach((own, n) => (own.link = data.seed_links[n]));
@@ -78,6 +79,7 @@ const source = (() => {
         endings: endingsAt.get(address) ?? [],
         leads: data.lists.leads.items.filter((lead) => lead.via === address || lead.target === address),
         score: node.score,
+        ranked: rankedAt.get(address),
         unsearched: node.unsearched,
         paths_from_seeds: (node.from ?? []).map((link) => legsBack(link).reverse()),
         paths_to_seeds: (node.to ?? []).map(legsBack),

@@ -22,12 +22,15 @@ function crewCells({ seeds, grounds }) {
   ];
 }
 
+const rankedCells = (row) => [namedAddress(row.address), row.score.toFixed(2), dollars(row.traced_usd), drawReasons(row)];
+
 const LISTS = {
   crews: () => listTable("crews", ["Crew", ">Seeds"], crewCells, 5),
   held: () => endingsTable({ outcome: "held" }, "Address", 8),
   at_seeds: () => listTable("at_seeds", ["Seed", ">Not sent"], (own) => [namedAddress(own.address), worth(own)], 5),
   leads: () => listTable("leads", LEAD_HEADERS, leadCells, 5),
   origins: () => listTable("origins", ["Address", ">Paid in", ">Dollars"], sentCells, 5),
+  ranking: () => listTable("ranking", ["Address", ">Score", ">Traced to it", "Why"], rankedCells, 5),
   seeds: () => listTable("seeds", ["Address", ">Sent", ">Its own dollars"], sentCells, 10),
 };
 

@@ -15,11 +15,13 @@ function form(action, submit, ...fields) {
   return node;
 }
 
+const wordsIn = (text) => text.split(/[\s,;]+/).filter(Boolean);
+
 const traceForm = () =>
   form(
     "Start the trace",
     ({ seeds, max_calls: most }) =>
-      startJob("/api/traces", { seeds: seeds.split(/[\s,;]+/).filter(Boolean), max_calls: +most || null }),
+      startJob("/api/traces", { seeds: wordsIn(seeds), max_calls: +most || null }),
     field("Addresses or transaction hashes", { name: "seeds", required: "", placeholder: "0x…" }),
     field("Stop after this many calls (optional)", { name: "max_calls", type: "number", min: 1 }),
     note("The trace uses the default options. For others, run scamgraph crawl."),

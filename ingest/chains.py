@@ -20,6 +20,8 @@ class Chain:
     first_price_day: date = date(2015, 8, 8)
     main_tokens: tuple[Token, ...] = ()  # those that `flow` and `bfs` follow
     other_tokens: tuple[Token, ...] = ()
+    coin_contract: bytes | None = None  # passes the coin on, and logs that as a token's transfer
+    has_l1_fees: bool = False  # a sender pays them beside its gas, and no explorer's row has them
     copy_of: int | None = None  # the chain whose contracts a development chain is taken to hold
     block_seconds: float = 12  # at their quickest
     former_coin: tuple[str, date] | None = None  # an earlier price ID, and the day of the change
@@ -174,6 +176,8 @@ BSC = _chain(
     0x7130d2a12b9bcbfae4f2634d864a1ee1ce3ead9c 18 BTCB Binance-Peg Bitcoin
     """,
 )
+OPTIMISM, BASE = (replace(rollup, has_l1_fees=True) for rollup in (OPTIMISM, BASE))
+POLYGON = replace(POLYGON, coin_contract=(0x1010).to_bytes(20))
 NAMED_CHAINS = (MAINNET, ARBITRUM, OPTIMISM, BASE, POLYGON, BSC)
 # Anvil, Hardhat and Geth's development mode mostly run a fork or a model of mainnet.
 _DEVELOPMENT = (replace(MAINNET, id=id, name=str(id), copy_of=MAINNET.id) for id in (31337, 1337))

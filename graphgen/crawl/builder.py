@@ -17,6 +17,7 @@ from graphgen.crawl.progress import Progress, QuotaWarning, Watcher
 from graphgen.crawl.saving import Saving
 from graphgen.crawl.scanning import catch_up, scan_blocks
 from graphgen.crawl.sealing import Sealing
+from graphgen.crawl.twins import find_twins
 from graphgen.crawl.value_crawler import ValueCrawler
 from graphgen.crawl.versions import Versions
 from graphgen.query.outcomes.crossings import bridge_entries
@@ -30,7 +31,7 @@ from ingest.address import parse_address
 from ingest.bridges.receipts import read_receipts
 from ingest.errors import ProviderError
 from ingest.fetch.source import Capabilities, Scan, Source
-from ingest.store.coverage import EVERYONE, Span, Tip
+from ingest.store.coverage import EVERYONE, Span, Tip, count_imported
 from ingest.store.database import Store
 from ingest.tasks import both
 
@@ -38,6 +39,7 @@ log = logging.getLogger(__name__)
 
 LONGEST_UNASKED_SCAN = 100_000  # blocks; a longer one needs --since
 _REORGS_TO_FOLLOW = 3
+_LACKS_A_ROW = "A history lacks a payment that its payer's history has."
 
 
 class _Pass(NamedTuple):
@@ -112,9 +114,11 @@ class Builder:
         refusal = next(iter(crawler.problems.values()), None)
         if limits.refetch and not reasons and (failure := halted or note or refusal):
             reasons = dict.fromkeys(labelling.seeds, f"The refetch is unfinished. {failure}")
+        reasons = reasons or {a: _LACKS_A_ROW for a, end, _ in subgraph.endings if end == "unread"}
         is_cut = bool(reasons and (halted or limits.skip_stale))
+        findings = checking.findings(crawler.crawl, subgraph)
         with self.store.transaction() as db:
-            saving = Saving(db, spec, crawler.crawl, labelling, subgraph, checking.summary)
+            saving = Saving(db, spec, crawler.crawl, labelling, *findings)
             graph = saving.replace(reasons, is_cut=is_cut)
         if graph.complete and not crawler.awaits_blocks():
             with self.store.transaction() as db:
@@ -167,21 +171,32 @@ class Builder:
         return done._replace(note="Reorgs go on.")
 
     async def _expand_and_check(self, crawl: Crawl, labelling: Labelling) -> _Pass:
-        """Again from the store, for as long as the checks heal histories."""
+        """Again from the store, for as long as a pass shows that it read a history wrongly."""
         checking = Checking()
         while True:
+            imported = self._imported_rows()
             crawler, note = await self._expand(crawl, labelling)
             went_well = crawl.can_fetch and not (crawler.incomplete or crawler.problems)
-            # A row that a refetch lacks goes only once both its parties have been read again.
-            if not (crawl.limits.refetch and went_well):
+            # A row that a refetch lacks goes only once both its parties have been read again. An
+            # imported row goes when either is read, though the other may have been traced by then.
+            if not (crawl.limits.refetch and went_well) and self._imported_rows() >= imported:
                 self._report("Checking")
                 subgraph = crawler.subgraph()
                 tip, has_healed = await both(
                     self._confirm(crawler), checking.heals(crawler, subgraph)
                 )
                 if not has_healed:
-                    return _Pass(crawler, subgraph, checking, note, tip)
+                    twins = find_twins(crawl, subgraph, checking.holdings.balances) | {
+                        **crawl.twins
+                    }
+                    if twins == crawl.twins:
+                        return _Pass(crawler, subgraph, checking, note, tip)
+                    crawl = replace(crawl, twins=twins)
             crawl = replace(crawl, limits=replace(crawl.limits, refetch=False))
+
+    def _imported_rows(self) -> int:
+        with self.store.transaction() as db:
+            return count_imported(db) if self.source else 0
 
     async def _expand(self, crawl: Crawl, labelling: Labelling) -> tuple[Crawler[Any], str | None]:
         source, scope = crawl.source, crawl.scope

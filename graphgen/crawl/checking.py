@@ -1,13 +1,17 @@
 """Has the histories that a graph rests on checked, after each pass of its crawl."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec.structs import replace as with_fields
 
 from graphgen.crawl.crawler import Crawl, Crawler
+from graphgen.crawl.holdings import TokenHoldings
 from graphgen.rules.subgraph import Subgraph
-from graphgen.store.records import Checks
+from graphgen.store.assets import load_assets
+from graphgen.store.records import Checks, Shortfall
 from ingest.address import to_hex
 from ingest.fetch.checks import Checked, check_histories
 from ingest.fetch.source import Source
@@ -21,28 +25,57 @@ _REFRESHED_BLOCKS = 100_000  # the most that refreshes are taken to have added t
 T = TypeVar("T")
 
 
+class Findings(NamedTuple):
+    subgraph: Subgraph  # in which nobody holds tokens that are gone
+    checks: Checks
+    confirmed: Container[bytes] | None  # the holders whose balances bear the graph out
+
+
 class Checking:
     """Under one end block."""
 
     def __init__(self) -> None:
         self._found = Checked()
         self._rests_on: set[bytes] = set()
+        self.holdings = TokenHoldings()
 
     @property
     def reasons(self) -> dict[bytes, str]:
         """Why histories that were read whole make the graph incomplete all the same."""
-        found = self._found
-        doubts = {a: f"A history fails its check. {why}" for a, why in found.doubted.items()}
-        return doubts | {a: f"{why} A check is unfinished." for a, why in found.unfinished.items()}
+        unfinished = self.holdings.unfinished | self._found.unfinished
+        doubts = {a: f"A history fails its check. {why}" for a, why in self._doubted.items()}
+        return doubts | {a: f"{why} A check is unfinished." for a, why in unfinished.items()}
 
     @property
     def summary(self) -> Checks:
-        passed = (State.CHECKED, State.PARTLY_CHECKED)
-        checked = {a for a, verdict in self._found.verdicts.items() if verdict.state in passed}
-        doubted = sorted(self._found.doubted)
+        checked, doubted = self._passed, sorted(self._doubted)
         unchecked = sorted(self._rests_on.difference(checked, doubted))
-        named = ([to_hex(address) for address in each[:_NAMED]] for each in (unchecked, doubted))
-        return Checks(len(checked), len(unchecked), len(doubted), *named)
+        first = [[to_hex(address) for address in each[:_NAMED]] for each in (unchecked, doubted)]
+        return Checks(len(checked), len(unchecked), len(doubted), first[0], first[1])
+
+    def findings(self, crawl: Crawl, traced: Subgraph) -> Findings:
+        if crawl.scope.options.strategy != "value":
+            return Findings(traced, self.summary, None)
+        subgraph = self.holdings.without_the_gone(traced)
+        short = sorted(self.holdings.shortfalls.items())
+        with crawl.store.transaction() as db:
+            assets = load_assets(db, {token for (_, token), _ in short})
+        shortfalls = [
+            Shortfall(to_hex(a), own.id, own.symbol, own.amount(one.listed), own.amount(one.units))
+            for (a, token), one in short
+            if (own := assets[token])
+        ]
+        confirmed = self._passed - self.holdings.unconfirmed(crawl, subgraph)
+        return Findings(subgraph, with_fields(self.summary, shortfalls=shortfalls), confirmed)
+
+    @property
+    def _doubted(self) -> dict[bytes, str]:
+        return self.holdings.doubted | self._found.doubted
+
+    @property
+    def _passed(self) -> set[bytes]:
+        states, verdicts = (State.CHECKED, State.PARTLY_CHECKED), self._found.verdicts
+        return {a for a, one in verdicts.items() if one.state in states} - self._doubted.keys()
 
     async def heals(self, crawler: Crawler[Any], subgraph: Subgraph) -> bool:
         """Whether the checks have changed a history, so that the graph must be made again."""
@@ -56,7 +89,9 @@ class Checking:
         }
         # With its calls spent on a graph that is incomplete anyway, the checks wait for the resume.
         source = crawl.source if crawl.can_fetch or not crawler.incomplete else None
-        return await self._run(crawl, source, ranges)
+        if await self._run(crawl, source, ranges):
+            return True
+        return await self.holdings.heals(crawler, subgraph, source)
 
     @classmethod
     async def of(cls, crawl: Crawl, addresses: Collection[bytes]) -> "Checking":

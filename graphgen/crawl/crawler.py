@@ -4,8 +4,8 @@ import asyncio
 import heapq
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Coroutine, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Coroutine, Hashable, Mapping
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Generic, TypeVar
 
@@ -35,6 +35,7 @@ class Crawl:
     source: Source | None
     limits: CrawlLimits
     pricing: Pricing
+    twins: Mapping[bytes, bytes] = field(default_factory=dict)  # as an earlier pass found them
 
     @property
     def can_fetch(self) -> bool:

@@ -1,6 +1,6 @@
 """Stores what a crawl came to, in one transaction."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -22,6 +22,7 @@ from graphgen.store.graphs import remember_max_history, replace_contents, save_g
 from graphgen.store.outcomes import add_outcomes, clear_outcomes, take_outcomes
 from graphgen.store.records import UNFINISHED, Checks, GraphSpec, Node, StoredGraph, Summary
 from graphgen.store.taints import pack
+from ingest.address import parse_address
 from ingest.transfer import Transfer
 
 
@@ -33,6 +34,7 @@ class Saving:
     labelling: Labelling
     subgraph: Subgraph
     checks: Checks
+    confirmed: Container[bytes] | None = None  # the holders whose balances were checked
 
     def replace(self, reasons: Mapping[bytes, str], *, is_cut: bool) -> StoredGraph:
         """`reasons` says why each incomplete address is so. `is_cut`: more calls would help."""
@@ -46,7 +48,7 @@ class Saving:
         add_outcomes(db, graph_id, *outcome_rows(self.subgraph.endings, reasons))
         tell_planner(db, name, len(self.subgraph.edges))
         totals = Totals(db, graph_id)
-        summary = self._summary(totals, reasons)
+        summary = _with_marks(self._summary(totals, reasons), self.confirmed)
         return self._conclude(totals, name, summary, known, nodes, removed, is_cut)
 
     def extend(self, graph: StoredGraph, read: Set[bytes], payees: Set[bytes]) -> StoredGraph:
@@ -107,3 +109,13 @@ class Saving:
         versions.settle(db, graph, is_cut=is_cut)
         remember_max_history(db, name, crawl.limits.max_history)
         return graph
+
+
+def _with_marks(summary: Summary, confirmed: Container[bytes] | None) -> Summary:
+    if confirmed is None:
+        return summary
+    held, at_seeds = (
+        [replace(one, checked=parse_address(one.address) in confirmed) for one in holders]
+        for holders in (summary.held, summary.at_seeds)
+    )
+    return replace(summary, held=held, at_seeds=at_seeds)

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from graphgen.crawl.crawler import Crawl
 from graphgen.crawl.shortcuts import is_overdue, proven_kinds, shows_code
+from graphgen.rules.echoes import without_echoes
 from graphgen.rules.value.expansion import HistoryRequest, ValueExpansion
 from graphgen.rules.value.history import Need, Rows, Window
 from graphgen.store.scope import Beginning, Scope
@@ -180,7 +181,7 @@ class ValueReader:
         if through == loaded or (case.enough and len(kept) >= case.enough):
             is_long = through < MAX_BLOCK or (case.enough and len(kept) >= case.enough)
             end = min(through, self._scope.last - 1) if is_long else None
-            return Answer(_supply(case, kept, through < MAX_BLOCK, False), ends_at=end)
+            return Answer(self._supply(case, kept, through < MAX_BLOCK, False), ends_at=end)
 
         spans = self._to_fetch(case, whole) if can_fetch else []
         most = self._crawl.limits.longest_history
@@ -188,7 +189,15 @@ class ValueReader:
         if spans and not is_too_long:
             return Answer(None, spans)
         lacking = [span for own in gaps.values() for span in own]
-        return Answer(_supply(case, rows, False, True), lacking, is_too_long)
+        return Answer(self._supply(case, rows, False, True), lacking, is_too_long)
+
+    def _supply(self, case: _Case, rows: list[Transfer], is_cut: bool, falls_short: bool) -> Rows:
+        crawl, is_window = self._crawl, isinstance(case.request, Window)
+        if is_window and case.enough and len(rows) >= case.enough:
+            last = sorted(row.block for row in rows)[case.enough - 1]
+            rows = [row for row in rows if row.block < last]  # the same, however many are stored
+        rows = without_echoes(rows, crawl.scope.chain, crawl.twins, crawl.pricing.market.listed)
+        return Rows(rows) if is_window else Rows(rows, is_cut, falls_short)
 
     def _to_fetch(self, case: _Case, whole: dict[Kind, int]) -> list[Span]:
         """The kinds that are too short. Normal transactions may yet prove the internal idle."""
@@ -221,16 +230,6 @@ def _beginnings(
         rows = scope.beginnings(db, [case.request.address for case in alike], kinds, limit)
         found += [(case, rows[case.request.address]) for case in alike]
     return found
-
-
-def _supply(case: _Case, rows: list[Transfer], is_cut: bool, is_all_there_is: bool) -> Rows:
-    request = case.request
-    if isinstance(request, Window):
-        if case.enough and len(rows) >= case.enough:  # the same rows, however many are stored
-            last = sorted(row.block for row in rows)[case.enough - 1]
-            rows = [row for row in rows if row.block < last]
-        return Rows(rows)
-    return Rows(rows, is_cut, is_all_there_is)
 
 
 def _key(request: HistoryRequest) -> bytes | Window:

@@ -41,6 +41,7 @@ CARRIED = {
     "transfers": _TRANSFERS,
     "coverage": _COVERAGE,
     "balances": f"balances WHERE {_WHOLLY_KEPT}",
+    "token_balances": f"token_balances WHERE {_WHOLLY_KEPT}",
     "checks": f"checks WHERE {_WHOLLY_KEPT}",
     "omissions": f"omissions WHERE {_WHOLLY_KEPT}",
     "bridge_receipts": f"bridge_receipts WHERE {_OF_EDGES}",

@@ -8,6 +8,7 @@ OUTCOMES = {
     "bridge": "Left by a bridge",
     "service": "Reached another stop",
     "held": "Is still held",
+    "gone": "Is gone, with no transfer to show it",
     "returned": "Went back to a payer",
     "mingled": "Was mingled with other money",
     "small": "Went on in sums too small to follow",

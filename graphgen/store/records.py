@@ -60,6 +60,7 @@ class Held(Struct, frozen=True):
     name: str | None
     usd: float | None
     amounts: list[Amount]
+    checked: bool | None = None  # under `value`: whether the chain's balances bear it out
 
 
 class TheftParty(Struct, frozen=True):
@@ -127,6 +128,16 @@ class Problem(Struct, frozen=True):
     addresses: list[str]  # the first few
 
 
+class Shortfall(Struct, frozen=True):
+    """A holder has less of a token than its transfers leave it. Amounts are in whole units."""
+
+    address: str
+    asset: str
+    symbol: str
+    listed: str
+    balance: str
+
+
 class Checks(Struct, frozen=True):
     """How the histories that a graph rests on have fared."""
 
@@ -135,6 +146,7 @@ class Checks(Struct, frozen=True):
     doubted: int = 0
     unchecked_addresses: list[str] = field(default_factory=list)  # each: the first thousand
     doubted_addresses: list[str] = field(default_factory=list)
+    shortfalls: list[Shortfall] = field(default_factory=list)
 
 
 class UnfollowedToken(Struct, frozen=True):

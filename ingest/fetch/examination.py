@@ -1,25 +1,24 @@
 """Looks into one suspect history: asks about its account, and reads it again."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection, Mapping
-from contextlib import aclosing, suppress
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from ingest.address import to_hex
 from ingest.errors import BudgetSpentError, ProviderError
 from ingest.fetch.evidence import HistoryEvidence
+from ingest.fetch.rereading import pages_of, read_again
 from ingest.fetch.source import Examined, Suspect
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Provider
-from ingest.store.coverage import Span, Tip, find_gaps, forget_coverage
+from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
 from ingest.store.omissions import Omission, find_omissions, remove_unlisted
 from ingest.store.tallies import Tally, tally_histories
 from ingest.store.verdicts import Check, State, Verdict, save_checks
-from ingest.store.writer import FetchedPage, write_pages
 from ingest.transfer import Kind, Transfer
 
-_PAGE_ROWS = 5_000
 _OMISSIONS_TO_ARBITRATE = 10
 
 
@@ -133,21 +132,14 @@ class Examination:
             evidence = replace(evidence, has_code=await provider.has_code(address, block))
         if evidence.is_whole and evidence.verdict().state is State.DOUBTED:
             balance = await provider.balance(address, block)
-            later = await provider.later_payments(address, block)
+            later = await provider.later_payments(address, block, (Kind.NORMAL, Kind.INTERNAL))
             evidence = _rewound(replace(evidence, balance=balance), address, later)
         return evidence
 
     async def _read(self, provider: Provider, span: Span) -> None:
-        """What turns out far longer than it was is left unread, since it may be a hub's."""
-        room = 2 * (await self._tally()).rows + _PAGE_ROWS
-        async with aclosing(_pages(provider, span)) as pages:
-            async for page in pages:
-                await asyncio.to_thread(self._write, page)
-                room -= len(page.transfers)
-                if room < 0 and page.last < span.last:
-                    self._is_cut_short = True
-                    await asyncio.to_thread(self._forget, span._replace(first=page.last + 1))
-                    return
+        stored = (await self._tally()).rows
+        if not await read_again(self._store, provider, span, self._tip, stored):
+            self._is_cut_short = True
 
     async def _arbitrate(self) -> None:
         for omission in self._omissions[:_OMISSIONS_TO_ARBITRATE]:
@@ -161,7 +153,7 @@ class Examination:
         able = [one for one, kinds in self._providers.items() if span.kind in kinds]
         wanted = omission.tx_hash, omission.kind, omission.row.sender, omission.row.receiver
         for provider in able:
-            rows = [row async for page in _pages(provider, span) for row in page.transfers]
+            rows = [row async for page in pages_of(provider, span) for row in page.transfers]
             if wanted in map(_identity, rows) or wanted in map(
                 _identity, await provider.transaction(omission.tx_hash) or ()
             ):
@@ -180,35 +172,13 @@ class Examination:
 
         return await asyncio.to_thread(read)
 
-    def _write(self, page: FetchedPage) -> None:
-        """What counts as read is only added to. The rest may hold rows of orphaned blocks."""
-        with self._store.transaction() as db:
-            gaps = find_gaps(db, [page.address], [page.kind], page.first, page.last, self._tip.hash)
-        for gap in gaps.get(page.address, ()):
-            rows = [row for row in page.transfers if gap.first <= row.block <= gap.last]
-            part = replace(page, first=gap.first, last=gap.last, transfers=rows)
-            write_pages(self._store, [part], self._tip)
-        write_pages(self._store, [page], self._tip, add_only=True)
-
     def _save(self, check: Check) -> None:
         with self._store.transaction() as db:
             save_checks(db, {self._address: check})
 
-    def _forget(self, span: Span) -> None:
-        with self._store.transaction() as db:
-            forget_coverage(db, span)
-
     def _remove(self, omission: Omission) -> None:
         with self._store.transaction() as db:
             remove_unlisted(db, [omission.row], overrule=True)
-
-
-async def _pages(provider: Provider, span: Span) -> AsyncGenerator[FetchedPage, None]:
-    while span.first <= span.last:
-        async with aclosing(provider.history(span, _PAGE_ROWS)) as pages:
-            async for page in pages:
-                yield page
-                span = span._replace(first=page.last + 1)
 
 
 def _identity(row: Transfer) -> tuple[bytes, Kind, bytes, bytes]:

@@ -20,6 +20,7 @@ from ingest.fetch.examination import Examination
 from ingest.fetch.receipts import fetch_receipt
 from ingest.fetch.scan import scan_blocks
 from ingest.fetch.source import BALANCES_PER_CALL, Capabilities, Examined, Reading, Scan, Suspect
+from ingest.fetch.stakes import StakeCheck
 from ingest.fetch.token_details import describe_tokens
 from ingest.http.limits import CallBudget
 from ingest.mined import MinedTransaction
@@ -35,6 +36,7 @@ from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
 from ingest.store.page_queue import PageQueue
+from ingest.store.token_balances import Stake
 from ingest.store.tokens import save_tokens
 from ingest.tasks import both
 from ingest.transfer import Kind
@@ -191,6 +193,10 @@ class Fetcher:
     async def examine(self, suspect: Suspect, tip: Tip) -> Examined:
         await self._learn_offers()
         return await Examination(self._store, self._pool, self._searchable, suspect, tip).run()
+
+    async def check_stake(self, stake: Stake, tip: Tip) -> Examined:
+        await self._learn_offers()
+        return await StakeCheck(self._store, self._pool, self._searchable, stake, tip).run()
 
     async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
         nodes = self._nodes  # an explorer's rows bring their tokens' metadata along

@@ -11,6 +11,7 @@ from ingest.block_entries import BlockEntry
 from ingest.mined import MinedTransaction
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
+from ingest.store.token_balances import Stake
 from ingest.store.verdicts import Verdict
 from ingest.transfer import Kind
 
@@ -95,6 +96,9 @@ class Source(Protocol):
 
     async def examine(self, suspect: Suspect, tip: Tip) -> Examined:
         """Asks about its account, reads it again where that may help, and stores the verdict."""
+
+    async def check_stake(self, stake: Stake, tip: Tip) -> Examined:
+        """Stores its balance, and any row that a lower balance leads to. It gives no verdict."""
 
     async def learn_tokens(self, addresses: Sequence[bytes]) -> None:
         """Stores the metadata of those tokens, where a provider can give it."""

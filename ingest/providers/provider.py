@@ -1,7 +1,7 @@
 """What a crawl needs from a source of transfers, be it an explorer or a node."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from typing import Literal, NamedTuple
 
 from ingest.block_entries import BlockEntry
@@ -75,12 +75,17 @@ class Provider(ABC):
     async def balance(self, address: bytes, block: int) -> int | None: ...
 
     @abstractmethod
+    async def token_balance(self, address: bytes, token: bytes, block: int) -> int | None: ...
+
+    @abstractmethod
     async def transaction_count(self, address: bytes, block: int) -> int | None: ...
 
     @abstractmethod
     async def has_code(self, address: bytes, block: int) -> bool | None:
         """True for a contract, and for an account that is delegated under EIP-7702."""
 
-    async def later_payments(self, address: bytes, block: int) -> list[Transfer] | None:
-        """The normal and internal transfers after the block that those answers take in."""
+    async def later_payments(
+        self, address: bytes, block: int, kinds: Collection[Kind]
+    ) -> list[Transfer] | None:
+        """The transfers after the block that those answers take in."""
         return []

@@ -130,6 +130,15 @@ def read_by_others(db: Connection, origins: Collection[str], first: int, last: i
     return {address for (address,) in found}
 
 
+def count_imported(db: Connection) -> int:
+    """The rows from files that no provider has yet confirmed, replaced or denied."""
+    found = driver(db).execute(
+        f"""SELECT count(*) FROM transfers WHERE origin = '{FILE_ORIGIN}'
+            AND EXISTS (SELECT FROM coverage WHERE origin = '{FILE_ORIGIN}')"""
+    )
+    return int(found.fetchall()[0][0])
+
+
 def forget_coverage(db: Connection, span: Span) -> None:
     """The span counts as unread again. Its rows stay."""
     driver(db).execute(

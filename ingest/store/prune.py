@@ -45,7 +45,7 @@ ON CONFLICT (address, kind, origin) DO UPDATE SET
     tip = CASE WHEN held.read_at > excluded.read_at THEN held.tip ELSE excluded.tip END
 """
 _NOT_KEPT = "NOT EXISTS (SELECT FROM kept WHERE address = own.address)"
-_BY_ADDRESS = ("coverage", "balances", "checks", "omissions", "import_coverage")
+_BY_ADDRESS = ("coverage", "balances", "token_balances", "checks", "omissions", "import_coverage")
 
 
 def prune_histories(

@@ -170,6 +170,19 @@ balances = Table(
     Column("since", Integer),  # a block by which it was this already; null until one is known
 )
 
+# The fields of `TokenBalance`.
+token_balances = Table(
+    "token_balances",
+    metadata,
+    Column("address", LargeBinary, primary_key=True),
+    Column("token", LargeBinary, primary_key=True),
+    Column("units", Numeric, nullable=False),
+    Column("listed", Numeric, nullable=False),
+    Column("block", Integer, nullable=False),
+    Column("tip", LargeBinary, nullable=False),
+    Column("doubt", Text),
+)
+
 imports = Table(
     "imports",
     metadata,

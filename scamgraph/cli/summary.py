@@ -61,6 +61,11 @@ def describe_checks(checks: "Checks") -> str | None:
         if number:
             more = f", and {number - _CHECKS_NAMED:,} more" if number > _CHECKS_NAMED else ""
             parts.append(f"{title}: {', '.join(addresses[:_CHECKS_NAMED])}{more}.")
+    parts += [
+        f"{one.address} has {amount(one.balance)} {one.symbol}, though its transfers leave it "
+        f"{amount(one.listed)}."
+        for one in checks.shortfalls[:_CHECKS_NAMED]
+    ]
     return " ".join(parts)
 
 
@@ -135,7 +140,8 @@ def _print_held(title: str, holders: Sequence["Held"]) -> None:
     rows = table(title, ">Dollars", "Assets", "")
     notable = [one for one in holders if one.usd is None or one.usd >= 1]
     for one in notable[:_HOLDERS_SHOWN]:
-        rows.add_row(one.address, dollars(one.usd), _assets(one.amounts), one.name)
+        remark = ", ".join(filter(None, (one.name, "unchecked" * (one.checked is False))))
+        rows.add_row(one.address, dollars(one.usd), _assets(one.amounts), remark)
     if notable:
         say()
         console().print(rows)

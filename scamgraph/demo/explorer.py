@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ingest.address import to_hex
-from ingest.tokens import Token
+from ingest.tokens import WETH, Token
 from ingest.transfer import ETH, Kind, Transfer
 from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, Chain
 from scamgraph.demo.prices import historical_prices
@@ -57,6 +57,8 @@ class DemoExplorer:
             case "balancemulti":
                 accounts = query["address"].split(",")[:20]
                 return success([{"account": a, "balance": str(self._balance(a))} for a in accounts])
+            case "tokenbalance":
+                return success(str(self._units(query["address"], query["contractaddress"])))
             case "getblocknobytime":
                 block = (int(query["timestamp"]) - GENESIS_TIME) // BLOCK_SECONDS
                 if not 0 <= block <= self.chain.head:
@@ -122,6 +124,16 @@ class DemoExplorer:
             if to_hex(transfer.sender) == address:
                 wei -= value + (transfer.gas_used or 0) * (transfer.gas_price or 0)
         return wei % 2**128
+
+    def _units(self, address: str, token: str) -> int:
+        """What it sends beyond its receipts, it is taken to have had from the start."""
+        units = 0
+        for transfer in self._history(address):
+            gain = (to_hex(transfer.receiver) == address) - (to_hex(transfer.sender) == address)
+            is_wrapping = transfer.asset == ETH and WETH in (transfer.sender, transfer.receiver)
+            if to_hex(WETH if is_wrapping else transfer.asset) == token and not transfer.failed:
+                units = max(units + transfer.value * (-gain if is_wrapping else gain), 0)
+        return units
 
     def _block(self, query: Query) -> Json | None:
         head, tag = self.chain.head, query["tag"]

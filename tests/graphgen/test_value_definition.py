@@ -76,7 +76,9 @@ def test_value_equals_its_oracle_in_whatever_order_histories_arrive(rule):
         met.update(outcomes.keys())
         met.update({place.stop.kind for place in found.subgraph.places if place.stop})
         met["doubled"] += least > options.min_traced
-    assert min(met[key] for key in {*OUTCOMES, "hub", "deposit", "doubled"} - {"unread"}) >= 10
+    assert (
+        min(met[key] for key in {*OUTCOMES, "hub", "deposit", "doubled"} - {"unread", "gone"}) >= 10
+    )
 
 
 def tangle(case):

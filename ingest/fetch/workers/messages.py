@@ -10,6 +10,7 @@ from ingest.fetch.source import Capabilities, Examined, Reading, Scan, Suspect
 from ingest.mined import MinedTransaction
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
+from ingest.store.token_balances import Stake
 
 # The types of each method's arguments, and of its result.
 SIGNATURES: dict[str, tuple[Any, Any]] = {
@@ -21,6 +22,7 @@ SIGNATURES: dict[str, tuple[Any, Any]] = {
     "block_entries": (tuple[int], list[BlockEntry]),
     "balances": (tuple[Sequence[bytes]], list[int | None]),
     "examine": (tuple[Suspect, Tip], Examined),
+    "check_stake": (tuple[Stake, Tip], Examined),
     "learn_tokens": (tuple[Sequence[bytes]], None),
     "receipt": (tuple[bytes, int | None], ReceiptLogs),
     "transaction": (tuple[bytes], MinedTransaction | None),

@@ -17,6 +17,7 @@ from ingest.mined import MinedTransaction
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
+from ingest.store.token_balances import Stake
 
 _READS_PER_WORKER = 96  # enough that none waits while the coordinator reads the store
 _BLOCKS_PER_JOB, _WATCHED_BLOCKS_PER_JOB = 200, 5_000
@@ -103,8 +104,14 @@ class Remote:
         return [wei for part in found for wei in part]
 
     async def examine(self, suspect: Suspect, tip: Tip) -> Examined:
+        return await self._examined("examine", suspect, tip)
+
+    async def check_stake(self, stake: Stake, tip: Tip) -> Examined:
+        return await self._examined("check_stake", stake, tip)
+
+    async def _examined(self, method: str, *arguments: object) -> Examined:
         try:
-            examined: Examined = await self._ask("examine", suspect, tip)
+            examined: Examined = await self._ask(method, *arguments)
         except ProviderError as error:
             return Examined(None, False, str(error))
         return examined

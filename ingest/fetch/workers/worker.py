@@ -119,7 +119,7 @@ class _Shift:
             self._halted.set()
 
     async def _call(self, method: str, arguments: tuple[Any, ...]) -> object:
-        if method in ("read", "scan", "examine"):
+        if method in ("read", "scan", "examine", "check_stake"):
             await self._catch_up_with(arguments[-1])
         if method == "scan":
             arguments += (lambda blocks: None,)

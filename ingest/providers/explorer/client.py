@@ -1,6 +1,6 @@
 """The calls that we make to an explorer."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import aclosing
 from functools import partial
 from typing import Annotated, Literal
@@ -39,6 +39,7 @@ _ACTIONS = {Kind.NORMAL: "txlist", Kind.INTERNAL: "txlistinternal", Kind.TOKEN: 
 _MOST_LATER_ROWS = 1_000
 
 _Code = Annotated[str, msgspec.Meta(pattern="^0x")]
+_Units = Annotated[str, msgspec.Meta(pattern="^[0-9]{1,77}$")]
 
 
 class _Block(msgspec.Struct):
@@ -159,6 +160,13 @@ class Explorer(Provider):
             return None
         return (await self.balances([address])).get(address)
 
+    async def token_balance(self, address: bytes, token: bytes, block: int) -> int | None:
+        if await self._api.reached(block) < block:
+            return None
+        asked = {"address": to_hex(address), "contractaddress": to_hex(token), "tag": "latest"}
+        units = await self._api.extra(_Units, "account", "tokenbalance", **asked)
+        return None if units is None else number(units)
+
     async def transaction_count(self, address: bytes, block: int) -> int | None:
         count = await self._api.state(Hex, "eth_getTransactionCount", address, block)
         return None if count is None else number(count)
@@ -167,10 +175,12 @@ class Explorer(Provider):
         code = await self._api.state(_Code, "eth_getCode", address, block)
         return None if code is None else code != "0x"
 
-    async def later_payments(self, address: bytes, block: int) -> list[Transfer] | None:
+    async def later_payments(
+        self, address: bytes, block: int, kinds: Collection[Kind]
+    ) -> list[Transfer] | None:
         later: list[Transfer] = []
         head = await self._api.ask_head()
-        for kind in (Kind.NORMAL, Kind.INTERNAL) if head > block else ():
+        for kind in kinds if head > block else ():
             span = Span(address, kind, block + 1, head)
             async with aclosing(self.history(span, _MOST_LATER_ROWS)) as pages:
                 async for page in pages:

@@ -35,6 +35,8 @@ from ingest.transfer import Kind
 
 T = TypeVar("T")
 
+_BALANCE_OF, _BALANCE_GAS = "0x70a08231", 1_000_000
+
 
 class RpcNode(Provider):
     """Finds out what the node offers when that is first needed."""
@@ -134,19 +136,24 @@ class RpcNode(Provider):
         return self._history.pages(span, rows)
 
     async def balance(self, address: bytes, block: int) -> int | None:
-        return await self._state("eth_getBalance", address, block, amount)
+        return await self._state("eth_getBalance", to_hex(address), block, amount)
+
+    async def token_balance(self, address: bytes, token: bytes, block: int) -> int | None:
+        data = _BALANCE_OF + address.rjust(32, b"\0").hex()
+        call = {"to": to_hex(token), "data": data, "gas": hex(_BALANCE_GAS)}
+        return await self._state("eth_call", call, block, _first_word)
 
     async def transaction_count(self, address: bytes, block: int) -> int | None:
-        return await self._state("eth_getTransactionCount", address, block, quantity)
+        return await self._state("eth_getTransactionCount", to_hex(address), block, quantity)
 
     async def has_code(self, address: bytes, block: int) -> bool | None:
-        return await self._state("eth_getCode", address, block, lambda code: code != "0x")
+        return await self._state("eth_getCode", to_hex(address), block, lambda code: code != "0x")
 
     async def _state(
-        self, method: str, address: bytes, block: int, read: Callable[[str], T]
+        self, method: str, subject: object, block: int, read: Callable[[str], T]
     ) -> T | None:
         try:
-            return await self._rpc.one(Call(method, [to_hex(address), hex(block)], str, read))
+            return await self._rpc.one(Call(method, [subject, hex(block)], str, read))
         except (RefusedError, MissingHistoryError):  # most nodes keep the state of 128 blocks
             return None
 
@@ -155,6 +162,12 @@ class RpcNode(Provider):
         metadata = await asyncio.to_thread(import_module, "ingest.providers.node.metadata")
         token: Token = await metadata.read_token(self._rpc, address)
         return token
+
+
+def _first_word(returned: str) -> int | None:
+    """None where there is no such contract or function."""
+    word = bytes.fromhex(returned[2:66])
+    return int.from_bytes(word) if len(word) == 32 else None
 
 
 def _mined(tx: Transaction | None) -> Transaction | None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from sqlalchemy import text
 
 from scamgraph import Workspace
 from scamgraph.demo.chain import Chain
@@ -73,3 +74,15 @@ def test_a_node_gives_the_explorers_trace(laundering, gateway, new_database, rou
     held = dict(outcomes.filter(outcome="held").select("address", "amount").rows())
     assert [held[end] for end in laundering.ends] == ["5", "5"]
     assert laundering.saver not in edges["target"]
+
+
+def test_a_node_gives_a_token_balance_as_it_was_at_the_last_block(
+    laundering, gateway, database_url
+):
+    _, handed_on, _ = (row for row in laundering.transfers if row.asset)
+    url = gateway(upstream=laundering.anvil.answer).url
+    with Workspace(database_url=database_url, no_sync=True, rpc=url) as workspace:
+        workspace.crawl(laundering.thief, until=handed_on.block)
+        with workspace.store.transaction() as db:
+            found = db.execute(text("SELECT address, units, listed FROM token_balances")).all()
+    assert found == [(handed_on.receiver, TOKENS, TOKENS)]

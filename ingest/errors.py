@@ -43,6 +43,16 @@ class BlockSetAsideError(ProviderError):
         self.block = block
 
 
+class MissingHistoryError(ProviderError):
+    """The provider has dropped the blocks or the state that the call needs."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"history is missing ({reason}); start from a later block, "
+            "or use an archive node or an explorer"
+        )
+
+
 class ProviderDownError(ProviderError):
     """No call to this provider can succeed in this run: a wrong key or URL, or an outage."""
 

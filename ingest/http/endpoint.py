@@ -172,7 +172,8 @@ class Endpoint:
         if isinstance(error, ThrottledError):
             return state.attempt_number >= _TRIES_WHEN_THROTTLED
         wrong_url = isinstance(error, UnreachableError) and not self._has_answered
-        return state.attempt_number >= (_TRIES_FOR_A_WRONG_URL if wrong_url else TRIES)
+        usual = _TRIES_FOR_A_WRONG_URL if wrong_url else TRIES
+        return state.attempt_number >= (self.budget.tries or usual)
 
     def _explain(self, error: ProviderError) -> ProviderError:
         if error is self.down or isinstance(error, BudgetSpentError):

@@ -26,6 +26,7 @@ class CallBudget:
     shared: bool = False  # other processes use the same keys at the same time
     spent: int = 0
     share: int | None = None  # a lower limit for now, counted from the start of the run
+    tries: int | None = None  # of one call, if it is to have fewer than usual
 
     @property
     def left(self) -> float:

@@ -27,10 +27,13 @@ def parse_mirror(mirror: str) -> httpx.URL | Path:
     return folder
 
 
-async def fetch_list(store: Store, root: httpx.URL | Path, path: str) -> bytes:
+async def fetch_list(
+    store: Store, root: httpx.URL | Path, path: str, budget: CallBudget | None = None
+) -> bytes:
     if isinstance(root, Path):
         return _read_file(root, path)
-    endpoint = Endpoint(store, root.copy_with(path=f"{root.path.rstrip('/')}/{path}"), CallBudget())
+    url = root.copy_with(path=f"{root.path.rstrip('/')}/{path}")
+    endpoint = Endpoint(store, url, budget or CallBudget())
     try:
         return await endpoint.call(_body)
     finally:

@@ -120,9 +120,8 @@ def knows_exchanges(db: Connection) -> bool:
     return bool(db.scalar(found, {"businesses": list(BUSINESSES)}))
 
 
-def _save(
-    store: Store, listed: PublicList, body: bytes, accept_shrunken: bool, result: SyncResult
-) -> None:
+def parse_list(listed: PublicList, body: bytes) -> tuple[list[ListEntry], int]:
+    """Its entries that are addresses, and how many are not."""
     try:
         entries = list(listed.parse(body))
     except _UNPARSABLE as error:
@@ -130,6 +129,13 @@ def _save(
     valid = [entry for entry in entries if ADDRESS_PATTERN.fullmatch(entry.address.strip())]
     if entries and not valid:
         raise ProviderError("None of its entries is an address.")
+    return valid, len(entries) - len(valid)
+
+
+def _save(
+    store: Store, listed: PublicList, body: bytes, accept_shrunken: bool, result: SyncResult
+) -> None:
+    valid, skipped = parse_list(listed, body)
     with store.transaction() as db:
         if listed.holds == "tokens":
             found = _save_tokens(db, listed, valid)
@@ -143,8 +149,8 @@ def _save(
     result.lists += 1
     result.added += added
     result.removed += removed
-    if len(valid) < len(entries):
-        result.skipped[listed.path] = len(entries) - len(valid)
+    if skipped:
+        result.skipped[listed.path] = skipped
 
 
 def _save_tokens(db: Connection, listed: PublicList, entries: list[ListEntry]) -> list[Label]:

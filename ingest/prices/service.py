@@ -20,7 +20,7 @@ from ingest.transfer import DAY, ETH
 
 LEAST_CONFIDENCE = 0.9
 _CONFIDENCE_DAYS = 7  # whatever the day, the service gives the confidence of the present price
-_COIN_DAYS = 256  # nearly every day of the coin is wanted sooner or later, so it comes in runs
+COIN_DAYS = 256  # nearly every day of the coin is wanted sooner or later, so it comes in runs
 _LONGEST_QUERY = 5_000  # characters, once escaped
 _ID_CHARACTERS, _DAY_CHARACTERS = 80, 13
 _CALLS_PER_SECOND = 5
@@ -74,8 +74,8 @@ class PriceService:
         for asset, day in wanted:
             if day in possible:
                 days[ETH if asset == wrapped else asset].add(day)
-        runs = sorted({day - day % _COIN_DAYS for day in days.pop(ETH, ())})
-        batches = [coin(run, run + _COIN_DAYS - 1) for run in runs]
+        runs = sorted({day - day % COIN_DAYS for day in days.pop(ETH, ())})
+        batches = [coin(run, run + COIN_DAYS - 1) for run in runs]
         for batch in _batches(days):
             # The coin in each batch tells an empty reply from tokens that are unknown.
             day = next(iter(batch.values()))[-1]

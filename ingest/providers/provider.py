@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Collection
 from typing import Literal, NamedTuple
 
 from ingest.block_entries import BlockEntry
+from ingest.errors import MissingHistoryError
 from ingest.http.endpoint import Endpoint
 from ingest.mined import MinedTransaction
 from ingest.receipt import ReceiptLogs
@@ -41,6 +42,22 @@ class Provider(ABC):
     @abstractmethod
     async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
         """A block that bounds the moment on that side: none beyond it is on the other side."""
+
+    async def bisect_headers(self, timestamp: int, side: str, head: int) -> int:
+        """`block_near`, exactly. A pruned block counts as older than any that is held."""
+        moment = timestamp + 1 if side == "before" else timestamp
+        low, high = 0, head + 1
+        pruned = None
+        while low < high:
+            middle = (low + high) // 2
+            header = await self.header(middle)
+            if header and header.timestamp >= moment:
+                high = middle
+            else:
+                low, pruned = middle + 1, None if header else middle
+        if pruned is not None:
+            raise MissingHistoryError(f"{self.name} lacks block {pruned:,}, so cannot place a date")
+        return max(low - 1, 0) if side == "before" else low
 
     @abstractmethod
     async def block_entries(self, block: int) -> list[BlockEntry]: ...

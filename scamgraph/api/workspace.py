@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from scamgraph.api.imports import Imports
     from scamgraph.api.labels import Labels
     from scamgraph.jobs.backfill import BackfillResult
+    from scamgraph.jobs.doctor.findings import Diagnosis
     from scamgraph.jobs.events import Since
     from scamgraph.jobs.profile import Profile
     from scamgraph.jobs.refresh import RefreshResult
@@ -220,6 +221,12 @@ class Workspace:
         from graphgen.query.cases.status import read_status
 
         return read_status(self.store)
+
+    def doctor(self, *, alerts: bool = False) -> "Diagnosis":
+        """Tries the database and every service. With `alerts`, each alert URL gets a message."""
+        from scamgraph.jobs.doctor.run import diagnose
+
+        return run_to_end(diagnose(self.settings, lambda: self.store, send_alerts=alerts))
 
     def work(self) -> None:
         """Fetches for distributed runs on the same database, until interrupted."""

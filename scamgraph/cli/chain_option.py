@@ -21,6 +21,10 @@ def on_this_chain(command: str) -> str:
     return f"scamgraph {command}{there}"
 
 
+def see_doctor() -> str:
+    return f"To find out what works, run `{on_this_chain('doctor')}`."
+
+
 def _choose(context: typer.Context, given: str | None) -> None:
     if given is not None or context.parent is None:
         chosen_chain.set(given)

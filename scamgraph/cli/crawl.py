@@ -6,7 +6,7 @@ import typer
 
 from ingest.errors import InputError
 from scamgraph.cli import common
-from scamgraph.cli.chain_option import on_this_chain
+from scamgraph.cli.chain_option import on_this_chain, see_doctor
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json
 from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
@@ -148,6 +148,8 @@ def crawl(
         f"Made {count(result.calls, 'call')}. The graph is stored but incomplete. {advice}.",
         "yellow",
     )
+    if not providers["offline"] and limits["max_calls"] is None:
+        note(see_doctor(), "yellow")
     if result.stored.is_draft:
         note(f"Until it is whole, the graph {result.stored.spec.name} stays as it was.", "yellow")
     raise typer.Exit(INCOMPLETE)

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from ingest.errors import ScamgraphError
+from ingest.errors import ProviderError, ScamgraphError, StoreError
 from ingest.text import clean_text
 from scamgraph.cli import (
     backfill,
@@ -22,6 +22,7 @@ from scamgraph.cli import (
     database,
     demo,
     detect,
+    doctor,
     embed,
     events,
     export,
@@ -34,7 +35,7 @@ from scamgraph.cli import (
     status,
     worker,
 )
-from scamgraph.cli.chain_option import CommandsWithChain
+from scamgraph.cli.chain_option import CommandsWithChain, see_doctor
 from scamgraph.cli.console import note
 from scamgraph.collector import seldom_collecting
 
@@ -79,6 +80,7 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
         "score": detect.score,
     },
     "Operate": {
+        "doctor": doctor.doctor,
         "status": status.status,
         "worker": worker.worker,
         "graphs": graphs.app,
@@ -131,7 +133,8 @@ def run() -> None:
         with seldom_collecting():
             app(words, prog_name="scamgraph")
     except ScamgraphError as error:
-        note(f"Error: {_printable(str(error))}", "red")
+        is_outside = isinstance(error, ProviderError | StoreError) and error.exit_code == 1
+        note(f"Error: {_printable(str(error))}" + f" {see_doctor()}" * is_outside, "red")
         sys.exit(error.exit_code)
     finally:
         gc.freeze()  # spares a last collection on the way out

@@ -36,7 +36,9 @@ class AlertDestination:
 
     def send(self, events: Sequence[Event]) -> bool:
         body = "\n".join(map(self._line, events))
-        title = f"scamgraph: {count(len(events), 'event')}"
+        return self.send_text(f"scamgraph: {count(len(events), 'event')}", body)
+
+    def send_text(self, title: str, body: str) -> bool:
         return bool(Apprise(self._service).notify(body, title, body_format=NotifyFormat.TEXT))
 
     def messages(self, events: Sequence[Event]) -> Iterator[list[Event]]:

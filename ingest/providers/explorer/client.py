@@ -18,7 +18,7 @@ from ingest.mined import MinedTransaction
 from ingest.providers.explorer.api import Api, Hex
 from ingest.providers.explorer.backlog import Backlog
 from ingest.providers.explorer.paging import Query, WholeBlocks, read_unranged
-from ingest.providers.explorer.replies import read_page
+from ingest.providers.explorer.replies import UnknownActionError, read_page
 from ingest.providers.explorer.rows import ExplorerRow, number, to_token, to_transfer
 from ingest.providers.node.mined import mined_transaction
 from ingest.providers.node.replies import (
@@ -59,6 +59,7 @@ class Explorer(Provider):
         super().__init__(endpoint)
         self._api = Api(endpoint, default_chain)
         self._backlogs = {kind: Backlog(self.name) for kind in Kind}
+        self._lacking: dict[Kind, str] = {}
 
     async def chain_id(self) -> int:
         """An explorer of mainnet alone ignores the chain that it is sent, but its block 0 tells."""
@@ -72,6 +73,9 @@ class Explorer(Provider):
             if first and to_hex(first.hash) == MAINNET_GENESIS:
                 return MAINNET.id
         return self._api.chain
+
+    async def head(self) -> int:
+        return await self._api.head()
 
     async def header(self, block: int | Literal["latest", "finalized"]) -> Header | None:
         if block == "latest":
@@ -92,18 +96,20 @@ class Explorer(Provider):
 
     async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
         # The answer is only roughly right, so it is asked for a moment one day further out.
-        timestamp += DAY if side == "after" else -DAY
+        further = timestamp + (DAY if side == "after" else -DAY)
         head = await self.header("latest")
-        if head and timestamp >= head.timestamp:
+        if head and further >= head.timestamp:
             return head.number
         try:
-            return await self._block_by_time(timestamp, side)
+            return await self.block_by_time(further, side)
+        except UnknownActionError:
+            return await self.bisect_headers(timestamp, side, await self.head())
         except ProviderError as error:
             if side == "before" and not isinstance(error, ProviderDownError):
                 return 0  # before the first block
             raise
 
-    async def _block_by_time(self, timestamp: int, side: str) -> int:
+    async def block_by_time(self, timestamp: int, side: str) -> int:
         found = await self._api.ask(
             object, "block", "getblocknobytime", timestamp=timestamp, closest=side
         )
@@ -191,7 +197,9 @@ class Explorer(Provider):
 
     async def history(self, span: Span, rows: int) -> AsyncGenerator[FetchedPage, None]:
         last = await self._api.reached(span.last)
-        pages = self._backlogs[span.kind].read(partial(self._list, span), span.first, last, rows)
+        pages = self._backlogs[span.kind].read(
+            partial(self.list_page, span), span.first, last, rows
+        )
         async with aclosing(pages):
             async for blocks in pages:
                 page, unreadable = self._page(span, blocks)
@@ -227,6 +235,15 @@ class Explorer(Provider):
             span.address, span.kind, first, last, transfers, self.name, tokens.values()
         )
         return page, unreadable
+
+    async def list_page(self, span: Span, query: Query) -> list[ExplorerRow]:
+        """A list that it lacks is asked for once, and from then on left to other providers."""
+        if span.kind not in self._lacking:
+            try:
+                return await self._list(span, query)
+            except UnknownActionError as error:
+                self._lacking[span.kind] = str(error)
+        raise UnknownActionError(self._lacking[span.kind])
 
     async def _list(self, span: Span, query: Query) -> list[ExplorerRow]:
         return await self._api.call(

@@ -9,8 +9,14 @@ from typing import Any, TypeVar
 from msgspec import Raw
 
 from ingest.address import from_hex
-from ingest.errors import ProviderDownError, ProviderError, TooLargeError, TransientError
-from ingest.providers.node.refusals import MissingHistoryError, RangeLimitError, RefusedError
+from ingest.errors import (
+    MissingHistoryError,
+    ProviderDownError,
+    ProviderError,
+    TooLargeError,
+    TransientError,
+)
+from ingest.providers.node.refusals import RangeLimitError, RefusedError
 from ingest.providers.node.replies import Block, quantity
 from ingest.providers.node.rpc import Call, Rpc
 from ingest.providers.node.traces import CALL_TRACER

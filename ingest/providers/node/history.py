@@ -7,10 +7,10 @@ from functools import partial
 from itertools import islice
 
 from ingest.address import to_hex
-from ingest.errors import BlockSetAsideError, ProviderError, TooLargeError
+from ingest.errors import BlockSetAsideError, MissingHistoryError, ProviderError, TooLargeError
 from ingest.providers.node.blocks import BlockReader, BlockReading
 from ingest.providers.node.chain import NodeChain
-from ingest.providers.node.refusals import MissingHistoryError, RefusedError
+from ingest.providers.node.refusals import RefusedError
 from ingest.providers.node.replies import amount
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.search import Found, Search

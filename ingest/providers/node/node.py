@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from ingest.address import to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
+from ingest.errors import MissingHistoryError
 from ingest.http.endpoint import Endpoint
 from ingest.mined import MinedTransaction
 from ingest.providers.node.blocks import BlockReader
@@ -14,7 +15,7 @@ from ingest.providers.node.chain import NodeChain, header_of
 from ingest.providers.node.history import AddressHistories
 from ingest.providers.node.mined import mined_transaction
 from ingest.providers.node.receipts import normal_transfers, receipt_call
-from ingest.providers.node.refusals import MissingHistoryError, RefusedError
+from ingest.providers.node.refusals import RefusedError
 from ingest.providers.node.replies import (
     Block,
     Transaction,
@@ -78,20 +79,7 @@ class RpcNode(Provider):
         return header
 
     async def block_near(self, timestamp: int, side: Literal["before", "after"]) -> int:
-        """Bisects the headers. A pruned block counts as older than any that the node holds."""
-        moment = timestamp + 1 if side == "before" else timestamp
-        low, high = 0, await self.chain.head() + 1
-        pruned = None
-        while low < high:
-            middle = (low + high) // 2
-            header = await self.header(middle)
-            if header and header.timestamp >= moment:
-                high = middle
-            else:
-                low, pruned = middle + 1, None if header else middle
-        if pruned is not None:
-            raise MissingHistoryError(f"{self.name} lacks block {pruned:,}, so cannot place a date")
-        return max(low - 1, 0) if side == "before" else low
+        return await self.bisect_headers(timestamp, side, await self.chain.head())
 
     async def block_entries(self, block: int) -> list[BlockEntry]:
         call = Call("eth_getBlockByNumber", [hex(block), True], FullBlock | None, lambda b: b)

@@ -3,6 +3,7 @@
 import re
 
 from ingest.errors import (
+    MissingHistoryError,
     ProviderDownError,
     ProviderError,
     QuotaSpentError,
@@ -22,16 +23,6 @@ class RefusedError(ProviderError):
 
 class RevertedError(RefusedError):
     """A called contract failed."""
-
-
-class MissingHistoryError(ProviderError):
-    """The node has dropped the blocks or the state that the call needs."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(
-            f"history is missing ({reason}); start from a later block, "
-            "or use an archive node or an explorer"
-        )
 
 
 class BatchLimitError(TooLargeError):

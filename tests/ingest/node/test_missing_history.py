@@ -5,9 +5,8 @@ from collections import Counter
 
 import pytest
 
-from ingest.errors import ProviderError
+from ingest.errors import MissingHistoryError, ProviderError
 from ingest.providers.node import chain
-from ingest.providers.node.refusals import MissingHistoryError
 from ingest.transfer import Kind, genesis_transfer
 from tests.ingest.node.driver import by_address, gaps, histories, scan, stored, with_node
 from tests.ingest.node.gateway import NO_TRACES, ROUTES, refusal

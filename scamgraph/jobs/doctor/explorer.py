@@ -5,9 +5,9 @@ from functools import partial
 from ingest.chains import chain_with_id
 from ingest.providers.explorer import Explorer
 from ingest.transfer import DAY, Kind
-from scamgraph.jobs.doctor.explorer_reading import PAGE, ExplorerReading, net_gain
+from scamgraph.jobs.doctor.explorer_reading import ExplorerReading, net_gain
 from scamgraph.jobs.doctor.landmarks import expect_fresh, known
-from scamgraph.jobs.doctor.trial import UNUSED_ADDRESS, Assumption, Trial, expect
+from scamgraph.jobs.doctor.trial import UNUSED_ADDRESS, Assumption, NothingToTryError, Trial, expect
 
 _vital = partial(Assumption, otherwise="broken", cure="Use another explorer, or a node.")
 _useful = partial(Assumption, otherwise="limited", cure="Add another provider, if you need that.")
@@ -17,6 +17,7 @@ _of_lists = partial(_vital, needs=("transactions",))
 class ExplorerTrial(Trial):
     def __init__(self, explorer: Explorer) -> None:
         self._explorer, self.read = explorer, ExplorerReading(explorer)
+        self._balances: dict[bytes, int] = {}
 
     def revive(self) -> None:
         self._explorer.endpoint.down = None
@@ -146,17 +147,40 @@ class ExplorerTrial(Trial):
             await self.read.rows(UNUSED_ADDRESS, Kind.TOKEN, 1, 1)
 
     @_useful(
-        "It gives balances, and they agree with its lists.",
+        "It gives many balances at once.",
         cost="Histories are not checked, and a crawl takes about three times the calls.",
-        needs=("backlog", "whole_lists", "failures", "fields"),
     )
     async def balances(self) -> None:
+        asked = [await self.read.account(), UNUSED_ADDRESS]
+        self._balances = await self._explorer.balances(asked)
+        expect(self._balances, "It gives none.")
+
+    @_useful(
+        "Its balances agree with its lists.",
+        cost="Sound histories are doubted, and read twice.",
+        needs=("balances", "backlog", "whole_lists", "failures", "fields"),
+    )
+    async def sums(self) -> None:
+        known(self.read.facts.history_rows)
         account = await self.read.account()
-        found = await self._explorer.balances([account, UNUSED_ADDRESS])
-        expect(account in found, "It gives none.")
-        rows = [*await self.read.history(), *await self.read.history(Kind.INTERNAL)]
-        if self.read.facts.history_rows and len(rows) < PAGE:
-            expect(found[account] == net_gain(account, rows), "A balance does not add up.")
+        rows = await self.read.whole(account, Kind.NORMAL, Kind.INTERNAL)
+        if (balance := self._balances.get(account)) is None:
+            raise NothingToTryError("It has no fresh balance of the account that is tried.")
+        expect(balance == net_gain(account, rows), "An account's rows do not add up to it.")
+
+    @_useful(
+        "It gives token balances, and they agree with its lists.",
+        cost="Tokens that are still held are not checked.",
+        needs=("tokens",),
+    )
+    async def token_balances(self) -> None:
+        mark = known(self.read.facts.token)
+        units = await self._explorer.token_balance(mark.receiver, mark.asset, self.read.head)
+        expect(units is not None, "It gives none.")
+        if self.read.facts.history_rows:
+            rows = await self.read.whole(mark.receiver, Kind.TOKEN)
+            gain = net_gain(mark.receiver, (row for row in rows if row.asset == mark.asset))
+            expect(units == gain, "An account's rows do not add up to it.")
 
     @_useful(
         "It counts an account's transactions.",

@@ -26,7 +26,7 @@ from scamgraph.jobs.doctor.findings import Finding
 from scamgraph.jobs.doctor.landmarks import Landmark, Landmarks, landmarks_of
 from scamgraph.jobs.doctor.trial import MOST_CALLS, NothingToTryError, UnmetError
 
-PAGE = 1_000
+_PAGE = 1_000
 _MARGIN = 1_000  # blocks around a landmark, so that a fault at a range's ends does not hide it
 _FEWEST_BLOCKS = 4
 
@@ -57,7 +57,7 @@ class ExplorerReading:
         last: int | None = None,
         *,
         page: int = 1,
-        size: int = PAGE,
+        size: int = _PAGE,
     ) -> list[Transfer]:
         query = Query(first, self.head if last is None else last, page, size)
         span = Span(address, kind, query.first, query.last)
@@ -75,6 +75,12 @@ class ExplorerReading:
     async def history(self, kind: Kind = Kind.NORMAL) -> list[Transfer]:
         """The first page of the account's."""
         return await self.rows(await self.account(), kind)
+
+    async def whole(self, address: bytes, *kinds: Kind) -> list[Transfer]:
+        rows = [row for kind in kinds for row in await self.rows(address, kind)]
+        if len(rows) >= _PAGE:
+            raise NothingToTryError("The history that is tried has grown too long.")
+        return rows
 
     async def some_blocks(self) -> list[int]:
         blocks = sorted({row.block for row in await self.history()})

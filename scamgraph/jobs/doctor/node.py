@@ -116,6 +116,16 @@ class NodeTrial(Trial):
         has_code = await node.has_code(contract, block)
         expect(has_code if self._facts.token else has_code is not None, "It gives no code.")
 
+    @_useful(
+        "It gives token balances.",
+        cost="Tokens that are still held are not checked.",
+        needs=("blocks",),
+    )
+    async def token_balances(self) -> None:
+        mark = known(self._facts.token)
+        units = await self._node.token_balance(mark.receiver, mark.asset, self._head.number)
+        expect(units is not None, "It gives none.")
+
     @_of_the_past("It has old blocks.", cost="Old thefts cannot be read.", needs=("blocks",))
     async def old_blocks(self) -> None:
         landmark = known(self._facts.payment)

@@ -1,14 +1,40 @@
-# Postgres, workers that fetch, and a refresh on a schedule. See docs/operations.md.
+# Postgres, workers that fetch, and a refresh that keeps running. See docs/operations.md.
 name: scamgraph
 
-x-database: &database
+x-settings: &settings
   SCAMGRAPH_DATABASE_URL: postgresql://scamgraph@postgres/scamgraph
   PGPASSWORD: ${POSTGRES_PASSWORD:?Choose a POSTGRES_PASSWORD, in the environment or in .env}
+  # With no value, each is passed on only if it is set: an empty one would be refused.
+  ETH_RPC_URL:
+  ETHERSCAN_API_KEY:
+  BLOCKSCOUT_API_KEY:
+  ETHPLORER_API_KEY:
+  SCAMGRAPH_CHAIN:
+  SCAMGRAPH_EXPLORER:
+  SCAMGRAPH_RPC:
+  SCAMGRAPH_DEFAULT_EXPLORER:
+  SCAMGRAPH_RATE:
+  SCAMGRAPH_DAILY_LIMIT:
+  SCAMGRAPH_OFFLINE:
+  SCAMGRAPH_NO_SYNC:
+  SCAMGRAPH_MAX_AGE:
+  SCAMGRAPH_LABEL_MIRROR:
+  SCAMGRAPH_LEAVE_OUT:
+  SCAMGRAPH_PRICE_URL:
+  SCAMGRAPH_NAMETAG_URL:
+  SCAMGRAPH_METADATA_URL:
+  SCAMGRAPH_ETHPLORER_URL:
+  SCAMGRAPH_ALERT:
+  SCAMGRAPH_ALERT_MIN_USD:
+  SCAMGRAPH_ETHERSCAN_API_KEY:
+  SCAMGRAPH_BLOCKSCOUT_API_KEY:
+  SCAMGRAPH_ETHPLORER_API_KEY:
 
 x-scamgraph: &scamgraph
   build: .
   user: "1000"
   init: true
+  environment: *settings
   restart: unless-stopped
   depends_on:
     postgres:
@@ -39,22 +65,10 @@ services:
     command: scamgraph worker
     deploy:
       replicas: ${WORKERS:-1}
-    environment:
-      <<: *database
-      # With no value, each is passed on only if it is set: an empty one would be refused.
-      ETHERSCAN_API_KEY:
-      ETH_RPC_URL:
-      SCAMGRAPH_EXPLORER:
-      SCAMGRAPH_RATE:
-      SCAMGRAPH_DAILY_LIMIT:
 
   refresh:
     <<: *scamgraph
-    command: sh -c 'while true; do scamgraph refresh --distributed; sleep ${REFRESH_SECONDS:-86400}; done'
-    environment:
-      <<: *database
-      SCAMGRAPH_ALERT:
-      SCAMGRAPH_ALERT_MIN_USD:
+    command: scamgraph refresh --distributed --every ${REFRESH_SECONDS:-60}s
 
 volumes:
   postgres:

@@ -27,7 +27,7 @@ USUAL = [
     "detection",
     "detection_alarms",
 ]
-ON_REQUEST = ["checks", "classify", "detection_papers"]  # they take many minutes
+ON_REQUEST = ["checks", "classify", "detection_papers", "watching"]  # they take many minutes
 NEED_SHARED = {
     "thefts",
     "cases",

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from graphgen.crawl.quiet import Quiet
 from graphgen.query.cases.notable import Facts, cash_outs, holders, moves, seed_facts, transfer_key
 from graphgen.query.cases.removals import (
     UNREACHED,
+    VANISHED,
     Cause,
     explain_removals,
     no_longer_a_seed,
     now_a_stop,
 )
+from graphgen.store.contents import all_nodes
 from graphgen.store.events import Event, add_events, awaited_events, stop_awaiting
 from graphgen.store.records import GraphSpec, Node, StoredGraph
 from ingest.address import parse_address, to_hex
@@ -32,21 +35,31 @@ class Known:
     facts: Facts  # the seeds among them
     awaited: Facts
     among: Collection[bytes] | None  # the only addresses whose transfers can change; None: any
+    nodes: Mapping[bytes, Node]  # only where some blocks of the next build are to be no news
 
     @classmethod
     def of(
-        cls, db: Connection, graph: StoredGraph, among: Collection[bytes] | None = None
+        cls,
+        db: Connection,
+        graph: StoredGraph,
+        spec: GraphSpec,
+        among: Collection[bytes] | None = None,
     ) -> "Known":
         seeds, holding = seed_facts(db, graph), holders(db, graph, among)
         # A graph with no outcomes is from a release that traced other amounts.
         paid = cash_outs(db, graph, among, untraced=not graph.summary.outcomes)
         facts = seeds | paid | moves(db, graph, seeds, holding, graph.tip.final)
-        return cls(graph, seeds, holding, facts, awaited_events(db, graph.id), among)
+        is_quiet = graph.quiet_through is not None or _differ(spec, graph.spec)
+        nodes = all_nodes(db, graph.id) if is_quiet else {}
+        return cls(graph, seeds, holding, facts, awaited_events(db, graph.id), among, nodes)
 
     def is_edited(self, spec: GraphSpec) -> bool:
         """Whether the user has changed what the graph is."""
-        own = self.graph.spec
-        return replace(spec, theft_records=own.theft_records) != own
+        return _differ(spec, self.graph.spec)
+
+
+def _differ(spec: GraphSpec, other: GraphSpec) -> bool:
+    return replace(spec, theft_records=other.theft_records) != other
 
 
 def quiet_through(known: Known | None, spec: GraphSpec, seeds: Set[bytes], tip: Tip) -> int | None:
@@ -70,10 +83,11 @@ def record_events(
     is_edited = known.is_edited(graph.spec) or (is_resumed and before.quiet_through is not None)
     facts = seed_facts(db, graph) | cash_outs(db, graph, known.among)
     facts |= moves(db, graph, known.seeds, known.holders, before.tip.final)
+    hush = None if quiet is None else Quiet.of(quiet, before, known.nodes, graph.spec, facts)
     found: list[tuple[Event, bytes | None]] = [
         (event, key if is_draft else None)
         for key, event in _new_facts(known, facts, by_address)
-        if (not is_edited if event.block is None else quiet is None or event.block > quiet)
+        if (not is_edited if event.block is None else not (hush and hush.hides(event)))
     ]
     if not is_draft:
         settled = {
@@ -82,10 +96,9 @@ def record_events(
             if key in facts or (graph.complete and (event.block or 0) <= graph.last_block)
         }
         stop_awaiting(db, settled.values())
-        if not is_edited:
-            lost = {key: e for key, e in (known.facts | settled).items() if key not in facts}
-            taken = _taken_back(db, before, graph, lost, by_address, removed, quiet)
-            found += [(event, None) for event in taken]
+        lost = {key: e for key, e in (known.facts | settled).items() if key not in facts}
+        taken = _taken_back(db, before, graph, lost, by_address, removed, quiet)
+        found += [(e, None) for e in taken if not is_edited or e.reason == VANISHED.reason]
     add_events(db, before.id, found)
 
 

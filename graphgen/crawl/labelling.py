@@ -1,7 +1,8 @@
 """The labels as they stood when a crawl began, and what they make of its addresses."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -10,8 +11,34 @@ from graphgen.rules.stops import Stops
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.records import GraphSpec, Node
 from ingest.labels.consensus import consensus, load_names
+from ingest.labels.label import StopLabel
 from ingest.labels.stops import load_stops
+from ingest.labels.version import labels_version
 from ingest.store.database import stored_chain
+
+
+class _Lists(NamedTuple):
+    votes: Mapping[bytes, int]
+    names: Mapping[bytes, str]
+    stops: Mapping[bytes, Sequence[StopLabel]]
+
+    @classmethod
+    def load(cls, db: Connection) -> "_Lists":
+        votes = {address: len(sources) for address, sources in consensus(db, 1).items()}
+        return cls(votes, load_names(db), load_stops(db))
+
+
+class WarmLists:
+    """Keeps the lists in memory for a long run, and reads them again when they have changed."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[object, _Lists] | None = None
+
+    def load(self, db: Connection) -> _Lists:
+        version = labels_version(db)
+        if not self._kept or self._kept[0] != version:
+            self._kept = version, _Lists.load(db)
+        return self._kept[1]
 
 
 @dataclass(frozen=True)
@@ -24,9 +51,9 @@ class Labelling:
     controls: list[bytes]
 
     @classmethod
-    def load(cls, db: Connection, spec: GraphSpec) -> "Labelling":
-        options = spec.options
-        votes = {address: len(sources) for address, sources in consensus(db, 1).items()}
+    def load(cls, db: Connection, spec: GraphSpec, warm: WarmLists | None = None) -> "Labelling":
+        options, lists = spec.options, (warm or _Lists).load(db)
+        votes = dict(lists.votes)
         named = spec.named_seeds
         if named is None and options.source:
             named = tuple(consensus(db, options.min_sources, options.source))
@@ -39,9 +66,9 @@ class Labelling:
             seed: frozenset(tx_hash for tx_hash, thief in spec.thefts if thief == seed)
             for seed in sorted(set(named) - ended)
         }
-        stops = Stops(load_stops(db), options.stop_at, spec.marks, stored_chain(db))
+        stops = Stops(lists.stops, options.stop_at, spec.marks, stored_chain(db))
         controls = [address for address in spec.controls if address not in votes]
-        return cls(votes, load_names(db), stops, options.min_sources, seeds, controls)
+        return cls(votes, lists.names, stops, options.min_sources, seeds, controls)
 
     def nodes(self, subgraph: Subgraph, incomplete: Container[bytes]) -> list[Node]:
         nodes = []

@@ -33,7 +33,10 @@ class Refreshed(NamedTuple):
     is_rationed: bool = False  # the calls that it was allowed ran out
 
 
-async def refresh_graphs(builder: Builder, graphs: Sequence[StoredGraph]) -> list[Refreshed]:
+async def refresh_graphs(
+    builder: Builder, graphs: Sequence[StoredGraph], head: Tip | None = None
+) -> list[Refreshed]:
+    """`head` is given if the caller has just asked for it."""
     store = builder.store
     async with AsyncExitStack() as locks:
         free: list[StoredGraph] = []
@@ -43,11 +46,13 @@ async def refresh_graphs(builder: Builder, graphs: Sequence[StoredGraph]) -> lis
                     free += filter(None, [find_graph(db, graph.name)])
             else:
                 log.warning("Another run is at work on the graph %s; leaving it.", graph.name)
-        done = await _refresh(builder, free) if free else {}
+        done = await _refresh(builder, free, head) if free else {}
     return [done.get(graph.name, Refreshed(graph, None)) for graph in graphs]
 
 
-async def _refresh(builder: Builder, graphs: list[StoredGraph]) -> dict[str, Refreshed]:
+async def _refresh(
+    builder: Builder, graphs: list[StoredGraph], head: Tip | None
+) -> dict[str, Refreshed]:
     """Offline, each graph keeps its end block, and only takes in the labels and the store."""
     store, source = builder.store, builder.source
     with store.transaction() as db:
@@ -61,7 +66,7 @@ async def _refresh(builder: Builder, graphs: list[StoredGraph]) -> dict[str, Ref
         except (InputError, ProviderError) as error:
             problems[graph.name] = [Problem(str(error), 0, [])]
     if source:
-        rounds = await _Rounds.begin(builder, source)
+        rounds = await _Rounds.begin(builder, source, head)
         await rounds.run(sound)
         problems, rationed = problems | rounds.problems, rounds.rationed
     else:
@@ -89,11 +94,12 @@ class _Rounds:
     _limit: int | None = None
 
     @classmethod
-    async def begin(cls, builder: Builder, source: Source) -> "_Rounds":
-        head, able = await source.pin(None), await source.capabilities()
+    async def begin(cls, builder: Builder, source: Source, head: Tip | None) -> "_Rounds":
+        spent = source.calls if head else 0  # by earlier rounds
+        head, able = head or await source.pin(None), await source.capabilities()
         budget = builder.limits.max_calls
         if budget is None and able.daily and not able.scannable:
-            budget = able.daily // 2
+            budget = spent + able.daily // 2
         if able.left_today is not None and not builder.limits.wait:
             left = source.calls + able.left_today
             budget = min(budget or left, left)

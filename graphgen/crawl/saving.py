@@ -41,7 +41,7 @@ class Saving:
         db, versions = self.db, self._versions
         name = versions.name_for(self.spec, self.crawl.tip, is_whole=not reasons, is_cut=is_cut)
         before = None if name.endswith(UNFINISHED) else versions.graph
-        known = Known.of(db, before) if before else None
+        known = Known.of(db, before, self.spec) if before else None
         nodes = self.labelling.nodes(self.subgraph, reasons)
         graph_id, removed = replace_contents(db, name, nodes, self._edges())
         clear_outcomes(db, graph_id)
@@ -54,7 +54,7 @@ class Saving:
     def extend(self, graph: StoredGraph, read: Set[bytes], payees: Set[bytes]) -> StoredGraph:
         """Adds what new blocks change. `read` were traced again; `payees` have new outcomes."""
         db, subgraph = self.db, self.subgraph
-        known, nodes = Known.of(db, graph, read), self.labelling.nodes(subgraph, ())
+        known, nodes = Known.of(db, graph, self.spec, read), self.labelling.nodes(subgraph, ())
         write_nodes(db, graph.id, nodes, keeps_others=True)
         append_edges(db, graph.id, self._edges(), graph.summary.edges)
         ended, of_seeds = take_outcomes(db, graph.id, payees)

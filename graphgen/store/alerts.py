@@ -1,14 +1,21 @@
-"""Which events are still to be sent as alerts, and where each has arrived."""
+"""Which events each destination of alerts is still to get, whether or not they were told."""
 
 from collections.abc import Collection
+from datetime import timedelta
 
-from sqlalchemy import Connection, LargeBinary, func, literal, update
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import Connection, LargeBinary, func, literal, select, update
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from graphgen.store.events import Event, events_where, update_events
-from graphgen.store.schema import events
+from graphgen.store.schema import alert_destinations, events
 
-_DUE = events.c.alert_due
+_DUE = events.c.alert_due  # a destination has missed it, or is about to get it
+_BEFORE_FIRST_USE = timedelta(days=7)
+
+
+def note_destinations(db: Connection, keys: Collection[bytes]) -> None:
+    rows = [{"key": key, "first_used_at": func.now()} for key in keys]
+    db.execute(insert(alert_destinations).values(rows).on_conflict_do_nothing())
 
 
 def queue_alerts(db: Connection, ids: Collection[int]) -> None:
@@ -16,10 +23,18 @@ def queue_alerts(db: Connection, ids: Collection[int]) -> None:
 
 
 def due_alerts(db: Connection, destination: bytes) -> list[Event]:
-    return events_where(db, _DUE, ~events.c.alerted.contains([destination]))
+    """All since its first use. Of the earlier, the missed, the untold, and the latest unsent."""
+    known, event = alert_destinations.c, events.c
+    since = select(known.first_used_at).where(known.key == destination).scalar_subquery()
+    is_recent = event.found_at >= since - _BEFORE_FIRST_USE
+    is_unsent = (func.cardinality(event.alerted) == 0) & (is_recent | event.told_at.is_(None))
+    return events_where(
+        db, _DUE | (event.found_at >= since) | is_unsent, ~event.alerted.contains([destination])
+    )
 
 
 def mark_alerted(db: Connection, ids: Collection[int], destination: bytes) -> None:
+    """It has had them, or they were too small for it."""
     update_events(db, ids, alerted=func.array_append(events.c.alerted, destination))
 
 

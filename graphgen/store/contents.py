@@ -32,6 +32,10 @@ _FIELDS = len(Transfer.__struct_fields__)
 _ROWS_AT_ONCE = 10_000
 
 
+def all_nodes(db: Connection, graph_id: int) -> dict[bytes, Node]:
+    return {row[0]: Node(*row) for row in driver(db).execute(_NODES, [graph_id], binary=True)}
+
+
 def nodes_by_address(
     db: Connection, graph_id: int, addresses: Collection[bytes]
 ) -> dict[bytes, Node]:

@@ -134,6 +134,13 @@ events = Table(
     Index("events_by_graph", "graph_id", "id"),
 )
 
+alert_destinations = Table(
+    "alert_destinations",
+    metadata,
+    Column("key", LargeBinary, primary_key=True),  # as in `events.alerted`
+    Column("first_used_at", Moment, nullable=False),
+)
+
 runs = Table(
     "runs",
     metadata,

@@ -108,6 +108,7 @@ class Fetcher:
             int(left) if math.isfinite(left) else None,
             frozenset(one.name for one, kinds in self._searchable.items() if kinds == set(Kind)),
             frozenset(node.name for node in self._nodes),
+            max((one.quota.resets_in() for one in endpoints if one.quota.daily), default=None),
         )
 
     async def pin(self, tip: Tip | None) -> Tip:

@@ -27,6 +27,7 @@ class Capabilities:
     left_today: int | None
     indexers: frozenset[str] = frozenset()  # the providers that find every kind by address
     nodes: frozenset[str] = frozenset()
+    resets_in: float | None = None  # seconds, until every daily quota has begun anew
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,10 @@ class Quota:
             return math.inf
         return self.daily - allowance.today(self._store, self._account).used + self._leased
 
+    def resets_in(self) -> float:
+        moment = allowance.today(self._store, self._account).resets_at or allowance.next_reset()
+        return (moment - datetime.now(UTC)).total_seconds()
+
     async def take(self, calls: int) -> None:
         if self.daily is None:
             return

@@ -1,6 +1,6 @@
 """The Python API's starting point."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
@@ -139,9 +139,37 @@ class Workspace:
         limits = CrawlLimits(max_calls, max_history, wait, distributed=distributed)
         age = self.settings.max_age if max_age is None else max_age
         result: RefreshResult[Any] = run_refresh(self.context, graph, limits, age)
-        graphs = [replace(one, graph=Graph(self.context, one.graph)) for one in result.graphs]
         if mark_told:
             self.mark_told(result.events)
+        return self._with_handles(result)
+
+    def keep_refreshing(
+        self,
+        every: timedelta,
+        on_round: "Callable[[RefreshResult[Graph]], bool | None]",
+        graph: str | None = None,
+        *,
+        max_calls: int | None = None,
+        max_history: int | None = None,
+        wait: bool = False,
+        distributed: bool = False,
+    ) -> None:
+        """Refreshes in rounds until `on_round` returns False. A round that fails is only logged.
+
+        A round's events count as told once `on_round` has returned. `max_calls` is for each round.
+        """
+        from scamgraph.jobs.watching import Watch
+
+        def tell(result: "RefreshResult[Any]") -> bool | None:
+            goes_on = on_round(self._with_handles(result))
+            self.mark_told(result.events)
+            return goes_on
+
+        limits = CrawlLimits(max_calls, max_history, wait, distributed=distributed)
+        Watch(self.context, graph, limits, every, tell).run()
+
+    def _with_handles(self, result: "RefreshResult[Any]") -> "RefreshResult[Graph]":
+        graphs = [replace(one, graph=Graph(self.context, one.graph)) for one in result.graphs]
         return replace(result, graphs=graphs)
 
     def events(self, graph: str | None = None, *, since: "Since | None" = None) -> list[Event]:

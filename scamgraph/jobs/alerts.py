@@ -3,9 +3,15 @@
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 
-from apprise import Apprise, NotifyBase, NotifyFormat
+from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat
 
-from graphgen.store.alerts import close_alerts, due_alerts, mark_alerted, queue_alerts
+from graphgen.store.alerts import (
+    close_alerts,
+    due_alerts,
+    mark_alerted,
+    note_destinations,
+    queue_alerts,
+)
 from graphgen.store.events import Event
 from ingest.errors import InputError
 from ingest.store.database import Store
@@ -24,7 +30,8 @@ class AlertDestination:
     """Where alerts go. Messages name it by its place in the settings, as its URL is a secret."""
 
     def __init__(self, url: str, place: int) -> None:
-        service = Apprise.instantiate(url)
+        # A redirect drops the message, and the login page that it leads to answers 200.
+        service = Apprise.instantiate(url, AppriseAsset(http_redirects=False))
         if not isinstance(service, NotifyBase):
             raise InputError(
                 f"Alert URL {place} is not one that Apprise knows. Write a webhook as "
@@ -65,10 +72,8 @@ class Alerts:
         urls = dict.fromkeys(url.get_secret_value() for url in settings.alert or ())
         self._destinations = [AlertDestination(url, place) for place, url in enumerate(urls, 1)]
         self._store, self._least = store, settings.alert_min_usd
-
-    def queue(self, events: Sequence[Event]) -> None:
-        with self._store.transaction() as db:
-            queue_alerts(db, [event.id for event in events if self._is_wanted(event)])
+        with store.transaction() as db:
+            note_destinations(db, [destination.key for destination in self._destinations])
 
     def send(self) -> list[str]:
         """Sends all that is due. Gives a line for each destination that failed."""
@@ -79,13 +84,16 @@ class Alerts:
 
     def _send_to(self, destination: AlertDestination) -> str | None:
         with self._store.transaction() as db:
-            due = due_alerts(db, destination.key)
+            unsent = due_alerts(db, destination.key)
+            due = list(filter(self._is_wanted, unsent))
+            queue_alerts(db, [event.id for event in due])
+            mark_alerted(db, [e.id for e in unsent if not self._is_wanted(e)], destination.key)
         left = len(due)
         for message in destination.messages(due):
             if not destination.send(message):
                 return (
                     f"Cannot send {count(left, 'event')} to {destination.name}. Check the URL "
-                    "and the service; the next refresh tries again."
+                    "and the service, which must not redirect; the next refresh tries again."
                 )
             with self._store.transaction() as db:
                 mark_alerted(db, [event.id for event in message], destination.key)

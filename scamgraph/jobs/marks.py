@@ -8,9 +8,10 @@ from sqlalchemy import Connection
 
 from graphgen.crawl.builder import Builder
 from graphgen.crawl.limits import CrawlLimits
-from graphgen.crawl.old_thefts import with_true_thieves
+from graphgen.crawl.old_thefts import has_old_thieves, with_true_thieves
 from graphgen.crawl.seeds import graph_lock
 from graphgen.query.nodes import find_node
+from graphgen.query.outcomes.summary import label_sources
 from graphgen.rules.marks import MARK_KINDS, Mark
 from graphgen.store.graphs import require_settled
 from graphgen.store.marks import save_marks
@@ -62,15 +63,28 @@ def change_mark(
         async with store.lock(graph_lock(name)):
             with store.transaction() as db:
                 graph = require_settled(db, name)
-            graph = await with_true_thieves(context.builder(source, limits), graph)
+            builder = context.builder(source, limits)
+            graph = await _as_it_stands(builder, graph)
             with store.transaction() as db:
                 spec = replace(graph.spec, marks=_marks_after(db, graph, address, mark))
                 save_marks(db, graph, spec.marks, to_hex(address))
-            graph = await _build(context.builder(source, limits), spec, graph.tip)
+            graph = await _build(builder, spec, graph.tip)
         run.outcome = "complete" if graph.complete else "incomplete"
         return graph
 
     return context.run(f"mark {name}", limits, work)
+
+
+async def _as_it_stands(builder: Builder, graph: StoredGraph) -> StoredGraph:
+    """What the labels have changed is news, so it is found apart from the mark's own changes."""
+    with builder.store.transaction() as db:
+        is_current = label_sources(db) == graph.summary.label_sources
+    if is_current and not has_old_thieves(graph.spec):
+        return graph
+    graph = await with_true_thieves(builder, graph)
+    await _build(builder, graph.spec, graph.tip)
+    with builder.store.transaction() as db:
+        return require_settled(db, graph.name)
 
 
 async def _build(builder: Builder, spec: GraphSpec, tip: Tip) -> StoredGraph:

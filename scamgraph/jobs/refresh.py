@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from graphgen.crawl.builder import Builder
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.refresh import Refreshed, refresh_graphs
 from graphgen.query.cases.news import News
@@ -14,6 +15,7 @@ from graphgen.store.graphs import find_graph, list_graphs, require_graph, stales
 from graphgen.store.records import Problem, StoredGraph
 from graphgen.store.runs import Run
 from ingest.fetch.source import Source
+from ingest.store.coverage import Tip
 from ingest.store.database import Store
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.labels import ensure_labels
@@ -60,22 +62,39 @@ class RefreshResult(Generic[G]):
 def run_refresh(
     context: JobContext, name: str | None, limits: CrawlLimits, max_age: timedelta
 ) -> RefreshResult[StoredGraph]:
-    store = context.store
-    with store.transaction() as db:
-        graphs = list_graphs(db)
-        if name is not None:  # a draft stands for its graph
-            graphs = list(filter(None, [find_graph(db, require_graph(db, name).spec.name)]))
-    alerts = _alerts(context)
+    refresh = Refresh(context, name, max_age)
+    refresh.graphs()
 
     async def work(source: Source | None, run: Run) -> RefreshResult[StoredGraph]:
         label_problem = await ensure_labels(context, max_age=timedelta())
-        refreshed = await refresh_graphs(context.builder(source, limits), graphs)
-        judged = [_judge(store, one, max_age) for one in refreshed]
+        return await refresh.once(context.builder(source, limits), run, label_problem)
+
+    return context.run("refresh", limits, work)[0]
+
+
+class Refresh:
+    """Of one graph or, with no name, of all."""
+
+    def __init__(self, context: JobContext, name: str | None, max_age: timedelta) -> None:
+        self._store, self._name, self._max_age = context.store, name, max_age
+        self._alerts = _alerts(context)
+
+    def graphs(self) -> list[StoredGraph]:
+        with self._store.transaction() as db:
+            if self._name is None:
+                return list_graphs(db)
+            name = require_graph(db, self._name).spec.name  # a draft stands for its graph
+            return list(filter(None, [find_graph(db, name)]))
+
+    async def once(
+        self, builder: Builder, run: Run, label_problem: str | None, head: Tip | None = None
+    ) -> RefreshResult[StoredGraph]:
+        source = builder.source
+        refreshed = await refresh_graphs(builder, self.graphs(), head)
+        judged = [_judge(self._store, one, self._max_age) for one in refreshed]
         result = RefreshResult(judged, source.calls if source else 0, label_problem)
-        if alerts:
-            alerts.queue(result.events)
-            if not context.settings.offline:
-                result = replace(result, alert_problems=await asyncio.to_thread(alerts.send))
+        if self._alerts and source:
+            result = replace(result, alert_problems=await asyncio.to_thread(self._alerts.send))
         stale = [one.graph.name for one in judged if one.too_stale]
         messages = [
             f"Too stale: {', '.join(stale)}." if stale else None,
@@ -86,8 +105,6 @@ def run_refresh(
         run.message = " ".join(filter(None, messages)) or None
         run.outcome = "incomplete" if run.message else "complete"
         return result
-
-    return context.run("refresh", limits, work)[0]
 
 
 def _alerts(context: JobContext) -> "Alerts | None":

@@ -8,6 +8,7 @@ import pytest
 
 from graphgen.crawl import saving
 from scamgraph import InputError
+from scamgraph.demo.explorer import refusal
 from tests.support.world import hexed, named, pay
 
 ETHER = 10**18
@@ -110,6 +111,49 @@ def test_the_users_new_options_are_no_news_but_hide_no_new_cash_out(case):
     case.crawl()
     assert [event.block for event in refreshed(case)] == [1_500]
     case.crawl(max_hops=1)
+    assert refreshed(case) == []
+
+
+DEPOSIT, SWEEP = pay(500, "mule", "box", ETHER), pay(1_500, "box", "acorn", ETHER)
+EDITS = {
+    "a seed": lambda world: world.crawl("seed", "other", graph="case"),
+    "an option": lambda world: world.crawl(graph="case", max_hops=7),
+    "a mark": lambda world: world.workspace().graph("case").mark(hexed("victim"), "innocent"),
+}
+
+
+def cash_outs(events):
+    return [named(event.address) for event in events if event.kind == "cash_out"]
+
+
+@pytest.mark.parametrize("is_cut_short", [False, True])
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_hides_no_old_deposit_that_is_swept_later(case, edit, is_cut_short):
+    case.set_chain([*THEFT, OLD, DEPOSIT])
+    case.crawl(graph="case")
+    case.set_chain([*THEFT, OLD, DEPOSIT, SWEEP], head=2_000)
+    if is_cut_short:
+        case.meddle = lambda query: refusal("Error!") if "page" in query else None
+        case.workspace().graph("case").mark(hexed("mule"), "follow")
+        case.meddle = lambda query: None
+    EDITS[edit](case)
+    assert cash_outs(refreshed(case)) == ["box"]
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("labelled", ["box", "wallet"])
+def test_an_edit_hides_no_cash_out_that_a_new_label_reveals(case, edit, labelled):
+    case.set_chain([*THEFT, OLD, DEPOSIT, pay(501, "box", "wallet", ETHER)])
+    case.crawl(graph="case")
+    case.label("exchange", "theirs", **{labelled: "Birch"})
+    EDITS[edit](case)
+    assert cash_outs(refreshed(case)) == ["box"]
+
+
+def test_what_a_mark_itself_brings_to_light_is_no_news(case):
+    case.set_chain([*THEFT, OLD, DEPOSIT])
+    graph = case.workspace().graph(case.crawl().name)
+    graph.mark(hexed("box"), "service").mark(hexed("mule"), "stop").unmark(hexed("mule"))
     assert refreshed(case) == []
 
 

@@ -15,11 +15,15 @@ THEFT = [pay(1, "victim", "seed", 500 * ETHER), pay(2, "seed", "mule", 400 * ETH
 
 class Hook:
     def __init__(self):
-        self.is_dead, self.posts = False, []
+        self.is_dead, self.redirects, self.posts = False, False, []
 
     def answer(self, post):
         if self.is_dead:
             return RawReply(500, [])
+        if "body" not in post:  # the login page
+            return {}
+        if self.redirects:
+            return RawReply(302, [], {"location": "/login"})
         self.posts.append(json.loads(post["body"]))
         return {}
 
@@ -71,6 +75,37 @@ def test_a_dead_webhook_gets_one_line_and_the_alert_comes_with_the_next_run(worl
         dead.is_dead = False
         assert world.workspace(alert=urls).refresh().ok
     assert len(sound.lines) == 1 and dead.lines == sound.lines
+
+
+def test_a_redirect_to_a_login_page_is_no_delivery(world):
+    cash_out(world, 5)
+    with webhook() as hook:
+        hook.redirects, workspace = True, world.workspace(alert=hook.url)
+        assert workspace.refresh().alert_problems
+        hook.redirects = False
+        assert workspace.refresh().ok
+    assert len(hook.lines) == 1
+
+
+@pytest.mark.parametrize("by_hand", ["no URL", "no URL, before cron's first run", "another URL"])
+def test_a_refresh_by_hand_takes_no_alert_from_cron(world, by_hand):
+    with webhook() as hook, webhook() as other:
+        cron = world.workspace(alert=hook.url)
+        if "before" not in by_hand:
+            cron.refresh()
+        cash_out(world, 5)
+        assert world.workspace(alert=other.url if "another" in by_hand else None).refresh().events
+        assert (cron.refresh().ok, cron.refresh().ok) == (True, True)
+    assert len(hook.lines) == 1
+
+
+def test_a_new_destination_is_not_sent_the_distant_past(world):
+    cash_out(world, 5)
+    world.workspace().refresh()
+    world.sql("UPDATE events SET found_at = now() - interval '8 days'")
+    with webhook() as hook:
+        assert world.workspace(alert=hook.url).refresh().ok
+    assert hook.lines == []
 
 
 def test_a_chat_gets_no_markup_and_no_event_is_cut_off(world):

@@ -18,6 +18,7 @@ from ingest.fetch.workers.queue import SCHEMA
 from ingest.fetch.workers.remote import open_remote
 from ingest.store.database import Store
 from scamgraph import ProviderError
+from scamgraph.settings import Settings
 from tests.support.world import hexed, pay, start
 
 FAN = [pay(1, "seed", f"m{n}") for n in range(40)] + [pay(2, f"m{n}", f"e{n}") for n in range(40)]
@@ -113,6 +114,15 @@ def test_compose_has_no_default_password_no_public_port_and_no_root():
         "127.0.0.1"
     }
     assert {service["user"] for service in services.values()} == {"postgres", "1000"}
+
+
+def test_compose_passes_on_every_setting_that_is_given():
+    names = {f"SCAMGRAPH_{name.upper()}" for name in Settings.model_fields}
+    names -= {"SCAMGRAPH_HOME", "SCAMGRAPH_DATABASE_URL"}
+    given = dict.fromkeys({*names, "ETH_RPC_URL", "BLOCKSCOUT_API_KEY"}, "made-up")
+    services = json.loads(compose(POSTGRES_PASSWORD="x", **given).stdout)["services"]
+    for name in ("worker", "refresh"):
+        assert given.items() <= services[name]["environment"].items()
 
 
 def test_composes_commands_refresh_a_graph_as_plain_processes(world):

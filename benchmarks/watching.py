@@ -20,7 +20,7 @@ from scamgraph import Workspace
 from scamgraph.demo.server import serve
 from tests.ingest.node.anvil import running_anvil
 
-ADDRESSES, FAN_OUT, CASH_OUTS, ETHER = 5_000, 70, 5, 10**18
+ADDRESSES, FAN_OUT, CASH_OUTS, ETHER = 5_000, 71, 5, 10**18
 ROUNDS = int(os.environ.get("ROUNDS", 1_000))
 PLAIN = {"gas": hex(21_000)}
 

@@ -15,7 +15,9 @@ Table = Iterable[pl.DataFrame]  # in pieces, which can be taken once
 Writer = Callable[[Table, Table, Path], None]  # nodes, edges, folder
 TABLE_FORMATS = ("csv", "parquet")
 # Strangers write these: on a list, in a token's contract, or in a deposit.
-_FREE_TEXT = cs.by_name("name", "owner", "symbol", "grounds", "bridge", "memo", require_all=False)
+_FREE_TEXT = cs.by_name(
+    "name", "owner", "symbol", "grounds", "bridge", "memo", "graph", "listed_by", require_all=False
+)
 
 
 def describe(graph: StoredGraph) -> dict[str, object]:
@@ -43,7 +45,7 @@ def write_csv(nodes: Table, edges: Table, folder: Path) -> None:
     def write(name: str, table: Table) -> None:
         with (folder / name).open("wb") as file:
             for number, piece in enumerate(table):
-                _safe_for_spreadsheets(piece).write_csv(file, include_header=number == 0)
+                safe_for_spreadsheets(piece).write_csv(file, include_header=number == 0)
 
     with ThreadPoolExecutor(1) as thread:
         beside = thread.submit(write, "edges.csv", edges)
@@ -55,7 +57,7 @@ def write_tables(tables: dict[str, pl.DataFrame], format: str, folder: Path) -> 
     """Each to a CSV or Parquet file of its name."""
     for name, table in tables.items():
         if format == "csv":
-            _safe_for_spreadsheets(table).write_csv(folder / f"{name}.csv")
+            safe_for_spreadsheets(table).write_csv(folder / f"{name}.csv")
         else:
             table.write_parquet(folder / f"{name}.parquet")
 
@@ -87,7 +89,7 @@ def write_graphml(nodes: Table, edges: Table, folder: Path) -> None:
     nx.write_graphml(network, folder / "graph.graphml", named_key_ids=True)
 
 
-def _safe_for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
+def safe_for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
     # A spreadsheet would run a name that begins like a formula.
     text = _FREE_TEXT.str.replace(r"^[=+\-@]", "'$0")
     # Where the list separator is a semicolon, it would also start a cell at each of those.

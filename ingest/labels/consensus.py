@@ -1,5 +1,6 @@
 """Who lists an address, and which addresses enough sources agree on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -124,6 +125,11 @@ def load_names(db: Connection) -> dict[bytes, str]:
     for *_, addresses, own in best_last:
         names.update(zip(addresses, own, strict=True))
     return names | {label.address: label.name for label in reversed(built_in_labels(db))}
+
+
+def listed_among(db: Connection, addresses: Collection[bytes]) -> set[bytes]:
+    query = "SELECT address FROM labels_in_use WHERE address = ANY(%b::bytea[])"
+    return {address for (address,) in driver(db).execute(query, [list(addresses)])}
 
 
 def listings(db: Connection, address: bytes) -> list[Listing]:

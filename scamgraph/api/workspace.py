@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from scamgraph.jobs.events import Since
     from scamgraph.jobs.profile import Profile
     from scamgraph.jobs.refresh import RefreshResult
+    from scamgraph.jobs.scoring import Model
+    from scamgraph.screening.answer import Screened
     from scamgraph.server.running import Server
 
 
@@ -226,6 +228,26 @@ class Workspace:
         wanted = parse_address(address)
         with self.store.transaction(snapshot=True) as db:
             return read_profile(db, wanted, graph)
+
+    def screen(
+        self,
+        addresses: Items,
+        *,
+        model: "Model | None" = None,
+        out: str | Path | None = None,
+        max_calls: int | None = None,
+        wait: bool = False,
+        **reach: int,
+    ) -> "list[Screened]":
+        """For each address: its listings, its traced money, its exposure and a model's verdict.
+
+        `reach` takes `hops` and `calls_each`. `out` is a CSV file. Check `complete` on each.
+        """
+        from scamgraph.api.screening import screen_items
+
+        return screen_items(
+            self.context, addresses, model, out, CrawlLimits(max_calls, wait=wait), reach
+        )
 
     def serve(self, graph: str | None = None, *, port: int = 0) -> "Server":
         """Serves the live page in the background, until the result is closed. Open its `url`."""

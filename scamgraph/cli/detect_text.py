@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ingest.text import clean_text
 from scamgraph.cli.console import console, say, table
+from scamgraph.cli.screen import print_facts
 from scamgraph.words import count
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ def print_scores(scoring: "Scoring", most: int | None) -> None:
     for each in scoring.scores[:most]:
         shown = "   -" if each.score is None else f"{each.score:.2f}"
         say(f"{each.address}  {shown}  {each.verdict}", "bold")
+        print_facts(each)
         for reason in each.reasons:
             say(f"    {reason}")
     verdicts = Counter(each.verdict for each in scoring.scores)

@@ -31,6 +31,7 @@ from scamgraph.cli import (
     labels,
     look,
     refresh,
+    screen,
     serve,
     status,
     worker,
@@ -73,6 +74,7 @@ _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     },
     "Detect": {
         "classify": classify.classify,
+        "screen": screen.screen,
         "controls": detect.controls,
         "embed": embed.embed,
         "evaluate": detect.evaluate,

@@ -1,20 +1,21 @@
 """`score`: a model's verdicts on stored histories, fetching those that the store lacks."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.progress import Progress
+from graphgen.query.cases.stakes import largest_receipts
 from graphgen.query.frames import nodes_frame
 from graphgen.rules.marks import marked
 from graphgen.store.graphs import list_graphs
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
-from ingest.labels.consensus import load_names
+from ingest.labels.consensus import Listing, listed_among, listings, load_names
 from ingest.text import clean_text
 from ingest.transfer import Kind
 from scamgraph.detect.detector import Detector, Score, Scoring
@@ -29,6 +30,15 @@ _PAYEE = re.compile(r"(?<=^pays )0x[0-9a-f]{40}")
 Model = str | Path | Detector
 
 
+@dataclass(frozen=True)
+class ScoreWithFacts(Score):
+    """A model sees only conduct, so what the lists and the graphs say stands beside its verdict."""
+
+    listings: list[Listing]
+    traced_usd: float | None  # that it received in `graph`; None where that has no price
+    graph: str | None  # in which it got the most traced value, if it got any
+
+
 def score_graph(
     context: JobContext,
     model: Model,
@@ -41,7 +51,7 @@ def score_graph(
 
     Unless `update`, each is judged as of the graph's last block, whatever else is stored.
     """
-    detector, kinds = _prepare(model, false_alarms)
+    detector, kinds = prepare_model(model, false_alarms)
     with context.store.transaction() as db:
         nodes = nodes_frame(db, graph)
     read = nodes.filter("history", pl.col("label").is_null(), pl.col("stop").is_null())
@@ -54,6 +64,7 @@ def score_graph(
             ends = whole_for_graph(db, graph, wanted, kinds)
         unfetched = 0 if context.settings.offline else len(wanted) - len(ends)
         scoring = _score(context, detector, wanted, ends, unfetched, false_alarms)
+        _add_facts(context, scoring, graph)
     scoring.scores.sort(
         key=lambda each: (each.verdict == "unknown", each.verdict == "ordinary", -(each.score or 0))
     )
@@ -68,7 +79,7 @@ def score_addresses(
     update: bool,
     false_alarms: float | None = None,
 ) -> Scoring:
-    detector, kinds = _prepare(model, false_alarms)
+    detector, kinds = prepare_model(model, false_alarms)
     with context.store.transaction() as db:
         cleared = {a: g.name for g in list_graphs(db) for a in marked(g.spec.marks, "innocent")}
         judged = [address for address in wanted if address not in cleared]
@@ -81,10 +92,26 @@ def score_addresses(
         if address in cleared:
             reason = f"it is marked innocent in the graph {cleared[address]}, so it is not scored"
             scoring.scores[place] = Score(to_hex(address), None, "unknown", [reason])
+    _add_facts(context, scoring, None, cleared)
     return scoring
 
 
-def _prepare(model: Model, false_alarms: float | None) -> tuple[Detector, list[Kind]]:
+def _add_facts(
+    context: JobContext, scoring: Scoring, graph: StoredGraph | None, cleared: Container[bytes] = ()
+) -> None:
+    addresses = [parse_address(each.address) for each in scoring.scores]
+    shown = [address for address in addresses if address not in cleared]
+    with context.store.transaction() as db:
+        traced = largest_receipts(db, shown, graph)
+        listed = {address: listings(db, address) for address in listed_among(db, shown)}
+    for place, (address, own) in enumerate(zip(addresses, scoring.scores, strict=True)):
+        name, usd = traced.get(address, (None, 0.0))
+        scoring.scores[place] = ScoreWithFacts(
+            **vars(own), listings=listed.get(address, []), traced_usd=usd, graph=name
+        )
+
+
+def prepare_model(model: Model, false_alarms: float | None) -> tuple[Detector, list[Kind]]:
     detector = load_model(Path(model).expanduser()) if isinstance(model, str | Path) else model
     detector.rate(false_alarms)  # one that it cannot keep to fails before any call is spent
     return detector, detector.card.transfer_kinds

@@ -16,6 +16,7 @@ from scamgraph.server.guard import Guard
 from scamgraph.server.ranking import add_ranking
 from scamgraph.server.reading import add_reading
 from scamgraph.server.replies import JsonRoutes
+from scamgraph.server.screening import add_screening
 from scamgraph.server.shelf import Shelf, version_of
 from scamgraph.server.tracing import add_tracing
 from scamgraph.server.worker import BusyError, Worker
@@ -42,6 +43,7 @@ def make_app(
     add_reading(routes, shelf)
     add_casework(routes, context, shelf, worker)
     add_ranking(routes, context, shelf)
+    add_screening(routes, context)
     add_documentation(routes, token)
 
     @app.get("/", include_in_schema=False)

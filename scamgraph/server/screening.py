@@ -1,0 +1,30 @@
+"""The route of `screen`."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from graphgen.crawl.limits import CrawlLimits
+from ingest.address import parse_address
+from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.screen import CALLS_EACH, HOPS, Reach, screen
+from scamgraph.screening.answer import Screened
+from scamgraph.server.replies import JsonRoutes
+
+MOST_ADDRESSES = 100
+
+
+class ToScreen(BaseModel, extra="forbid"):
+    addresses: Annotated[list[str], Field(min_length=1, max_length=MOST_ADDRESSES)]
+    hops: int = HOPS
+    calls_each: int = CALLS_EACH
+    max_calls: Annotated[int | None, Field(ge=1)] = None
+
+
+def add_screening(routes: JsonRoutes, context: JobContext) -> None:
+    @routes.add("POST", "/api/screen")
+    def screen_addresses(asked: ToScreen) -> list[Screened]:
+        """What `scamgraph screen --json` prints, with no model. It answers when it is done."""
+        addresses = list(dict.fromkeys(map(parse_address, asked.addresses)))
+        reach = Reach(asked.hops, asked.calls_each)
+        return screen(context, addresses, reach, CrawlLimits(asked.max_calls))

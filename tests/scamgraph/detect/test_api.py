@@ -39,9 +39,12 @@ def test_the_commands_work_straight_after_an_import(imported, database_url, tmp_
     assert list(figures["baselines"]) == ["start date", "volume", "transfer count"]
     assert result("train", "--labels", labels, "--out", model)["kinds"] == ["normal"]
     known, unknown = result("score", model, scam.upper(), stranger, "--offline")
-    assert list(known) == ["address", "score", "verdict", "reasons"]
+    assert " ".join(known) == "address score verdict reasons listings traced_usd graph"
     assert (known["address"], known["verdict"]) == (scam, "suspicious")
     assert unknown == {
+        "listings": [],
+        "traced_usd": 0,
+        "graph": None,
         "address": stranger,
         "score": None,
         "verdict": "unknown",

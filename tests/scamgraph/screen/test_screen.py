@@ -100,7 +100,8 @@ def test_the_calls_go_to_the_largest_sums_and_the_rest_is_told(world, chain):
     assert payers == ["p4", "p4", "p3", "p3"]  # and not for their tokens
     assert (answer.exposure.share, answer.exposure.rest["unread"]) == (0.7, 0.3)
     assert answer.complete
-    assert screen(calls_each=4).exposure.share == 1
+    assert screen().exposure.share == 1
+    assert world.asked_about().count("p4") == 2
 
 
 def test_a_busy_payer_passes_no_blame_on(chain, monkeypatch):

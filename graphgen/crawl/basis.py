@@ -32,7 +32,13 @@ async def read_by_value(store: Store, graph: StoredGraph) -> tuple[set[bytes], l
     scope = Scope(options, graph.first_block, graph.last_block, store.chain())
     async with open_pricing(store, scope, None) as pricing:
         expansion = _Watched(
-            options, labels.seeds, labels.stops, pricing.market, labels.votes, labels.controls
+            options,
+            labels.seeds,
+            labels.stops,
+            pricing.market,
+            labels.votes,
+            labels.controls,
+            blocks=(scope.first, scope.last),
         )
         expansion.windows = []
         crawl = Crawl(store, scope, graph.tip, None, CrawlLimits(), pricing)

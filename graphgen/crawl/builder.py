@@ -110,6 +110,7 @@ class Builder:
             address: note or crawler.problems.get(address) or halted or _unread(gaps, scope)
             for address, gaps in crawler.incomplete.items()
         }
+        reasons = reasons or dict(subgraph.problems)
         if pricing.problem:
             reasons = dict.fromkeys([*reasons, *labelling.seeds], pricing.problem)
         refusal = next(iter(crawler.problems.values()), None)
@@ -267,7 +268,9 @@ class Builder:
 def _crawler(crawl: Crawl, labelling: Labelling) -> Crawler[Any]:
     given = crawl.scope.options, labelling.seeds, labelling.stops, crawl.pricing.market
     if crawl.scope.options.strategy == "value":
-        return ValueCrawler(crawl, ValueExpansion(*given, labelling.votes, labelling.controls))
+        blocks = crawl.scope.first, crawl.scope.last
+        expansion = ValueExpansion(*given, labelling.votes, labelling.controls, blocks=blocks)
+        return ValueCrawler(crawl, expansion)
     return FlowCrawler(crawl, Expansion(*given, labelling.controls))
 
 

@@ -106,7 +106,7 @@ class Crawler(ABC, Generic[Wanted]):
         return self.crawl.scope.first
 
     def awaits_blocks(self) -> bool:
-        """Whether it would read more of some stop's history, if the chain were longer."""
+        """Whether a longer chain could change it, although no new block touches its histories."""
         return False
 
     @abstractmethod

@@ -87,7 +87,9 @@ async def open_pricing(
 
     with store.transaction() as db:
         chain, listed = scope.chain, {*scope.assets, *listed_tokens(db)}
-    market = Market(listed, chain.wrapped_coin, None if options.min_value == "0" else floor)
+    market = Market(
+        listed, chain.wrapped_coin, None if options.min_value == "0" else floor, chain.coin
+    )
     service = None
     if url:
         from ingest.prices.service import PriceService  # httpx is slow to load

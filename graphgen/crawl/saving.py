@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -18,6 +18,7 @@ from graphgen.query.outcomes.summary import summarize
 from graphgen.query.outcomes.totals import Totals
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.contents import Edge, append_edges, write_nodes
+from graphgen.store.funding import UNTRACED, FundingWriter
 from graphgen.store.graphs import remember_max_history, replace_contents, save_graph, tell_planner
 from graphgen.store.outcomes import add_outcomes, clear_outcomes, take_outcomes
 from graphgen.store.records import UNFINISHED, Checks, GraphSpec, Node, StoredGraph, Summary
@@ -43,7 +44,7 @@ class Saving:
         before = None if name.endswith(UNFINISHED) else versions.graph
         known = Known.of(db, before, self.spec) if before else None
         nodes = self.labelling.nodes(self.subgraph, reasons)
-        graph_id, removed = replace_contents(db, name, nodes, self._edges())
+        graph_id, removed = replace_contents(db, name, nodes, self._edges(0))
         clear_outcomes(db, graph_id)
         add_outcomes(db, graph_id, *outcome_rows(self.subgraph.endings, reasons))
         tell_planner(db, name, len(self.subgraph.edges))
@@ -56,7 +57,7 @@ class Saving:
         db, subgraph = self.db, self.subgraph
         known, nodes = Known.of(db, graph, self.spec, read), self.labelling.nodes(subgraph, ())
         write_nodes(db, graph.id, nodes, keeps_others=True)
-        append_edges(db, graph.id, self._edges(), graph.summary.edges)
+        append_edges(db, graph.id, self._edges(graph.summary.edges), graph.summary.edges)
         ended, of_seeds = take_outcomes(db, graph.id, payees)
         rows, gained = outcome_rows(subgraph.endings, ())
         lost = outcome_rows(ended, ())[1]
@@ -74,12 +75,31 @@ class Saving:
     def _versions(self) -> Versions:
         return Versions.of(self.db, self.spec.name)
 
-    def _edges(self) -> Iterator[Edge]:
+    def _edges(self, first_position: int) -> Iterator[Edge]:
         subgraph, worth = self.subgraph, self.crawl.pricing.market.worth
-        traced, passed = subgraph.traced.get, subgraph.passed.get
+        traced, passed, fresh = subgraph.traced.get, subgraph.passed.get, subgraph.fresh.get
+        positions = dict(zip(subgraph.edges, count(first_position))) | dict(subgraph.earlier)
+        grounds = FundingWriter(subgraph.grounds, positions).columns
+        for edge in sorted(subgraph.earlier, key=positions.__getitem__):
+            if traced(edge):  # the new ones may point at its list
+                grounds(edge)
+        deposits = {
+            at.address
+            for at in subgraph.places
+            if at.role == "exit" and at.stop and at.stop.kind == "deposit"
+        }
         for edge in subgraph.edges:
             units = traced(edge, 0)
-            yield edge, units, worth(edge), worth(edge, units), pack(passed(edge))
+            yield (
+                edge,
+                units,
+                worth(edge),
+                worth(edge, units),
+                pack(passed(edge)),
+                *(grounds(edge) if units else UNTRACED),
+                fresh(edge),
+                edge.sender in deposits,
+            )
 
     def _summary(self, totals: Totals, reasons: Mapping[bytes, str]) -> Summary:
         scope, market = self.crawl.scope, self.crawl.pricing.market

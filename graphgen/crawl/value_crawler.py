@@ -37,7 +37,9 @@ class ValueCrawler(Crawler[HistoryRequest]):
 
     def awaits_blocks(self) -> bool:
         windows = [w for w in self._expansion.rests_on(with_leads=True) if isinstance(w, Window)]
-        return any(self._lacking.get(w) or w.last > self.crawl.tip.final for w in windows)
+        return self._expansion.awaits_a_sweep or any(
+            self._lacking.get(w) or w.last > self.crawl.tip.final for w in windows
+        )
 
     async def run(self, on_step: Callable[[], None]) -> None:
         await super().run(on_step)

@@ -29,7 +29,12 @@ _TRANSFER_SCHEMA = {
     "gas_used": pl.Int64,
     "gas_price": pl.Int64,
 }
-_EDGE_SCHEMA = _TRANSFER_SCHEMA | {"symbol": pl.String, "usd": pl.Float64, "traced_usd": pl.Float64}
+_EDGE_SCHEMA = _TRANSFER_SCHEMA | {
+    "symbol": pl.String,
+    "usd": pl.Float64,
+    "traced_usd": pl.Float64,
+    "rule": pl.String,
+}
 _HISTORY_SCHEMA = {
     "failed" if name == "traced" else name: dtype for name, dtype in _TRANSFER_SCHEMA.items()
 } | {"amount": pl.Float64, "failed": pl.Boolean}
@@ -55,7 +60,7 @@ _TRANSFER = """'0x' || encode(sender, 'hex'), '0x' || encode(receiver, 'hex'), v
 _UNIT = "(%(units)s::numeric[])[array_position(%(assets)s::bytea[], asset)]"
 _EDGES = f"""
 SELECT {_TRANSFER.format(unit=_UNIT, traced_or_failed=f"trim_scale(traced * {_UNIT})")},
-    (%(symbols)s::text[])[array_position(%(assets)s::bytea[], asset)], usd, traced_usd
+    (%(symbols)s::text[])[array_position(%(assets)s::bytea[], asset)], usd, traced_usd, rule
 FROM (SELECT * FROM graph_edges WHERE graph_id = %(graph)s ORDER BY position) AS edges
 """
 _NODES = """

@@ -1,10 +1,11 @@
 """A graph's transfers as people read them: one at a time, or a page at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 from psycopg.rows import namedtuple_row
 from sqlalchemy import Connection
 
@@ -17,7 +18,7 @@ from ingest.transfer import Kind
 T = TypeVar("T")
 
 LEG_COLUMNS = """position, sender, receiver, asset, value, traced, block, timestamp, tx_hash, kind,
-                 usd, traced_usd"""
+                 usd, traced_usd, rule"""
 LARGEST_FIRST = """traced = 0, traced_usd DESC NULLS LAST, usd DESC NULLS LAST,
                    asset, traced DESC, value DESC, position"""
 # The edges of controls are no part of the trail.
@@ -27,9 +28,7 @@ ON_TRAIL = """(%(no_controls)s OR NOT EXISTS (SELECT FROM graph_nodes
 SERVICE = "replace(stop, 'deposit', 'exchange'), coalesce(owner, name, hex(address))"
 OF_SERVICE = f"""SELECT address FROM graph_nodes WHERE graph_id = %(graph)s AND role = 'exit'
                  AND ({SERVICE}) = (%(stop)s, %(owner)s)"""
-# A sweep is the same money again, so it is left out.
-_ENTERS = f"""receiver IN ({OF_SERVICE}) AND NOT EXISTS (
-    SELECT FROM graph_nodes WHERE graph_id = %(graph)s AND address = sender AND stop = 'deposit')"""
+_ENTERS = f"receiver IN ({OF_SERVICE}) AND NOT is_sweep"
 
 
 class Leg(Struct, frozen=True):
@@ -48,6 +47,7 @@ class Leg(Struct, frozen=True):
     position: int  # in the graph's order of edges
     usd: float | None  # of the transfer's day
     traced_usd: float | None
+    rule: str | None  # that carried traced value into it; on a path, from the leg before
 
 
 class Page(Struct, Generic[T], frozen=True):
@@ -72,7 +72,21 @@ def leg_of(row: Any, assets: Mapping[bytes, Asset]) -> Leg:
         row.position,
         row.usd and round(row.usd, 6),
         row.traced_usd and round(row.traced_usd, 6),
+        row.rule,
     )
+
+
+def legs_at(db: Connection, graph: StoredGraph, positions: Collection[int]) -> dict[int, Leg]:
+    found = _page(db, graph, "position = ANY(%(at)b)", "position", None, at=list(positions))
+    return {leg.position: leg for leg in found.items}
+
+
+def legs_of_chain(
+    db: Connection, graph: StoredGraph, chain: Sequence[tuple[int, str | None]]
+) -> list[Leg]:
+    """Takes each one's position, and its rule on this path if it has one."""
+    legs = legs_at(db, graph, [position for position, _ in chain])
+    return [replace(legs[at], rule=rule) if rule else legs[at] for at, rule in chain]
 
 
 def legs_of_address(db: Connection, graph: StoredGraph, address: bytes, rows: range) -> Page[Leg]:
@@ -91,6 +105,18 @@ def legs_into_service(
 ) -> Page[Leg]:
     """Those by which the trail enters its wallets and its deposit addresses."""
     return _page(db, graph, _ENTERS, LARGEST_FIRST, rows, stop=stop, owner=owner)
+
+
+def traced_entries(db: Connection, graph: StoredGraph, addresses: Collection[bytes]) -> list[int]:
+    """The positions of the edges by which traced value enters some stops."""
+    query = """SELECT position FROM graph_edges
+               WHERE graph_id = %s AND receiver = ANY(%b) AND traced > 0 AND NOT is_sweep"""
+    return [position for (position,) in driver(db).execute(query, [graph.id, list(addresses)])]
+
+
+def sweep_positions(db: Connection, graph: StoredGraph) -> list[int]:
+    query = "SELECT position FROM graph_edges WHERE graph_id = %s AND is_sweep"
+    return [position for (position,) in driver(db).execute(query, [graph.id])]
 
 
 def count_on_trail(db: Connection, graph: StoredGraph) -> int:
@@ -113,7 +139,12 @@ def read_page(
 
 
 def _page(
-    db: Connection, graph: StoredGraph, wanted: str, order: str, rows: range, **values: object
+    db: Connection,
+    graph: StoredGraph,
+    wanted: str,
+    order: str,
+    rows: range | None,
+    **values: object,
 ) -> Page[Leg]:
     values |= {"graph": graph.id, "no_controls": not graph.spec.controls}
     query = f"""SELECT {LEG_COLUMNS} FROM graph_edges

@@ -25,3 +25,9 @@ def whole_addresses(db: Connection, graph: StoredGraph) -> list[bytes]:
     """Those whose own history was read whole."""
     query = "SELECT address FROM graph_nodes WHERE graph_id = %s AND expanded AND complete"
     return [address for (address,) in driver(db).execute(query, [graph.id], binary=True).fetchall()]
+
+
+def listed_addresses(db: Connection, graph: StoredGraph) -> set[bytes]:
+    """Those of which some list says something."""
+    query = "SELECT address FROM labels JOIN graph_nodes USING (address) WHERE graph_id = %s"
+    return {address for (address,) in driver(db).execute(query, [graph.id])}

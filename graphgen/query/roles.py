@@ -6,23 +6,25 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from graphgen.rules.market import NOMINAL_USD
+from graphgen.rules.policy import POLICY
 from graphgen.store.assets import exact
 from graphgen.store.records import Node
 from ingest.address import to_hex
 from ingest.chains import NAMED_CHAINS
 
-# Roughly ten dollars, in whole units. Another token's worth is unknown, so it earns no inference.
-_DUST = {"ETH": "0.01", "BTC": "0.0005", "BNB": "0.02", "POL": "25", "USD": "10", "DAI": "10"}
 _SYMBOLS = {chain.coin: chain.coin for chain in NAMED_CHAINS} | {
     to_hex(token.address): token.symbol for chain in NAMED_CHAINS for token in chain.main_tokens
 }
+# In whole units. Another token's worth is unknown, so it earns no inference.
 DUST = {
-    asset: Decimal(dust)
+    asset: Decimal(str(POLICY.dust_usd / usd))
     for asset, symbol in _SYMBOLS.items()
-    for money, dust in _DUST.items()
+    for money, usd in NOMINAL_USD.items()
     if money in (symbol or "")
 }
-_LEAST_TRACED_SHARE, _LEAST_PASSED_ON = Decimal("0.05"), Decimal("0.5")
+_LEAST_TRACED_SHARE = Decimal(str(POLICY.diluted_share))
+_LEAST_PASSED_ON = Decimal(str(POLICY.mule_share))
 _ZERO = Decimal(0)
 
 
@@ -82,6 +84,16 @@ CLEARED = {
     "refunded": RoleText("Refunded payer", "It paid a seed, and was given back no more than that."),
     "counterparty": RoleText(
         "Counterparty", "It gave value for the traced value that it was sent."
+    ),
+    "busy": RoleText(
+        "Busy account", "It made many payments with other money, so it may be a service."
+    ),
+    "weak_step": RoleText(
+        "Possible bystander",
+        "Its traced value came by a busy account or a purchase, so it may be a client or a seller.",
+    ),
+    "unpriced": RoleText(
+        "Recipient of a token", "It was sent a token that has no price, and may be worth nothing."
     ),
     "swept_to": RoleText(
         "Exchange wallet (inferred)", "A deposit address sweeps into it, as into a listed wallet."

@@ -10,6 +10,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from graphgen.query.frames import edges_frame
+from graphgen.query.legs import sweep_positions
 from graphgen.query.nodes import read_nodes
 from graphgen.query.roles import Moved
 from graphgen.store.assets import EXACT, Asset, load_assets
@@ -24,8 +25,8 @@ class LoadedTrail:
     graph: StoredGraph
     assets: list[Asset]
     nodes: list[Node]
-    # position, source, target, asset, block, timestamp, tx_hash, kind, usd and traced_usd; amount
-    # and traced as floats, and as text in exact_amount and exact_traced
+    # position, source, target, asset, block, timestamp, tx_hash, kind, usd, traced_usd, rule and
+    # is_sweep; amount and traced as floats, and as text in exact_amount and exact_traced
     edges: pl.DataFrame
 
     @classmethod
@@ -39,9 +40,10 @@ class LoadedTrail:
             "position",
             pl.col("source", "target").cast(addresses, strict=False).to_physical().cast(pl.Int64),
             pl.col("asset").cast(pl.Enum([a.id for a in assets])).to_physical().cast(pl.Int64),
-            pl.col("block", "timestamp", "tx_hash", "kind", "usd", "traced_usd"),
+            pl.col("block", "timestamp", "tx_hash", "kind", "usd", "traced_usd", "rule"),
             pl.col("amount", "traced").cast(pl.Float64),
             pl.col("amount", "traced").name.prefix("exact_"),
+            is_sweep=pl.col("position").is_in(sweep_positions(db, graph)),
         ).drop_nulls(["source", "target"])
         return cls(graph, assets, nodes, edges)
 

@@ -1,7 +1,7 @@
 """Which graph: the options that are stored with it, parsed from what people type."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from decimal import Context, Decimal
 from typing import Annotated, Any, Literal, get_args
@@ -21,6 +21,8 @@ StopKind = Literal[
 KindName = Literal["normal", "internal", "token"]
 STOP_KINDS: tuple[StopKind, ...] = get_args(StopKind)
 KIND_NAMES: tuple[KindName, ...] = get_args(KindName)
+
+USUAL_MAX_ADDRESSES = 5_000
 
 PRESETS: dict[str, dict[str, Any]] = {
     # Aparecium's Algorithm 1
@@ -49,7 +51,7 @@ class GraphOptions(BaseModel):
     expand_payers: bool = False
     looks_back: bool = False  # reads what a followed address held before `since`, a theft's block
     min_traced: Annotated[float, Field(gt=0, le=1e15, allow_inf_nan=False)] = 10  # dollars
-    max_addresses: Annotated[int, Field(ge=1, le=10**9)] = 5_000
+    max_addresses: Annotated[int, Field(ge=1, le=10**9)] = USUAL_MAX_ADDRESSES
     rule: Literal["haircut", "fifo", "lifo"] = "haircut"
 
     @classmethod
@@ -69,6 +71,11 @@ class GraphOptions(BaseModel):
             if options.strategy != "value" and getattr(options, name) != getattr(cls(), name):
                 raise InputError(f"--{name.replace('_', '-')} applies to --strategy value only.")
         return options
+
+    def changed(self, given: Mapping[str, object]) -> "GraphOptions":
+        """Those that are None stay as they are."""
+        stated = {name: value for name, value in given.items() if value is not None}
+        return self.parse(None, **self.model_dump() | stated) if stated else self
 
     @property
     def transfer_kinds(self) -> list[Kind]:

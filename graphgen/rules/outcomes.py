@@ -9,7 +9,9 @@ OUTCOMES = {
     "service": "Reached another stop",
     "held": "Is still held",
     "gone": "Is gone, with no transfer to show it",
+    "deposited": "Was deposited in a contract",
     "returned": "Went back to a payer",
+    "swap_loss": "Was lost in a swap",
     "mingled": "Was mingled with other money",
     "small": "Went on in sums too small to follow",
     "hop_limit": "Went on past the last hop",
@@ -23,6 +25,8 @@ _AT_STOP = {
     "bridge": "bridge",
     "hub": "mingled",
 }
+# The endings at no named service and with no holder.
+DEAD_ENDS = ("mingled", "returned", "swap_loss", "hop_limit", "small")
 # The stops whose owner can be asked who took the money, or that hide it.
 CASH_OUT_STOPS = ("exchange", "deposit", "mixer")
 

@@ -2,17 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import itemgetter
 
+from graphgen.rules.market import Market
 from graphgen.rules.marks import Mark
-from graphgen.rules.taint.moves import Move
+from graphgen.rules.policy import POLICY
 from ingest.address import ZERO_ADDRESS, parse_address
 from ingest.chains import MAINNET, Chain
 from ingest.labels.label import CONTRACTS, StopLabel
 from ingest.transfer import ETH, Transfer, is_call
-
-# As in etherclust (Victor, 2020).
-SWEEP_BLOCKS = 10_000
-SWEEP_REMAINDER = 10**16  # wei; a token is swept whole
 
 HUB = StopLabel("hub", "", "")
 _ZERO = StopLabel("burn", "Null address", "Null address")
@@ -26,8 +24,8 @@ class Stops:
         marks: Iterable[Mark] = (),
         chain: Chain = MAINNET,
     ) -> None:
-        self._sweep_blocks = chain.blocks_as_long_as(SWEEP_BLOCKS)
-        self._infers_deposits = "deposit" in stop_at
+        self._block_seconds = chain.block_seconds
+        self.infers_deposits = "deposit" in stop_at
         self.by_label = {ZERO_ADDRESS: _ZERO}  # never expanded, whatever the options
         self.followed: set[bytes] = set()  # by a mark, so no list or inference makes them stops
         self._exchanges: dict[bytes, StopLabel] = {}
@@ -67,72 +65,60 @@ class Stops:
         """By a list, whether or not the trail stops there."""
         return address in self._exchanges
 
-    def sweeper(self, address: bytes, moves: Iterable[Move]) -> StopLabel | None:
-        """A deposit address by the rule of `value`, which is wider than `deposit`.
+    def exchange(self, address: bytes) -> StopLabel | None:
+        return self._exchanges.get(address)
 
-        A sweep may take any time. If it does nothing but sweep, one wallet that no list names may
-        be among the exchange's.
+    def is_listed(self, address: bytes) -> bool:
+        """As a stop, whatever the marks."""
+        return address in self._listed
+
+    def blocks_in(self, seconds: float) -> int:
+        return round(seconds / self._block_seconds)
+
+    def deposit(
+        self, sent: Sequence[Transfer], received: Sequence[Transfer], market: Market
+    ) -> StopLabel | None:
+        """By the rule of `flow` and `bfs`, as in etherclust (Victor, 2020).
+
+        All that it sends goes to one exchange, at least once in a prompt sweep.
         """
-        if not self._infers_deposits or address in self.followed:
-            return None
-        exchange, unlisted, has_swept, only_sweeps = None, None, False, True
-        unswept: Counter[bytes] = Counter()
-        for move in moves:
-            for row in move.received:
-                if row.sender not in self._exchanges:  # that is gas for the next sweep
-                    unswept[row.asset] += row.value
-            for row in move.sent:
-                label = self._exchanges.get(row.receiver)
-                if label and label.owner == (exchange or label).owner:
-                    exchange = label
-                elif label or row.receiver in self._listed or unlisted not in (None, row.receiver):
-                    return None
-                else:
-                    unlisted = row.receiver
-                waiting = unswept.pop(row.asset, 0)
-                is_whole = waiting - row.value <= (SWEEP_REMAINDER if row.asset == ETH else 0)
-                if not is_whole:
-                    unswept[row.asset] = waiting - row.value
-                is_sweep = is_whole and waiting > 0
-                has_swept |= is_sweep and label is not None
-                only_sweeps &= is_sweep or (label is not None and not waiting)
-        if exchange is None or not has_swept or (unlisted and not only_sweeps):
-            return None
-        return _deposit_at(exchange)
-
-    def deposit(self, sent: Sequence[Transfer], received: Sequence[Transfer]) -> StopLabel | None:
-        """An address is one if all that it sends goes to one exchange, at least once in a sweep."""
-        if not self._infers_deposits or not sent or sent[0].receiver not in self._exchanges:
+        if not self.infers_deposits or not sent or sent[0].receiver not in self._exchanges:
             return None
         exchange = self._exchanges[sent[0].receiver]
         if any(self._owner(transfer.receiver) != exchange.owner for transfer in sent):
             return None
         # What the exchange itself pays in is gas for the next sweep.
         paid_in = [t for t in received if self._owner(t.sender) != exchange.owner]
-        return _deposit_at(exchange) if _has_a_sweep(paid_in, sent, self._sweep_blocks) else None
+        return deposit_at(exchange) if _has_a_sweep(paid_in, sent, market) else None
 
     def _owner(self, wallet: bytes) -> str | None:
         return self._exchanges[wallet].owner if wallet in self._exchanges else None
 
 
-def _deposit_at(exchange: StopLabel) -> StopLabel:
+def deposit_at(exchange: StopLabel) -> StopLabel:
     return exchange._replace(kind="deposit", name=f"Deposit address at {exchange.owner} (inferred)")
 
 
-def _has_a_sweep(paid_in: Sequence[Transfer], sent: Sequence[Transfer], within: int) -> bool:
+def is_remainder(sweep: Transfer, units: int, market: Market) -> bool:
+    """Whether a sweep may leave so much behind. A token is swept whole."""
+    worth = market.rough_worth(sweep, units) if sweep.asset == ETH else None
+    return units <= 0 or (worth is not None and worth <= POLICY.sweep_remainder_usd)
+
+
+def _has_a_sweep(paid_in: Sequence[Transfer], sent: Sequence[Transfer], market: Market) -> bool:
     """Whether it once passed on, promptly, all that had come in since it last sent that asset."""
-    moves: dict[tuple[int, bytes], list[int]] = {}
+    moves: dict[tuple[int, bytes], tuple[Transfer, list[int]]] = {}
     for side, transfers in enumerate((paid_in, sent)):
-        for transfer in transfers:
-            moves.setdefault((transfer.block, transfer.asset), [0, 0])[side] += transfer.value
+        for row in transfers:
+            moves.setdefault((row.block, row.asset), (row, [0, 0]))[1][side] += row.value
     unswept: Counter[bytes] = Counter()
     last_paid: dict[bytes, int] = {}
-    for (block, asset), (came, went) in sorted(moves.items()):
+    for (_, asset), (row, (came, went)) in sorted(moves.items(), key=itemgetter(0)):
         if came:
             unswept[asset] += came
-            last_paid[asset] = block
+            last_paid[asset] = row.timestamp
         if went and (waiting := unswept.pop(asset, 0)):
-            remainder = SWEEP_REMAINDER if asset == ETH else 0
-            if waiting - went <= remainder and block - last_paid[asset] <= within:
+            is_prompt = row.timestamp - last_paid[asset] <= POLICY.prompt_sweep_seconds
+            if is_prompt and is_remainder(row, waiting - went, market):
                 return True
     return False

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graphgen.rules.taint.amounts import Taint
-from graphgen.rules.taint.seeds import TracedSeed
-from graphgen.rules.taint.tracing import Ending, Tracing
+from graphgen.rules.grounds import Grounds
+from graphgen.rules.taint.amounts import Purchase, Taint
+from graphgen.rules.taint.state import Ending, TraceState
 from ingest.labels.label import StopLabel
 from ingest.transfer import Transfer
 
@@ -59,6 +59,13 @@ class Subgraph:
     min_traced_usd: float | None = None  # the least sum followed
     # Under `flow` and `bfs`: the traced value that each edge's receiver came to hold.
     passed: Mapping[Transfer, Taint] = field(default_factory=dict)
+    grounds: Mapping[Transfer, Grounds] = field(default_factory=dict)
+    fresh: Mapping[Transfer, int] = field(default_factory=dict)  # units that were first traced
+    unsold: Mapping[Purchase, Taint] = field(default_factory=dict)  # that their buyers hold
+    # Where only new edges are given: the position of each stored one that they may rest on.
+    earlier: Mapping[Transfer, int] = field(default_factory=dict)
+    # Why the trace falls short at some addresses, although it lacks no history that it asked for.
+    problems: Mapping[bytes, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -92,13 +99,11 @@ class Reach:
                 )
 
 
-def still_at_seeds(
-    tracing: Tracing, seeds: Mapping[bytes, TracedSeed], listed: Container[bytes]
-) -> list[Unsent]:
+def still_at_seeds(state: TraceState) -> list[Unsent]:
     """A thief's loot is traced from the start, and its other money is no part of the case."""
-    found = []
+    found, seeds, listed = [], state.seeds, state.market.listed
     whole = sorted(address for address, seed in seeds.items() if not seed.is_thief)
-    for account in filter(None, map(tracing.accounts.get, whole)):
+    for account in filter(None, map(state.accounts.get, whole)):
         latest = seeds[account.address].latest
         for asset, held in sorted(account.holdings.items()):
             if asset in listed and held.total > held.traced:

@@ -15,17 +15,19 @@ from ingest.store.database import driver, exact_cursor
 from ingest.store.writer import COLUMNS, COPY_TYPES
 from ingest.transfer import Transfer
 
-# With `traced`, `usd`, `traced_usd` and `taint`.
-Edge = tuple[Transfer, int, float | None, float | None, bytes | None]
+Edge = tuple[Transfer, *tuple[object, ...]]  # with the further columns of `_EDGE_COLUMNS`
 
 _NODE_COLUMNS = ", ".join(Node._fields)
 _NODE_TYPES = "int4 bytea int2 text text text text int2 int2 bool bool timestamptz text text"
-_EDGE_COLUMNS = f"{COLUMNS}, traced, usd, traced_usd, taint"
+_EDGE_COLUMNS = (
+    f"{COLUMNS}, traced, usd, traced_usd, taint, rule, paid_by, funding, fresh, is_sweep"
+)
+_EDGE_TYPES = "numeric float8 float8 bytea text int4 bytea numeric bool int4 int4"
 _EDGES = f"SELECT {_EDGE_COLUMNS} FROM graph_edges WHERE graph_id = %s ORDER BY position"
 _NODES = f"SELECT {_NODE_COLUMNS} FROM graph_nodes WHERE graph_id = %s"
 _SOME_NODES = f"{_NODES} AND address = ANY(%b)"
 _CARRIED = f"""
-SELECT {COLUMNS}, traced, taint FROM graph_edges
+SELECT {COLUMNS}, position, traced, taint FROM graph_edges
 WHERE graph_id = %s AND (sender = ANY(%b) OR receiver = ANY(%b))
 """
 _FIELDS = len(Transfer.__struct_fields__)
@@ -49,8 +51,10 @@ def read_carried(
     """The edges that lead from some addresses, or to others."""
     wanted = [graph_id, list(senders), list(receivers)]
     return {
-        Transfer(*fields): Carried(traced, taint and unpack(taint))
-        for *fields, traced, taint in exact_cursor(db).execute(_CARRIED, wanted, prepare=False)
+        Transfer(*fields): Carried(place, traced, taint and unpack(taint))
+        for *fields, place, traced, taint in exact_cursor(db).execute(
+            _CARRIED, wanted, prepare=False
+        )
     }
 
 
@@ -97,7 +101,7 @@ def write_edges(db: Connection, graph_id: int, edges: Iterable[Edge]) -> list[Tr
 def append_edges(db: Connection, graph_id: int, edges: Iterable[Edge], first_position: int) -> None:
     query = f"COPY graph_edges ({_EDGE_COLUMNS}, graph_id, position) FROM STDIN BINARY"
     with driver(db).cursor().copy(query) as copy:
-        copy.set_types([*COPY_TYPES, "numeric", "float8", "float8", "bytea", "int4", "int4"])
+        copy.set_types([*COPY_TYPES, *_EDGE_TYPES.split()])
         for position, (transfer, *carried) in enumerate(edges, first_position):
             copy.write_row((*astuple(transfer), *carried, graph_id, position))
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import Connection
 
 from graphgen.rules.taint.amounts import Taint
-from graphgen.rules.taint.tracing import Ending
+from graphgen.rules.taint.state import Ending
 from graphgen.store.records import OutcomeRow, SeedOutcomeRow
 from graphgen.store.taints import pack, unpack
 from ingest.store.database import driver

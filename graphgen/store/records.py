@@ -84,6 +84,16 @@ class Theft(Struct, frozen=True):
     cleared: list[TheftParty] = field(default_factory=list)  # thieves but for the user's mark
 
 
+class DeadEnd(Struct, frozen=True):
+    """Where much of the money ended at no named service, and with no holder."""
+
+    address: str
+    outcome: str
+    usd: float | None
+    reason: str
+    command: str  # that goes on from there
+
+
 class Lead(Struct, frozen=True):
     """Where traced value may have gone on. It adds to no total, and accuses nobody."""
 
@@ -173,6 +183,7 @@ class LabelSource(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True):
+    policy: int = 0  # the version of the rules that traced it
     seeds: int = 0
     addresses: int = 0
     edges: int = 0
@@ -186,6 +197,8 @@ class Summary(Struct, frozen=True):
     least_traced_usd: float | None = None  # the least sum followed, under `value`
     unpriced_transfers: int = 0  # of those that left the seeds
     held: list[Held] = field(default_factory=list)  # the largest
+    deposited: list[Held] = field(default_factory=list)  # by contract; the largest
+    dead_ends: list[DeadEnd] = field(default_factory=list)
     at_seeds: list[Held] = field(default_factory=list)  # what has not left them; the largest
     at_seeds_usd: float | None = None
     leads: list[Lead] = field(default_factory=list)
@@ -215,6 +228,13 @@ class GraphSpec(Struct, frozen=True):
     thefts: tuple[tuple[bytes, bytes], ...] = ()  # a transaction, and a seed that it alone named
     marks: tuple[Mark, ...] = ()
     theft_records: tuple[Theft, ...] = ()  # for the summary, in which they are stored
+
+    @property
+    def is_of_thefts(self) -> bool:
+        """Every seed was named by a transaction, so its dollars are those of the theft's day."""
+        return bool(self.thefts) and {thief for _, thief in self.thefts} == {
+            *(self.named_seeds or ())
+        }
 
     def is_like(self, other: "GraphSpec") -> bool:
         """Whether it follows the same money in the same way."""

@@ -89,8 +89,15 @@ graph_edges = Table(
     Column("usd", Double),  # of the transfer's day; null where there is no price
     Column("traced_usd", Double),
     Column("taint", LargeBinary),  # under `flow` and `bfs`: what its receiver came to hold
+    Column("rule", Text),  # this and the next two: see funding.py; null if it is not traced
+    Column("paid_by", Integer),
+    Column("funding", LargeBinary),
+    Column("fresh", Amount),  # the units that were first traced here, if any
+    # From a deposit address, so the same money again.
+    Column("is_sweep", Boolean, nullable=False, server_default="false"),
     Index("graph_edges_by_sender", "graph_id", "sender"),
     Index("graph_edges_by_receiver", "graph_id", "receiver"),
+    Index("graph_edges_by_position", "graph_id", "position"),
 )
 
 graph_outcomes = Table(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,6 +98,12 @@ class Graph:
 
         with self.reading() as db:
             return seed_outcomes_frame(db, self.stored)
+
+    def dead_ends(self) -> "pl.DataFrame":
+        """Where much of the money ended at no named service, each with the command that goes on."""
+        from graphgen.query.outcomes.frames import dead_ends_frame
+
+        return dead_ends_frame(self._current())
 
     def leads(self) -> "pl.DataFrame":
         """Where the money may have gone on. They are in no total, and accuse nobody."""
@@ -206,12 +213,21 @@ class Graph:
 
         return write_report(self._context, self.name, Path(path).expanduser(), model)
 
-    def crawl(self, **limits: Any) -> "Graph":
+    def crawl(
+        self,
+        *,
+        max_hops: int | None = None,
+        min_traced: float | str | None = None,
+        max_addresses: int | str | None = None,
+        **limits: Any,
+    ) -> "Graph":
         """Crawls it again, or resumes its replacement. Takes `max_calls`, `wait` and the like."""
         from scamgraph.jobs.crawl import Request, run_crawl
 
         with self._context.store.transaction() as db:
             request = Request.again(find_graph(db, self.name + UNFINISHED) or self.stored)
+        reach = {"max_hops": max_hops, "min_traced": min_traced, "max_addresses": max_addresses}
+        request = replace(request, options=request.options.changed(reach))
         return Graph(self._context, *run_crawl(self._context, request, CrawlLimits(**limits)))
 
     def remove(self) -> None:

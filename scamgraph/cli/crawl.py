@@ -34,7 +34,9 @@ def crawl(
     ] = False,
     graph: Annotated[
         str | None,
-        _which("Its name (default: from the seeds). Alone, crawls that graph again.", "NAME"),
+        _which(
+            "Its name (default: from the seeds). With no seeds, crawls that graph again.", "NAME"
+        ),
     ] = None,
     min_sources: Annotated[
         int | None, _which("Sources that must list a consensus seed (default: 3).", "N")
@@ -120,11 +122,12 @@ def crawl(
     }
     limits["distributed"] = distributed
     again = not seeds and not named
-    if again and (graph is None or any(value is not None for value in options.values())):
+    given = {name: value for name, value in options.items() if value is not None}
+    if again and (graph is None or given.keys() - {"max_hops", "min_traced", "max_addresses"}):
         raise InputError("Say what to crawl: --seeds alone, or --seeds with addresses or files.")
     with open_workspace(**providers) as workspace:
         if again:
-            result = workspace.graph(graph).crawl(**limits)
+            result = workspace.graph(graph).crawl(**given, **limits)
         else:
             result = workspace.crawl(named or None, graph=graph, **limits, **options)
     if json:

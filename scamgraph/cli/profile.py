@@ -145,6 +145,8 @@ def _print_outcomes(place: "Place") -> None:
 
 
 def print_path(title: str, legs: list["Leg"]) -> None:
+    from graphgen.rules.grounds import MEANINGS, Rule
+
     say()
     say(title, "bold")
     at = legs[0].source
@@ -160,4 +162,6 @@ def print_path(title: str, legs: list["Leg"]) -> None:
         worth = dollars(leg.usd)
         say(f"    {arrow} {paid} {leg.symbol}{part}, {worth}, {leg.time:%Y-%m-%d %H:%M} UTC")
         say(f"      {leg.tx_hash}", "dim")
+        if leg.rule and Rule(leg.rule).is_inference:
+            say(f"      Inferred: {MEANINGS[Rule(leg.rule)]}")
         say(f"  {at}")

@@ -32,11 +32,13 @@ def print_summary(graph: "Graph") -> None:
         "bold",
     )
     print_thefts(summary.thefts)
-    _print_outcomes(summary)
+    _print_outcomes(summary, "was stolen" if graph.stored.spec.is_of_thefts else "left the seeds")
     _print_exits(summary)
     _print_crossings(graph)
     _print_held("Still held", summary.held)
+    _print_held("Deposited in", summary.deposited)
     _print_held(f"Not yet sent by the seeds ({dollars(summary.at_seeds_usd)})", summary.at_seeds)
+    _print_dead_ends(summary)
     _print_leads(summary)
     hops = table("Hop", *(f">{hop}" for hop in range(len(summary.by_hop[:21]))))
     hops.add_row("Addresses", *(f"{addresses:,}" for addresses in summary.by_hop[:21]))
@@ -76,7 +78,7 @@ def print_problems(problems: Sequence["Problem"]) -> None:
         note(problem.reason + unread * bool(problem.count), "yellow")
 
 
-def _print_outcomes(summary: "Summary") -> None:
+def _print_outcomes(summary: "Summary", began: str) -> None:
     from graphgen.rules.outcomes import OUTCOMES
 
     say()
@@ -84,10 +86,7 @@ def _print_outcomes(summary: "Summary") -> None:
         say("Nothing that is followed has left the seeds.")
         return
     left = summary.left_usd
-    say(
-        f"Of the {dollars(left)} that left the seeds:" if left else "Of what left the seeds:",
-        "bold",
-    )
+    say(f"Of the {dollars(left)} that {began}:" if left else f"Of what {began}:", "bold")
     rows = table("Outcome", ">Dollars", ">Share", "Assets")
     for outcome in filter(summary.outcome_amounts.__contains__, OUTCOMES):
         usd, amounts = summary.dollars(outcome), summary.outcome_amounts[outcome]
@@ -149,6 +148,17 @@ def _print_held(title: str, holders: Sequence["Held"]) -> None:
         say("… and more; see --json or `scamgraph report`.")
 
 
+def _print_dead_ends(summary: "Summary") -> None:
+    from graphgen.rules.outcomes import OUTCOMES
+
+    if summary.dead_ends:
+        say("\nDead ends, at no named service and with no holder:", "bold")
+    for one in summary.dead_ends:
+        say(f"  {dollars(one.usd)} at {one.address}: {OUTCOMES[one.outcome].lower()}.")
+        say(f"    {one.reason} To go on:")
+        say(f"    {one.command}")
+
+
 def _print_leads(summary: "Summary") -> None:
     leads = [lead for lead in summary.leads if not lead.followed]
     if leads:
@@ -171,7 +181,7 @@ def _print_limits(graph: "Graph") -> None:
             else f"No price is known for {count(summary.unpriced_transfers, 'transfer')} from seeds"
         )
         by_share = ", and is followed by its share of what its seed sent" if least else ""
-        say(f"\n{lacking}. Such value is in no dollar figure{by_share}.")
+        say(f"\n{lacking}. Such value is in no dollar figure until it is sold{by_share}.")
     if borrowed := [_borrowed(price) for price in summary.borrowed_prices]:
         say(f"\nThe nearest day's price stands in for: {_listed(borrowed)}.")
     if least and least > options.min_traced:

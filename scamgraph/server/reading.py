@@ -142,8 +142,7 @@ def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
     ) -> list[Leg] | None:
         """From a seed to a transfer that the address received. Null if none of it is traced."""
         with shelf.open(name) as (db, graph):
-            node = find_node(db, graph, parse_address(address))
-            return StoredRoutes(db, graph).of_transfer(node, position) if node else None
+            return StoredRoutes(db, graph).of_transfer(parse_address(address), position)
 
     @routes.get(GRAPH + "/transactions/{tx_hash}")
     def transfers_in_transaction(name: str, tx_hash: str, rows: Rows) -> Page[Leg]:

@@ -31,7 +31,11 @@ def test_a_dex_swap_far_from_the_days_price_is_still_a_swap(chain, dollars, rece
     chain.tx("mule", "dex", 100 * ETHER, ("dex", receiver, dollars * DOLLAR, USDC))
     chain.cash_out(receiver, dollars * DOLLAR, USDC)
     found = follow(chain)
-    assert (found.outcomes, found.leads) == ({"exchange": 200_000}, [])
+    backed = {"exchange": dollars, "swap_loss": 200_000 - dollars}
+    assert (found.outcomes, found.leads) == (
+        backed if dollars < 100_000 else {"exchange": 200_000},
+        [],
+    )
     assert found.traced_into("hot") == {USDC: dollars * DOLLAR}
 
 
@@ -40,7 +44,10 @@ def test_a_poor_price_from_a_stranger_is_a_swap_and_a_lead(chain):
     chain.cash_out("mule", 30_000 * DOLLAR, USDT)
     chain.tx("owner", "resolver", 0, ("resolver", "owner", 100 * ETHER))
     found = follow(chain)
-    assert (found.outcomes, found.traced_into("owner")) == ({"exchange": 200_000}, {})
+    assert (found.outcomes, found.traced_into("owner")) == (
+        {"exchange": 30_000, "swap_loss": 170_000},
+        {},
+    )
     assert found.leads == [("doubtful_swap", "resolver")]
 
 
@@ -84,7 +91,7 @@ def test_a_swaps_fee_accuses_nobody_and_nor_does_its_pool(chain):
 
 
 def test_the_gas_that_a_smart_account_repays_does_not_lead_to_its_bundler(chain):
-    chain.tx("mule", "account", 100 * ETHER)
+    chain.pay("mule", "account", 100 * ETHER)
     gas = ("account", "entrypoint", ETHER // 100), ("entrypoint", "bundler", ETHER // 100)
     chain.tx("bundler", "entrypoint", 0, *gas)
     chain.tx("bundler", "entrypoint", 0, *gas, ("account", "heir", 99 * ETHER))
@@ -123,18 +130,18 @@ def test_a_withdrawal_through_a_gateway_to_another_receiver(chain):
     assert follow(chain).outcomes == {"exchange": 200_000}
 
 
-def test_a_withdrawal_that_waits_in_a_queue_is_held(chain):
+def test_a_withdrawal_that_waits_in_a_queue_is_deposited(chain):
     supply(chain)
     chain.tx("mule", "lender", 0, ("mule", "lender", 100 * ETHER, RECEIPT))
-    assert follow(chain).outcomes == {"held": 200_000}
+    assert follow(chain).outcomes == {"deposited": 200_000}
 
 
-@pytest.mark.parametrize(("drawn", "rest"), [(0, "service"), (40, "held")])
-def test_a_deposit_with_no_receipt_token_is_held_once_it_is_drawn_on(chain, drawn, rest):
+@pytest.mark.parametrize("drawn", [0, 40])
+def test_what_is_not_drawn_of_a_deposit_with_no_receipt_token_is_deposited(chain, drawn):
     chain.tx("mule", "lender", 100 * ETHER)
     chain.tx("mule", "lender", 0, ("lender", "mule", drawn * ETHER), after=9_000)
     chain.cash_out("mule", drawn * ETHER)
-    assert follow(chain).outcomes[rest] == (100 - drawn) * 2_000
+    assert follow(chain).outcomes["deposited"] == (100 - drawn) * 2_000
 
 
 def test_a_strangers_payment_by_the_same_multisend_is_no_withdrawal(chain):

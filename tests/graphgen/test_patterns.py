@@ -282,16 +282,11 @@ def test_a_wallet_that_grows_busy_with_other_money_is_a_hub(chain):
     assert (found.stop("service"), len(found.edges)) == ("hub", 1)
 
 
-@pytest.mark.parametrize(("wallets", "wait"), [(["hot", "unlisted"], 5), (["hot"], 12_000)])
-def test_deposit_addresses_that_sweep_late_or_to_an_unlisted_wallet(chain, wallets, wait):
-    for wallet in wallets:
-        chain.pay("seed", "deposit", 5 * ETHER)
-        chain.pay("deposit", wallet, 5 * ETHER - 10**15, after=wait)
+def test_a_deposit_address_may_sweep_late(chain):
+    chain.pay("seed", "deposit", 5 * ETHER)
+    chain.pay("deposit", "hot", 5 * ETHER - 10**15, after=50_000)
     found = follow(chain)
-    assert (found.stop("deposit"), found.outcomes) == (
-        "deposit",
-        {"exchange": 10_000 * len(wallets)},
-    )
+    assert (found.stop("deposit"), found.outcomes) == ("deposit", {"exchange": 10_000})
 
 
 def test_a_mule_that_pays_an_exchange_a_part_is_no_deposit_address(chain):
@@ -460,6 +455,6 @@ def test_patterns_chained_at_random_lose_nothing_and_trace_no_bystander():
         chain.cash_out(holder, usd * {USDT: DOLLAR, MEME: 12_345}.get(asset, ETHER // 2_000), asset)
         rule = dice.choice(["haircut", "fifo", "lifo"])
         found = follow(chain, order=case, max_hops=30, hub_sends=30, rule=rule)
-        assert found.outcomes == {"exchange": usd}, case
+        assert found.outcomes == {"swap_loss" if asset == MEME else "exchange": usd}, case
         traced = {name(edge.receiver) for edge, units in found.edges if units}
         assert not any(who.startswith(("bystander", "user")) for who in traced), case

@@ -27,6 +27,7 @@ from tests.support.world import address, pay
 
 WALLETS = [f"w{n}" for n in range(12)]
 PLAIN = {"gas_used": 21_000, "has_calldata": False}
+NEED_CONTRACTS = {"unread", "deposited", "swap_loss"}
 SUMS = [10**13, 3 * 10**15, 5 * 10**15, 10**17, ETHER, ETHER, 7 * ETHER, 300 * ETHER]
 
 
@@ -76,9 +77,7 @@ def test_value_equals_its_oracle_in_whatever_order_histories_arrive(rule):
         met.update(outcomes.keys())
         met.update({place.stop.kind for place in found.subgraph.places if place.stop})
         met["doubled"] += least > options.min_traced
-    assert (
-        min(met[key] for key in {*OUTCOMES, "hub", "deposit", "doubled"} - {"unread", "gone"}) >= 10
-    )
+    assert min(met[key] for key in {*OUTCOMES, "hub", "deposit", "doubled"} - NEED_CONTRACTS) >= 10
 
 
 def tangle(case):
@@ -116,7 +115,7 @@ def test_any_tangle_gives_one_graph_and_neither_makes_nor_loses_a_dollar(monkeyp
         left.clear()
         run(tracing)
         ended = Counter()
-        for taint in tracing.endings.values():
+        for taint in tracing.state.endings.values():
             ended.update({origin: taint.weight * share for origin, share in taint.origins.items()})
         assert +ended == pytest.approx(left)
 

@@ -83,15 +83,23 @@ class Traced:
         return [(lead.kind, name(lead.target)) for lead in self.subgraph.leads]
 
 
-def follow(chain, seeds=("seed",), *, order=0, prices=UNIT_PRICES, marks=(), scams=(), **options):
-    """`seeds` are names or, for thefts, a mapping from names to transaction hashes."""
+def follow(
+    chain, seeds=("seed",), *, order=0, prices=UNIT_PRICES, marks=(), scams=(), wait=0, **options
+):
+    """`seeds` are names or, for thefts, a mapping from names to transaction hashes.
+
+    The graph ends `wait` blocks after the last row.
+    """
     options, dice = GraphOptions(**options), random.Random(order)
     market = Market({ETH, STETH, *KNOWN_TOKENS}, WETH)
     days = {row.timestamp // 86_400 for row in chain}
     market.prices = {(asset, day): usd for asset, usd in prices.items() for day in days}
     thefts = {address(s): seeds[s] if isinstance(seeds, dict) else () for s in seeds}
     stops = Stops(LABELS, options.stop_at, marks)
-    expansion = ValueExpansion(options, thefts, stops, market, set(map(address, scams)))
+    last = max(row.block for row in chain) + wait
+    expansion = ValueExpansion(
+        options, thefts, stops, market, set(map(address, scams)), blocks=(0, last)
+    )
     rows = defaultdict(list)
     for row in dice.sample(chain, len(chain)):
         for end in {row.sender, row.receiver}:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from graphgen.query.nodes import read_nodes
 from graphgen.query.roles import DUST, has_good_name
-from graphgen.rules.market import DUST_USD
+from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.amounts import is_diluted
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import Node, StoredGraph
@@ -174,7 +174,7 @@ class _Meetings:
         asset = self._assets[edge.asset]
         if edge.traced_usd is not None or asset.id not in DUST:
             return float(edge.traced_usd or 0)
-        return float(DUST_USD * edge.traced / 10**asset.decimals / float(DUST[asset.id]))
+        return float(POLICY.dust_usd * edge.traced / 10**asset.decimals / float(DUST[asset.id]))
 
     def grounds(self) -> list[Ground]:
         found = []
@@ -183,7 +183,7 @@ class _Meetings:
             shares = [
                 Share(to_hex(seed), round(self._priced.get((address, seed), 0), 2) or None)
                 for seed, usd in sorted(arrived.items())
-                if usd >= DUST_USD and seed != address
+                if usd >= POLICY.dust_usd and seed != address
             ]
             kind = "seed" if node.role == "seed" else node.stop or "collector"
             if len(shares) + (kind == "seed") > 1:

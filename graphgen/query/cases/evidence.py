@@ -1,31 +1,33 @@
 """What a graph shows of one service or deposit address, and nothing else of it."""
 
 import difflib
-import heapq
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from graphgen.query.legs import Leg
+from graphgen.query.legs import Leg, legs_at, traced_entries
 from graphgen.query.nodes import find_node, read_nodes
 from graphgen.query.outcomes.endings import outcomes_at
 from graphgen.query.outcomes.rows import add_up, by_asset
 from graphgen.query.outcomes.summary import service_of
-from graphgen.query.paths.upstream import Upstream
+from graphgen.query.paths.provenance import Provenance
+from graphgen.rules.grounds import Rule, weakest
 from graphgen.store.assets import load_assets
-from graphgen.store.records import Amount, Node, StoredGraph
+from graphgen.store.records import Amount, Node, OutcomeRow, StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.labels.consensus import Listing, SourceStatus, listings, source_status
 from ingest.labels.label import STOP_CATEGORIES, VOTES
 from ingest.store.database import driver
 
-_OF_SEEDS = "SELECT seed, usd FROM graph_seed_outcomes WHERE graph_id = %s AND address = ANY(%s)"
+_OF_SEEDS = """
+SELECT seed, usd FROM graph_seed_outcomes
+WHERE graph_id = %s AND address = ANY(%s) AND (outcome = 'exchange' OR address <> ALL(%s))
+"""
 _SWEEPS = """
 SELECT DISTINCT ON (sender) sender, receiver, tx_hash FROM graph_edges
 WHERE graph_id = %s AND sender = ANY(%s) ORDER BY sender, traced = 0, position
@@ -40,8 +42,10 @@ class Link(NamedTuple):
     """A transfer on a path."""
 
     leg: Leg
+    rule: Rule
     paid_by: int | None  # the position of the transfer that paid for most of it
-    is_lead: bool  # traced only because a mark follows a lead
+    returned_in: str | None  # the transaction by which a contract had given that money back
+    weakest: int  # the position of the weakest step on its main path
 
 
 class Sweep(NamedTuple):
@@ -67,6 +71,7 @@ class Evidence(Struct, frozen=True):
     entries: list[Leg]  # the traced transfers into it, in time order
     ended: list[Amount]  # dollars are those of the day on which the money left a seed
     ended_usd: float | None
+    unswept: list[Amount]  # what has lain at its deposit addresses for days
     links: dict[int, Link]  # every transfer of every path, by position
     origins: list[Origin]
     listed_wallets: dict[str, list[Listing]]
@@ -87,15 +92,19 @@ class Evidence(Struct, frozen=True):
 def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
     """`subject` is a service's name, or an address at which the trail ends."""
     nodes, address = _find_subject(db, graph, subject)
-    entries, links = _paths(db, graph, nodes)
+    provenance = Provenance(db, graph)
+    entries, links = _paths(db, graph, provenance, nodes)
     stop, owner = service_of(nodes[0])
     if not entries:
         raise InputError(f"No traced value reached {address or owner} in the graph {graph.name}.")
     paid = {parse_address(leg.target) for leg in entries}
     receivers = [node for node in nodes if node.address in paid]
     server, at_subject = driver(db), [node.address for node in nodes]
-    ended = outcomes_at(db, graph, at_subject)
     deposits = [node.address for node in receivers if node.stop == "deposit"]
+    ended, unswept = list[OutcomeRow](), list[OutcomeRow]()
+    for row in outcomes_at(db, graph, at_subject):
+        (unswept if row.address in deposits and row.outcome != "exchange" else ended).append(row)
+    assets = load_assets(db, {row.asset for row in (*ended, *unswept)})
     sweeps = {
         to_hex(sender): Sweep(to_hex(wallet), to_hex(tx_hash))
         for sender, wallet, tx_hash in server.execute(_SWEEPS, [graph.id, deposits])
@@ -104,8 +113,9 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
     listed = {w: own for w in sorted(wallets) if (own := _as_a_service(db, w))}
     on_paths = {end for link in links.values() for end in (link.leg.source, link.leg.target)}
     senders = {parse_address(link.leg.source) for link in links.values()}
-    parts = server.execute(_OF_SEEDS, [graph.id, at_subject]).fetchall()
-    origins = _origins(db, graph, senders, parts)
+    parts = server.execute(_OF_SEEDS, [graph.id, at_subject, deposits]).fetchall()
+    starts = {provenance.seed_of(provenance.edge(position)) for position in links}
+    origins = _origins(db, graph, starts, parts)
     named = {e.source for own in (*listed.values(), *(o.listings for o in origins)) for e in own}
     return Evidence(
         stop,
@@ -114,8 +124,9 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
         receivers,
         sweeps,
         entries,
-        by_asset(ended, load_assets(db, {row.asset for row in ended})),
+        by_asset(ended, assets),
         add_up(row.usd for row in ended),
+        by_asset(unswept, assets),
         links,
         origins,
         listed,
@@ -158,46 +169,28 @@ def _owners_like(graph: StoredGraph, wanted: str) -> str:
 
 
 def _paths(
-    db: Connection, graph: StoredGraph, nodes: Sequence[Node]
+    db: Connection, graph: StoredGraph, provenance: Provenance, nodes: Sequence[Node]
 ) -> tuple[list[Leg], dict[int, Link]]:
-    """The traced transfers into the nodes, and by position every transfer that led to those.
-
-    A sweep is the same money again, so it is no entry.
-    """
-    upstream = Upstream(db, graph)
-    entries = [m for n in nodes for m in upstream.into(n.address) if m.step.stop != "deposit"]
-    moves = {move.step.position: move for move in entries}
-    due, links = sorted(-position for position in moves), {}
-    unseen: dict[Hashable, list[int]] = {}  # of each sender's receipts, the earliest last
-    while due:
-        move = moves[-heapq.heappop(due)]
-        funders = upstream.funders(move)
-        largest = next(funders, None)
-        if largest and largest.receiver == move.sender:
-            # The latest go first, so a collector's receipts are gone through once, not for each.
-            if move.sender not in unseen:
-                receipts = (each.step.position for each in upstream.into(move.sender))
-                unseen[move.sender] = sorted(receipts, reverse=True)
-            own = unseen[move.sender]
-            while own and own[-1] in moves:
-                own.pop()
-            if not own or own[-1] > max(move.step.position, largest.step.position):
-                funders = iter(())
-        for funder in chain([largest] if largest else (), funders):
-            if funder.step.position not in moves:
-                moves[funder.step.position] = funder
-                heapq.heappush(due, -funder.step.position)
-        (leg,) = upstream.legs([move])
-        paid_by = largest.step.position if largest else None
-        links[leg.position] = Link(leg, paid_by, upstream.rests_on_a_lead(move))
-    in_order = sorted(move.step.position for move in entries)
-    return [links[position].leg for position in in_order], dict(sorted(links.items()))
+    """The traced transfers into the nodes, and by position every transfer that led to those."""
+    entries = traced_entries(db, graph, [node.address for node in nodes])
+    legs, links = legs_at(db, graph, provenance.ancestry(entries)), dict[int, Link]()
+    for position in legs:
+        for at, _ in provenance.main_path(position, links):
+            if at not in links:
+                edge, returned_in = provenance.edge(at), provenance.returned_in(at)
+                rule, weak = Rule(edge.rule or Rule.UNRECORDED), at
+                if before := links.get(-1 if edge.paid_by is None else edge.paid_by):
+                    earlier = links[before.weakest].rule
+                    weak = before.weakest if weakest(earlier, rule) == earlier else at
+                shown = returned_in and to_hex(returned_in)
+                links[at] = Link(legs[at], rule, edge.paid_by, shown or None, weak)
+    return [legs[position] for position in sorted(entries)], dict(sorted(links.items()))
 
 
 def _origins(
     db: Connection,
     graph: StoredGraph,
-    senders: Collection[bytes],
+    starts: Collection[bytes | None],
     parts: Sequence[tuple[bytes, float | None]],
 ) -> list[Origin]:
     """The seeds whose money is on the paths, the largest first."""
@@ -213,7 +206,7 @@ def _origins(
             [each for each in listings(db, seed) if each.category in VOTES],
         )
         for seed in seeds
-        if seed in senders or seed in sums
+        if seed in starts or seed in sums
     ]
     return sorted(found, key=lambda origin: -(origin.usd or 0))
 

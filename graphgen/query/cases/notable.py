@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, LargeBinary, Row, any_, func, literal, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from graphgen.rules.market import DUST_USD
 from graphgen.rules.ordering import identity
 from graphgen.rules.outcomes import CASH_OUT_STOPS
+from graphgen.rules.policy import POLICY
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.events import Event, EventKind
 from graphgen.store.records import StoredGraph
@@ -48,7 +48,7 @@ def moves(
         _edge.traced > 0,
         func.coalesce(_node.stop, "").not_in(WATCHED_STOPS),
     )
-    is_no_dust = func.coalesce(_edge.traced_usd, DUST_USD) >= DUST_USD
+    is_no_dust = func.coalesce(_edge.traced_usd, POLICY.dust_usd) >= POLICY.dust_usd
     of_holders, of_seeds = (_is_one_of(_edge.sender, senders) for senders in (holders, seeds))
     held = _transfers(db, graph, "held_moved", of_holders, is_no_dust, *wanted)
     return _transfers(db, graph, "seed_moved", of_seeds, *wanted) | held

@@ -1,5 +1,7 @@
 """One address's place in one graph."""
 
+from collections import defaultdict
+
 from msgspec import Struct
 from sqlalchemy import Connection
 
@@ -7,10 +9,11 @@ from graphgen.query.legs import Leg
 from graphgen.query.outcomes.endings import read_seed_totals
 from graphgen.query.outcomes.rows import Outcome, read_outcomes
 from graphgen.query.parties import AssetFlow, party_of, read_moved
+from graphgen.query.paths.provenance import Chain, Provenance
 from graphgen.query.paths.routes import Routes
 from graphgen.query.paths.steps import Route
 from graphgen.query.paths.stored_routes import StoredRoutes
-from graphgen.query.paths.stored_steps import MOST_EDGES_SEARCHED, StoredSteps, is_small
+from graphgen.query.paths.stored_steps import MOST_EDGES_SEARCHED, is_small
 from graphgen.rules.outcomes import CASH_OUT_STOPS
 from graphgen.store.records import Node, StoredGraph
 
@@ -61,33 +64,44 @@ def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
         party.basis,
         party.flows,
         *routes.of_address(node),
-        *_exits(graph, node, routes.steps.assets_of(node.address, True), routes.steps),
+        *_exits(graph, node, routes),
         read_outcomes(db, graph, node.address),
         read_seed_totals(db, graph, node.address).get(node.address, {}),
     )
 
 
-def _exits(
-    graph: StoredGraph, node: Node, assets: list[int], steps: StoredSteps
-) -> tuple[list[ExitPath], bool]:
-    """For each asset that it sent, a path to each of a few services."""
+def _exits(graph: StoredGraph, node: Node, stored: StoredRoutes) -> tuple[list[ExitPath], bool]:
+    """For each asset that it sent, a path of its money to each of a few services."""
+    steps, provenance = stored.steps, stored.provenance
+    assets = steps.assets_of(node.address, True)
     if node.hop is None or node.stop not in (None, "deposit") or not assets:
         return [], False
-    routes = Routes(graph.spec.options, steps.all_traced() if is_small(graph) else steps)
+    routes = Routes(
+        graph.spec.options, steps.all_traced() if is_small(graph) else steps, provenance
+    )
     effort = (MOST_EDGES_SEARCHED if is_small(graph) else _QUERIES_FOR_EXITS) // len(assets)
     paths, has_more = [], False
     for asset in assets:
         found, is_all = routes.to_exits(node.address, node.hop, asset, effort)
         found.sort(key=lambda route: (route[-1].stop not in CASH_OUT_STOPS, -_narrowest(route)))
-        best: dict[str, Route] = {}
+        by_owner: defaultdict[str, list[Route]] = defaultdict(list)
         for route in found:
-            best.setdefault(steps.owners[route[-1].node], route)
-        paths += [
-            ExitPath(route[-1].stop or "", owner, steps.legs(route))
-            for owner, route in list(best.items())[:EXITS_SHOWN]
-        ]
-        has_more |= not is_all or len(best) > EXITS_SHOWN
+            by_owner[steps.owners[route[-1].node]].append(route)
+        for owner, own in list(by_owner.items())[:EXITS_SHOWN]:
+            if chain := _funded(provenance, own):
+                paths.append(ExitPath(own[0][-1].stop or "", owner, stored.legs(chain)))
+        has_more |= not is_all or len(by_owner) > EXITS_SHOWN
     return paths, has_more
+
+
+def _funded(provenance: Provenance, routes: list[Route]) -> Chain | None:
+    """Transfers may follow one another with other money, so the stored grounds decide."""
+    for some in (routes[:1], routes):
+        first = {provenance.edge(route[0].position) for route in some}
+        last = list(dict.fromkeys(route[-1].position for route in some))
+        if chain := next(provenance.search(last, first.__contains__), None):
+            return chain
+    return None
 
 
 def _narrowest(route: Route) -> float:

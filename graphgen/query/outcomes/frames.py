@@ -1,4 +1,4 @@
-"""A graph's outcomes, leads and crossings as data frames."""
+"""A graph's outcomes, leads, dead ends and crossings as data frames."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from graphgen.query.outcomes.crossings import Crossing, read_crossings
 from graphgen.query.outcomes.rows import Outcome, SeedOutcome, read_outcomes, read_seed_outcomes
 from graphgen.query.ranking import ranking_frame, read_basis
-from graphgen.store.records import Lead, StoredGraph
+from graphgen.store.records import DeadEnd, Lead, StoredGraph
 
 _NOT_TEXT: dict[str, type[pl.DataType]] = {
     "followed": pl.Boolean,
@@ -38,6 +38,10 @@ def leads_frame(graph: StoredGraph) -> pl.DataFrame:
     return pl.DataFrame(rows, _schema(Lead))
 
 
+def dead_ends_frame(graph: StoredGraph) -> pl.DataFrame:
+    return _frame(graph.summary.dead_ends, DeadEnd)
+
+
 def crossings_frame(db: Connection, graph: StoredGraph) -> pl.DataFrame:
     return _frame(read_crossings(db, graph), Crossing)
 
@@ -49,6 +53,7 @@ def findings(db: Connection, graph: StoredGraph) -> dict[str, pl.DataFrame]:
         "outcomes": outcomes_frame(db, graph),
         "seed_outcomes": seed_outcomes_frame(db, graph),
         "leads": leads_frame(graph),
+        "dead_ends": dead_ends_frame(graph),
         "crossings": crossings_frame(db, graph),
     }
 

@@ -10,14 +10,23 @@ from sqlalchemy import Connection
 
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.rules.taint.amounts import Taint, merge
-from graphgen.rules.taint.tracing import Ending
+from graphgen.rules.taint.state import Ending
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import Amount, OutcomeRow, SeedOutcomeRow, StoredGraph
 from ingest.address import to_hex
 from ingest.store.database import driver
 
 # A seed's dollars are kept by address where someone could act on them.
-_BY_ADDRESS = ("exchange", "mixer", "bridge", "service", "held", "returned")
+_BY_ADDRESS = (
+    "exchange",
+    "mixer",
+    "bridge",
+    "service",
+    "held",
+    "deposited",
+    "returned",
+    "swap_loss",
+)
 _LEAST_BY_ADDRESS = 0.01
 _DIGITS = 6
 

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection
 
+from graphgen.query.outcomes.dead_ends import find_dead_ends
 from graphgen.query.outcomes.leads import MOST_LEADS, describe_lead
 from graphgen.query.outcomes.rows import add_up, by_asset, by_outcome
 from graphgen.query.outcomes.totals import AtService, Paid, Service, Totals
 from graphgen.rules.market import Market
 from graphgen.rules.marks import marked
 from graphgen.rules.outcomes import CASH_OUT_STOPS, OUTCOMES
+from graphgen.rules.policy import POLICY_VERSION
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import (
@@ -73,6 +75,7 @@ def summarize(
     }
     followed = marked(spec.marks, "follow")
     return Summary(
+        policy=POLICY_VERSION,
         seeds=len(seeds),
         addresses=hops.total(),
         edges=sum(edges.values()),
@@ -84,7 +87,9 @@ def summarize(
         outcome_amounts={name: by_asset(ended[name], assets) for name in OUTCOMES if ended[name]},
         least_traced_usd=subgraph.min_traced_usd,
         unpriced_transfers=leaving.unpriced,
-        held=_holders(totals.largest_holdings(MOST_HOLDERS), totals, assets),
+        held=_holders(totals.largest("held", MOST_HOLDERS), totals, assets),
+        deposited=_holders(totals.largest("deposited", MOST_HOLDERS), totals, assets),
+        dead_ends=find_dead_ends(totals, spec, scope.chain, subgraph),
         at_seeds=_holders(at_seeds, totals, assets),
         at_seeds_usd=add_up(row.usd for row in at_seeds),
         leads=[describe_lead(lead, assets, followed) for lead in leads],

@@ -25,18 +25,28 @@ _EDGES = "SELECT asset, count(*) FROM graph_edges WHERE graph_id = %(graph)s GRO
 _OUTCOMES = (
     f"SELECT outcome, asset, {_SUMS} FROM graph_outcomes WHERE graph_id = %(graph)s GROUP BY 1, 2"
 )
-_LEAVING = """
-SELECT asset, count(*), sum(value), count(*) - count(usd),
-       sum(traced), (sum(traced_usd::numeric) FILTER (WHERE traced > 0))::float8
-FROM graph_edges
+_SENT = """
+SELECT asset, count(*), sum(value) FROM graph_edges
 WHERE graph_id = %(graph)s AND sender = ANY(%(seeds)b) AND receiver <> ALL(%(seeds)b) GROUP BY 1
 """
-_LARGEST_HOLDINGS = """
+_FIRST_TRACED = """
+SELECT asset, sum(fresh), sum((usd * (fresh / value)::float8)::numeric)::float8,
+       count(*) - count(usd)
+FROM graph_edges WHERE graph_id = %(graph)s AND fresh > 0
+    AND (sender = ANY(%(seeds)b) OR receiver = ANY(%(seeds)b)) GROUP BY 1
+"""
+_LARGEST = """
 SELECT address, asset, amount, usd FROM graph_outcomes
-WHERE graph_id = %(graph)s AND outcome = 'held' AND address = ANY(ARRAY(
-    SELECT address FROM graph_outcomes WHERE graph_id = %(graph)s AND outcome = 'held' GROUP BY 1
+WHERE graph_id = %(graph)s AND outcome = %(outcome)s AND address = ANY(ARRAY(
+    SELECT address FROM graph_outcomes
+    WHERE graph_id = %(graph)s AND outcome = %(outcome)s GROUP BY 1
     ORDER BY coalesce(sum(usd), 0) DESC, sum(amount) FILTER (WHERE asset = '') DESC NULLS LAST, 1
     LIMIT %(most)s))
+"""
+_SCATTERER = """
+SELECT sender FROM graph_edges WHERE graph_id = %(graph)s AND traced > 0 AND receiver IN (
+    SELECT address FROM graph_outcomes WHERE graph_id = %(graph)s AND outcome = %(outcome)s)
+GROUP BY 1 ORDER BY sum(traced_usd::numeric) DESC NULLS LAST, sum(traced) DESC, 1 LIMIT 1
 """
 _NAMES = (
     "SELECT address, name FROM graph_nodes WHERE graph_id = %(graph)s AND address = ANY(%(of)b)"
@@ -44,18 +54,16 @@ _NAMES = (
 _SERVICES = f"""
 SELECT service, count(*) FILTER (WHERE stop = 'deposit'), max(business) FROM {_EXITS} GROUP BY 1
 """
-# Money is counted where it enters a deposit address, and not again when it is swept.
 _PAID_TO_SERVICES = f"""
 SELECT service, asset, count(*), sum(value)
 FROM {_EXITS} JOIN graph_edges ON (graph_id, receiver) = (%(graph)s, exits.address)
-WHERE NOT EXISTS (
-    SELECT FROM graph_nodes WHERE (graph_id, address) = (%(graph)s, sender)
-       AND (hop IS NULL OR (role, stop) = ('exit', 'deposit')))
+WHERE NOT is_sweep AND NOT EXISTS (
+    SELECT FROM graph_nodes WHERE (graph_id, address) = (%(graph)s, sender) AND hop IS NULL)
 GROUP BY 1, 2
 """
 _ENDED_AT_SERVICES = f"""
 SELECT service, asset, {_SUMS} FROM {_EXITS} JOIN graph_outcomes USING (address)
-WHERE graph_id = %(graph)s GROUP BY 1, 2
+WHERE graph_id = %(graph)s AND (stop <> 'deposit' OR outcome = 'exchange') GROUP BY 1, 2
 """
 
 
@@ -67,7 +75,7 @@ class Paid(NamedTuple):
 
 
 class Leaving(NamedTuple):
-    """What the seeds sent to others."""
+    """What the seeds sent to others, and what was first traced there or in a theft."""
 
     paid: dict[bytes, Paid]
     traced: list[OutcomeRow]
@@ -111,21 +119,21 @@ class Totals:
         return sorted({ETH, *self.edges, *(row.asset for row in self.outcomes)})
 
     def leaving(self, seeds: list[bytes]) -> Leaving:
-        rows = self._rows(_LEAVING, seeds=seeds)
+        sent, fresh = (self._rows(query, seeds=seeds) for query in (_SENT, _FIRST_TRACED))
         return Leaving(
-            {asset: Paid(count, int(value)) for asset, count, value, *_ in rows},
-            [
-                OutcomeRow(b"", "", asset, int(units), usd)
-                for asset, *_, units, usd in rows
-                if units
-            ],
-            sum(unpriced for *_, unpriced, _, _ in rows),
+            {asset: Paid(count, int(value)) for asset, count, value in sent},
+            [OutcomeRow(b"", "", asset, int(units), usd) for asset, units, usd, _ in fresh],
+            sum(unpriced for *_, unpriced in fresh),
         )
 
-    def largest_holdings(self, most: int) -> list[OutcomeRow]:
-        """Those of so many addresses."""
-        rows = self._rows(_LARGEST_HOLDINGS, most=most)
-        return [OutcomeRow(at, "held", asset, int(units), usd) for at, asset, units, usd in rows]
+    def largest(self, outcome: str, most: int) -> list[OutcomeRow]:
+        """What ended so, at the addresses where most did."""
+        rows = self._rows(_LARGEST, outcome=outcome, most=most)
+        return [OutcomeRow(at, outcome, asset, int(units), usd) for at, asset, units, usd in rows]
+
+    def scatterers(self, outcome: str) -> list[bytes]:
+        """The address that sent most of what ended so, if any did."""
+        return [address for (address,) in self._rows(_SCATTERER, outcome=outcome)]
 
     def names(self, addresses: Collection[bytes]) -> dict[bytes, str | None]:
         return dict(self._rows(_NAMES, of=list(addresses)))

@@ -1,31 +1,25 @@
 """How money went from one address to another, and how sure the answer is."""
 
-import heapq
 from collections.abc import Sequence
 from decimal import Decimal
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
 from graphgen.query.legs import Leg
 from graphgen.query.nodes import find_node
-from graphgen.query.outcomes.rows import read_seed_outcomes
-from graphgen.query.paths.funding import Move
 from graphgen.query.paths.path_search import MOST_OF_ONE_ADDRESS
+from graphgen.query.paths.provenance import Provenance
 from graphgen.query.paths.stored_routes import StoredRoutes
-from graphgen.query.paths.stored_steps import is_small
 from graphgen.query.paths.untraced_path import find_untraced
-from graphgen.query.paths.upstream import Upstream
 from graphgen.query.roles import DUST
 from graphgen.store.graphs import list_graphs, require_graph
-from graphgen.store.records import Node
 from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.store.coverage import newest_block
 from ingest.store.database import driver
 
-MOST_TRACED_BACK = 100  # transfers, in the search for traced value in a large graph
 _UNREAD_NAMED = 10
 
 _IS_STORED = """
@@ -75,13 +69,11 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     head = to_hex(source), to_hex(target)
     tail = graph.name if graph else None, block
 
-    upstream, traced = None, None
-    if graph and len(holds[graph.id]) == 2:
-        upstream = Upstream(db, graph)
-        most = graph.summary.edges if is_small(graph) else MOST_TRACED_BACK
-        traced = _trace_back(upstream, holds[graph.id][0], target, most)
-        if not traced and read_seed_outcomes(db, graph, source, target):
-            traced = StoredRoutes(db, graph).from_seed(source, target)
+    routes, traced = graph and StoredRoutes(db, graph), None
+    if routes:
+        receipts = routes.provenance.receipts([target], MOST_OF_ONE_ADDRESS)
+        chains = routes.provenance.search(receipts, lambda e: e.sender == source, with_takings=True)
+        traced = routes.legs(chain) if (chain := next(chains, None)) else None
     if traced and not _is_thin(traced):
         return MoneyPath(*head, "traced", traced, *tail)
 
@@ -89,7 +81,7 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     has_dust = any(_is_dust(leg, leg.amount) for leg in legs)
     if traced and (has_dust or not legs):
         return MoneyPath(*head, "traced", traced, *tail, True)
-    if legs and upstream and _each_paid_for_the_next(upstream, legs):
+    if legs and routes and _each_paid_for_the_next(routes.provenance, legs):
         return MoneyPath(*head, "traced", legs, *tail, _is_thin(legs))
     if legs:
         return MoneyPath(*head, "untraced", legs, *tail, has_dust)
@@ -104,35 +96,16 @@ def _is_dust(leg: Leg, amount: str) -> bool:
 
 
 def _is_thin(legs: Sequence[Leg]) -> bool:
-    return any(_is_dust(leg, leg.traced) for leg in legs)
+    """A payment to a seed is not traced itself."""
+    return any(_is_dust(leg, leg.traced if leg.rule else leg.amount) for leg in legs)
 
 
-def _each_paid_for_the_next(upstream: Upstream, legs: Sequence[Leg]) -> bool:
-    moves = [move for leg in legs if leg.traced != "0" and (move := upstream.move_of(leg))]
-    return len(moves) == len(legs) and all(
-        any(each.step.position == earlier.step.position for each in upstream.funders(later))
-        for earlier, later in pairwise(moves)
+def _each_paid_for_the_next(provenance: Provenance, legs: Sequence[Leg]) -> bool:
+    """For a path that lay beyond the bound of the search for traced value."""
+    return all(leg.rule for leg in legs[1:] or legs) and all(
+        any(
+            funder.position == earlier.position
+            for funder in provenance.funders(later.position, set(), with_takings=True)
+        )
+        for earlier, later in pairwise(legs)
     )
-
-
-def _trace_back(upstream: Upstream, source: Node, target: bytes, most: int) -> list[Leg] | None:
-    """A path of traced value, found by going back from the target through `most` transfers.
-
-    It tries first the payers whose hop is nearest the source's, and of those the largest.
-    """
-    routes: list[tuple[int, int, list[Move]]] = []
-    seen: set[int] = set()
-    choices, onward = upstream.into(target), list[Move]()
-    for _ in range(most + 1):
-        for move in islice(choices, MOST_OF_ONE_ADDRESS):
-            if move.sender == source.address:
-                return upstream.legs([move, *onward])
-            if move.step.position not in seen:
-                seen.add(move.step.position)
-                distance = abs(move.step.hop - (source.hop or 0))
-                heapq.heappush(routes, (distance, len(seen), [move, *onward]))
-        if not routes:
-            break
-        onward = heapq.heappop(routes)[2]
-        choices = upstream.funders(onward[0])
-    return None

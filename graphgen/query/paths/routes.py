@@ -2,31 +2,30 @@
 
 from collections.abc import Callable, Hashable, Iterator
 
-from graphgen.query.paths.funding import Funding, Move
+from graphgen.query.paths.provenance import Chain, Provenance
 from graphgen.query.paths.steps import Lookup, Route, Step
 from graphgen.rules.options import GraphOptions
 
 
 class Routes:
-    def __init__(self, options: GraphOptions, lookup: Lookup) -> None:
-        self._options, self._lookup = options, lookup
+    def __init__(self, options: GraphOptions, lookup: Lookup, provenance: Provenance) -> None:
+        self._options, self._lookup, self._provenance = options, lookup, provenance
         self._timed = options.strategy != "bfs"
-        self.funding = Funding(lookup, options.rule)
 
-    def from_seed(self, node: Hashable, role: str | None, asset: int) -> Route | None:
-        """Back from the largest transfer of that asset that the node received, to a seed.
+    def from_seed(self, node: Hashable, role: str | None, asset: int) -> Chain | None:
+        """From a seed to the largest transfer of that asset that the node received.
 
         That is the path of its traced value or, if it has none, one that put the node in the graph.
         """
         if role not in ("relay", "exit"):
             return None
         largest = next((s for s in self._lookup(node, False, asset) if s.asset == asset), None)
-        if largest and (route := self.funding.path(Move.into(node, largest))):
-            return route
+        if largest and largest.traced:
+            return self._provenance.main_path(largest.position)
         most = 1 if self._options.direction == "in" else self._options.max_hops
         return self._to_any_seed(node, False, asset, most)
 
-    def to_seed(self, node: Hashable, role: str | None, asset: int) -> Route | None:
+    def to_seed(self, node: Hashable, role: str | None, asset: int) -> Chain | None:
         """On from the largest transfer of that asset that the node sent, to a seed."""
         goes_back = self._options.direction != "out"
         if role != "payer" and not (goes_back and role == "exit"):
@@ -36,7 +35,7 @@ class Routes:
     def to_exits(
         self, node: Hashable, hop: int, asset: int, effort: int
     ) -> tuple[list[Route], bool]:
-        """Paths of traced value to stops, and whether `effort` lookups were enough for all."""
+        """Traced transfers that lead to stops, and whether `effort` lookups were enough for all."""
         most = 1 if self._options.direction == "in" else self._options.max_hops
         found, lookups, seen = [], 0, 0
         for route, goes_on in self._walk(
@@ -49,13 +48,14 @@ class Routes:
                 return found, False
         return found, True
 
-    def _to_any_seed(self, node: Hashable, forward: bool, asset: int, most: int) -> Route | None:
+    def _to_any_seed(self, node: Hashable, forward: bool, asset: int, most: int) -> Chain | None:
         def passes(step: Step, taken: int) -> bool:
             is_sweep = step.stop == "deposit" and taken == 1 and not forward
             return 0 < step.hop <= most - taken and (is_sweep or not step.stop)
 
         routes = self._walk(node, forward, asset, most, passes)
-        return next((route for route, _ in routes if route[-1].hop == 0), None)
+        found = next((route for route, _ in routes if route[-1].hop == 0), None)
+        return [(step.position, None) for step in found[:: 1 if forward else -1]] if found else None
 
     def _walk(
         self,

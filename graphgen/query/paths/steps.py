@@ -11,11 +11,9 @@ class Step(NamedTuple):
     block: int
     asset: int  # its place among the graph's assets
     traced: float  # comparable within one asset
-    transaction: Hashable
     node: Hashable
     hop: int
     stop: str | None
-    expanded: bool
 
 
 Route = list[Step]

@@ -1,31 +1,31 @@
 """Walks a graph in the database, through its indexes, without loading it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from psycopg.rows import namedtuple_row
 from sqlalchemy import Connection
 
-from graphgen.query.legs import LEG_COLUMNS, Leg, leg_of
-from graphgen.query.paths.steps import Lookup, Route, Step, in_search_order
-from graphgen.store.assets import Asset
+from graphgen.query.paths.steps import Lookup, Step, in_search_order
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.store.database import driver
+from ingest.transfer import ETH
 
 ENDS = {True: {"near": "sender", "far": "receiver"}, False: {"near": "receiver", "far": "sender"}}
 MOST_EDGES_SEARCHED = 25_000
 _FIRST_PAGE = 100  # nearly every search is content with a node's largest few edges
 _ASSETS = "SELECT DISTINCT asset FROM graph_edges WHERE graph_id = %s AND {near} = %s"
-_STEPS = f"""
+_STEPS = """
 SELECT * FROM (
-    SELECT {LEG_COLUMNS} FROM graph_edges WHERE graph_id = %(graph)s AND {{wanted}}
+    SELECT position, sender, receiver, asset, traced, block
+    FROM graph_edges WHERE graph_id = %(graph)s AND {wanted}
     ORDER BY traced = 0, asset <> %(asset)s, asset, traced DESC, value DESC, position
     OFFSET %(skip)s LIMIT %(limit)s
 ) AS edges, LATERAL (
-    SELECT address, hop, stop, expanded, coalesce(owner, name) AS owner FROM graph_nodes
-    WHERE graph_id = %(graph)s AND address = {{far}} OFFSET 0
+    SELECT address, hop, stop, coalesce(owner, name) AS owner FROM graph_nodes
+    WHERE graph_id = %(graph)s AND address = {far} OFFSET 0
 ) AS nodes
 """
 
@@ -36,10 +36,9 @@ def is_small(graph: StoredGraph) -> bool:
 
 
 class StoredSteps:
-    def __init__(self, db: Connection, graph_id: int, assets: Mapping[bytes, Asset]) -> None:
+    def __init__(self, db: Connection, graph: StoredGraph) -> None:
         self._cursor = driver(db).cursor(row_factory=namedtuple_row, binary=True)
-        self._graph_id, self._assets, self._keys = graph_id, assets, sorted(assets)
-        self._edges: dict[int, Any] = {}
+        self._graph_id, self._keys = graph.id, sorted({ETH, *graph.assets})
         self.owners: dict[Hashable, str] = {}  # of the stops met so far
 
     def __call__(self, address: Hashable, forward: bool, asset: int) -> Iterator[Step]:
@@ -59,12 +58,6 @@ class StoredSteps:
         rows: list[Any] = self._cursor.execute(query, [self._graph_id, address]).fetchall()
         return sorted(self._keys.index(row.asset) for row in rows)
 
-    def into(self, address: bytes, position: int) -> Step | None:
-        """One edge that the address received."""
-        wanted = "receiver = %(address)s AND position = %(position)s"
-        rows = self._read(wanted, "sender", address=address, position=position)
-        return self._step(rows[0]) if rows and rows[0].hop is not None else None
-
     def all_traced(self) -> Lookup:
         """Every step forward that carries traced value, read at once."""
         sent = defaultdict(list)
@@ -73,17 +66,13 @@ class StoredSteps:
                 sent[row.sender].append(self._step(row))
         return lambda address, _, asset: in_search_order(sent[address], asset)
 
-    def legs(self, route: Route) -> list[Leg]:
-        return [leg_of(self._edges[step.position], self._assets) for step in route]
-
     def _read(self, wanted: str, far: str, **values: object) -> list[Any]:
         usual = {"graph": self._graph_id, "asset": b"", "skip": 0, "limit": None}
         query = _STEPS.format(wanted=wanted, far=far)
         return self._cursor.execute(query, usual | values).fetchall()
 
     def _step(self, row: Any) -> Step:
-        self._edges[row.position] = row
         if row.stop:
             self.owners[row.address] = row.owner or to_hex(row.address)
-        edge = row.position, row.block, self._keys.index(row.asset), float(row.traced), row.tx_hash
-        return Step(*edge, row.address, row.hop, row.stop, row.expanded)
+        edge = row.position, row.block, self._keys.index(row.asset), float(row.traced)
+        return Step(*edge, row.address, row.hop, row.stop)

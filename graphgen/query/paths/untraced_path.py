@@ -28,7 +28,8 @@ SELECT address, stop FROM graph_nodes
 WHERE graph_id = %(graph)s AND address = ANY(%(addresses)b::bytea[]) AND stop <> 'deposit'
 """
 _LEG = """
-SELECT t.*, coalesce(e.position, -1) AS position, coalesce(e.traced, 0) AS traced, usd, traced_usd
+SELECT t.*, coalesce(e.position, -1) AS position, coalesce(e.traced, 0) AS traced,
+       usd, traced_usd, rule
 FROM transfers AS t LEFT JOIN graph_edges AS e
   ON e.graph_id = %s AND (e.sender, e.receiver, e.tx_hash, e.kind, e.asset, e.value, e.repeat)
                        = (t.sender, t.receiver, t.tx_hash, t.kind, t.asset, t.value, t.repeat)

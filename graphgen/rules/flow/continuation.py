@@ -35,6 +35,7 @@ class Standing(Protocol):
 class Carried(NamedTuple):
     """What a stored edge carried."""
 
+    position: int
     traced: int
     passed: Taint | None  # the part of it that its receiver came to hold
 
@@ -70,7 +71,7 @@ class Continuation(Expansion):
         self._nodes, self._edges = nodes, edges
         self._from_others = {
             row: passed
-            for row, (_, passed) in edges.items()
+            for row, (*_, passed) in edges.items()
             if passed and row.sender not in self.histories
         }
         for address, node in nodes.items():
@@ -105,7 +106,7 @@ class Continuation(Expansion):
         found = subgraph(self, self._from_others)
         for row, stored in self._edges.items():
             is_traced_here = row.sender in self.histories or row in found.traced
-            if is_traced_here and stored != (found.traced.get(row, 0), found.passed.get(row)):
+            if is_traced_here and stored[1:] != (found.traced.get(row, 0), found.passed.get(row)):
                 return None
         parties, payees = self.parties(), self.payees()
         return replace(
@@ -113,6 +114,7 @@ class Continuation(Expansion):
             places=[place for place in found.places if place.address in parties],
             edges=[row for row in found.edges if row.block >= self._first_block],
             endings={key: taint for key, taint in found.endings.items() if key[0] in payees},
+            earlier={row: stored.position for row, stored in self._edges.items()},
         )
 
     def transfers(self) -> Iterator[Transfer]:
@@ -169,6 +171,6 @@ class Continuation(Expansion):
         sending = {(row.tx_hash, own) for own, (sent, _) in self.histories.items() for row in sent}
         return [
             row
-            for row, (_, passed) in self._edges.items()
+            for row, (*_, passed) in self._edges.items()
             if passed and (row.tx_hash, row.receiver) in sending
         ]

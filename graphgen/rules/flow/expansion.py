@@ -77,7 +77,7 @@ class Expansion:
             if not self._passable(address, sent):
                 return
         is_exempt = is_seed or address in self._stops.followed
-        deposit = None if is_exempt else self._stops.deposit(sent, received)
+        deposit = None if is_exempt else self._stops.deposit(sent, received, self.market)
         if deposit:
             self.stops.setdefault(address, deposit)
         timed = options.strategy == "flow"

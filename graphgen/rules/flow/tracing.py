@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from graphgen.rules.flow.expansion import Expansion
+from graphgen.rules.grounds import Funder, Rule
 from graphgen.rules.market import Market
 from graphgen.rules.ordering import transactions
 from graphgen.rules.outcomes import outcome_at
@@ -15,6 +16,7 @@ from graphgen.rules.taint.moves import Move, moves_of
 from graphgen.rules.taint.plan import plan_moves
 from graphgen.rules.taint.schedule import schedule
 from graphgen.rules.taint.seeds import TracedSeed
+from graphgen.rules.taint.state import TraceState
 from graphgen.rules.taint.tracing import Tracing
 from ingest.labels.label import StopLabel
 from ingest.transfer import Transfer
@@ -34,17 +36,18 @@ class FlowTracing(Tracing):
         rule: str,
         carries: Callable[[Transfer], bool] = bool,
     ) -> None:
-        super().__init__(((address, _PLAIN) for address in holders), seeds, rule)
+        super().__init__(TraceState(((a, _PLAIN) for a in holders), seeds, market, rule), stops)
         self.passed: dict[Transfer, Taint] = {}  # to each edge's receiver
-        self._stops, self._market, self._carries = stops, market, carries
+        self._carries, accounts = carries, self.state.accounts
         for address, stop in stops.items():
-            if stop.kind == "deposit" and address in self.accounts and address not in seeds:
-                self.accounts[address].history = History((), deposit=stop)
+            if stop.kind == "deposit" and address in accounts and address not in seeds:
+                accounts[address].history = History((), deposit=stop)
 
     def trace(self, in_order: Iterable[Sequence[Transfer]]) -> None:
         """Takes the counting transfers of each transaction."""
-        accounts, seeds, new_holding = self.accounts, self._seeds, self._new_holding
-        unusual = {self._market.wrapped_coin, *(a for a, seed in seeds.items() if seed.is_thief)}
+        state = self.state
+        accounts, seeds = state.accounts, state.seeds
+        unusual = {state.market.wrapped_coin, *(a for a, seed in seeds.items() if seed.is_thief)}
         for rows in in_order:
             row = rows[0]
             if len(rows) > 1 or row.sender in unusual or row.receiver in unusual:
@@ -52,16 +55,19 @@ class FlowTracing(Tracing):
                 continue
             taint = None
             if sender := accounts.get(row.sender):
-                held = sender.holdings.get(row.asset)
-                taint = held.spend(row.value) if held else None
-                if row.sender in seeds and (fresh := row.value - (taint.amount if taint else 0)):
-                    taint = merge(taint, seeds[row.sender].mint(row, fresh))
+                taint = state.spend(sender, row, row.value)
+                if seed := seeds.get(row.sender):
+                    fresh = row.value - (taint.amount if taint else 0)
+                    self._spend_takings(seed, row, fresh)
+                    taint = merge(taint, self._mint(seed, row, fresh))
                 taint = taint and self._route(sender, row, taint, taint.amount)
             if receiver := accounts.get(row.receiver):
                 if receiver.inbox and row in receiver.inbox:
                     taint = receiver.inbox.pop(row)[0]
-                receiver.holding(row.asset, new_holding).add(row.value, taint)
-        self._finish()
+                self._hold(receiver, row, row.value, taint)
+        for account in accounts.values():
+            if not account.history.deposit:  # that was the exchange's on arrival
+                self._end_account(account)
 
     def paid_by_others(
         self, in_order: Iterable[Sequence[Transfer]], passed: Mapping[Transfer, Taint]
@@ -70,19 +76,19 @@ class FlowTracing(Tracing):
         for rows in in_order:
             for row in filter(passed.__contains__, rows):
                 self._hand_over(row, passed[row])
-                if receiver := self.accounts.get(row.receiver):
-                    self.enter(receiver, row, passed[row])
+                if receiver := self.state.accounts.get(row.receiver):
+                    self.state.enter(receiver, row, passed[row].funded_by(Funder(row)))
             yield rows
 
     def _trace_transaction(self, rows: Sequence[Transfer]) -> None:
-        own = defaultdict(list)
+        own, accounts, market = defaultdict(list), self.state.accounts, self.state.market
         for row in rows:
             own[row.sender].append(row)
             own[row.receiver].append(row)
-        parties = [self.accounts[address] for address in sorted(own.keys() & self.accounts.keys())]
+        parties = [accounts[address] for address in sorted(own.keys() & accounts.keys())]
         for account in parties:
-            moves = moves_of(account.address, own[account.address], self._market)
-            plan = plan_moves(moves, 0, self._market, Counterparties({}))
+            moves = moves_of(account.address, own[account.address], market)
+            plan = plan_moves(account.address, moves, 0, market, Counterparties({}))
             account.history = History(moves, plan, account.history.deposit)
         for account, move in schedule(parties):
             self._apply(account, move)
@@ -91,29 +97,31 @@ class FlowTracing(Tracing):
         self, account: Account, move: Move, row: Transfer, taint: Taint | None, traced: int
     ) -> None:
         passed = self._route(account, row, taint, traced) if traced else None
-        if passed and (receiver := self.accounts.get(row.receiver)):
-            self.enter(receiver, row, passed)
+        if passed and (receiver := self.state.accounts.get(row.receiver)):
+            self.state.enter(receiver, row, passed)
 
     def _route(
         self, account: Account, row: Transfer, taint: Taint | None, traced: int
     ) -> Taint | None:
         """Gives what the receiver comes to hold, if its history is traced."""
         if is_carried := self._carries(row):
-            self.traced[row] = traced
-        if taint is None or account.history.deposit:
-            return None
-        if not is_carried:
-            self._end(account.address, "hop_limit", row.asset, taint)
-            return None
-        self._hand_over(row, taint)
-        return taint
+            self.state.traced[row] = traced
+        if account.history.deposit:
+            self.state.weaken(row, Rule.SWEEP)
+        elif taint and is_carried:
+            self._hand_over(row, taint)
+            return taint
+        elif taint:
+            self.state.end(account.address, "hop_limit", row.asset, taint)
+        return None
 
     def _hand_over(self, row: Transfer, taint: Taint) -> None:
-        self.passed[row], receiver = taint, row.receiver
-        if receiver in self._stops and receiver not in self._seeds:
-            self._end(receiver, outcome_at(self._stops[receiver]), row.asset, taint)
-        elif receiver not in self.accounts:
-            self._end(receiver, "hop_limit", row.asset, taint)
+        state, receiver = self.state, row.receiver
+        self.passed[row] = taint.funded_by(None)
+        if receiver in self._stops and receiver not in state.seeds:
+            state.end(receiver, outcome_at(self._stops[receiver]), row.asset, taint)
+        elif receiver not in state.accounts:
+            state.end(receiver, "hop_limit", row.asset, taint)
 
 
 def seeds_of(
@@ -151,9 +159,11 @@ def subgraph(expansion: Expansion, from_others: Mapping[Transfer, Taint] | None 
     return Subgraph(
         list(expansion.reach().places(expansion.stops)),
         edges,
-        tracing.traced,
-        tracing.endings,
+        tracing.state.traced,
+        tracing.state.endings,
         expansion.histories,
-        still_at_seeds(tracing, seeds, market.listed),
+        still_at_seeds(tracing.state),
+        grounds=tracing.state.grounds,
+        fresh=tracing.state.fresh,
         passed=tracing.passed,
     )

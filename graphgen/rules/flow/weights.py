@@ -28,7 +28,7 @@ class Weights:
         seeds = seeds_of(expansion, {address: rows} if address in expansion.seeds else {})
         tracing = _Payments([address], seeds, {}, expansion.market, expansion.options.rule)
         for row, taint in paid_in.items():
-            tracing.enter(tracing.accounts[address], row, taint)
+            tracing.state.enter(tracing.state.accounts[address], row, taint)
         tracing.trace(transactions(rows))
         for row, taint in tracing.passed.items():
             self._paid_in[row.receiver][row] = taint

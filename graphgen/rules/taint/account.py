@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.amounts import Taint, is_diluted
 from graphgen.rules.taint.holdings import Holding
 from graphgen.rules.taint.moves import Move
@@ -11,20 +12,32 @@ from ingest.labels.label import StopLabel
 from ingest.transfer import MAX_BLOCK, Transfer
 
 
+class Profile(NamedTuple):
+    """What the beginning of a history shows an address to be."""
+
+    is_contract: bool = False
+    # Of a wallet that may be a hub. A contract that passes all on holds little, yet is a service.
+    usual_usd: float | None = None
+    swept_usd: float = 0  # into an exchange's listed wallets, if it is a deposit address
+    collects_for: str | None = None  # the exchange, if it is one of its unlisted wallets
+
+
 class History(NamedTuple):
     """What an address's rows say of it, before anything is traced."""
 
     moves: Iterable[Move]
     plan: Plan | None = None
-    deposit: StopLabel | None = None  # if it is an exchange's deposit address
+    deposit: StopLabel | None = None  # if it looks like an exchange's deposit address
     has_tokens: bool = True  # if not, it shows only token transfers that came with the coin's
     is_cut: bool = False  # later blocks are left out
     is_all_there_is: bool = False  # it falls short, and no more of it can be had now
-    is_busy: bool = False  # it could turn out to be a hub
+    may_be_hub: bool = False  # by the number of its transactions
     last_block: int = MAX_BLOCK  # of its last move
     from_mixers: Sequence[Transfer] = ()
-    is_hub: bool = False  # whatever reaches it
+    is_hub: bool = False  # from its first move on, whatever traced value reaches it
     is_run_by_others: bool = False  # so coin may have passed through it, whatever its balance
+    profile: Profile = Profile()
+    doubted_tokens: frozenset[bytes] = frozenset()  # whose logs say that it sent them, unproven
 
 
 class Account:
@@ -35,6 +48,7 @@ class Account:
         "block",
         "closed_at",
         "foreign_moves",
+        "foreign_payments",
         "has_passed_on",
         "history",
         "holdings",
@@ -52,6 +66,7 @@ class Account:
         self.received: set[Transfer] | Sequence[Transfer] = ()  # so far in that block
         self.opened: dict[bytes, int] = {}  # by asset: the fewest hops by which traced value came
         self.foreign_moves = 0  # made while it held no undiluted traced value
+        self.foreign_payments = 0  # those of them that moved more than dust
         # The block in which it showed itself a hub, after which it is not traced.
         self.closed_at: int | None = -MAX_BLOCK if history.is_hub else None
         self.lacks_a_row = False  # an edge leads to it that its own history does not show
@@ -73,6 +88,11 @@ class Account:
         if not move.signed:
             held = (self.holdings.get(row.asset) for row in (*move.received, *move.sent))
         return any(h and h.traced and not is_diluted(h.traced, h.total) for h in held)
+
+    @property
+    def is_busy(self) -> bool:
+        """With other money, so far."""
+        return self.foreign_payments >= POLICY.busy_transactions
 
     @property
     def is_closed(self) -> bool:

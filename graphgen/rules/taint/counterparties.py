@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from graphgen.rules.taint.moves import Move
 from ingest.labels.label import CONTRACTS, StopLabel
-from ingest.transfer import ETH, Transfer
+from ingest.transfer import ETH, Kind, Transfer
 
 Party = bytes | str  # a listed protocol goes by its name, as it has many contracts
 
@@ -19,6 +19,10 @@ class Counterparties(NamedTuple):
 
     def is_protocol(self, address: bytes) -> bool:
         return self.kind(address) in CONTRACTS
+
+    def is_from_contract(self, move: Move, row: Transfer) -> bool:
+        is_by_code = row.kind == Kind.INTERNAL or move.signed or self.is_protocol(row.sender)
+        return row.kind != Kind.NORMAL and is_by_code
 
     def labels_in(self, move: Move, rows: Iterable[Transfer]) -> list[StopLabel]:
         """Of the contract that was called, and of those at either end of the rows."""

@@ -1,14 +1,15 @@
 """One address's history as transactions, in order. It rests on that history alone."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from graphgen.rules.market import DUST_USD, Market
+from graphgen.rules.market import Market
 from graphgen.rules.ordering import identity
+from graphgen.rules.policy import POLICY
 from ingest.address import ZERO_ADDRESS
 from ingest.transfer import ETH, Kind, Transfer
 
@@ -26,7 +27,8 @@ class Move(Struct, gc=False):
     root: Transfer | None  # the transaction itself, if the address signed it or was called by it
     signed: bool
     unseen: int = 0  # coin that it must have held by then, although no row brought it
-    makes_busy: bool = False  # set only in a history that has enough of them for a hub
+    # Set only in a long history: the dollars that it moved, or 0 for an empty one that it signed.
+    business_usd: float | None = None
 
 
 def is_implied(row: Transfer) -> bool:
@@ -34,11 +36,17 @@ def is_implied(row: Transfer) -> bool:
 
 
 def moves_of(
-    address: bytes, rows: Iterable[Transfer], market: Market, *, took_part: bool = False
+    address: bytes,
+    rows: Iterable[Transfer],
+    market: Market,
+    *,
+    took_part: bool = False,
+    trusted: Container[bytes] = (),
 ) -> list[Move]:
     """Takes the address's stored rows: failed, empty and forged ones too.
 
     `took_part`: it is known to have run in the transactions that matter.
+    `trusted`: the unlisted tokens whose own logs are believed.
     """
     moves: list[Move] = []
     ordered = sorted(rows, key=_block)
@@ -49,7 +57,7 @@ def moves_of(
         if place < last and ordered[place + 1].block == block:
             in_block.append(row)
         elif in_block or row.kind != _NORMAL or wrapped in (row.sender, row.receiver):
-            moves += _moves_in_block(address, [*in_block, row], market, took_part)
+            moves += _moves_in_block(address, [*in_block, row], market, took_part, trusted)
             in_block = []
         else:  # the usual case, made fast
             moved = (row,) if market.moves_value(row) else ()
@@ -61,13 +69,13 @@ def moves_of(
 
 
 def _moves_in_block(
-    address: bytes, rows: list[Transfer], market: Market, took_part: bool
+    address: bytes, rows: list[Transfer], market: Market, took_part: bool, trusted: Container[bytes]
 ) -> list[Move]:
     """By their index. Where that is unknown, money is taken to arrive before it leaves."""
     placed = []
     for _, group in groupby(sorted(rows, key=identity), _tx_hash):
         in_transaction = list(group)
-        move = _move(address, in_transaction, market, took_part)
+        move = _move(address, in_transaction, market, took_part, trusted)
         index = next((row.tx_index for row in in_transaction if row.tx_index is not None), None)
         if move.received or move.sent or move.signed:
             stage = 1 if index is not None else 2 if move.sent and not move.received else 0
@@ -75,26 +83,31 @@ def _moves_in_block(
     return [move for *_, move in sorted(placed, key=lambda each: each[:2])]
 
 
-def _move(address: bytes, rows: list[Transfer], market: Market, took_part: bool) -> Move:
+def _move(
+    address: bytes, rows: list[Transfer], market: Market, took_part: bool, trusted: Container[bytes]
+) -> Move:
     root = next((row for row in rows if row.kind == _NORMAL), None)
     rows = [row for row in rows if market.moves_value(row)]
-    listed = [row for row in rows if row.asset in market.listed]
+    listed, dust = [row for row in rows if row.asset in market.listed], POLICY.dust_usd
     # Any contract can log a transfer in anyone's name, so an unlisted token leaves an address only
     # in a transaction that it took part in, or that paid it real value. One that arrives is kept:
     # it matters only if traced value arrives in the same token.
     is_real = (
         took_part
         or root is not None
-        or any(
-            row.sender == address or (market.worth(row) or DUST_USD) >= DUST_USD for row in listed
-        )
+        or any(row.sender == address or (market.worth(row) or dust) >= dust for row in listed)
     )
     if implied := _wrapping(address, rows, market.wrapped_coin):
         rows = [row for row in rows if not any(_is_logged(row, one) for one in implied)] + implied
     return Move(
         (root or rows[0]).block if root or rows else 0,
         [row for row in rows if row.receiver == address],
-        [row for row in rows if row.sender == address and (is_real or row.asset in market.listed)],
+        [
+            row
+            for row in rows
+            if row.sender == address
+            and (is_real or row.asset in market.listed or row.asset in trusted)
+        ],
         root,
         root is not None and root.sender == address,
     )

@@ -3,159 +3,99 @@
 So traced value only grows as more addresses are followed, whatever the order of reading them.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from graphgen.rules.grounds import Rule
 from graphgen.rules.market import Market
-from graphgen.rules.taint.conversions import Conversion, Part, left_over, same_asset
 from graphgen.rules.taint.counterparties import Counterparties
-from graphgen.rules.taint.deposits import Deposits, Loans
-from graphgen.rules.taint.gas import repaid_gas
+from graphgen.rules.taint.match import Match
+from graphgen.rules.taint.matchers.base import Matcher, Unmatched
+from graphgen.rules.taint.matchers.change import ChangeOrRelay
+from graphgen.rules.taint.matchers.deposit import Deposit
+from graphgen.rules.taint.matchers.gas import RepaidGas
+from graphgen.rules.taint.matchers.loan import Loan
+from graphgen.rules.taint.matchers.payback import Payback
+from graphgen.rules.taint.matchers.swap import Swap
+from graphgen.rules.taint.matchers.withdrawal import Withdrawal
 from graphgen.rules.taint.moves import Move
-from graphgen.rules.taint.swaps import find_swap
-from ingest.transfer import Kind, Transfer
+from ingest.transfer import Transfer
+
+# Each explains what those before it have left.
+MATCHERS: tuple[type[Matcher], ...] = (
+    RepaidGas,
+    ChangeOrRelay,
+    Swap,
+    Withdrawal,
+    Loan,
+    Payback,
+    Deposit,
+)
 
 
 @dataclass
 class Plan:
-    # By transaction: what it sent that came back to it, as a refund, by a swap or from a protocol.
-    kept: dict[bytes, list[Conversion]] = field(default_factory=dict)
+    """An address's matches, by what they do with the money."""
+
+    # By transaction: what it sent that came back to it.
+    kept: dict[bytes, list[Match]] = field(default_factory=dict)
+    # What it sent for nothing in return, and what that was.
+    purposes: dict[Transfer, Rule] = field(default_factory=dict)
     # Of a contract: the units of each transfer that never mix with the rest of what it holds,
     pass_through: Counter[Transfer] = field(default_factory=Counter)
     # the transactions in which it both received and sent,
     passages: dict[bytes, Move] = field(default_factory=dict)
-    # and the later payments by which it gave a deposit back.
-    paybacks: dict[Transfer, list[Part]] = field(default_factory=dict)
-    # What it paid to protocols and has not had back, which may yet come back in any token.
-    open_deposits: set[Transfer] = field(default_factory=set)
-    positions: set[Transfer] = field(default_factory=set)  # deposits on which it later drew
-    gas: set[Transfer] = field(default_factory=set)  # that it repaid to whoever ran it
-    # What it gave for something that may be worthless, each with what it got.
-    doubtful: dict[Transfer, Transfer] = field(default_factory=dict)
+    # and by receipt, the later payments by which it handed that on.
+    handed_on: dict[Transfer, list[Match]] = field(default_factory=dict)
+
+    def add(self, address: bytes, match: Match, *, is_first: bool = False) -> None:
+        first = match.given[0][0]
+        if not match.got:
+            self.purposes |= {row: match.rule for row, _ in match.given}
+        elif first.sender == address:
+            own = self.kept.setdefault(first.tx_hash, [])
+            own.insert(0 if is_first else len(own), match)
+        else:
+            self.pass_through.update(dict([*match.given, *match.got]))
+            if match.got[0][0].tx_hash != first.tx_hash:
+                self.handed_on.setdefault(first, []).append(match)
 
 
 def plan_moves(
-    moves: Sequence[Move], foresight: int, market: Market, who: Counterparties
+    address: bytes, moves: Sequence[Move], foresight: int, market: Market, who: Counterparties
 ) -> Plan | None:
     """Transactions are matched with each other among the first `foresight` only.
 
     None for an address that only made and took payments of the coin.
     """
-    for move in moves:
-        root = move.root
-        if root is None or len(move.received) + len(move.sent) > 1:
-            break
-        if (move.sent and (move.sent[0] is not root or root.receiver in who.labels)) or (
-            move.received and move.received[0] is not root
-        ):
-            break
-    else:
+    if all(_is_plain(move, who) for move in moves):
         return None
-    planner = _Planner(market, who, repaid_gas(moves, foresight, who.labels))
+    plan, beginning = Plan(), moves[:foresight]
+    in_turn = everyone = [matcher(beginning, market, who) for matcher in MATCHERS]
     for number, move in enumerate(moves):
-        sent, received = planner.within_transaction(move)
-        if number < foresight:
-            planner.across_transactions(move, sent, received)
-    return planner.finish()
+        if number == foresight:
+            in_turn = [matcher for matcher in everyone if not matcher.looks_back]
+        sent, received = ([(r, r.value) for r in rows] for rows in (move.sent, move.received))
+        left = Unmatched(move, sent, received)
+        for matcher in in_turn:
+            for match in matcher.match(left):
+                left.take(match)
+                plan.add(address, match)
+        for matcher in in_turn:
+            matcher.note(left)
+        if sent and received and not move.signed:
+            plan.passages[move.sent[0].tx_hash] = move
+    for matcher in everyone:
+        for match in matcher.finish():
+            plan.add(address, match, is_first=True)
+    return plan
 
 
-class _Planner:
-    def __init__(self, market: Market, who: Counterparties, gas: set[Transfer]) -> None:
-        self._market, self._who, self._plan = market, who, Plan(gas=gas)
-        self._deposits, self._loans = Deposits(market, who), Loans(market, who)
-        self._taken_in: defaultdict[tuple[bytes, bytes], list[Part]] = defaultdict(list)
-        self._unpriced: defaultdict[bytes, list[Transfer]] = defaultdict(list)  # by what it bought
-
-    def within_transaction(self, move: Move) -> tuple[list[Part], list[Part]]:
-        """Gives the parts of what was sent and received that it leaves unexplained."""
-        self._loans.note_sent(move)
-        for row in move.sent if self._unpriced else ():  # somebody took it, so it is no mere token
-            for payment in self._unpriced.pop(row.asset, ()):
-                del self._plan.doubtful[payment]
-        sent = [(row, row.value) for row in move.sent if row not in self._plan.gas]
-        received = [(row, row.value) for row in move.received]
-        if not (sent and received):
-            return sent, received
-        payees = {row.receiver for row in move.sent}
-        if not move.signed:
-            self._plan.passages[move.sent[0].tx_hash] = move
-        for asset in sorted({row.asset for row in move.sent}):
-            for is_refund in (True, False):
-                outs = [part for part in sent if part[0].asset == asset]
-                ins = [
-                    (row, units)
-                    for row, units in received
-                    if row.asset == asset
-                    and is_refund
-                    == (move.signed or (row.sender in payees and row is not move.root))
-                ]
-                if outs and ins:
-                    match = same_asset(outs, ins)
-                    sent, received = (
-                        left_over(sent, match.sources),
-                        left_over(received, match.targets),
-                    )
-                    if is_refund:
-                        self._keep(match)
-                    else:
-                        self._plan.pass_through.update(dict([*match.sources, *match.targets]))
-        if (
-            sent
-            and received
-            and (found := find_swap(move, sent, received, self._market, self._who))
-        ):
-            swap, got = found.conversion, received[0][0]
-            self._keep(swap)
-            self._loans.note_swap(move, swap)
-            self._plan.doubtful |= dict.fromkeys(found.doubtful, got)
-            if found.doubtful and self._market.worth(got) is None:
-                self._unpriced[got.asset] += found.doubtful
-            return left_over(sent, swap.sources), left_over(received, swap.targets)
-        return sent, received
-
-    def across_transactions(self, move: Move, sent: list[Part], received: list[Part]) -> None:
-        who = self._who
-        for row, units in received:
-            is_from_contract = (
-                row.kind == Kind.INTERNAL or move.signed or who.is_protocol(row.sender)
-            )
-            if row.kind != Kind.NORMAL and is_from_contract:
-                for match in self._deposits.take_back(move, row, units):
-                    self._keep(match)
-                    self._plan.positions.add(match.sources[0][0])
-                    units -= match.targets[0][1]
-                if units:
-                    self._loans.borrow(move, row, units)
-            if units and not move.signed:
-                self._taken_in[row.sender, row.asset].append((row, units))
-        for row, units in sent:
-            if not move.signed:
-                units = self._pay_back(row, units)
-            if units:
-                self._loans.repay(move, row, units)
-                self._deposits.add(move, row, units)
-
-    def finish(self) -> Plan:
-        self._plan.open_deposits = self._deposits.still_open()
-        for loan in self._loans.unpaid():  # ahead of the receipt token, which keeps the rest
-            deposit = loan.sources[0][0]
-            self._plan.kept[deposit.tx_hash].insert(0, loan)
-            self._plan.doubtful.pop(deposit, None)
-        return self._plan
-
-    def _pay_back(self, row: Transfer, units: int) -> int:
-        """From the contract's side: it gives each depositor their own money."""
-        deposits = self._taken_in.get((row.receiver, row.asset), [])
-        while deposits and units:
-            deposit, unreturned = deposits.pop()
-            given = min(units, unreturned)
-            self._plan.paybacks.setdefault(deposit, []).append((row, given))
-            self._plan.pass_through.update({deposit: given, row: given})
-            units -= given
-            if unreturned > given:
-                deposits.append((deposit, unreturned - given))
-        return units
-
-    def _keep(self, conversion: Conversion) -> None:
-        self._plan.kept.setdefault(conversion.sources[0][0].tx_hash, []).append(conversion)
+def _is_plain(move: Move, who: Counterparties) -> bool:
+    root = move.root
+    if root is None or len(move.received) + len(move.sent) > 1:
+        return False
+    if move.sent:
+        return move.sent[0] is root and not root.has_calldata and root.receiver not in who.labels
+    return not move.received or move.received[0] is root

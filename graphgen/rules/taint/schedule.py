@@ -30,7 +30,7 @@ def schedule(accounts: Iterable[Account], seeds: Container[bytes] = ()) -> Itera
             together += own
 
     def add(account: Account, moves: Sequence[Move]) -> None:
-        can_wait = not account.history.is_busy and account.address not in seeds
+        can_wait = not account.history.may_be_hub and account.address not in seeds
         earlier, last = None, len(moves) - 1
         put_off: list[Turn] = []
         for place, move in enumerate(moves):

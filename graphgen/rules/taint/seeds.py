@@ -1,15 +1,16 @@
 """Where traced value begins."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
+from graphgen.rules.grounds import Funder
 from graphgen.rules.market import Market
+from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.amounts import Origin, Taint
 from graphgen.rules.taint.moves import Move
 from ingest.transfer import Transfer
 
-# The weight of all that a seed sent of an asset with no price. So $10 stands for 0.01% of it.
-UNPRICED_WEIGHT = 100_000
+OWN_MONEY = Funder(None)
 
 
 class TracedSeed:
@@ -27,29 +28,43 @@ class TracedSeed:
         self.latest: dict[bytes, Transfer] = {}  # its last transfer in each asset
         for move in moves:
             self.latest.update((row.asset, row) for row in (*move.sent, *move.received))
-            for row, units in self.gains(move) if thefts else ((r, r.value) for r in move.sent):
-                self._whole[row.asset] += units
+            if not thefts:
+                for row in move.sent:
+                    self._whole[row.asset] += row.value
+            elif self.is_theft(move):
+                netted = net_out(move)
+                for row in move.received:
+                    self._whole[row.asset] += row.value - netted[row]
 
     def round_totals(self) -> None:
         """Up to powers of two, so that a later payment seldom changes the weight of the earlier."""
         for asset, units in self._whole.items():
             self._whole[asset] = 1 << units.bit_length()
 
-    def gains(self, move: Move) -> Iterator[tuple[Transfer, int]]:
-        """Of a theft: each receipt, less what the thief paid back in that asset."""
-        if move.received and move.received[0].tx_hash in self._thefts:
-            paid: Counter[bytes] = Counter()
-            for row in move.sent:
-                paid[row.asset] += row.value
-            for row in move.received:
-                repaid = min(paid[row.asset], row.value)
-                paid[row.asset] -= repaid
-                if row.value > repaid:
-                    yield row, row.value - repaid
+    def is_theft(self, move: Move) -> bool:
+        return bool(move.received) and move.received[0].tx_hash in self._thefts
 
     def mint(self, row: Transfer, units: int) -> Taint:
         usd = self._market.worth(row, units)
         if usd is None:
-            share = units / self._whole[row.asset]
-            return Taint(units, UNPRICED_WEIGHT * share, self._origins[False])
-        return Taint(units, usd, self._origins[True])
+            weight = POLICY.unpriced_usd * (units / self._whole[row.asset])
+            return Taint(units, weight, self._origins[False], OWN_MONEY)
+        return Taint(units, usd, self._origins[True], OWN_MONEY)
+
+
+def net_out(move: Move) -> Counter[Transfer]:
+    """The units of each transfer that cancel in their asset, first with the same party's."""
+    netted: Counter[Transfer] = Counter()
+    for by_party in (True, False):
+        unpaid: dict[tuple[bytes, bytes], list[Transfer]] = {}
+        for row in move.sent:
+            unpaid.setdefault((row.asset, row.receiver * by_party), []).append(row)
+        for row in move.received:
+            payments = unpaid.get((row.asset, row.sender * by_party), [])
+            while payments and netted[row] < row.value:
+                payment = payments[-1]
+                units = min(row.value - netted[row], payment.value - netted[payment])
+                netted.update({row: units, payment: units})
+                if netted[payment] == payment.value:
+                    payments.pop()
+    return netted

@@ -2,45 +2,40 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Mapping, Sequence
 
-from graphgen.rules.taint.account import Account, History
+from graphgen.rules.grounds import Funder, Rule
+from graphgen.rules.taint.account import Account
 from graphgen.rules.taint.amounts import Taint, is_diluted, merge
-from graphgen.rules.taint.holdings import HOLDINGS
+from graphgen.rules.taint.match import Match
 from graphgen.rules.taint.moves import Move, is_implied
-from graphgen.rules.taint.plan import Plan
-from graphgen.rules.taint.seeds import TracedSeed
+from graphgen.rules.taint.seeds import TracedSeed, net_out
+from graphgen.rules.taint.state import TraceState
+from graphgen.rules.taint.takings import Takings
+from ingest.labels.label import StopLabel
 from ingest.transfer import Transfer
 
-Ending = tuple[bytes, str, bytes]  # an address, an outcome and an asset
+Carried = dict[Transfer, Taint | None]
 
 
 class Tracing(ABC):
     """What accounts hold, spend and get back. A strategy says where what they send goes on."""
 
-    def __init__(
-        self,
-        histories: Iterable[tuple[bytes, History]],
-        seeds: Mapping[bytes, TracedSeed],
-        rule: str,
-    ) -> None:
-        self.accounts = {address: Account(address, history) for address, history in histories}
-        self.traced: dict[Transfer, int] = {}
-        self.endings: dict[Ending, Taint] = {}
-        self._seeds, self._new_holding = seeds, HOLDINGS[rule]
+    def __init__(self, state: TraceState, stops: Mapping[bytes, StopLabel]) -> None:
+        self.state, self._stops = state, stops
+        self._takings = Takings(state.market, state.new_holding)
 
-    def enter(self, account: Account, row: Transfer, taint: Taint, hop: int = 0) -> None:
-        """Hands an account the traced value of one of its receipts, which came in so many hops."""
-        if account.block == row.block and row in account.received:
-            account.holding(row.asset, self._new_holding).add(0, taint)
-            account.open(row.asset, hop)
-        elif earlier := account.inbox.get(row):
-            account.inbox[row] = merge(earlier[0], taint) or taint, min(earlier[1], hop)
-        else:
-            account.inbox[row] = taint, hop
+    @abstractmethod
+    def _send(
+        self, account: Account, move: Move, row: Transfer, taint: Taint | None, traced: int
+    ) -> None:
+        """`traced` is what the transfer carried, and `taint` the part that does not come back."""
 
     def _apply(self, account: Account, move: Move) -> None:
-        if not move.sent:
+        seed = self.state.seeds.get(account.address)
+        if seed and seed.is_theft(move):
+            self._apply_net(account, move, net_out(move), seed)
+        elif not move.sent:
             self._receive(account, move, None)
         elif move.signed:
             self._receive(account, move, self._pay(account, move))
@@ -48,7 +43,25 @@ class Tracing(ABC):
             self._receive(account, move, None)
             self._pay(account, move)
 
-    def _receive(self, account: Account, move: Move, unheld: Mapping[Transfer, int] | None) -> None:
+    def _apply_net(
+        self,
+        account: Account,
+        move: Move,
+        bypassing: Counter[Transfer],
+        thief: TracedSeed | None = None,
+    ) -> None:
+        """`bypassing`: units that never are in its holdings. A thief has stolen all the others."""
+        borrowed = (self._pay(account, move, bypassing) if move.sent else None) or {}
+        unheld = {row: bypassing[row] + borrowed.get(row, 0) for row in move.received}
+        self._receive(account, move, unheld, thief)
+
+    def _receive(
+        self,
+        account: Account,
+        move: Move,
+        unheld: Mapping[Transfer, int] | None,
+        thief: TracedSeed | None = None,
+    ) -> None:
         """`unheld`: the units of each receipt that are gone again by the end of the move."""
         if not (rows := move.received):
             return
@@ -58,53 +71,58 @@ class Tracing(ABC):
             account.received.update(rows)
         else:
             account.received = {*account.received, *rows}
-        inbox, seed = account.inbox, self._seeds.get(account.address)
-        gains = dict(seed.gains(move)) if seed and seed.is_thief else None
+        state, inbox = self.state, account.inbox
         for row in rows:
             taint = None
             if inbox and (waiting := inbox.pop(row, None)):
                 taint = waiting[0]
                 account.open(row.asset, waiting[1])
-            if (
-                seed
-                and gains
-                and (stolen := gains.get(row, 0) - (taint.amount if taint else 0)) > 0
-            ):
-                taint = merge(taint, seed.mint(row, stolen))
-                self._show(row, stolen)
-            value = row.value - unheld.get(row, 0) if unheld else row.value
-            account.holding(row.asset, self._new_holding).add(max(value, 0), taint)
+            value = max(row.value - unheld.get(row, 0), 0) if unheld else row.value
+            if thief and (stolen := value - (taint.amount if taint else 0)) > 0:
+                taint = merge(taint, state.carry(row, thief.mint(row, stolen), Rule.THEFT))
+                state.fresh[row] += stolen
+                state.show(row, stolen)
+                account.open(row.asset, 0)
+            self._hold(account, row, value, taint)
+
+    def _hold(self, account: Account, row: Transfer, units: int, taint: Taint | None) -> None:
+        state = self.state
+        account.holding(row.asset, state.new_holding).add(units, taint)
+        if (seed := state.seeds.get(account.address)) and not (seed.is_thief or state.is_estimate):
+            untraced = units - (taint.amount if taint else 0)
+            if untraced > 0:
+                self._takings.add(row, untraced)
 
     def _pay(
-        self, account: Account, move: Move, pass_through: Mapping[Transfer, int] | None = None
+        self, account: Account, move: Move, bypassing: Mapping[Transfer, int] | None = None
     ) -> Mapping[Transfer, int] | None:
-        """`pass_through`: units that bypass its holdings. Gives those that it borrowed."""
-        plan, seed = account.history.plan, self._seeds.get(account.address)
+        """`bypassing`: units that do not come out of its holdings. Gives those that it borrowed."""
+        state, plan = self.state, account.history.plan
+        seed = state.seeds.get(account.address)
         seed = None if seed and seed.is_thief else seed
-        if plan is None and seed is None:  # the usual case, made fast
+        if plan is None and seed is None and not bypassing:  # the usual case, made fast
             for row in move.sent:
-                held = account.holdings.get(row.asset)
-                taint = held.spend(row.value) if held else None
+                taint = state.spend(account, row, row.value)
                 self._send(account, move, row, taint, taint.amount if taint else 0)
             return None
-        carried: dict[Transfer, Taint | None] = {}
+        carried: Carried = {}
         lacking: Counter[bytes] = Counter()
         for row in move.sent:
-            held = account.holding(row.asset, self._new_holding)
-            value = max(row.value - pass_through.get(row, 0), 0) if pass_through else row.value
+            held = account.holding(row.asset, state.new_holding)
+            value = max(row.value - bypassing.get(row, 0), 0) if bypassing else row.value
             lacking[row.asset] += max(value - held.total, 0)
-            carried[row] = held.spend(value) if value else None
+            carried[row] = state.spend(account, row, value) if value else None
         traced = {row: taint.amount for row, taint in carried.items() if taint}
-        kept = self._keep(account, move, plan, traced, carried) if plan else {}
+        matches = plan.kept.get(move.sent[0].tx_hash, ()) if plan else ()
+        for match in matches:
+            self._keep(account, match, traced, carried)
+        if seed:
+            self._leave(account, seed, matches, traced, carried)
         for row, taint in carried.items():
-            if seed:
-                # What it gets back has not left it, and what another seed paid it has left once.
-                fresh = row.value - kept.get(row, 0) - (taint.amount if taint else 0)
-                taint = merge(taint, seed.mint(row, fresh)) if fresh > 0 else taint
             if not is_implied(row):
                 self._send(account, move, row, taint, row.value if seed else traced.get(row, 0))
             elif taint:  # only if the coin that it unwrapped went elsewhere at once
-                self._end(account.address, "mingled", row.asset, taint)
+                state.end(account.address, "mingled", row.asset, taint)
         borrowed = {}
         for row in move.received:
             borrowed[row] = min(lacking[row.asset], row.value)
@@ -112,50 +130,66 @@ class Tracing(ABC):
         return borrowed
 
     def _keep(
+        self, account: Account, match: Match, traced: Mapping[Transfer, int], carried: Carried
+    ) -> None:
+        """Takes out of `carried` what comes back to the account."""
+        state = self.state
+        for row, taint in state.convert(match, traced, carried, self._stops):
+            state.show(row, taint.amount)
+            state.carry(row, taint)
+            hops = (account.opened.get(given.asset) for given, _ in match.given)
+            state.enter(account, row, taint, min((h for h in hops if h is not None), default=0))
+
+    def _leave(
         self,
         account: Account,
-        move: Move,
-        plan: Plan,
+        seed: TracedSeed,
+        matches: Sequence[Match],
         traced: Mapping[Transfer, int],
-        carried: dict[Transfer, Taint | None],
-    ) -> Counter[Transfer]:
-        """Takes out of `carried` what comes back to the account. Gives the units that do."""
-        kept: Counter[Transfer] = Counter()
-        seed = self._seeds.get(account.address)
-        for conversion in plan.kept.get(move.sent[0].tx_hash, ()):
-            kept.update(dict(conversion.sources))
-            for row, taint in conversion.apply(traced, carried):
-                self._show(row, taint.amount)
-                hops = (account.opened.get(source.asset) for source, _ in conversion.sources)
-                self.enter(account, row, taint, min((h for h in hops if h is not None), default=0))
-            for row, units in conversion.targets if seed and not seed.is_thief else ():
-                self.traced[row] = units
-        return kept
-
-    @abstractmethod
-    def _send(
-        self, account: Account, move: Move, row: Transfer, taint: Taint | None, traced: int
+        carried: Carried,
     ) -> None:
-        """`traced` is what the transfer carried, and `taint` the part that does not come back."""
+        """Adds to `carried` what leaves a seed. What another seed paid it has left once already.
 
-    def _show(self, row: Transfer, amount: int) -> None:
-        self.traced[row] = min(self.traced.get(row, 0) + amount, row.value)
+        What it gets back has not left it either, unless that may be worth nothing.
+        """
+        for row in carried:
+            self._spend_takings(seed, row, row.value - traced.get(row, 0))
+        kept: Counter[Transfer] = Counter()
+        for match in matches:
+            kept.update(dict(match.given))
+            if match.rule == Rule.UNPRICED_SWAP:
+                own = {row: row.value - traced.get(row, 0) for row, _ in match.given}
+                paid = {
+                    row: self._mint(seed, row, n * own[row] // row.value) for row, n in match.given
+                }
+                self._keep(account, match, own, paid)
+            for row, units in match.got:
+                self.state.traced[row] = units
+                for given, _ in match.given:
+                    self.state.note_grounds(row, Rule.PAYMENT, Funder(given, match.rule), 0)
+        for row, taint in carried.items():
+            fresh = row.value - kept[row] - (taint.amount if taint else 0)
+            carried[row] = merge(taint, self._mint(seed, row, fresh))
 
-    def _finish(self) -> None:
-        for account in self.accounts.values():
-            if not account.history.deposit:  # that was the exchange's on arrival
-                self._end_account(account)
+    def _spend_takings(self, seed: TracedSeed, row: Transfer, units: int) -> None:
+        if units > 0 and not self.state.is_estimate:
+            funding, weight = self._takings.spend(row, units), seed.mint(row, units).weight
+            self.state.note_grounds(row, Rule.SEED, funding, weight)
 
-    def _end_account(self, account: Account) -> None:
-        address = account.address
+    def _mint(self, seed: TracedSeed, row: Transfer, units: int) -> Taint | None:
+        if units <= 0:
+            return None
+        self.state.fresh[row] += units
+        return seed.mint(row, units).funded_by(Funder(row))
+
+    def _end_account(self, account: Account, deposits: Container[bytes] = ()) -> None:
+        """`deposits`: the assets that it holds only as others' deposits."""
+        state, address = self.state, account.address
         for asset, held in account.holdings.items():
             if held.traced and (taint := held.remaining()):
                 is_mingled = account.is_closed or is_diluted(held.traced, held.total)
-                is_mingled &= address not in self._seeds
-                self._end(address, "mingled" if is_mingled else "held", asset, taint)
+                is_mingled &= address not in state.seeds
+                outcome = "deposited" if asset in deposits else "mingled" if is_mingled else "held"
+                state.end(address, outcome, asset, taint)
         for row, (taint, _) in account.inbox.items():
-            self._end(address, "mingled" if account.is_closed else "unread", row.asset, taint)
-
-    def _end(self, address: bytes, outcome: str, asset: bytes, taint: Taint) -> None:
-        ending = address, outcome, asset
-        self.endings[ending] = merge(self.endings.get(ending), taint) or taint
+            state.end(address, "mingled" if account.is_closed else "unread", row.asset, taint)

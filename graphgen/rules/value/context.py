@@ -1,6 +1,6 @@
 """What every run over one trail shares."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from graphgen.rules.market import Market
@@ -19,13 +19,15 @@ class TraceContext:
     options: GraphOptions
     market: Market
     stops: Stops
-    scams: Container[bytes]  # listed ones, which are never refunded
-    min_traced_usd: float  # the least weight that is followed
+    never_refunded: Container[bytes]  # listed scams, and those who signed a theft
+    blocks: tuple[int, int]  # the first that is read of a history, and the last
+    min_traced_usd: float
     is_forward: bool = True
+    windows: dict[Window, Sequence[Move]] = field(default_factory=dict)
     seeds: dict[bytes, TracedSeed] = field(default_factory=dict)
     payers: set[bytes] = field(default_factory=set)  # of the seeds
-    windows: dict[Window, Sequence[Move]] = field(default_factory=dict)
-    jumps: dict[Transfer, Transfer] = field(default_factory=dict)  # leads that a mark follows
+    jumps: Mapping[Transfer, Transfer] = field(default_factory=dict)  # leads that a mark follows
+    outweighed: set[bytes] = field(default_factory=set)  # busy wallets that hold little but loot
 
     def is_enough(self, weight: float) -> bool:
         return weight >= self.min_traced_usd * _ROUNDING

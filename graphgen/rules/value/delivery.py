@@ -1,206 +1,258 @@
 """Where traced value goes once it is sent: into an account, through a contract, or to its end."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from graphgen.rules.grounds import Funder, Rule
 from graphgen.rules.outcomes import outcome_at
 from graphgen.rules.stops import HUB
-from graphgen.rules.taint.account import Account, History
+from graphgen.rules.taint.account import Account, Profile
 from graphgen.rules.taint.amounts import Taint, is_diluted, merge, split
+from graphgen.rules.taint.backing import sold, unsaleable
+from graphgen.rules.taint.matchers.passage import passage
 from graphgen.rules.taint.moves import Move, is_implied
-from graphgen.rules.taint.passage import passage
-from graphgen.rules.taint.refunds import Refunds
-from graphgen.rules.taint.tracing import Tracing
+from graphgen.rules.taint.state import TraceState
+from graphgen.rules.value.arrival import Arrival
 from graphgen.rules.value.context import TraceContext
+from graphgen.rules.value.deposit_addresses import DepositAddresses
 from graphgen.rules.value.history import Window
-from ingest.labels.label import StopLabel
-from ingest.transfer import ETH, Kind, Transfer
+from graphgen.rules.value.hubs import Hubs
+from graphgen.rules.value.refunds import Refunds
+from ingest.labels.label import CONTRACTS, StopLabel
+from ingest.transfer import Kind, Transfer
 
 _CONDUITS = ("dex", "protocol", "hub")  # the stops that may pay another in the same transaction
 
 
-class Arrival(Struct, frozen=True, gc=False):
-    taint: Taint
-    hop: int
-    is_own: bool  # a followed address made the transaction
-    is_call: bool  # it may have gone on within the transaction
-    is_remainder: bool = False  # its sender has already had the rest back
-    is_swap: bool = False  # it has come by a DEX, or in a call of one
-
-
-class Delivery(Tracing):
-    def __init__(
-        self,
-        histories: Iterable[tuple[bytes, History]],
-        context: TraceContext,
-        hubs: Container[bytes],
-    ) -> None:
-        super().__init__(histories, context.seeds, context.options.rule)
-        self._stops = context.stops.by_label
+class Delivery:
+    def __init__(self, state: TraceState, context: TraceContext, hubs: Hubs) -> None:
         self.hops: dict[Transfer, int] = {}  # of each edge
         self.arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)  # undiluted
         self.at_mixers: dict[Transfer, Taint] = {}
         self.unclear: dict[Transfer, tuple[Taint, Sequence[Transfer]]] = {}  # and its candidates
-        self.doubtful: dict[Transfer, tuple[Taint, Transfer]] = {}  # and what it bought
         self.windows: set[Window] = set()  # that it looked for
+        self.unlooked: defaultdict[bytes, float] = defaultdict(float)  # for a raised least sum
         self.passed_on: set[Transfer] = set()  # within their transaction, surely or perhaps
-        self.with_tokens: set[bytes] = set()  # whose token transfers matter
-        self.refunds = Refunds(context.market)
-        self._context, self._hubs = context, hubs
-        self._max_hops = context.options.max_hops
-        self._is_estimate = False
-        self._paid_for: set[Transfer] = set()
+        self.paid_for: set[Transfer] = set()  # whose receiver gave something for all of it
+        self.collected: set[Transfer] = set()  # sweeps into an exchange's unlisted wallet
+        self.refunds = Refunds(context)
+        self.deposit_addresses = DepositAddresses(state, context.stops, context.blocks[1])
+        self._state, self._context, self._hubs = state, context, hubs
+        self._stops, self._max_hops = context.stops.by_label, context.options.max_hops
         self._path: set[Transfer] = set()
 
-    def _end(self, address: bytes, outcome: str, asset: bytes, taint: Taint) -> None:
-        if not self._is_estimate:
-            super()._end(address, outcome, asset, taint)
-
-    def enter(self, account: Account, row: Transfer, taint: Taint, hop: int = 0) -> None:
-        if row.asset != ETH:
-            self.with_tokens.add(account.address)
-            if not account.history.has_tokens:
-                self._end(account.address, "unread", row.asset, taint)
-                return
-        super().enter(account, row, taint, hop)
-
-    def _add_edge(self, row: Transfer, traced: int, hop: int) -> None:
+    def add_edge(self, row: Transfer, traced: int, hop: int) -> None:
         self.hops[row] = min(self.hops.get(row, hop), hop)
         if traced:
-            self._show(row, traced)
-        elif not row.asset and (receiver := self.accounts.get(row.receiver)):
+            self._state.show(row, traced)
+        elif not row.asset and (receiver := self._state.accounts.get(row.receiver)):
             receiver.lacks_a_row |= row.block > receiver.history.last_block
 
-    def _deliver(self, row: Transfer, arrival: Arrival, is_undiluted: bool) -> None:
-        receiver, taint = row.receiver, arrival.taint
-        stop = None if receiver in self._seeds else self._stops.get(receiver)
-        if stop:
-            if stop.kind == "mixer":
-                self.at_mixers[row] = merge(self.at_mixers.get(row), taint) or taint
+    def deliver(self, row: Transfer, arrival: Arrival, is_undiluted: bool) -> None:
+        state, receiver = self._state, row.receiver
+        is_chosen = receiver in state.seeds or receiver in self._context.stops.followed
+        stop = None if is_chosen else self._stops.get(receiver)
+        is_lost = arrival.purpose == Rule.SWAP_LOSS and not is_chosen
+        if is_lost and (not stop or stop.kind in CONTRACTS):
+            self._lose(row, arrival, is_undiluted)
+        elif stop:
             self._reach_stop(stop, row, arrival, is_undiluted)
-            return
-        if not (
-            is_undiluted or receiver in self._seeds or receiver in self._context.stops.followed
-        ):
-            account = self.accounts.get(receiver)
-            if account and account.history.deposit:
-                self._arrive(row, arrival)
-            else:
-                self._end(row.sender, "mingled", row.asset, taint)
-            return
+        elif is_undiluted or is_chosen or self._deposit_label(row.sender):
+            self._reach_address(row, arrival)
+        elif self._deposit_label(receiver):
+            self.arrive(row, arrival)
+        else:
+            state.end(row.sender, "mingled", row.asset, arrival.taint)
+
+    def _reach_address(self, row: Transfer, arrival: Arrival) -> None:
+        state, receiver = self._state, row.receiver
         if receiver in self.refunds.owed and receiver not in self._context.stops.followed:
-            returned, rest = self.refunds.split(row, taint)
+            returned, rest = self.refunds.split(row, arrival.taint, self.windows)
             if returned:
-                self._end(receiver, "returned", row.asset, returned)
+                state.end(receiver, "returned", row.asset, returned)
             if rest is None:
+                state.weaken(row, Rule.REFUND)
                 return
             arrival = replace(arrival, taint=rest)
         arrivals = self.arrivals[receiver]
         earlier = arrivals.get(row)
         merged = earlier and merge(earlier.taint, arrival.taint)
         arrivals[row] = replace(arrival, taint=merged) if merged else arrival
-        if receiver in self.accounts or not self._is_estimate or receiver in self._hubs:
-            self._arrive(row, arrival)
+        if receiver in state.accounts or not state.is_estimate or receiver in self._hubs:
+            self.arrive(row, arrival)
 
-    def _arrive(self, row: Transfer, arrival: Arrival) -> None:
-        receiver, taint = row.receiver, arrival.taint
-        account = self.accounts.get(receiver)
-        if account is None:
-            if receiver in self._hubs:
-                self._reach_stop(HUB, row, arrival, True)
-            else:
-                outcome = "small" if arrival.hop < self._max_hops else "hop_limit"
-                self._end(receiver, outcome, row.asset, taint)
-        elif account.history.deposit:
-            self._end(receiver, "exchange", row.asset, taint)
-            self.enter(account, row, taint, arrival.hop)
-        elif account.is_closed:
+    def arrive(self, row: Transfer, arrival: Arrival) -> None:
+        state, receiver, taint = self._state, row.receiver, arrival.taint
+        account = state.accounts.get(receiver)
+        if self._is_collected(row):
+            self.collected.add(row)
+            self.deposit_addresses.note_sweep(row, "mingled", taint)
+            return
+        if account is None and receiver not in self._hubs:
+            outcome = "small" if arrival.hop < self._max_hops else "hop_limit"
+            state.end(receiver, outcome, row.asset, taint)
+            return
+        if account and account.history.deposit:
+            if (backed := self._backed(row, arrival)) is None:
+                return
+            arrival, taint = backed, backed.taint
+            self.deposit_addresses.note_arrival(receiver, taint)
+            if account.is_closed and self.deposit_addresses.vouches_for(account, row, taint):
+                self.deposit_addresses.note_gone(receiver, (receiver, "mingled", row.asset), taint)
+                return
+        if account is None or account.is_closed:
             self._reach_stop(HUB, row, arrival, True)
         elif rest := self._pass_through(account, row, arrival):
-            self.enter(account, row, rest, arrival.hop)
+            state.enter(account, row, rest, arrival.hop)
+
+    def _deposit_label(self, address: bytes) -> StopLabel | None:
+        account = self._state.accounts.get(address)
+        return account.history.deposit if account else None
+
+    def _profile(self, address: bytes) -> Profile:
+        if account := self._state.accounts.get(address):
+            return account.history.profile
+        return self._hubs.get(address, Profile())
+
+    def _is_collected(self, row: Transfer) -> bool:
+        label = self._deposit_label(row.sender)
+        return label is not None and label.owner == self._profile(row.receiver).collects_for
+
+    def _backed(self, row: Transfer, arrival: Arrival) -> Arrival | None:
+        """What an exchange or a mixer can have got. An unsold token with no price is not that."""
+        state, taint = self._state, arrival.taint
+        if not taint.unsold:
+            return arrival
+        is_priced = state.market.worth(row) is not None
+        rest = state.lose(sold(row, taint, state.market) if is_priced else unsaleable(taint))
+        if row in state.traced:
+            state.traced[row] = max(
+                state.traced[row] - taint.amount + (rest.amount if rest else 0), 0
+            )
+        return replace(arrival, taint=rest) if rest else None
 
     def _pass_through(self, account: Account, row: Transfer, arrival: Arrival) -> Taint | None:
         """Hands on what never mixes with the account's holdings, and gives the rest."""
-        plan, taint = account.history.plan, arrival.taint
+        plan, taint, state = account.history.plan, arrival.taint, self._state
         if self._context.jumps and self._jump(row, arrival):
             return None
-        if plan is None or account.address in self._seeds or arrival.hop >= self._max_hops:
+        if plan is None or account.address in state.seeds or arrival.hop >= self._max_hops:
             return taint
         rest: Taint | None = taint
-        if move := plan.passages.get(row.tx_hash):
-            rest = self._pass_on(move, row, arrival)
+        if (move := plan.passages.get(row.tx_hash)) and arrival.purpose != Rule.SWAP_LOSS:
+            rest = self._pass_on(move, row, arrival, is_shared=account.is_busy)
             if rest and row in self.unclear:
-                self._end(account.address, "mingled", row.asset, rest)
+                state.end(account.address, "mingled", row.asset, rest)
                 return None
         # A depositor is given back their untraced money first.
         untraced = row.value - taint.amount
-        for payback, units in plan.paybacks.get(row, ()):
+        for match in plan.handed_on.get(row, ()):
+            payback, units = match.got[0]
             part, rest = split(rest, units - untraced)
             untraced = max(untraced - units, 0)
             if part:
-                self._forward(row, payback, part, arrival)
+                onward = replace(arrival, purpose=None)
+                self._forward(row, payback, part.funded_by(Funder(row, match.rule)), onward)
         account.has_passed_on |= rest is not taint
         return rest
 
     def _reach_stop(self, stop: StopLabel, row: Transfer, arrival: Arrival, is_sound: bool) -> None:
-        context, rest = self._context, arrival.taint
-        if context.jumps and self._jump(row, arrival):
+        state = self._state
+        if stop.kind not in _CONDUITS:
+            if (backed := self._backed(row, arrival)) is None:
+                return
+            arrival = backed
+        if stop.kind == "mixer":
+            self.at_mixers[row] = merge(self.at_mixers.get(row), arrival.taint) or arrival.taint
+        if self._context.jumps and self._jump(row, arrival):
             return
-        may_go_on = stop.kind in _CONDUITS and arrival.is_call and arrival.hop < self._max_hops
-        if stop.kind == "dex":
-            arrival = replace(arrival, is_swap=True)
-        if may_go_on and is_sound and context.is_enough(rest.weight):
+        rest: Taint | None = arrival.taint
+        if stop.kind in _CONDUITS and is_sound:
+            is_swap = arrival.is_swap or stop.kind == "dex"
+            rest = self._look_past(row, replace(arrival, is_swap=is_swap))
+        if rest is None:
+            return
+        is_vault = stop.kind in ("protocol", "token") or (
+            stop is HUB and self._profile(row.receiver).is_contract
+        )
+        if is_vault and arrival.purpose == Rule.DEPOSIT and row not in self.unclear:
+            state.end(row.receiver, "deposited", row.asset, rest)
+        elif self._deposit_label(row.sender) and self._context.stops.is_exchange(row.receiver):
+            self.deposit_addresses.note_sweep(row, outcome_at(stop), rest)
+        else:
+            state.end(row.receiver, outcome_at(stop), row.asset, rest)
+
+    def _lose(self, row: Transfer, arrival: Arrival, is_sound: bool) -> None:
+        """It ends with whoever kept it, who may stand behind a router."""
+        is_router = row.receiver != arrival.seller or self._stops.get(row.receiver) is not None
+        rest = self._look_past(row, arrival) if is_router and is_sound else arrival.taint
+        self.paid_for.add(row)
+        if rest:
+            self._state.end(row.receiver, "swap_loss", row.asset, rest)
+
+    def _look_past(self, row: Transfer, arrival: Arrival) -> Taint | None:
+        """At one block of an address whose history is not read. Gives what stays there."""
+        context, rest = self._context, arrival.taint
+        if not arrival.is_call or arrival.hop >= self._max_hops:
+            return rest
+        if context.is_enough(rest.weight):
             window = Window(row.receiver, (Kind.INTERNAL, Kind.TOKEN), row.block, row.block)
             self.windows.add(window)
             for move in context.windows.get(window, ()):
                 if move.sent and move.sent[0].tx_hash == row.tx_hash:
-                    if (left := self._pass_on(move, row, arrival)) is None:
-                        return
-                    rest = left
-        if stop.kind == "protocol" and self._stays_its_own(row, stop):
-            self._end(row.sender, "held", row.asset, rest)
-        else:
-            self._end(row.receiver, outcome_at(stop), row.asset, rest)
+                    return self._pass_on(move, row, arrival, is_shared=True)
+        elif rest.weight >= context.options.min_traced:
+            self.unlooked[row.receiver] += rest.weight
+        return rest
 
-    def _stays_its_own(self, payment: Transfer, protocol: StopLabel) -> bool:
-        """It is a withdrawal that waits in a queue, or a deposit on which the payer has drawn."""
-        if (payer := self.accounts.get(payment.sender)) is None:
-            return False
-        issuer, plan = self._stops.get(payment.asset), payer.history.plan
-        is_redeemed = issuer is not None and issuer.owner == protocol.owner
-        return is_redeemed or (plan is not None and payment in plan.positions)
-
-    def _pass_on(self, move: Move, row: Transfer, arrival: Arrival) -> Taint | None:
-        """Within its transaction. Gives what stays."""
-        taint = arrival.taint
+    def _pass_on(
+        self, move: Move, row: Transfer, arrival: Arrival, *, is_shared: bool
+    ) -> Taint | None:
+        """Within its transaction. Gives what stays. `is_shared`: the contract serves many."""
+        state, taint = self._state, arrival.taint
         found = passage(
             move,
             row,
-            self._context.market,
+            state.market,
             is_own=arrival.is_own,
             is_remainder=arrival.is_remainder,
             is_swap=arrival.is_swap,
         )
-        if found.candidates:
+        matches, is_marked = found.matches, row.receiver in self._context.stops.followed
+        if arrival.purpose == Rule.SWAP_LOSS and not arrival.is_remainder:
+            # A pool's trade is that which its payer's history has already shown.
+            matches = [match for match in matches if match.rule == Rule.FORWARDED]
+        elif found.candidates:
             self.unclear[row] = taint, found.candidates
+        if is_marked:  # so a doubtful swap was a payment in disguise
+            matches = [m for m in matches if m.rule not in (Rule.UNPRICED_SWAP, Rule.SWAP_LOSS)]
         carried: dict[Transfer, Taint | None] = {row: taint}
-        is_traded, unwrapped = False, self._context.market.unwrapped
-        for conversion in found.conversions:
-            traced = {row: taint.amount * row.value // found.units}
-            for target, part in conversion.apply(traced, carried):
+        is_traded, traced = False, {row: taint.amount * row.value // (found.units or row.value)}
+        for match in matches:
+            is_same = match.rule == Rule.FORWARDED
+            onward = arrival if is_same else replace(arrival, purpose=None)
+            for target, part in state.convert(match, traced, carried, {}):
+                is_traded |= not is_same
                 if target in found.fees:
-                    self._end(row.receiver, "fees", target.asset, part)
-                else:
-                    self._forward(row, target, part, arrival)
-                is_traded |= unwrapped(target.asset) != unwrapped(row.asset)
+                    state.end(row.receiver, "fees", target.asset, part)
+                    continue
+                self._forward(row, target, part, onward)
+                if is_same and is_shared and self._may_be_a_sale(target):
+                    state.weaken(target, Rule.PURCHASE)
+            if match.rule == Rule.SWAP_LOSS and (lost := carried[row]):
+                state.end(row.receiver, "swap_loss", row.asset, lost)
+                carried[row] = None
         if is_traded and carried[row] is None:
-            self._paid_for.add(row)
-        if carried[row] is not taint or found.candidates:
+            self.paid_for.add(row)
+        if carried[row] is not taint or row in self.unclear:
             self.passed_on.add(row)
         return carried[row]
+
+    def _may_be_a_sale(self, row: Transfer) -> bool:
+        """A market pays a seller just as a multisend pays a mule."""
+        return row in self.arrivals.get(row.receiver, ()) and row not in self.passed_on
 
     def _jump(self, row: Transfer, arrival: Arrival) -> bool:
         target = self._context.jumps.get(row)
@@ -210,18 +262,23 @@ class Delivery(Tracing):
         if target.tx_hash == row.tx_hash:
             self.unclear[row] = taint, [target]
             self.passed_on.add(row)
-        amount = max(taint.amount * target.value // row.value, 1)
-        part = Taint(amount, taint.weight, taint.origins)
-        self._forward(row, target, part, replace(arrival, is_own=False))
+        part = taint.scaled(max(taint.amount * target.value // row.value, 1), 1)
+        onward = replace(arrival, is_own=False, purpose=None)
+        self._forward(row, target, part.funded_by(Funder(row, Rule.LEAD)), onward)
         return True
 
     def _forward(self, source: Transfer, row: Transfer, taint: Taint, arrival: Arrival) -> None:
         if row in self._path or is_implied(row):  # it has come round in a circle
-            self._end(row.sender, "mingled", row.asset, taint)
+            self._state.end(row.sender, "mingled", row.asset, taint)
             return
-        self._add_edge(row, taint.amount, arrival.hop + 1)
+        self.add_edge(row, taint.amount, arrival.hop + 1)
         self._path.add(source)
-        is_call = self._context.stops.may_run_code(row)
-        onward = Arrival(taint, arrival.hop + 1, arrival.is_own, is_call, is_swap=arrival.is_swap)
-        self._deliver(row, onward, not is_diluted(taint.amount, row.value))
+        onward = replace(
+            arrival,
+            taint=self._state.carry(row, taint),
+            hop=arrival.hop + 1,
+            is_call=self._context.stops.may_run_code(row),
+            is_remainder=False,
+        )
+        self.deliver(row, onward, not is_diluted(taint.amount, row.value))
         self._path.discard(source)

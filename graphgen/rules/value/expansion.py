@@ -4,19 +4,20 @@ import math
 from collections.abc import Collection, Container, Iterable, Mapping
 
 from graphgen.rules.market import Market
-from graphgen.rules.options import GraphOptions
-from graphgen.rules.ordering import in_order
-from graphgen.rules.stops import HUB, Stops
-from graphgen.rules.subgraph import Reach, Subgraph, still_at_seeds
+from graphgen.rules.options import USUAL_MAX_ADDRESSES, GraphOptions
+from graphgen.rules.stops import Stops
+from graphgen.rules.subgraph import Subgraph
 from graphgen.rules.taint.account import History
 from graphgen.rules.taint.moves import believed, moves_of
 from graphgen.rules.taint.seeds import TracedSeed
 from graphgen.rules.value.context import TraceContext
-from graphgen.rules.value.history import Need, Rows, Window, mirror, mirrored, read_history
+from graphgen.rules.value.findings import assemble
+from graphgen.rules.value.history import Need, Rows, Window, mirrored, read_history
 from graphgen.rules.value.trail import Trail
 from ingest.transfer import Transfer
 
 HistoryRequest = Need | Window
+_View = tuple[bool, frozenset[bytes]]  # the parts of a need that change what its rows say
 
 
 class ValueExpansion:
@@ -26,28 +27,34 @@ class ValueExpansion:
         seeds: Mapping[bytes, Collection[bytes]],
         stops: Stops,
         market: Market,
-        scams: Container[bytes] = (),
+        never_refunded: Container[bytes] = (),
         controls: Collection[bytes] = (),
+        *,
+        blocks: tuple[int, int],
     ) -> None:
-        """`seeds` gives each one's thefts: the transactions that named it, if any did."""
+        """`seeds` gives each one's thefts: the transactions that named it, if any did.
+
+        `blocks` are the first and the last of the graph.
+        """
         self.seeds, self.controls = frozenset(seeds), frozenset(controls) - frozenset(seeds)
         self.options, self.stops, self.market = options, stops, market
         self.read: set[bytes] = set()
         self._thefts = seeds
-        self._histories: dict[tuple[bytes, bool], tuple[Need, History]] = {}  # by `Need.tokens`
+        self._histories: dict[bytes, dict[_View, tuple[Need, History]]] = {}
         self._asked: set[bytes | Window] = set()  # and not answered yet
         self._wanted: list[HistoryRequest] = []
         self._seeds_to_come = set(seeds)
         self._trails: list[Trail] = []
+        self._most_addresses: float = options.max_addresses
         # Going back only, the seeds' own payments are still edges, and are traced one hop.
         forward = (
             options.model_copy(update={"max_hops": 1}) if options.direction == "in" else options
         )
-        self._contexts = [TraceContext(forward, market, stops, scams, options.min_traced)]
+        read = 0 if options.looks_back else blocks[0], blocks[1]
+        shared = market, stops, never_refunded, read, options.min_traced
+        self._contexts = [TraceContext(forward, *shared)]
         if options.direction != "out":
-            self._contexts.append(
-                TraceContext(options, market, stops, scams, options.min_traced, False)
-            )
+            self._contexts.append(TraceContext(options, *shared, is_forward=False))
         for address in [*sorted(seeds), *sorted(self.controls)]:
             self._ask(Need(address, tokens=True))
 
@@ -59,12 +66,17 @@ class ValueExpansion:
     def deepest_hop(self) -> int:
         return max((trail.deepest_hop for trail in self._trails), default=0)
 
+    @property
+    def awaits_a_sweep(self) -> bool:
+        """So time alone can change an outcome."""
+        return self._trails[0].tracing.delivery.deposit_addresses.is_awaiting
+
     def rests_on(self, *, with_leads: bool) -> set[bytes | Window]:
         """The histories that decide the graph, once it is whole."""
         forward = self._trails[0]
         followed = (address for trail in self._trails for address in trail.followed)
         for_leads = forward.lead_windows() if with_leads else ()
-        return {*followed, *self.controls, *forward.tracing.windows, *for_leads}
+        return {*followed, *self.controls, *forward.tracing.delivery.windows, *for_leads}
 
     def take_wanted(self, *, is_idle: bool) -> list[HistoryRequest]:
         """Each is owed an `add`. When idle, nothing is owed, and none means that it is whole."""
@@ -120,50 +132,18 @@ class ValueExpansion:
         if history is None:
             self._ask(request._replace(depth=request.depth + 1))
             return
-        self._histories[address, request.tokens] = request, history
+        self._histories.setdefault(address, {})[request.tokens, request.trusted] = request, history
         self._seeds_to_come.discard(address)
         for trail in self._trails:
             trail.note_news([address])
 
     def subgraph(self) -> Subgraph:
-        forward, *back = self._trails
-        tracing, market = forward.tracing, self.market
-        hops: dict[bytes, int] = {}
-        for trail in self._trails:
-            for row, hop in trail.tracing.hops.items():
-                hops[row.receiver] = min(hops.get(row.receiver, hop), hop)
-        upstream = [mirror(row) for trail in back for row in trail.tracing.hops]
-        of_seeds, of_controls = map(self._own_transfers, (self.seeds, self.controls))
-        hops |= {row.sender: 1 for row in of_seeds}
-        reach = Reach(
-            self.seeds,
-            hops,
-            set(),
-            {row.receiver for row in tracing.hops},
-            {row.sender for row in upstream},
-            self.controls,
-            {end for row in of_controls for end in (row.sender, row.receiver)},
-        )
-        stops = {address: HUB for trail in self._trails for address in trail.hubs}
-        stops |= {a: label for a, one in tracing.accounts.items() if (label := one.history.deposit)}
-        edges = {*tracing.hops, *upstream, *of_seeds, *of_controls}
-        return Subgraph(
-            list(reach.places(stops | self.stops.by_label)),
-            in_order(edges),
-            tracing.traced,
-            tracing.endings,
-            self.controls.union(
-                *(trail.followed.keys() - trail.hubs.keys() for trail in self._trails)
-            ),
-            still_at_seeds(tracing, forward.context.seeds, market.listed),
-            tracing.cleared(),
-            forward.leads,
-            self.min_traced_usd,
-        )
+        of_seeds = self._own_transfers(self._trails[0].followed[seed] for seed in self.seeds)
+        of_controls = self._own_transfers(Need(control, tokens=True) for control in self.controls)
+        return assemble(self._trails, self.controls, of_seeds, of_controls)
 
-    def _own_transfers(self, addresses: Collection[bytes]) -> list[Transfer]:
-        histories = (self._history(Need(address, tokens=True)) for address in addresses)
-        moves = (move for history in histories if history for move in history.moves)
+    def _own_transfers(self, needs: Iterable[Need]) -> list[Transfer]:
+        moves = (move for history in map(self._history, needs) if history for move in history.moves)
         return [row for move in moves for row in believed(move, self.market)]
 
     def _begin(self, context: TraceContext) -> Trail:
@@ -179,8 +159,9 @@ class ValueExpansion:
         return Trail(context, histories, self._ask)
 
     def _advance(self, is_idle: bool) -> None:
-        most, trails = self.options.max_addresses, self._trails
+        trails = self._trails
         while True:
+            most = self._most_addresses
             for trail in trails:
                 trail.estimate(most)
                 self._forget(trail.new_hubs)
@@ -191,22 +172,37 @@ class ValueExpansion:
             if trails[0].has_new_leads:
                 trails[0].look_for_leads()
             unsettled = [trail for trail in trails if trail.size > most or not trail.is_settled]
+            if not unsettled and self._lifts_cap():
+                continue
             if not unsettled:
                 for window in trails[0].lead_windows():
                     if window not in trails[0].context.windows:
                         self._ask(window)
                 return
-            # Only a confirmed count may raise the least sum, since that is never undone.
-            if max(trail.confirm() for trail in unsettled) > most:
-                for trail in trails:
-                    trail.context.min_traced_usd *= 2
-                    trail.restart()
-                    trail.estimate(most)
+            # Only a confirmed count may raise the least sum, or it would depend on the order.
+            if max(trail.confirm(most) for trail in unsettled) > most:
+                self._scale_least_sum(2)
                 if all(trail.size <= most for trail in trails):
-                    self._forget([address for address, _ in self._histories])
+                    self._forget(list(self._histories))
+
+    def _lifts_cap(self) -> bool:
+        """The usual limit on addresses gives way, a step at a time, where it hides much money."""
+        is_usual = self.options.max_addresses == USUAL_MAX_ADDRESSES
+        if not (is_usual and self._trails[0].hidden_by_cap()):
+            return False
+        self._most_addresses = math.inf
+        self._scale_least_sum(1 / 2)
+        return True
+
+    def _scale_least_sum(self, factor: float) -> None:
+        for trail in self._trails:
+            trail.context.min_traced_usd *= factor
+            trail.restart()
+            trail.estimate(self._most_addresses)
 
     def _history(self, need: Need) -> History | None:
-        met, history = self._histories.get((need.address, need.tokens), (need, None))
+        views = self._histories.get(need.address, {})
+        met, history = views.get((need.tokens, need.trusted), (need, None))
         if history and not history.is_all_there_is:
             is_too_short = history.is_cut and need.depth > met.depth
             history = None if is_too_short or need.is_exact > met.is_exact else history
@@ -219,8 +215,7 @@ class ValueExpansion:
         for address in addresses:
             is_traced = any(address in t.followed and address not in t.hubs for t in self._trails)
             if not is_traced and address not in self.controls:
-                self._histories.pop((address, False), None)
-                self._histories.pop((address, True), None)
+                self._histories.pop(address, None)
 
     def _history_going_back(self, need: Need) -> History | None:
         history = self._history(need)

@@ -1,19 +1,24 @@
 """What the `value` strategy asks for, and how it reads an address's rows."""
 
+import math
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from graphgen.rules.market import DUST_USD, Market
+from graphgen.rules.market import Market
+from graphgen.rules.policy import POLICY
 from graphgen.rules.stops import Stops
-from graphgen.rules.taint.account import History
+from graphgen.rules.taint.account import History, Profile
 from graphgen.rules.taint.counterparties import Counterparties
 from graphgen.rules.taint.moves import Move, is_implied, moves_of
 from graphgen.rules.taint.packing import pack
 from graphgen.rules.taint.plan import plan_moves
-from ingest.transfer import ETH, MAX_BLOCK, PLAIN_GAS, Kind, Transfer
+from graphgen.rules.value.deposit_addresses import collects_for, looks_like_one
+from graphgen.rules.value.hubs import usual_balance, weigh_business
+from ingest.transfer import MAX_BLOCK, Kind, Transfer
+
+_MOST_PLAIN_GAS = 30_000  # of a payment with a memo, where no code runs
 
 
 class Need(NamedTuple):
@@ -23,6 +28,7 @@ class Need(NamedTuple):
     tokens: bool = False  # all its token transfers, and not just those that came with a call
     depth: int = 0  # a long history is given in part; each step of depth asks for more of it
     is_exact: bool = False  # every kind is to be read, whatever its balance seems to prove
+    trusted: frozenset[bytes] = frozenset()  # unlisted tokens in which traced value came to it
 
 
 class Window(NamedTuple):
@@ -50,37 +56,64 @@ def read_history(
     if not need.tokens and any(row.asset for row in transfers):
         calls = {row.tx_hash for row in transfers if not row.asset and stops.may_run_code(row)}
         transfers = [row for row in transfers if not row.asset or row.tx_hash in calls]
-    moves = moves_of(need.address, transfers, market)
-    foresight, is_busy = len(moves), False
-    if hub_moves and len(moves) >= hub_moves:
-        places = _counted(moves, market)
-        if len(places) >= hub_moves:
-            # However much of a long history was read, it is judged by the same beginning.
-            foresight = places[hub_moves - 1] + 1
-            is_busy = True
-            for place in places:
-                moves[place].makes_busy = True
-    if rows.is_cut and not is_busy and not rows.is_all_there_is:
+    address, trusted = need.address, need.trusted
+    if is_seed:  # its loot is traced only as it leaves, and a token with a market forges nothing
+        paid = (row for row in transfers if row.asset and row.receiver == address)
+        trusted = trusted.union(row.asset for row in paid if market.worth(row))
+    moves = moves_of(address, transfers, market, trusted=trusted)
+    shown_at = None
+    if not is_seed and len(moves) >= min(POLICY.busy_transactions, hub_moves or math.inf):
+        shown_at = weigh_business(moves, market, hub_moves)
+    if rows.is_cut and not shown_at and not rows.is_all_there_is:
         return None
+    # However much of a long history was read, it is judged by the same beginning.
+    beginning, deposit, profile = moves[:shown_at], None, Profile(_is_contract(moves[:shown_at]))
     if not is_seed:
-        _infer_unseen_coin(moves[:foresight])
-    deposit = None if is_seed else stops.sweeper(need.address, islice(moves, foresight))
+        _infer_unseen_coin(beginning)
+    if stops.infers_deposits and not is_seed and address not in stops.followed:
+        deposit, swept_usd = looks_like_one(beginning, stops, market)
+        owner = collects_for(beginning, stops, market)
+        profile = profile._replace(swept_usd=swept_usd, collects_for=owner)
+    if shown_at and not profile.is_contract:
+        profile = profile._replace(usual_usd=usual_balance(beginning, market))
     withdrawals = [
         row for move in moves for row in move.received if stops.kind(row.sender) == "mixer"
     ]
-    plan = plan_moves(moves, foresight, market, Counterparties(stops.by_label, stops.followed))
+    who = Counterparties(stops.by_label, stops.followed)
     return History(
         pack(moves),
-        plan,
+        plan_moves(address, moves, len(beginning), market, who),
         deposit,
         need.tokens,
         rows.is_cut,
         rows.is_all_there_is,
-        is_busy,
+        shown_at is not None,
         moves[-1].block if moves else -1,
         withdrawals,
-        is_run_by_others=_loses_tokens_unsigned(need.address, transfers),
+        is_run_by_others=_loses_tokens_unsigned(address, transfers),
+        profile=profile,
+        doubted_tokens=_doubted_tokens(address, transfers, moves, market),
     )
+
+
+def _is_contract(moves: Sequence[Move]) -> bool:
+    """It never signs, and code runs when it is paid, or it pays others."""
+    if any(move.signed for move in moves):
+        return False
+    calls = (move.root for move in moves if move.root)
+    return any(move.sent for move in moves) or any(
+        (call.gas_used or 0) > _MOST_PLAIN_GAS for call in calls
+    )
+
+
+def _doubted_tokens(
+    address: bytes, rows: Sequence[Transfer], moves: Sequence[Move], market: Market
+) -> frozenset[bytes]:
+    logged = [r for r in rows if r.asset not in market.listed and r.sender == address]
+    if not logged:
+        return frozenset()
+    sent = {row for move in moves for row in move.sent}
+    return frozenset(row.asset for row in logged if market.moves_value(row) and row not in sent)
 
 
 def _loses_tokens_unsigned(address: bytes, rows: Sequence[Transfer]) -> bool:
@@ -118,30 +151,6 @@ def _infer_unseen_coin(moves: Sequence[Move]) -> None:
             balance = max(balance, 0)
 
 
-def _counted(moves: Sequence[Move], market: Market) -> list[int]:
-    """The places of the moves that make an address busy. Dust, which anyone can send, does not."""
-    places, has_signed = [], False
-    for place, move in enumerate(moves):
-        has_signed |= move.signed
-        if (
-            move.signed
-            or any(row.asset == ETH or not has_signed for row in move.sent)
-            or any(
-                (row.asset == ETH or not has_signed) and _is_more_than_dust(row, market)
-                for row in move.received
-            )
-        ):
-            places.append(place)
-    return places
-
-
-def _is_more_than_dust(row: Transfer, market: Market) -> bool:
-    worth = market.worth(row) if row.asset in market.listed else 0
-    if worth is None:
-        return row.kind == Kind.NORMAL and (row.gas_used or 0) > PLAIN_GAS
-    return worth >= DUST_USD
-
-
 def mirror(row: Transfer) -> Transfer:
     """With time running backwards. The mirror of a mirror is the transfer itself."""
     return replace(row, block=-row.block, sender=row.receiver, receiver=row.sender)
@@ -159,5 +168,11 @@ def mirrored(history: History, market: Market) -> History:
     ]
     # Its latest transfers would come first, so a busy address is a hub from the start.
     return history._replace(
-        moves=pack(moves), plan=None, deposit=None, last_block=MAX_BLOCK, is_hub=history.is_busy
+        moves=pack(moves),
+        plan=None,
+        deposit=None,
+        last_block=MAX_BLOCK,
+        is_hub=history.may_be_hub,
+        profile=Profile(),
+        doubted_tokens=frozenset(),
     )

@@ -7,27 +7,26 @@ from functools import reduce
 from operator import attrgetter
 
 from graphgen.rules.ordering import identity
+from graphgen.rules.policy import POLICY
 from graphgen.rules.subgraph import Pointer
 from graphgen.rules.taint.amounts import is_diluted, merge
 from graphgen.rules.taint.moves import Move
+from graphgen.rules.value.arrival import Arrival
 from graphgen.rules.value.context import TraceContext
-from graphgen.rules.value.delivery import Arrival
 from graphgen.rules.value.history import Window
 from graphgen.rules.value.tracing import ValueTracing
 from ingest.transfer import ETH, Kind, Transfer
 
-SOON = 7_200  # blocks: a day on mainnet
-_SOON_AFTER_A_MIXER = 30 * SOON
 _HUB_PAYMENTS_LOOKED_INTO = 20  # each costs a call or two
 _MOST_CANDIDATES = 3
-_block = attrgetter("block")
+_block, _timestamp = attrgetter("block"), attrgetter("timestamp")
 
 
 def hub_windows(
     tracing: ValueTracing, hubs: Container[bytes], context: TraceContext
 ) -> list[Window]:
     """What the hubs sent soon after the largest traced payments to them."""
-    return [_window_after(row) for row, _ in _largest_at_hubs(tracing, hubs, context)]
+    return [_window_after(row, context) for row, _ in _largest_at_hubs(tracing, hubs, context)]
 
 
 def find_leads(
@@ -36,8 +35,8 @@ def find_leads(
     """The largest first."""
     leads = [*_through_rich_accounts(tracing, context), *_through_mixers(tracing, context)]
     for row, arrival in _largest_at_hubs(tracing, hubs, context):
-        leads += _matching(row, arrival, context.windows.get(_window_after(row), ()))
-    for row, (taint, candidates) in tracing.unclear.items():
+        leads += _matching(row, arrival, context.windows.get(_window_after(row, context), ()))
+    for row, (taint, candidates) in tracing.delivery.unclear.items():
         if context.is_enough(taint.weight) and len(candidates) <= _MOST_CANDIDATES:
             leads += [Pointer("shared_settlement", [(row, out)], taint) for out in candidates]
     leads += _doubtful_swaps(tracing, context)
@@ -46,14 +45,12 @@ def find_leads(
 
 
 def _doubtful_swaps(tracing: ValueTracing, context: TraceContext) -> Iterator[Pointer]:
-    found = dict(tracing.doubtful)
-    for address, seed in context.seeds.items():  # what a seed swaps has not left it yet
-        account = tracing.accounts.get(address)
-        if account and account.history.plan and not seed.is_thief:
-            doubtful = account.history.plan.doubtful
-            found |= {row: (seed.mint(row, row.value), got) for row, got in doubtful.items()}
+    found = dict(tracing.poor_swaps)
+    for purchases in (tracing.state.lost, tracing.state.unsold):
+        found |= {each.payment: (taint, each.proceeds) for each, taint in purchases.items()}
     for row, (taint, got) in found.items():
-        if context.is_enough(taint.weight) and row.receiver not in context.seeds:
+        is_unlisted = row.receiver not in context.seeds and not context.stops.kind(row.receiver)
+        if context.is_enough(taint.weight) and is_unlisted:
             yield Pointer("doubtful_swap", [(row, got)], taint)
 
 
@@ -62,26 +59,28 @@ def _largest_at_hubs(
 ) -> list[tuple[Transfer, Arrival]]:
     paid = [
         (row, arrival)
-        for address, arrivals in tracing.arrivals.items()
+        for address, arrivals in tracing.delivery.arrivals.items()
         if address in hubs
         for row, arrival in arrivals.items()
-        if context.is_enough(arrival.taint.weight) and row not in tracing.passed_on
+        if context.is_enough(arrival.taint.weight) and row not in tracing.delivery.passed_on
     ]
     paid.sort(key=lambda item: (-item[1].taint.weight, identity(item[0])))
     return paid[:_HUB_PAYMENTS_LOOKED_INTO]
 
 
-def _window_after(row: Transfer) -> Window:
+def _window_after(row: Transfer, context: TraceContext) -> Window:
     kinds = (Kind.NORMAL, Kind.INTERNAL) if row.asset == ETH else (Kind.TOKEN,)
-    return Window(row.receiver, kinds, row.block, row.block + SOON)
+    return Window(
+        row.receiver, kinds, row.block, row.block + context.stops.blocks_in(POLICY.lead_seconds)
+    )
 
 
 def _through_rich_accounts(tracing: ValueTracing, context: TraceContext) -> Iterator[Pointer]:
-    mingling = {address for address, outcome, _ in tracing.endings if outcome == "mingled"}
+    mingling = {address for address, outcome, _ in tracing.state.endings if outcome == "mingled"}
     for address in mingling.union(context.stops.followed, (row.receiver for row in context.jumps)):
-        account = tracing.accounts.get(address)
+        account = tracing.state.accounts.get(address)
         if account and address not in context.seeds:
-            arrivals = tracing.arrivals.get(address, {})
+            arrivals = tracing.delivery.arrivals.get(address, {})
             is_marked = address in context.stops.followed
             moves = list(account.history.moves)
             for row in (_among_other_money if is_marked else _drowned)(moves, arrivals):
@@ -111,29 +110,34 @@ def _drowned(moves: Sequence[Move], arrivals: Container[Transfer]) -> Iterator[T
 
 def _matching(row: Transfer, arrival: Arrival, moves: Sequence[Move]) -> Iterator[Pointer]:
     """The first payment soon after that is of the same sum, or short of it by a fee."""
-    first, last = (bisect_left(moves, b, key=_block) for b in (row.block, row.block + SOON + 1))
-    later = (out for move in moves[first:last] for out in move.sent if out.asset == row.asset)
-    for out in later:
+    later = (moves[place] for place in range(bisect_left(moves, row.block, key=_block), len(moves)))
+    for out in (out for move in later for out in move.sent):
+        if out.timestamp - row.timestamp > POLICY.lead_seconds:
+            return
         is_earlier = out.block == row.block and (out.tx_index or 0) < (row.tx_index or 0)
-        if 0 <= 200 * (row.value - out.value) <= row.value and not is_earlier:
+        if _is_sequel(row, out, POLICY.lead_fee_share) and not is_earlier:
             yield Pointer("matching_transfer", [(row, out)], arrival.taint)
             return
+
+
+def _is_sequel(row: Transfer, out: Transfer, fee: float) -> bool:
+    return out.asset == row.asset and 0 <= (row.value - out.value) / row.value <= fee
 
 
 def _through_mixers(tracing: ValueTracing, context: TraceContext) -> Iterator[Pointer]:
     """A followed address that withdrew notes of the same size soon after traced ones went in."""
     stops = context.stops.by_label
     deposits: defaultdict[str, list[Transfer]] = defaultdict(list)
-    for row in sorted(tracing.at_mixers, key=lambda row: (row.block, identity(row))):
-        if not is_diluted(tracing.at_mixers[row].amount, row.value):
+    for row in sorted(tracing.delivery.at_mixers, key=lambda row: (row.block, identity(row))):
+        if not is_diluted(tracing.delivery.at_mixers[row].amount, row.value):
             deposits[stops[row.receiver].owner].append(row)
-    for account in tracing.accounts.values():
+    for account in tracing.state.accounts.values():
         withdrawn = defaultdict(list)
         for row in account.history.from_mixers:
             withdrawn[stops[row.sender].owner].append(row)
         for owner, withdrawals in withdrawn.items():
             pairs = _pair_notes(deposits[owner], withdrawals)
-            if taint := reduce(merge, (tracing.at_mixers[row] for row in pairs), None):
+            if taint := reduce(merge, (tracing.delivery.at_mixers[row] for row in pairs), None):
                 yield Pointer("mixer_withdrawal", list(pairs.items()), taint)
 
 
@@ -142,10 +146,9 @@ def _pair_notes(
 ) -> Mapping[Transfer, Transfer]:
     pairs: dict[Transfer, Transfer] = {}
     for out in withdrawals:
-        first = bisect_left(deposits, out.block - _SOON_AFTER_A_MIXER, key=_block)
+        first = bisect_left(deposits, out.timestamp - POLICY.mixer_seconds, key=_timestamp)
         for note in deposits[first : bisect_left(deposits, out.block, key=_block)]:
-            is_alike = note.asset == out.asset and 0 <= 10 * (note.value - out.value) <= note.value
-            if is_alike and note not in pairs:
+            if _is_sequel(note, out, POLICY.mixer_fee_share) and note not in pairs:
                 pairs[note] = out
                 break
     return pairs

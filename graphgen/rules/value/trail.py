@@ -9,11 +9,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from graphgen.rules.policy import POLICY
 from graphgen.rules.subgraph import Pointer
-from graphgen.rules.taint.account import Account, History
+from graphgen.rules.taint.account import Account, History, Profile
+from graphgen.rules.value.arrival import Arrival
 from graphgen.rules.value.context import TraceContext
-from graphgen.rules.value.delivery import Arrival
 from graphgen.rules.value.history import Need, Window
+from graphgen.rules.value.hubs import is_outweighed
 from graphgen.rules.value.leads import find_leads, hub_windows
 from graphgen.rules.value.tracing import ValueTracing
 from ingest.transfer import ETH, Transfer
@@ -51,11 +53,12 @@ class Trail:
         """Forgets all that was traced, as when the least sum has risen."""
         self.followed = {seed: Need(seed, tokens=True) for seed in self.context.seeds}
         self.weights: defaultdict[bytes, float] = defaultdict(float)  # that reached each address
-        self.hubs: dict[bytes, _Verdict] = {}
+        self.hubs: dict[bytes, Profile] = {}
+        self._verdicts: dict[bytes, _Verdict] = {}
         self.new_hubs: list[bytes] = []  # the reader clears it
         self.leads: list[Pointer] = []
-        self.tracing = ValueTracing((), self.context, ())
-        self.is_settled = self.has_new_leads = False
+        self.tracing = ValueTracing((), self.context, {})
+        self.is_settled = self.has_new_leads = self.circles = False
         self._arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)
         self._visits: defaultdict[bytes, int] = defaultdict(int)
         self._hops: dict[bytes, int] = {}
@@ -65,7 +68,7 @@ class Trail:
         self._due: list[tuple[int, bytes]] = []
         self._is_due: set[bytes] = set()
         self._idle_runs = 0
-        self.context.jumps = {}
+        self.context.jumps, self.context.outweighed = {}, set()
         self.note_news(self.followed)
 
     @property
@@ -95,7 +98,7 @@ class Trail:
         else:
             self.has_new_leads = True
 
-    def estimate(self, most: int) -> None:
+    def estimate(self, most: float) -> None:
         """Follows the money as far as the known histories allow, or past `most` addresses."""
         while self._due and self.size <= most:
             address = heapq.heappop(self._due)[1]
@@ -103,9 +106,9 @@ class Trail:
             if address in self.followed:
                 self._visit(address)
 
-    def confirm(self) -> int:
+    def confirm(self, most: float) -> int:
         """Traces all the histories together, in place of the estimates. Gives the size found."""
-        context, before = self.context, (dict(self.followed), set(self.hubs), self.context.jumps)
+        context, before = self.context, self._standing()
         needs = (
             need for address, need in sorted(self.followed.items()) if address not in self.hubs
         )
@@ -117,28 +120,38 @@ class Trail:
         self._due, self._is_due = [], set()
         self._visits.clear()
         self.weights.clear()
-        for address, arrivals in tracing.arrivals.items():
+        for address, arrivals in tracing.delivery.arrivals.items():
             self._arrivals[address] = dict(arrivals)
             self.weights[address] = sum(arrival.taint.weight for arrival in arrivals.values())
             if address in before[0] and self._qualifies(address):
                 self.followed[address] = before[0][address]
             elif self._qualifies(address):
                 self._follow(address)
-        self.hubs = {a: verdict for a, verdict in self.hubs.items() if a in self.followed}
+        self.hubs = {a: hub for a, hub in self.hubs.items() if a in self.followed}
         for address in self.followed:
-            account = tracing.accounts.get(address)
-            if account is None or account.is_hub or self._needs_more(account, tracing):
+            account = tracing.state.accounts.get(address)
+            if (
+                account is None
+                or account.is_hub
+                or self._needs_more(account, tracing)
+                or (account.is_closed and self._outweighs(address, account.history.profile))
+            ):
                 self._make_due(address)
         self.windows.clear()
         self._awaited.clear()
         self._ask_windows(tracing, None)
         self.look_for_leads()
         size = self.size
-        self.estimate(context.options.max_addresses)
+        self.estimate(most)
         self._idle_runs += 1
-        is_same = before == (self.followed, set(self.hubs), context.jumps)
-        self.is_settled = is_same or self._idle_runs > _MOST_IDLE_RUNS
+        is_same = before == self._standing()
+        self.circles = not is_same and self._idle_runs > _MOST_IDLE_RUNS
+        self.is_settled = is_same or self.circles
         return self.size if self.is_settled else size
+
+    def _standing(self) -> tuple[dict[bytes, Need], set[bytes], object, int]:
+        """All that one run takes over from the one before."""
+        return dict(self.followed), set(self.hubs), self.context.jumps, len(self.context.outweighed)
 
     def look_for_leads(self) -> None:
         """A lead that a mark follows becomes part of the trail, which must then be traced again."""
@@ -153,6 +166,19 @@ class Trail:
             }
             self.is_settled &= context.jumps == before
 
+    def hidden_by_cap(self) -> dict[bytes, float]:
+        """The share of the money that a raised least sum leaves at each address, if it is much."""
+        context, state = self.context, self.tracing.state
+        if context.min_traced_usd <= context.options.min_traced:
+            return {}
+        hidden = dict(self.tracing.delivery.unlooked)
+        for (address, outcome, _), taint in state.endings.items():
+            if outcome == "small" and self.weights[address] >= context.options.min_traced:
+                hidden[address] = hidden.get(address, 0) + taint.weight
+        whole = sum(taint.weight for taint in state.endings.values())
+        is_much = sum(hidden.values()) > whole * POLICY.notable_share
+        return {address: weight / whole for address, weight in hidden.items()} if is_much else {}
+
     def lead_windows(self) -> list[Window]:
         return hub_windows(self.tracing, self.hubs, self.context)
 
@@ -161,39 +187,54 @@ class Trail:
         arrivals = self._arrivals.get(address, {})
         if not self.followed[address].tokens and any(row.asset != ETH for row in arrivals):
             self.followed[address] = self.followed[address]._replace(tokens=True)
-        verdict = self.hubs.get(address)
-        if verdict != (verdict and _Verdict.of(verdict.block, self.followed[address], arrivals)):
-            del self.hubs[address]
+        if address in self.hubs:
+            verdict, need = self._verdicts[address], self.followed[address]
+            is_same = verdict == _Verdict.of(verdict.block, need, arrivals)
+            if self._outweighs(address, self.hubs[address]) or not is_same:
+                del self.hubs[address]
         tracing = None if address in self.hubs else self._trace_alone(address, arrivals)
         if address in self.hubs:
             tracing = ValueTracing((), self.context, self.hubs)
             tracing.run_from(arrivals)
         if tracing:
             self._ask_windows(tracing, address)
-            self._absorb(tracing.arrivals)
+            self._absorb(tracing.delivery.arrivals)
 
     def _trace_alone(
         self, address: bytes, arrivals: Mapping[Transfer, Arrival]
     ) -> ValueTracing | None:
         while history := self._history(self.followed[address]):
+            self._outweighs(address, history.profile)
             tracing = ValueTracing([(address, history)], self.context, self.hubs)
             tracing.run_from(arrivals)
-            account = tracing.accounts[address]
-            if not self._needs_more(account, tracing):
-                if account.closed_at is not None and account.is_hub:
-                    need = self.followed[address]
-                    self.hubs[address] = _Verdict.of(account.closed_at, need, arrivals)
-                    self.new_hubs.append(address)
-                return tracing
+            account = tracing.state.accounts[address]
+            if self._needs_more(account, tracing):
+                continue
+            if account.closed_at is not None and account.is_hub:
+                need = self.followed[address]
+                self._verdicts[address] = _Verdict.of(account.closed_at, need, arrivals)
+                self.hubs[address] = history.profile
+                self.new_hubs.append(address)
+            return tracing
         return None
+
+    def _outweighs(self, address: bytes, profile: Profile) -> bool:
+        """Notes it, if what has reached a busy wallet now shows that it must be read on."""
+        outweighed = self.context.outweighed
+        is_news = address not in outweighed and is_outweighed(profile, self.weights[address])
+        if is_news:
+            outweighed.add(address)
+        return is_news
 
     def _needs_more(self, account: Account, tracing: ValueTracing) -> bool:
         """Raises what is asked of the account's history, if the run has shown that it must."""
         address, history = account.address, account.history
         need = wider = self.followed[address]
-        if history.is_all_there_is:
+        if doubted := history.doubted_tokens.intersection(account.opened):
+            wider = need._replace(trusted=need.trusted | doubted)
+        elif history.is_all_there_is:
             return False
-        if address in tracing.with_tokens and not need.tokens:
+        elif address in tracing.state.with_tokens and not need.tokens:
             wider = need._replace(tokens=True)
         elif account.is_closed:
             return False
@@ -256,8 +297,8 @@ class Trail:
             heapq.heappush(self._due, (self._hops.get(address, 0), address))
 
     def _ask_windows(self, tracing: ValueTracing, payer: bytes | None) -> None:
-        self.windows |= tracing.windows
-        for window in tracing.windows:
+        self.windows |= tracing.delivery.windows
+        for window in tracing.delivery.windows:
             if window not in self.context.windows:
                 self._ask_window(window)
                 waiting = self._waiting_for[window]

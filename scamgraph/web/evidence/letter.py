@@ -11,6 +11,8 @@ from graphgen.query.cases.evidence import Evidence
 from graphgen.query.legs import Leg
 from graphgen.query.outcomes.rows import add_up
 from graphgen.query.roles import STOPS
+from graphgen.rules.grounds import MEANINGS, Rule
+from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.amounts import is_diluted
 from graphgen.store.assets import EXACT, exact
 from graphgen.store.records import StoredGraph
@@ -50,6 +52,29 @@ def asset_totals(legs: Sequence[Leg]) -> list[AssetTotal]:
     return sorted(totals, key=lambda total: -(total.traced_usd or 0))
 
 
+class WeakestStep(NamedTuple):
+    """Of the transfers whose main paths have a step of this rule, and none that is weaker."""
+
+    rule: Rule
+    position: int  # of that step, on the path of the largest
+    transfers: int
+    traced_usd: float | None
+
+
+def weakest_steps(evidence: Evidence, largest_first: Sequence[Leg]) -> list[WeakestStep]:
+    """The weakest first."""
+    links, by_rule = evidence.links, defaultdict(list)
+    for leg in largest_first:
+        by_rule[links[links[leg.position].weakest].rule].append(leg)
+    return [
+        WeakestStep(
+            rule, links[own[0].position].weakest, len(own), add_up(leg.traced_usd for leg in own)
+        )
+        for rule in reversed(Rule)
+        if (own := by_rule.get(rule))
+    ]
+
+
 def render_letter(
     evidence: Evidence,
     graph: StoredGraph,
@@ -62,6 +87,7 @@ def render_letter(
     shown = sorted(largest[:TRANSFERS_SHOWN], key=lambda leg: leg.position)
     receivers = {to_hex(node.address): node for node in evidence.receivers}
     totals, ended = asset_totals(entries), {each.asset: each.amount for each in evidence.ended}
+    used = {link.rule for link in evidence.links.values()}
     return (
         templates("evidence")
         .get_template("letter.html")
@@ -78,6 +104,11 @@ def render_letter(
             receivers=[receivers[a] for a in dict.fromkeys(leg.target for leg in largest)],
             paths=[evidence.main_path(leg) for leg in largest[:PATHS_SHOWN]],
             numbers=number_links(evidence),
+            weakest_steps=weakest_steps(evidence, largest),
+            meanings=MEANINGS,
+            rules=[rule for rule in Rule if rule in used],
+            began=_beginning(evidence),
+            policy=POLICY,
             most=ADDRESSES_SHOWN,
             stops=STOPS,
             price_host=price_host,
@@ -85,6 +116,13 @@ def render_letter(
             version=version("scamgraph"),
         )
     )
+
+
+def _beginning(evidence: Evidence) -> str:
+    """The day of which a seed's dollars are."""
+    were_stolen = {bool(origin.thefts) for origin in evidence.origins}
+    said = {True: "were stolen", False: "left the addresses under investigation"}
+    return ", or ".join(said[each] for each in sorted(were_stolen, reverse=True))
 
 
 def _sum(amounts: Iterable[str]) -> str:

@@ -4,6 +4,7 @@ import polars as pl
 
 from graphgen.query.cases.evidence import Evidence
 from graphgen.query.legs import Leg
+from graphgen.rules.grounds import Rule
 from ingest.address import to_hex
 
 
@@ -18,16 +19,26 @@ def evidence_tables(evidence: Evidence) -> dict[str, pl.DataFrame]:
     transfers = []
     for leg in evidence.entries:
         stop, sweep = stops[leg.target], evidence.sweeps.get(leg.target)
+        weakest = evidence.links[leg.position].weakest
         about_target = {
             "target_is": "inferred deposit address" if stop == "deposit" else stop,
             "swept_to": sweep and sweep.wallet,
             "sweep_tx_hash": sweep and sweep.tx_hash,
+            "rule": leg.rule,
+            "weakest_step": numbers[weakest],
+            "weakest_rule": evidence.links[weakest].rule.value,
         }
         transfers.append(_row(numbers[leg.position], leg) | about_target)
     paths = [
-        _row(numbers[position], leg)
-        | {"mostly_paid_by": None if paid_by is None else numbers[paid_by], "is_lead": is_lead}
-        for position, (leg, paid_by, is_lead) in evidence.links.items()
+        _row(numbers[position], link.leg)
+        | {
+            "mostly_paid_by": None if link.paid_by is None else numbers[link.paid_by],
+            "is_lead": link.rule == Rule.LEAD,
+            "rule": link.rule.value,
+            "is_inference": link.rule.is_inference,
+            "returned_in": link.returned_in,
+        }
+        for position, link in evidence.links.items()
     ]
     return {
         name: pl.DataFrame(rows, infer_schema_length=None)

@@ -8,6 +8,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from graphgen.query.legs import Page
+from graphgen.query.nodes import listed_addresses
 from graphgen.query.outcomes.endings import (
     SeedEnding,
     count_endings,
@@ -20,7 +21,6 @@ from graphgen.query.parties import listings_of
 from graphgen.query.roles import RoleText, standing
 from graphgen.query.trail import LoadedTrail
 from ingest.address import to_hex
-from ingest.store.database import driver
 from scamgraph.web.report.charts import make_charts
 from scamgraph.web.report.lists import LISTS, page_of
 from scamgraph.web.report.selection import select
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from scamgraph.detect.detector import Score
 
 ROWS_ASSURED = 100  # the first of each list are in the file, however large the graph
-_LISTED = "SELECT DISTINCT address FROM labels JOIN graph_nodes USING (address) WHERE graph_id = %s"
 
 
 class FileData:
@@ -51,7 +50,7 @@ class FileData:
             ),
         ]
         named = {*wanted, *(row.address for rows in lists for row in rows)} & self._index.keys()
-        self.chosen = select(trail, {self._index[a] for a in named}, self._seeds_of)
+        self.chosen = select(db, trail, {self._index[a] for a in named}, self._seeds_of)
 
     def _seeds_of(self, nodes: list[int]) -> dict[int, list[int]]:
         addresses = [self._trail.nodes[index].address for index in nodes]
@@ -73,7 +72,7 @@ class FileData:
         edges = chosen.edges.select(
             pl.col("source", "target").replace_strict(place, return_dtype=pl.Int64),
             pl.col("asset", "block", "timestamp", "tx_hash", "kind", "position"),
-            pl.col("usd", "traced_usd"),
+            pl.col("usd", "traced_usd", "rule", "is_sweep"),
             amount="exact_amount",
             traced="exact_traced",
             link=pl.Series([chosen.paths.of_transfers.get(position) for position in row]),
@@ -86,7 +85,7 @@ class FileData:
             "standings": [{"standing": title, "basis": basis} for title, basis in standings],
             "nodes": nodes,
             "edges": edges.to_dict(as_series=False),
-            "links": [(row[position], nearer) for position, nearer in chosen.paths.links],
+            "links": [(row[position], *rest) for position, *rest in chosen.paths.links],
             "charts": self._charts.drawn,
             "lists": self._whole
             | {
@@ -106,7 +105,7 @@ class FileData:
     ) -> Iterator[dict[str, object]]:
         """Parties, with what is usual left out, and with their standing's place in `standings`."""
         db, trail, paths = self._db, self._trail, self.chosen.paths
-        listed = {address for (address,) in driver(db).execute(_LISTED, [trail.graph.id])}
+        listed = listed_addresses(db, trail.graph)
         totals = read_seed_totals(db, trail.graph)
         for index in self.chosen.nodes:
             node, moved = trail.nodes[index], self.chosen.moved[index].items()

@@ -13,6 +13,7 @@ from msgspec import Struct
 from graphgen.query.outcomes.summary import service_of
 from graphgen.query.outcomes.totals import Service
 from graphgen.query.trail import LoadedTrail
+from graphgen.rules.grounds import Rule
 from graphgen.rules.outcomes import OUTCOMES
 from ingest.address import to_hex
 
@@ -69,8 +70,10 @@ class _Folder:
         self._members: defaultdict[_Key, dict[int, float]] = defaultdict(dict)
         self._bands: defaultdict[tuple[_Key, _Key], float] = defaultdict(float)
         self._names: dict[_Key, str] = {}
+        is_theft = pl.col("rule") == Rule.THEFT.value  # a payment to a seed, like any victim's
         self._pairs = (
             trail.edges.filter(asset=asset)
+            .with_columns(traced=pl.when(is_theft).then(0.0).otherwise("traced"))
             .group_by("source", "target", maintain_order=True)
             .agg(pl.col("amount", "traced").sum())
         )

@@ -9,6 +9,7 @@ from graphgen.query.outcomes.crossings import by_recipient, read_crossings
 from graphgen.query.outcomes.summary import MOST_HOLDERS
 from graphgen.query.parties import read_parties
 from graphgen.query.ranking import read_basis
+from graphgen.rules.grounds import MEANINGS
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.store.assets import load_assets
 from graphgen.store.records import Exit, StoredGraph
@@ -47,6 +48,7 @@ def shared_data(graph: StoredGraph) -> dict[str, object]:
     return {
         "graph": graph.name,
         "outcomes": OUTCOMES,
+        "inferences": {rule.value: said for rule, said in MEANINGS.items() if rule.is_inference},
         "outcome_amounts": graph.summary.outcome_amounts,
         "marks": graph.spec.marks,
         "services": [

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from sqlalchemy import Connection
 
 from graphgen.query.roles import Moved
 from graphgen.query.trail import LoadedTrail, largest_first
@@ -22,6 +23,7 @@ class Selection:
 
 
 def select(
+    db: Connection,
     trail: LoadedTrail,
     named: Collection[int],
     seeds_of: Callable[[list[int]], Mapping[int, list[int]]],
@@ -47,14 +49,14 @@ def select(
     rank += 2 * np.array([node.role in ("seed", "exit") for node in trail.nodes])
     rank[list(named)] += 4
     chosen = np.argsort(-rank, kind="stable")[: max(MAX_ADDRESSES, len(named))].tolist()
-    paths, moved = PathTree(trail), trail.moved(chosen)
+    paths, moved = PathTree(db, trail), trail.moved(chosen)
     paths.search(moved, seeds_of(chosen))
 
     among = edges.filter(pl.col("source").is_in(chosen), pl.col("target").is_in(chosen))
-    largest = among.sort("to_stop", "share", descending=True, maintain_order=True)["position"]
-    wanted = largest.head(MAX_TRANSFERS)
-    paths.search_transfers(wanted)
-    on_links = pl.Series([position for position, _ in paths.links], dtype=wanted.dtype)
+    largest = among.sort("to_stop", "share", descending=True, maintain_order=True)
+    wanted = largest["position"].head(MAX_TRANSFERS)
+    paths.search_transfers(largest.head(MAX_TRANSFERS).filter(pl.col("traced") > 0)["position"])
+    on_links = pl.Series([position for position, *_ in paths.links], dtype=wanted.dtype)
     kept = trail.edges.filter(pl.col("position").is_in(wanted.append(on_links).implode()))
     on_paths = {*kept["source"], *kept["target"]}.difference(chosen)
     paths.unsearched |= on_paths

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from graphgen.query.outcomes.summary import service_of
 from graphgen.query.trail import LoadedTrail
+from graphgen.rules.grounds import Rule
 
 _MOMENTS = 200
 _EXITS = ["exchange", "mixer", "bridge"]
@@ -35,9 +36,9 @@ def make_timelines(trail: LoadedTrail) -> dict[int, Timeline]:
         "traced",
         paid=to_seed & ~from_seed,
         left=from_seed & ~to_seed,
-        relayed=~from_seed & sender_stop.is_null(),
+        relayed=~from_seed & sender_stop.is_null() & pl.col("rule").ne_missing(Rule.THEFT.value),
         kind=trail.of_nodes(kinds, "target", pl.String),
-    ).filter(sender_stop.ne_missing("deposit"))  # a sweep is the same money again
+    ).filter(~trail.edges["is_sweep"])
     events = pl.concat(
         edges.filter(wanted).select("asset", "timestamp", line=line, value=value)
         for wanted, line, value in (

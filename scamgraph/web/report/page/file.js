@@ -23,6 +23,7 @@ const source = (() => {
     position: edges.position[edge],
     usd: edges.usd[edge],
     traced_usd: edges.traced_usd[edge],
+    rule: edges.rule[edge],
     link: edges.link[edge],
   });
   const legPage = (own, skip, limit, total = own.length) => ({
@@ -33,7 +34,10 @@ const source = (() => {
   /** The transfers from a path's last link to its seed. */
   function legsBack(link) {
     const legs = [];
-    for (; link >= 0; link = links[link][1]) legs.push(legOf(links[link][0]));
+    for (; link >= 0; link = links[link][1]) {
+      const [edge, , rule] = links[link];
+      legs.push({ ...legOf(edge), rule: rule ?? edges.rule[edge] });
+    }
     return legs;
   }
 
@@ -95,7 +99,7 @@ const source = (() => {
     },
     async transfersInto(service, skip, limit) {
       const enters = (node) => (edge) =>
-        edges.target[edge] === node && nodes[edges.source[edge]].stop !== "deposit";
+        edges.target[edge] === node && !edges.is_sweep[edge];
       const own = (nodesOf.get(`${service.kind}/${service.owner}`) ?? []).flatMap((node) => touching[node].filter(enters(node)));
       return legPage(d3.sort(own), skip, limit, service.transfers);
     },

@@ -27,6 +27,7 @@ const rankedCells = (row) => [namedAddress(row.address), row.score.toFixed(2), d
 const LISTS = {
   crews: () => listTable("crews", ["Crew", ">Seeds"], crewCells, 5),
   held: () => endingsTable({ outcome: "held" }, "Address", 8),
+  deposited: () => endingsTable({ outcome: "deposited" }, "Contract", 8),
   at_seeds: () => listTable("at_seeds", ["Seed", ">Not sent"], (own) => [namedAddress(own.address), worth(own)], 5),
   leads: () => listTable("leads", LEAD_HEADERS, leadCells, 5),
   origins: () => listTable("origins", ["Address", ">Paid in", ">Dollars"], sentCells, 5),

@@ -22,7 +22,8 @@ function drawPath(legs) {
     const isSwap = n > 0 && from !== at;
     const start = [isSwap && html("li", { class: "leg muted" }, "↓ What came back for it"), from !== at && stop(from)];
     at = to;
-    return [start, html("li", { class: "leg" }, isAgainst ? "↑ " : "↓ ", drawTransfer(leg)), stop(to)];
+    const inference = leg.rule in data.inferences && muted(`Inferred: ${data.inferences[leg.rule]}`);
+    return [start, html("li", { class: "leg" }, isAgainst ? "↑ " : "↓ ", drawTransfer(leg), inference), stop(to)];
   });
   return html("ol", { class: "path" }, items);
 }
@@ -43,7 +44,7 @@ function foldedPath(key, title, read, isOpen = false) {
 
 /** Nothing for a transfer that is untraced, or that is its own whole path. */
 function ownPath(leg, place, isOpen) {
-  if (!+leg.traced || source.party(leg.source).role === "seed") return null;
+  if (!+leg.traced || ["seed", "theft"].includes(leg.rule)) return null;
   const key = `${place}/${leg.tx_hash}/${leg.position}`;
   return foldedPath(key, "Path of this transfer", () => source.pathOf(leg), isOpen);
 }

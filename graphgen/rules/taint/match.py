@@ -5,48 +5,42 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from graphgen.rules.grounds import Funder, Rule
 from graphgen.rules.market import Market
+from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.amounts import Taint, merge, split
 from ingest.transfer import Transfer
 
 Part = tuple[Transfer, int]  # some smallest units of a transfer
 
-_ABOUT = 0.85
 
+class Match(NamedTuple):
+    """What was given for what. With nothing got, the rule says what the payment was."""
 
-class Leeway(NamedTuple):
-    """By what factors what was got may be worth less, or more, than what was given for it."""
-
-    loss: int
-    gain: int
-
-
-EXACT = Leeway(1, 1)
-FAIR = Leeway(2, 2)  # a day's price is rough
-AT_A_LOSS = Leeway(50, 2)  # stolen tokens are dumped for whatever they fetch
-AT_ANY_RATE = Leeway(50, 50)  # and a DEX gives nothing away
-IN_PART = Leeway(2, 50)  # but it may fill an order bit by bit
-
-
-class Conversion(NamedTuple):
-    sources: Sequence[Part]
-    targets: Sequence[Part]
-    # How much of the targets each source paid for. None where prices cannot tell: the targets
-    # are then no more traced than the least traced source.
-    paid_for: Sequence[Fraction] | None
-    target_shares: Sequence[Fraction]  # of the weight
+    rule: Rule
+    given: Sequence[Part]
+    got: Sequence[Part] = ()
+    # How much of what was got each given part paid for. None where prices cannot tell: what was
+    # got is then no more traced than the least traced of them.
+    paid_for: Sequence[Fraction] | None = None
+    got_shares: Sequence[Fraction] = ()  # of the weight
 
     def apply(
         self, traced: Mapping[Transfer, int], carried: dict[Transfer, Taint | None]
     ) -> Iterator[tuple[Transfer, Taint]]:
-        """Takes the sources' part out of `carried`, and gives it to the targets.
+        """Takes the given part out of `carried`, and hands it to the transfers that were got.
 
-        `traced` is what each source carried before any conversion took its part.
+        `traced` is what each transfer carried before any match took its part.
         """
-        moved, shares = None, []
-        for row, units in self.sources:
+        if not self.got:
+            return
+        moved, shares, later = None, [], self.got[0][0].tx_hash
+        for row, units in self.given:
             amount = -(-traced.get(row, 0) * units // row.value)
             part, carried[row] = split(carried.get(row), amount)
+            if part and part.funding:
+                returned_in = None if later == row.tx_hash else later
+                part = part.funded_by(Funder(row, self.rule, returned_in))
             moved = merge(moved, part)
             shares.append(Fraction(min(part.amount, units) if part else 0, units))
         if not moved:
@@ -56,33 +50,43 @@ class Conversion(NamedTuple):
             if self.paid_for is None
             else sum(map(Fraction.__mul__, shares, self.paid_for), Fraction())
         )
-        for (row, units), weight in zip(self.targets, self.target_shares, strict=True):
-            yield row, Taint(max(int(units * share), 1), moved.weight * weight, moved.origins)
+        for (row, units), weight in zip(self.got, self.got_shares, strict=True):
+            yield row, moved.scaled(max(int(units * share), 1), float(weight))
 
 
-def same_asset(sources: Sequence[Part], targets: Sequence[Part]) -> Conversion:
+def same_asset(rule: Rule, given: Sequence[Part], got: Sequence[Part]) -> Match:
     """As many units as the smaller side has, taken from each transfer in proportion."""
-    units = min(total(sources), total(targets))
-    sources, targets = _cut(sources, units), _cut(targets, units)
-    return Conversion(sources, targets, _by_units(sources), _by_units(targets))
+    units = min(total(given), total(got))
+    given, got = _cut(given, units), _cut(got, units)
+    return Match(rule, given, got, _by_units(given), _by_units(got))
 
 
 def trade(
-    sources: Sequence[Part], targets: Sequence[Part], market: Market, leeway: Leeway = FAIR
-) -> Conversion:
-    """One side was given for the other. Of an unfair trade, only the matching worth converts."""
-    gave, got = _worths(sources, market), _worths(targets, market)
-    paid, received = sum(filter(None, gave), Fraction()), sum(filter(None, got), Fraction())
-    if all(gave) and all(got):
-        if received * leeway.loss < paid:
-            sources = [(row, max(int(units * received / paid), 1)) for row, units in sources]
-        elif paid * leeway.gain < received:
-            targets = [(row, max(int(units * paid / received), 1)) for row, units in targets]
-    return Conversion(
-        sources,
-        targets,
-        _shares(sources, gave, received if all(got) else None),
-        _shares(targets, got, paid if all(gave) else None) or _by_asset(targets),
+    rule: Rule,
+    given: Sequence[Part],
+    got: Sequence[Part],
+    market: Market,
+    *,
+    loss: float | None = None,
+    gain: float | None = None,
+) -> Match:
+    """One side was given for the other. Of an unfair trade, only the matching worth converts.
+
+    `loss` and `gain` replace the fair rate by which what was got may be worth less, or more.
+    """
+    gave, worths = _worths(given, market), _worths(got, market)
+    paid, received = sum(gave, Fraction()), sum(worths, Fraction())
+    if all(gave) and all(worths):
+        if received * Fraction(loss or POLICY.fair_rate) < paid:
+            given = [(row, max(int(units * received / paid), 1)) for row, units in given]
+        elif paid * Fraction(gain or POLICY.fair_rate) < received:
+            got = [(row, max(int(units * paid / received), 1)) for row, units in got]
+    return Match(
+        rule,
+        given,
+        got,
+        _shares(given, gave, received if all(worths) else None),
+        _shares(got, worths, paid if all(gave) else None) or _by_asset(got),
     )
 
 
@@ -93,8 +97,8 @@ def worth_of(parts: Sequence[Part], market: Market) -> float | None:
 
 
 def is_about(one: float | None, other: float | None) -> bool:
-    """Both are known, and within 15% of each other."""
-    return bool(one and other and min(one, other) >= _ABOUT * max(one, other))
+    """Both are known, and they fit."""
+    return bool(one and other and min(one, other) >= (1 - POLICY.fit_share) * max(one, other))
 
 
 def total(parts: Sequence[Part]) -> int:

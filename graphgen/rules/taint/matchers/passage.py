@@ -1,15 +1,17 @@
-"""Where a payment to a contract went on to, within the same transaction."""
+"""Where a payment to a contract went on to, within the same transaction.
+
+Seen in @PASSAGE@.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from graphgen.rules.grounds import Rule
 from graphgen.rules.market import Market
-from graphgen.rules.taint.conversions import (
-    AT_A_LOSS,
-    AT_ANY_RATE,
-    Conversion,
-    Leeway,
+from graphgen.rules.policy import POLICY
+from graphgen.rules.taint.match import (
+    Match,
     Part,
     is_about,
     left_over,
@@ -18,18 +20,17 @@ from graphgen.rules.taint.conversions import (
     trade,
     worth_of,
 )
+from graphgen.rules.taint.matchers.swap import swap
 from graphgen.rules.taint.moves import Move, is_implied
 from ingest.address import ZERO_ADDRESS
 from ingest.transfer import ETH, Transfer
 
-_MOST_FEES = 0.03  # of a swap
-
 
 class Passage(NamedTuple):
-    conversions: Sequence[Conversion] = ()
+    matches: Sequence[Match] = ()
     candidates: Sequence[Transfer] = ()  # where it could have gone, if the rows do not tell
     units: int = 0  # of the payment, less what its payer had back
-    fees: Sequence[Transfer] = ()  # the targets that are a swap's fees
+    fees: Sequence[Transfer] = ()  # the payments that are a swap's fees
 
 
 def passage(
@@ -52,7 +53,9 @@ def passage(
     )
     # Whoever both paid and was paid has had their due: a pool, or a trader with another order.
     settled = {row.sender for row in received} & {row.receiver for row in sent}
-    if not is_remainder:
+    if is_remainder:
+        settled.add(payment.sender)
+    else:
         settled.discard(payment.sender)
 
     def is_refund(row: Transfer) -> bool:
@@ -72,14 +75,13 @@ def passage(
         return Passage()
     is_sole_payer = all(row.sender == payment.sender for row, _ in ins)
     if is_own or is_sole_payer or len({row.receiver for row, _ in outs}) == 1:
-        leeway = AT_ANY_RATE if is_swap else AT_A_LOSS
-        conversions = _conserve([(payment, units), *ins], outs, market, leeway)
-        return Passage(conversions, (), units, _fees(outs, market) if is_swap else ())
+        matches = _conserve([(payment, units), *ins], outs, market, is_swap)
+        return Passage(matches, (), units, _fees(outs, market) if is_swap else ())
     fitting = [out for out, _ in outs if _fits(payment, out, market)]
     rivals = [row for row, _ in ins for out in fitting if _fits(row, out, market)]
     if len(fitting) == 1 and not rivals and market.worth(payment) and market.worth(fitting[0]):
-        filled = trade([(payment, units)], [(fitting[0], fitting[0].value)], market)
-        return Passage([filled], (), units)
+        order, fill = [(payment, units)], [(fitting[0], fitting[0].value)]
+        return Passage([trade(Rule.MATCHED_AMOUNT, order, fill, market)], (), units)
     return Passage((), fitting or [row for row, _ in outs], units)
 
 
@@ -93,15 +95,13 @@ def _fees(outs: list[Part], market: Market) -> list[Transfer]:
             return []
         shares[row.receiver] += round(size * 10**6)
     ((main, most),) = shares.most_common(1)
-    is_little = shares.total() - most <= _MOST_FEES * shares.total()
+    is_little = shares.total() - most <= POLICY.swap_fee_share * shares.total()
     return [row for row, _ in outs if is_little and row.receiver != main]
 
 
-def _conserve(
-    ins: list[Part], outs: list[Part], market: Market, leeway: Leeway
-) -> list[Conversion]:
+def _conserve(ins: list[Part], outs: list[Part], market: Market, is_dex: bool) -> list[Match]:
     """Each asset pays for what goes out in it; the rest was traded."""
-    conversions, totals = [], Counter[bytes]()
+    matches, totals = [], Counter[bytes]()
     for row, units in ins:
         totals[market.unwrapped(row.asset)] += units
     for asset in totals:
@@ -110,9 +110,11 @@ def _conserve(
             for parts in (ins, outs)
         )
         if total(targets):
-            conversions.append(match := same_asset(sources, targets))
-            ins, outs = left_over(ins, match.sources), left_over(outs, match.targets)
-    return [*conversions, trade(ins, outs, market, leeway)] if ins and outs else conversions
+            matches.append(match := same_asset(Rule.FORWARDED, sources, targets))
+            ins, outs = left_over(ins, match.given), left_over(outs, match.got)
+    if ins and outs:
+        matches += swap(ins, outs, market, is_dex=is_dex, is_one_deal=True)
+    return matches
 
 
 def _fits(order: Transfer, fill: Transfer, market: Market) -> bool:

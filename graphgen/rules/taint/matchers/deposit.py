@@ -1,0 +1,26 @@
+"""What an address pays by its own call of a contract, for nothing that its history shows.
+
+It is a deposit only as far as it then stays in a contract. Seen in
+@DEPOSIT@.
+"""
+
+from collections.abc import Iterable
+
+from graphgen.rules.grounds import Rule
+from graphgen.rules.taint.match import Match
+from graphgen.rules.taint.matchers.base import Matcher, Unmatched
+from graphgen.rules.taint.moves import Move
+from ingest.transfer import Transfer
+
+
+class Deposit(Matcher):
+    def match(self, left: Unmatched) -> Iterable[Match]:
+        for row, units in left.sent:
+            if self._who.kind(row.receiver) == "protocol" or _is_by_own_call(left.move, row):
+                yield Match(Rule.DEPOSIT, [(row, units)])
+
+
+def _is_by_own_call(move: Move, row: Transfer) -> bool:
+    """A token's own `transfer` is a plain payment. What a smart account called is not seen."""
+    root = move.root
+    return bool(root.has_calldata and root.receiver != row.asset) if root and move.signed else True

@@ -1,0 +1,131 @@
+"""What one run through the chain has found so far: who holds what, and on what grounds."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from graphgen.rules.grounds import Funder, Funding, Grounds, Rule, pooled, weakest
+from graphgen.rules.market import Market
+from graphgen.rules.policy import POLICY
+from graphgen.rules.taint.account import Account, History
+from graphgen.rules.taint.amounts import Purchase, Taint, merge
+from graphgen.rules.taint.backing import Backed, bought, priced_by_sale, sold, unsaleable
+from graphgen.rules.taint.holdings import HOLDINGS
+from graphgen.rules.taint.match import Match
+from graphgen.rules.taint.seeds import TracedSeed
+from ingest.transfer import ETH, Transfer
+
+Ending = tuple[bytes, str, bytes]  # an address, an outcome and an asset
+_STILL_OWNED = ("held", "unread")
+
+
+class TraceState:
+    def __init__(
+        self,
+        histories: Iterable[tuple[bytes, History]],
+        seeds: Mapping[bytes, TracedSeed],
+        market: Market,
+        rule: str,
+    ) -> None:
+        self.accounts = {address: Account(address, history) for address, history in histories}
+        self.seeds, self.market, self.new_holding = seeds, market, HOLDINGS[rule]
+        self.is_estimate = False  # which keeps no grounds and no endings
+        self.traced: dict[Transfer, int] = {}
+        self.grounds: dict[Transfer, Grounds] = {}
+        self.fresh: Counter[Transfer] = Counter()  # the units that were first traced in each
+        self.endings: dict[Ending, Taint] = {}
+        self.lost: dict[Purchase, Taint] = {}  # to the seller of a token with no price
+        self.unsold: dict[Purchase, Taint] = {}  # such a token that its buyer still has
+        self.with_tokens: set[bytes] = set()  # whose token transfers matter
+
+    def enter(self, account: Account, row: Transfer, taint: Taint, hop: int = 0) -> None:
+        """Hands an account the traced value of one of its receipts, which came in so many hops."""
+        if row.asset != ETH:
+            self.with_tokens.add(account.address)
+            if not account.history.has_tokens:
+                self.end(account.address, "unread", row.asset, taint)
+                return
+        if account.block == row.block and row in account.received:
+            account.holding(row.asset, self.new_holding).add(0, taint)
+            account.open(row.asset, hop)
+        elif earlier := account.inbox.get(row):
+            account.inbox[row] = merge(earlier[0], taint) or taint, min(earlier[1], hop)
+        else:
+            account.inbox[row] = taint, hop
+
+    def spend(self, account: Account, row: Transfer, units: int) -> Taint | None:
+        """The traced part of a payment out of the account's holdings."""
+        if (held := account.holdings.get(row.asset)) is None:
+            return None
+        traced, whole = held.traced, max(held.total, units)
+        if (taint := held.spend(units)) is None or self.is_estimate:
+            return taint
+        rule = Rule.PAYMENT if traced / whole >= POLICY.unmixed_share else Rule.MIXED_BALANCE
+        return self.carry(row, taint, Rule.BUSY_ACCOUNT if account.is_busy else rule)
+
+    def carry(self, row: Transfer, taint: Taint, rule: Rule = Rule.PAYMENT) -> Taint:
+        """Notes why a transfer carries this. Gives it as that transfer's receiver has it."""
+        if self.is_estimate or not taint.funding:
+            return taint
+        self.note_grounds(row, rule, taint.funding, taint.weight)
+        return taint.funded_by(Funder(row))
+
+    def note_grounds(self, row: Transfer, rule: Rule, funding: Funding, weight: float) -> None:
+        if (known := self.grounds.get(row)) is None:
+            self.grounds[row] = Grounds(rule, funding, weight)
+            return
+        whole = known.weight + weight
+        known.funding = pooled(known.funding, known.weight / whole if whole else 1, funding)
+        known.rule, known.weight = rule if weight > known.weight else known.rule, whole
+
+    def weaken(self, row: Transfer, rule: Rule) -> None:
+        """Where it went has shown that the transfer rests on this rule too."""
+        if grounds := self.grounds.get(row):
+            grounds.rule = weakest(grounds.rule, rule)
+
+    def convert(
+        self,
+        match: Match,
+        traced: Mapping[Transfer, int],
+        carried: dict[Transfer, Taint | None],
+        routers: Mapping[bytes, object],
+    ) -> Iterable[tuple[Transfer, Taint]]:
+        """As `Match.apply`, with no more dollars than what was got can back."""
+        market, (payment, units) = self.market, match.given[0]
+        paid = traced.get(payment, 0) * units // payment.value
+        for place, (row, taint) in enumerate(match.apply(traced, carried)):
+            if market.unwrapped(row.asset) == market.unwrapped(payment.asset):
+                yield row, taint
+            elif row.asset in market.listed or market.worth(row):
+                backed = self.lose(sold(row, taint, market)) if taint.unsold else taint
+                yield row, priced_by_sale(row, backed or taint, market)
+            elif match.rule == Rule.UNPRICED_SWAP:
+                own = int(paid * match.got_shares[place])
+                yield row, bought(match, row, taint, own, row.sender in routers)
+            else:
+                yield row, taint
+
+    def lose(self, backed: Backed) -> Taint | None:
+        """Ends what stayed with the sellers of tokens, and gives the rest."""
+        for purchase, taint in () if self.is_estimate else backed.lost.items():
+            self.lost[purchase] = merge(self.lost.get(purchase), taint) or taint
+            self.end(purchase.seller, "swap_loss", purchase.payment.asset, taint)
+        return backed.taint
+
+    def show(self, row: Transfer, amount: int) -> None:
+        self.traced[row] = min(self.traced.get(row, 0) + amount, row.value)
+
+    def end(self, address: bytes, outcome: str, asset: bytes, taint: Taint) -> None:
+        """A token with no price stands for dollars only while its buyer has it."""
+        if self.is_estimate:
+            return
+        if taint.unsold:
+            backed = unsaleable(taint)
+            if outcome in _STILL_OWNED and all(p.payment.sender == address for p in backed.lost):
+                for purchase, part in backed.lost.items():
+                    self.unsold[purchase] = merge(self.unsold.get(purchase), part) or part
+            elif rest := self.lose(backed):
+                taint = rest
+            else:
+                return
+        ending, taint = (address, outcome, asset), Taint(taint.amount, taint.weight, taint.origins)
+        self.endings[ending] = merge(self.endings.get(ending), taint) or taint

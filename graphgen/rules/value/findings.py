@@ -1,0 +1,67 @@
+"""Puts what the trails of the `value` strategy have found together, as a graph."""
+
+from collections.abc import Sequence, Set
+
+from graphgen.rules.ordering import in_order
+from graphgen.rules.stops import HUB
+from graphgen.rules.subgraph import Reach, Subgraph, still_at_seeds
+from graphgen.rules.value.clearing import cleared
+from graphgen.rules.value.history import mirror
+from graphgen.rules.value.trail import Trail
+from ingest.transfer import Transfer
+
+_CIRCLING = "Money circles among some addresses, and the trace does not settle."
+_CAPPED = (
+    "The limit on addresses to read (--max-addresses) hides {share:.0%} of the money. Raise it, or "
+    "leave it out."
+)
+
+
+def assemble(
+    trails: Sequence[Trail],
+    controls: Set[bytes],
+    of_seeds: Sequence[Transfer],
+    of_controls: Sequence[Transfer],
+) -> Subgraph:
+    """The first trail goes forward, and any other back."""
+    forward, *back = trails
+    context, state, delivery = forward.context, forward.tracing.state, forward.tracing.delivery
+    hops: dict[bytes, int] = {}
+    for trail in trails:
+        for row, hop in trail.tracing.delivery.hops.items():
+            hops[row.receiver] = min(hops.get(row.receiver, hop), hop)
+    sellers = {p.seller: delivery.hops.get(p.payment, 1) for p in (*state.lost, *state.unsold)}
+    upstream = [mirror(row) for trail in back for row in trail.tracing.delivery.hops]
+    reach = Reach(
+        context.seeds.keys(),
+        sellers | hops | {row.sender: 1 for row in of_seeds},
+        set(),
+        {row.receiver for row in delivery.hops} | sellers.keys(),
+        {row.sender for row in upstream},
+        controls,
+        {end for row in of_controls for end in (row.sender, row.receiver)},
+    )
+    stops = {address: HUB for trail in trails for address in trail.hubs}
+    stops |= delivery.deposit_addresses.confirmed
+    return Subgraph(
+        list(reach.places(stops | context.stops.by_label)),
+        in_order({*delivery.hops, *upstream, *of_seeds, *of_controls}),
+        state.traced,
+        state.endings,
+        {*controls}.union(*(trail.followed.keys() - trail.hubs.keys() for trail in trails)),
+        still_at_seeds(state),
+        cleared(state, delivery),
+        forward.leads,
+        context.min_traced_usd,
+        grounds=state.grounds,
+        fresh=state.fresh,
+        unsold=state.unsold,
+        problems=_problems(trails),
+    )
+
+
+def _problems(trails: Sequence[Trail]) -> dict[bytes, str]:
+    if any(trail.circles for trail in trails):
+        return dict.fromkeys(trails[0].context.seeds, _CIRCLING)
+    hidden = trails[0].hidden_by_cap()
+    return dict.fromkeys(hidden, _CAPPED.format(share=sum(hidden.values())))

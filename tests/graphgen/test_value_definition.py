@@ -7,7 +7,7 @@ import pytest
 from graphgen.query.outcomes.rows import outcome_rows
 from graphgen.rules.options import STOP_KINDS, GraphOptions
 from graphgen.rules.outcomes import OUTCOMES
-from graphgen.rules.taint.seeds import TracedSeed
+from graphgen.rules.taint import state
 from graphgen.rules.value.tracing import ValueTracing
 from ingest.tokens import WETH
 from ingest.transfer import ETH, Kind
@@ -18,7 +18,6 @@ from tests.graphgen.value_rules import (
     LABELS,
     MEME,
     SERVICES,
-    UNIT_PRICES,
     USDT,
     follow,
     name,
@@ -27,7 +26,7 @@ from tests.support.world import address, pay
 
 WALLETS = [f"w{n}" for n in range(12)]
 PLAIN = {"gas_used": 21_000, "has_calldata": False}
-NEED_CONTRACTS = {"unread", "deposited", "swap_loss"}
+OUT_OF_REACH = {"unread", "swap_loss"}
 SUMS = [10**13, 3 * 10**15, 5 * 10**15, 10**17, ETHER, ETHER, 7 * ETHER, 300 * ETHER]
 
 
@@ -77,7 +76,7 @@ def test_value_equals_its_oracle_in_whatever_order_histories_arrive(rule):
         met.update(outcomes.keys())
         met.update({place.stop.kind for place in found.subgraph.places if place.stop})
         met["doubled"] += least > options.min_traced
-    assert min(met[key] for key in {*OUTCOMES, "hub", "deposit", "doubled"} - NEED_CONTRACTS) >= 10
+    assert min(met[key] for key in {*OUTCOMES, "hub", "deposit", "doubled"} - OUT_OF_REACH) >= 10
 
 
 def tangle(case):
@@ -104,22 +103,26 @@ def tangle(case):
 
 
 def test_any_tangle_gives_one_graph_and_neither_makes_nor_loses_a_dollar(monkeypatch):
-    run, mint, left = ValueTracing.run, TracedSeed.mint, Counter()
+    run, price, left = ValueTracing.run, state.priced_by_sale, Counter()
 
-    def noting_mint(seed, row, units):
-        taint = mint(seed, row, units)
-        left[next(iter(taint.origins))] += taint.weight
-        return taint
+    def note(counter, taint, sign=1):
+        counter.update({origin: sign * taint.weight * own for origin, own in taint.origins.items()})
+
+    def noting_sale(row, taint, market):
+        note(left, taint, -1)
+        note(left, priced := price(row, taint, market))
+        return priced
 
     def checked_run(tracing):
         left.clear()
         run(tracing)
-        ended = Counter()
+        for row, units in tracing.state.fresh.items():
+            note(left, tracing.state.seeds[row.sender].mint(row, units))
         for taint in tracing.state.endings.values():
-            ended.update({origin: taint.weight * share for origin, share in taint.origins.items()})
-        assert +ended == pytest.approx(left)
+            note(left, taint, -1)
+        assert left == pytest.approx(dict.fromkeys(left, 0), abs=1e-5)
 
-    monkeypatch.setattr(TracedSeed, "mint", noting_mint)
+    monkeypatch.setattr(state, "priced_by_sale", noting_sale)
     monkeypatch.setattr(ValueTracing, "run", checked_run)
     for case in range(300):
         chain, options = tangle(case)
@@ -128,11 +131,7 @@ def test_any_tangle_gives_one_graph_and_neither_makes_nor_loses_a_dollar(monkeyp
         assert (found.edges, found.subgraph.places) == (again.edges, again.subgraph.places), case
         assert found.subgraph.endings == again.subgraph.endings, case
         assert all(0 <= traced <= edge.value for edge, traced in found.edges), case
-        sent = Counter()
-        for edge, _ in found.edges:
-            sent[edge.sender] += edge.value * UNIT_PRICES.get(edge.asset, 0)
-        for seed, usd in by_seed(found).items():
-            assert usd <= sent[seed] * (1 + 1e-9) + 0.01, case
+        assert all(edge in found.subgraph.grounds for edge, traced in found.edges if traced), case
 
 
 def by_seed(found):

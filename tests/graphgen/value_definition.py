@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import groupby
 from statistics import median
 
-AT_STOP = {"exchange": "exchange", "mixer": "mixer", "bridge": "bridge"}
+AT_STOP = {"exchange": "exchange", "mixer": "mixer", "bridge": "bridge", "protocol": "deposited"}
 
 
 def brute_force(chain, seeds, stops, owners, price, options):

@@ -47,7 +47,7 @@ class TracedSeed:
     def mint(self, row: Transfer, units: int) -> Taint:
         usd = self._market.worth(row, units)
         if usd is None:
-            weight = POLICY.unpriced_usd * (units / self._whole[row.asset])
+            weight = POLICY.unpriced_usd * (units / max(self._whole[row.asset], units))
             return Taint(units, weight, self._origins[False], OWN_MONEY)
         return Taint(units, usd, self._origins[True], OWN_MONEY)
 

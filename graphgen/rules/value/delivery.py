@@ -178,6 +178,7 @@ class Delivery:
             stop is HUB and self._profile(row.receiver).is_contract
         )
         if is_vault and arrival.purpose == Rule.DEPOSIT and row not in self.unclear:
+            state.weaken(row, Rule.DEPOSIT)
             state.end(row.receiver, "deposited", row.asset, rest)
         elif self._deposit_label(row.sender) and self._context.stops.is_exchange(row.receiver):
             self.deposit_addresses.note_sweep(row, outcome_at(stop), rest)
@@ -190,6 +191,7 @@ class Delivery:
         rest = self._look_past(row, arrival) if is_router and is_sound else arrival.taint
         self.paid_for.add(row)
         if rest:
+            self._state.weaken(row, Rule.SWAP_LOSS)
             self._state.end(row.receiver, "swap_loss", row.asset, rest)
 
     def _look_past(self, row: Transfer, arrival: Arrival) -> Taint | None:

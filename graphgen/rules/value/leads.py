@@ -83,16 +83,23 @@ def _through_rich_accounts(tracing: ValueTracing, context: TraceContext) -> Iter
             arrivals = tracing.delivery.arrivals.get(address, {})
             is_marked = address in context.stops.followed
             moves = list(account.history.moves)
-            for row in (_among_other_money if is_marked else _drowned)(moves, arrivals):
+            traced = tracing.state.traced
+            for row in (
+                _among_other_money(moves, arrivals, traced)
+                if is_marked
+                else _drowned(moves, arrivals)
+            ):
                 if context.is_enough(arrivals[row].taint.weight):
                     yield from _matching(row, arrivals[row], moves)
 
 
-def _among_other_money(moves: Sequence[Move], arrivals: Collection[Transfer]) -> list[Transfer]:
+def _among_other_money(
+    moves: Sequence[Move], arrivals: Collection[Transfer], traced: Mapping[Transfer, int]
+) -> list[Transfer]:
     """An account that was paid next to nothing else leaves no doubt, and so needs no lead."""
     other: Counter[bytes] = Counter()
     for row in (row for move in moves for row in move.received if row not in arrivals):
-        other[row.asset] += row.value
+        other[row.asset] += row.value - traced.get(row, 0)  # what it had back is no other money
     return [row for row in arrivals if not is_diluted(other[row.asset], row.value)]
 
 

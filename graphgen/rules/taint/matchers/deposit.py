@@ -10,13 +10,14 @@ from graphgen.rules.grounds import Rule
 from graphgen.rules.taint.match import Match
 from graphgen.rules.taint.matchers.base import Matcher, Unmatched
 from graphgen.rules.taint.moves import Move
-from ingest.transfer import Transfer
+from ingest.transfer import ETH, Transfer
 
 
 class Deposit(Matcher):
     def match(self, left: Unmatched) -> Iterable[Match]:
         for row, units in left.sent:
-            if self._who.kind(row.receiver) == "protocol" or _is_by_own_call(left.move, row):
+            runs_protocol = row.asset == ETH and self._who.kind(row.receiver) == "protocol"
+            if runs_protocol or _is_by_own_call(left.move, row):
                 yield Match(Rule.DEPOSIT, [(row, units)])
 
 

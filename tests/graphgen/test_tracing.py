@@ -26,7 +26,7 @@ def trace(*transfers, rule="haircut"):
         map(address, HOLDERS), {seed: TracedSeed(seed, moves, (), market)}, {}, market, rule
     )
     tracing.trace(transactions(transfers))
-    return [tracing.traced.get(transfer, 0) for transfer in transfers]
+    return [tracing.state.traced.get(transfer, 0) for transfer in transfers]
 
 
 @pytest.mark.parametrize(

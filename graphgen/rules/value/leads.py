@@ -11,6 +11,7 @@ from graphgen.rules.policy import POLICY
 from graphgen.rules.subgraph import Pointer
 from graphgen.rules.taint.amounts import is_diluted, merge
 from graphgen.rules.taint.moves import Move
+from graphgen.rules.taint.plan import Plan
 from graphgen.rules.value.arrival import Arrival
 from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.history import Window
@@ -83,9 +84,9 @@ def _through_rich_accounts(tracing: ValueTracing, context: TraceContext) -> Iter
             arrivals = tracing.delivery.arrivals.get(address, {})
             is_marked = address in context.stops.followed
             moves = list(account.history.moves)
-            traced = tracing.state.traced
+            plan = account.history.plan or Plan()
             for row in (
-                _among_other_money(moves, arrivals, traced)
+                _among_other_money(moves, arrivals, plan)
                 if is_marked
                 else _drowned(moves, arrivals)
             ):
@@ -94,12 +95,14 @@ def _through_rich_accounts(tracing: ValueTracing, context: TraceContext) -> Iter
 
 
 def _among_other_money(
-    moves: Sequence[Move], arrivals: Collection[Transfer], traced: Mapping[Transfer, int]
+    moves: Sequence[Move], arrivals: Collection[Transfer], plan: Plan
 ) -> list[Transfer]:
     """An account that was paid next to nothing else leaves no doubt, and so needs no lead."""
     other: Counter[bytes] = Counter()
     for row in (row for move in moves for row in move.received if row not in arrivals):
-        other[row.asset] += row.value - traced.get(row, 0)  # what it had back is no other money
+        other[row.asset] += row.value
+    for row, units in (part for own in plan.kept.values() for match in own for part in match.got):
+        other[row.asset] -= units  # what it had back is its own money
     return [row for row in arrivals if not is_diluted(other[row.asset], row.value)]
 
 

@@ -1,6 +1,6 @@
 """An asset that both leaves and arrives in one transaction: change, or a contract's relaying.
 
-Seen in @CHANGE@.
+ParaSwap gives USDC back in 0x50cf628b1214b6c2a2bdd044c9b8c406e556d0772146b367b9a05cace0eb63ee.
 """
 
 from collections.abc import Iterable

@@ -1,7 +1,7 @@
 """What an address pays by its own call of a contract, for nothing that its history shows.
 
-It is a deposit only as far as it then stays in a contract. Seen in
-@DEPOSIT@.
+It is a deposit only as far as it then stays in a contract. Seen at The Graph in
+0x6ed3377db652151fb8e4794dd994a921a2d029ad317bd3f2a2916af239490fec.
 """
 
 from collections.abc import Iterable

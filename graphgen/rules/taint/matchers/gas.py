@@ -1,6 +1,6 @@
 """The gas that a smart account repays to whoever ran it, as under ERC-4337.
 
-Seen in @GAS@.
+Seen in 0xe1a1c33b86b46b37f7581c19500dd55cf6f8d9488d0ecb1cc12ce622ca1d745b.
 """
 
 from collections import Counter

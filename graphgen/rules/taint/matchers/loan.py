@@ -1,6 +1,6 @@
 """What an address borrowed against a deposit whose receipt token it kept, and never repaid.
 
-Seen in @LOAN@.
+Such a deposit is 0xd5dc3d24da9a97957743c09b8655154ffedb3cb40325b698b1159aa2fe9cf166, at Aave.
 """
 
 from collections import defaultdict

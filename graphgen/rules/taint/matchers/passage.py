@@ -1,6 +1,6 @@
 """Where a payment to a contract went on to, within the same transaction.
 
-Seen in @PASSAGE@.
+Seen at EigenLayer in 0x4da63226965a8b0584f137efa934106cd0cb7a15b536d6f659945cfd4c260b4e.
 """
 
 from collections import Counter

@@ -1,6 +1,6 @@
 """A withdrawal from the contract's side: it gives each depositor their own money.
 
-Seen in @WITHDRAWAL@.
+Such a deposit is 0x80d85ccacbc3acdbc797ed580044c0d5427d19f70d9d1b67d724bdc7bd4aeff8, at Liquity.
 """
 
 from collections import defaultdict

@@ -1,6 +1,6 @@
 """What an address gave for what it got, within one transaction.
 
-Seen in @SWAP@.
+Seen at 1inch in 0x0a86fef1df2e7f186cf7239083f67c424c735f91461388c5b23e01c4d6a4e7d8.
 """
 
 from collections import Counter, defaultdict

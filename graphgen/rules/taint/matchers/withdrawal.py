@@ -1,6 +1,6 @@
 """What a protocol later pays its depositor, who got no receipt token, is the deposit.
 
-Seen in @WITHDRAWAL@.
+Such a deposit is 0x80d85ccacbc3acdbc797ed580044c0d5427d19f70d9d1b67d724bdc7bd4aeff8, at Liquity.
 """
 
 from collections import defaultdict, deque

@@ -36,7 +36,7 @@ async def read_by_value(store: Store, graph: StoredGraph) -> tuple[set[bytes], l
             labels.seeds,
             labels.stops,
             pricing.market,
-            labels.votes,
+            labels.never_refunded,
             labels.controls,
             blocks=(scope.first, scope.last),
         )

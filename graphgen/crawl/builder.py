@@ -269,7 +269,9 @@ def _crawler(crawl: Crawl, labelling: Labelling) -> Crawler[Any]:
     given = crawl.scope.options, labelling.seeds, labelling.stops, crawl.pricing.market
     if crawl.scope.options.strategy == "value":
         blocks = crawl.scope.first, crawl.scope.last
-        expansion = ValueExpansion(*given, labelling.votes, labelling.controls, blocks=blocks)
+        expansion = ValueExpansion(
+            *given, labelling.never_refunded, labelling.controls, blocks=blocks
+        )
         return ValueCrawler(crawl, expansion)
     return FlowCrawler(crawl, Expansion(*given, labelling.controls))
 

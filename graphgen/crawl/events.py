@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from graphgen.crawl.quiet import Quiet
 from graphgen.query.cases.notable import Facts, cash_outs, holders, moves, seed_facts, transfer_key
 from graphgen.query.cases.removals import (
+    NEW_RULES,
     UNREACHED,
     VANISHED,
     Cause,
@@ -142,8 +143,11 @@ def _taken_back(
     for seed in sorted(dropped):
         yield Event(kind="seed_dropped", address=to_hex(seed), reason=dropped[seed].reason)
     otherwise, least = UNREACHED, graph.summary.least_traced_usd or 0
-    if least > (before.summary.least_traced_usd or least):
-        otherwise = Cause(None, f"The least sum followed has risen to ${least:,.0f}.")
+    capped = Cause(None, f"The least sum followed has risen to ${least:,.0f}.")
+    if before.summary.policy != graph.summary.policy:
+        otherwise = NEW_RULES
+    elif least > (before.summary.least_traced_usd or least):
+        otherwise = capped
     causes = explain_removals(db, removed, nodes, dropped, otherwise)
     of_key = {transfer_key("cash_out", row): c for row, c in zip(removed, causes, strict=True)}
     deposits = {event.address for event in lost.values() if event.stop == "deposit"}
@@ -152,7 +156,8 @@ def _taken_back(
         is_sweep = event.source in deposits
         if event.kind == "cash_out" and event.traced != "0" and was_told and not is_sweep:
             cause = of_key.get(key) or _cause_of(event, nodes, otherwise)
-            yield replace(event, kind="cash_out_taken_back", reason=cause.reason)
+            if cause != capped:  # it is no longer looked at, and no less true
+                yield replace(event, kind="cash_out_taken_back", reason=cause.reason)
     for (address, reason), transfers in Counter(causes).items():
         yield Event(kind="edges_taken_back", address=address, reason=reason, transfers=transfers)
 
@@ -163,5 +168,8 @@ def _cause_of(event: Event, nodes: Mapping[bytes, Node], otherwise: Cause) -> Ca
     if sender and sender.stop:
         return now_a_stop(sender)
     if receiver and receiver.stop != event.stop:
-        return Cause(event.address, f"{event.address} no longer counts as a stop ({event.stop}).")
+        why = f" {otherwise.reason}" * (otherwise == NEW_RULES)
+        return Cause(
+            event.address, f"{event.address} no longer counts as a stop ({event.stop}).{why}"
+        )
     return otherwise

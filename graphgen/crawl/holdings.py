@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from graphgen.crawl.crawler import Crawl, Crawler
-from graphgen.rules.market import DUST_USD, Market
+from graphgen.rules.market import Market
+from graphgen.rules.policy import POLICY
 from graphgen.rules.subgraph import Subgraph
 from graphgen.rules.taint.amounts import split
 from ingest.fetch.source import Source
@@ -115,11 +116,11 @@ def _held_tokens(subgraph: Subgraph, market: Market) -> list[tuple[float, HeldAs
         if outcome == "held" and asset != ETH
     ]
     found += [
-        (market.worth(row, units) or DUST_USD, (seed, row.asset), units)
+        (market.worth(row, units) or POLICY.dust_usd, (seed, row.asset), units)
         for seed, row, units in subgraph.at_seeds
         if row.asset != ETH
     ]
-    return sorted((one for one in found if one[0] >= DUST_USD), reverse=True)
+    return sorted((one for one in found if one[0] >= POLICY.dust_usd), reverse=True)
 
 
 def _that_matter(crawler: Crawler[Any], subgraph: Subgraph) -> list[Stake]:

@@ -1,6 +1,6 @@
 """The labels as they stood when a crawl began, and what they make of its addresses."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from graphgen.rules.marks import marked
 from graphgen.rules.stops import Stops
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.records import GraphSpec, Node
+from ingest.address import parse_address
 from ingest.labels.consensus import consensus, load_names
 from ingest.labels.label import StopLabel
 from ingest.labels.stops import load_stops
@@ -49,6 +50,7 @@ class Labelling:
     min_sources: int
     seeds: Mapping[bytes, frozenset[bytes]]  # each with the transactions that named it
     controls: list[bytes]
+    never_refunded: Set[bytes]  # listed scams, and the signers of thefts who lost nothing by them
 
     @classmethod
     def load(cls, db: Connection, spec: GraphSpec, warm: WarmLists | None = None) -> "Labelling":
@@ -68,7 +70,13 @@ class Labelling:
         }
         stops = Stops(lists.stops, options.stop_at, spec.marks, stored_chain(db))
         controls = [address for address in spec.controls if address not in votes]
-        return cls(votes, lists.names, stops, options.min_sources, seeds, controls)
+        signers = {
+            parse_address(theft.signer)
+            for theft in spec.theft_records
+            if theft.signer and theft.signer not in {victim.address for victim in theft.victims}
+        }
+        unrefunded = votes.keys() | signers
+        return cls(votes, lists.names, stops, options.min_sources, seeds, controls, unrefunded)
 
     def nodes(self, subgraph: Subgraph, incomplete: Container[bytes]) -> list[Node]:
         nodes = []

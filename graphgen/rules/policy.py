@@ -78,6 +78,19 @@ class Policy:
         30 * DAY, "seconds", "A `mixer_withdrawal` follows within this time."
     )
     mixer_fee_share: float = _limit(0.1, "share", "The most that a `mixer_withdrawal` is short.")
+    signer_refund_usd: float = _limit(
+        100, "dollars", "A signer who gets no more, beside a thief, was only paid for its gas."
+    )
+    theft_fee_usd: float = _limit(
+        1_000, "dollars", "A smaller gain, beside loot that has no price, is a fee."
+    )
+    drain_share: float = _limit(
+        0.05, "share", "Each thief among whom a plain drain is split gets this much of it."
+    )
+    taker_share: float = _limit(
+        0.25, "share", "In any other theft, a stranger who gets this much of the loot is a thief."
+    )
+    most_takers: float = _limit(4, "count", "More large payees are a batch of payments, no theft.")
     notable_share: float = _limit(
         0.01, "share", "A dead end of this much is listed, and `--max-addresses` hides no more."
     )

@@ -16,8 +16,9 @@ def read_path(context: JobContext, source: str, target: str, graph: str | None) 
 def explain_path(found: MoneyPath) -> str:
     match found.answer:
         case "traced":
+            began = f" It began with the theft {found.theft.tx_hash}." if found.theft else ""
             dust = " On one leg it is only dust." if found.has_dust else ""
-            return f"Traced value went the whole way, in the graph {found.graph}.{dust}"
+            return f"Traced value went the whole way, in the graph {found.graph}.{dust}{began}"
         case "untraced":
             dust = " One of them is dust, which anyone can send." if found.has_dust else ""
             return (

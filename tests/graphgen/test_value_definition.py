@@ -26,7 +26,7 @@ from tests.support.world import address, pay
 
 WALLETS = [f"w{n}" for n in range(12)]
 PLAIN = {"gas_used": 21_000, "has_calldata": False}
-OUT_OF_REACH = {"unread", "swap_loss"}
+OUT_OF_REACH = {"unread", "gone", "swap_loss"}
 SUMS = [10**13, 3 * 10**15, 5 * 10**15, 10**17, ETHER, ETHER, 7 * ETHER, 300 * ETHER]
 
 

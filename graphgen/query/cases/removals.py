@@ -35,6 +35,11 @@ VANISHED = Cause(
     "The history no longer has the transfer that led there: a reorg, a provider's correction or "
     "an undone import took it away.",
 )
+NEW_RULES = Cause(
+    None,
+    "This release traces by new rules, under which evidence must be in proportion to the sum and "
+    "dollars need backing. They give no grounds for it.",
+)
 UNREACHED = Cause(None, "The seeds' money no longer gets there in a sum that is followed.")
 
 

@@ -15,6 +15,7 @@ from graphgen.query.paths.stored_routes import StoredRoutes
 from graphgen.query.paths.untraced_path import find_untraced
 from graphgen.query.roles import DUST
 from graphgen.store.graphs import list_graphs, require_graph
+from graphgen.store.records import StoredGraph, Theft
 from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.store.coverage import newest_block
@@ -48,6 +49,7 @@ class MoneyPath(Struct, frozen=True):
     has_dust: bool = False  # a leg, or the traced part of a traced one, is worth next to nothing
     unread_count: int = 0
     unread: list[str] = []  # the first few
+    theft: Theft | None = None  # by which the money came to the seed, if a hash named that
 
 
 def find_path(db: Connection, source: bytes, target: bytes, name: str | None) -> MoneyPath:
@@ -56,11 +58,12 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
         raise InputError("A path needs two different addresses.")
     graphs = list_graphs(db) if name is None else [require_graph(db, name)]
     holds = {
-        g.id: [node for a in (source, target) if (node := find_node(db, g, a))] for g in graphs
+        g.id: [a for a in (source, target) if find_node(db, g, a) or _robbed_by(g, a)]
+        for g in graphs
     }
     for address in (source, target):
         is_stored = driver(db).execute(_IS_STORED, {"address": address}).fetchall()[0][0]
-        if not is_stored and not any(n.address == address for own in holds.values() for n in own):
+        if not is_stored and not any(address in own for own in holds.values()):
             raise InputError(f"Nothing is stored of {to_hex(address)}. Crawl it, or import it.")
     graph = max(
         (g for g in graphs if name or holds[g.id]), key=lambda g: len(holds[g.id]), default=None
@@ -69,18 +72,15 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     head = to_hex(source), to_hex(target)
     tail = graph.name if graph else None, block
 
-    routes, traced = graph and StoredRoutes(db, graph), None
-    if routes:
-        receipts = routes.provenance.receipts([target], MOST_OF_ONE_ADDRESS)
-        chains = routes.provenance.search(receipts, lambda e: e.sender == source, with_takings=True)
-        traced = routes.legs(chain) if (chain := next(chains, None)) else None
+    routes = StoredRoutes(db, graph) if graph else None
+    traced, theft = _traced(routes, graph, source, target) if routes and graph else (None, None)
     if traced and not _is_thin(traced):
-        return MoneyPath(*head, "traced", traced, *tail)
+        return MoneyPath(*head, "traced", traced, *tail, theft=theft)
 
     legs, unread = find_untraced(db, graph, (source, target), block)
     has_dust = any(_is_dust(leg, leg.amount) for leg in legs)
     if traced and (has_dust or not legs):
-        return MoneyPath(*head, "traced", traced, *tail, True)
+        return MoneyPath(*head, "traced", traced, *tail, True, theft=theft)
     if legs and routes and _each_paid_for_the_next(routes.provenance, legs):
         return MoneyPath(*head, "traced", legs, *tail, _is_thin(legs))
     if legs:
@@ -89,6 +89,32 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
         return MoneyPath(*head, "bounded", [], *tail)
     named = [*map(to_hex, unread[:_UNREAD_NAMED])]
     return MoneyPath(*head, "unread" if unread else "none", [], *tail, False, len(unread), named)
+
+
+def _robbed_by(graph: StoredGraph, address: bytes) -> set[bytes]:
+    """The graph's thefts of which it is a victim."""
+    return {
+        bytes.fromhex(theft.tx_hash[2:])
+        for theft in graph.summary.thefts
+        if any(victim.address == to_hex(address) for victim in theft.victims)
+    }
+
+
+def _traced(
+    routes: StoredRoutes, graph: StoredGraph, source: bytes, target: bytes
+) -> tuple[list[Leg] | None, Theft | None]:
+    """A victim of an exploit need not have paid the thief itself, as the loot may be sold at once."""
+    provenance, losses = routes.provenance, _robbed_by(graph, source)
+    chains = provenance.search(
+        provenance.receipts([target], MOST_OF_ONE_ADDRESS),
+        lambda edge: edge.sender == source or edge.fresh_in in losses,
+        with_takings=True,
+    )
+    if (chain := next(chains, None)) is None:
+        return None, None
+    began = provenance.edge(provenance.main_path(chain[0][0])[0][0]).fresh_in
+    thefts = (theft for theft in graph.summary.thefts if began and theft.tx_hash == to_hex(began))
+    return routes.legs(chain), next(thefts, None)
 
 
 def _is_dust(leg: Leg, amount: str) -> bool:

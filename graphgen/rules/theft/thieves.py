@@ -4,8 +4,8 @@ from collections.abc import Collection, Container, Mapping
 from itertools import combinations
 from typing import Literal, NamedTuple
 
+from graphgen.rules.policy import POLICY
 from graphgen.rules.theft.balance_sheet import BalanceSheet
-from graphgen.rules.theft.thresholds import USUAL_THRESHOLDS, TheftThresholds
 from graphgen.rules.theft.victims import find_victims
 from ingest.address import ZERO_ADDRESS
 from ingest.mined import MinedTransaction
@@ -28,9 +28,8 @@ class Suspects:
         tx: MinedTransaction,
         sheet: BalanceSheet,
         services: Container[bytes],
-        limits: TheftThresholds = USUAL_THRESHOLDS,
     ) -> None:
-        self._tx, self._sheet, self._limits = tx, sheet, limits
+        self._tx, self._sheet = tx, sheet
         root = sheet.root
         self._signer, self._called = (root.sender, root.receiver) if root else (b"", b"")
         self._accounts = {account for _, account in tx.operations}
@@ -45,12 +44,12 @@ class Suspects:
             if sheet.gains[party] and party not in bystanders and party not in services
         ]
         self._own = [party for party in self.gainers if self._is_own_gain(party)]
-        self._victims = find_victims(sheet, set(self._own), limits)
+        self._victims = find_victims(sheet, set(self._own))
         self._strangers = [party for party in self.gainers if self._gave_nothing(party)]
         self._is_plain = not any(sheet.gains[p] and sheet.losses[p] for p in sheet.parties)
         shares = self._shares()
         self._has_own_loot = any(
-            shares[party] >= limits.split_share and not self._is_refund(party)
+            shares[party] >= POLICY.drain_share and not self._is_refund(party)
             for party in self._own
         )
         self._takers = [p for p in self._strangers if shares[p] >= self._least_share(p)]
@@ -59,7 +58,7 @@ class Suspects:
     def in_doubt(self) -> list[bytes]:
         """Those of which `choose` needs to know whether they are contracts."""
         is_taken = self._is_plain and not (self._has_own_loot or self._is_paid_by_caller)
-        is_batch = len(self._takers) > self._limits.most_takers
+        is_batch = len(self._takers) > POLICY.most_takers
         if is_taken or is_batch or self._is_one_payment or self._is_callers_trade:
             return []
         return [party for party in self._takers if not self._paid_the_signer(party)]
@@ -106,7 +105,7 @@ class Suspects:
         sheet = self._sheet
         taken = {asset for victim in self._victims for asset in sheet.losses[victim].units}
         is_cut = self._is_plain and taken - sheet.nfts <= sheet.gains[party].units.keys()
-        return self._limits.split_share if is_cut else self._limits.large_share
+        return POLICY.drain_share if is_cut else POLICY.taker_share
 
     def _paid_the_signer(self, party: bytes) -> bool:
         """As a contract that the signer's own has made does."""
@@ -114,7 +113,7 @@ class Suspects:
 
     def _is_own_gain(self, party: bytes) -> bool:
         """Whether it is the signer or the contract that it called, and did more than trade."""
-        sheet, ratio = self._sheet, self._limits.profit_ratio
+        sheet, ratio = self._sheet, POLICY.fair_rate
         gain, loss = sheet.gains[party], sheet.losses[party]
         stake = sheet.losses.get(self._signer)
         if party not in (self._signer, self._called):
@@ -127,13 +126,13 @@ class Suspects:
         # the way is the signer's, as in
         # 0xe855cc3bad87933bf742fd474bd0ae0ec58d45e9c1a0643b9700dafe8faf0864.
         paid_out = sheet.gains.get(self._signer)
-        if gain.usd >= max(ratio * loss.usd, self._limits.dust_usd):
+        if gain.usd >= max(ratio * loss.usd, POLICY.dust_usd):
             return not (paid_out and loss.unpriced & paid_out.unpriced)
         is_to_signer = paid_out and loss.units.keys() & paid_out.units.keys()
         is_source = any(
             2 * loss.units[a] > sheet.total_gain(sheet.parties, a) for a in loss.unpriced
         )
-        return loss.usd < self._limits.dust_usd and not (is_to_signer or is_source)
+        return loss.usd < POLICY.dust_usd and not (is_to_signer or is_source)
 
     def _gave_nothing(self, party: bytes) -> bool:
         """A lender ends with its fee, and a token's contract with the deposit that minted it."""
@@ -161,7 +160,7 @@ class Suspects:
             gain = sheet.gains[party]
             if party in self._own and gain.unpriced:
                 return 1
-            is_fee = (is_own_unpriced or unpriced) and gain.usd < self._limits.fee_usd
+            is_fee = (is_own_unpriced or unpriced) and gain.usd < POLICY.theft_fee_usd
             by_units = (
                 gain.units[asset] / sheet.total_gain(sheet.parties, asset)
                 for asset in gain.unpriced & unpriced
@@ -171,16 +170,16 @@ class Suspects:
         return {party: share(party) for party in claimants}
 
     def _is_refund(self, party: bytes) -> bool:
-        return self._sheet.gains[party].is_under(self._limits.refund_usd)
+        return self._sheet.gains[party].is_under(POLICY.signer_refund_usd)
 
     def _holds_unrelated_payments(self) -> bool:
         """Several accounts acted, or two strangers were paid from wholly different pockets."""
         sheet = self._sheet
-        if len(self._takers) > self._limits.most_takers:
+        if len(self._takers) > POLICY.most_takers:
             return not self._has_own_loot
         if self._has_own_loot or not self._takers:
             return False
-        paid = [p for p in self._strangers if not sheet.gains[p].is_under(self._limits.dust_usd)]
+        paid = [p for p in self._strangers if not sheet.gains[p].is_under(POLICY.dust_usd)]
         pockets = [found for party in paid if (found := sheet.upstream(party))]
         return self._accounts_that_paid > 1 or any(
             a.isdisjoint(b) for a, b in combinations(pockets, 2)

@@ -2,26 +2,24 @@
 
 from collections.abc import Set
 
+from graphgen.rules.policy import POLICY
 from graphgen.rules.theft.balance_sheet import BalanceSheet
-from graphgen.rules.theft.thresholds import USUAL_THRESHOLDS, TheftThresholds
 from ingest.address import ZERO_ADDRESS
 
 
-def find_victims(
-    sheet: BalanceSheet, takers: Set[bytes], limits: TheftThresholds = USUAL_THRESHOLDS
-) -> list[bytes]:
+def find_victims(sheet: BalanceSheet, takers: Set[bytes]) -> list[bytes]:
     """A little that the signer or its contract spent on the way makes no victim of it."""
     callers = {sheet.root.sender, sheet.root.receiver} if sheet.root else set()
-    robbed = _robbed(sheet, takers, limits)
-    if not (outsiders := _robbed(sheet, takers | callers, limits)) or callers.isdisjoint(robbed):
+    robbed = _robbed(sheet, takers)
+    if not (outsiders := _robbed(sheet, takers | callers)) or callers.isdisjoint(robbed):
         return robbed
     loot = sum(sheet.losses[party].usd for party in robbed)
-    much = max(limits.large_share * loot, limits.fee_usd)
+    much = max(POLICY.taker_share * loot, POLICY.theft_fee_usd)
     spent_much = [p for p in callers & {*robbed} if sheet.losses[p].usd > much]
     return robbed if spent_much or not takers else outsiders
 
 
-def _robbed(sheet: BalanceSheet, takers: Set[bytes], limits: TheftThresholds) -> list[bytes]:
+def _robbed(sheet: BalanceSheet, takers: Set[bytes]) -> list[bytes]:
     """A token with no price is worth something only if another bystander parted with it.
 
     So a pool that bought the loot has traded, and one that was paid in tokens made out of nothing
@@ -37,10 +35,10 @@ def _robbed(sheet: BalanceSheet, takers: Set[bytes], limits: TheftThresholds) ->
         gain, loss = sheet.gains[party], sheet.losses[party]
         if not loss or party in redeemers or gain.unpriced & backed:
             return False
-        return loss.usd > limits.profit_ratio * gain.usd or (bool(loss.unpriced) and not gain.usd)
+        return loss.usd > POLICY.fair_rate * gain.usd or (bool(loss.unpriced) and not gain.usd)
 
     robbed = list(filter(is_robbed, others))
-    return [p for p in robbed if not sheet.losses[p].is_under(limits.dust_usd)] or robbed
+    return [p for p in robbed if not sheet.losses[p].is_under(POLICY.dust_usd)] or robbed
 
 
 def _redeemers(sheet: BalanceSheet, burnt: Set[bytes]) -> set[bytes]:

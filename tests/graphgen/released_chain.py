@@ -1,4 +1,4 @@
-"""The made-up chain from which the first release wrote `released-0001.json`."""
+"""The made-up chains from which earlier releases wrote the files `released-*`."""
 
 from ingest.tokens import KNOWN_TOKENS
 from ingest.transfer import Kind
@@ -18,3 +18,17 @@ def released_chain(pay):
         (8, "mule", "heir", ETHER, {"kind": Kind.INTERNAL}),
     ]
     return [pay(*row, tx=row[0], **more) for *row, more in rows]
+
+
+def misread_chain(pay):
+    """Commit 768abd9 wrote `released-0009.backup` and `.bundle` from it, and accused Birch."""
+    rows = [
+        (1, "friend", "decoy", ETHER // 1_000),
+        (2, "decoy", "birch", ETHER // 1_000),
+        (3, "victim", "seed", 100 * ETHER),
+        (4, "seed", "decoy", 60 * ETHER),
+        (5, "seed", "mule", 40 * ETHER),
+        (6, "mule", "deposit", 40 * ETHER),
+        (7, "deposit", "hot", 40 * ETHER),
+    ]
+    return [pay(*row, tx=row[0]) for row in rows]

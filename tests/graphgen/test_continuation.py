@@ -71,7 +71,9 @@ class Twins:
                 names = [name for name in rows.keys() if name != "graph_id"]  # noqa: SIM118
                 found[table] = Counter(tuple(row) for row in rows.columns(*names))
             events = f"SELECT details FROM events WHERE graph_id = {graph.id} ORDER BY id"
-            return found | asdict(graph.summary) | {"events": db.scalars(text(events)).all()}
+            found |= asdict(graph.summary) | {"events": db.scalars(text(events)).all()}
+        # A dead end's command names its graph.
+        return found | {"dead_ends": [replace(one, command="") for one in found["dead_ends"]]}
 
 
 def paid(block, sender, receiver, ether=1):

@@ -103,7 +103,7 @@ def _robbed_by(graph: StoredGraph, address: bytes) -> set[bytes]:
 def _traced(
     routes: StoredRoutes, graph: StoredGraph, source: bytes, target: bytes
 ) -> tuple[list[Leg] | None, Theft | None]:
-    """A victim of an exploit need not have paid the thief itself, as the loot may be sold at once."""
+    """A victim need not have paid the thief itself, as an exploit may sell the loot at once."""
     provenance, losses = routes.provenance, _robbed_by(graph, source)
     chains = provenance.search(
         provenance.receipts([target], MOST_OF_ONE_ADDRESS),

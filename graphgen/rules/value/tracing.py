@@ -1,5 +1,6 @@
 """Traced value under the `value` strategy: it goes on only undiluted, and decides the edges."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from graphgen.rules.grounds import Rule
@@ -27,6 +28,9 @@ class ValueTracing(Tracing):
         self.delivery = Delivery(state, context, hubs)
         self.poor_swaps: dict[Transfer, tuple[Taint, Transfer]] = {}  # what each lost, and bought
         self._context, self._max_hops = context, context.options.max_hops
+        # A followed lead pairs two transfers, which then leave the account's other money alone.
+        self._by_leads = {(row.receiver, row) for row in context.jumps}
+        self._by_leads |= {(row.sender, row) for row in context.jumps.values()}
 
     def run(self) -> None:
         apply, state = self._apply, self.state
@@ -78,6 +82,8 @@ class ValueTracing(Tracing):
                 self.delivery.refunds.note_receipts(account.address, move, state)
         elif history.plan and history.plan.pass_through and not move.signed:
             self._apply_net(account, move, history.plan.pass_through)
+        elif self._by_leads and (paired := self._paired_by_leads(account, move)):
+            self._apply_net(account, move, paired)
         elif move.sent:
             super()._apply(account, move)
         else:
@@ -87,6 +93,10 @@ class ValueTracing(Tracing):
             account.foreign_payments += bool(move.business_usd)
             if history.may_be_hub and self._is_hub_now(account):
                 account.closed_at = move.block
+
+    def _paired_by_leads(self, account: Account, move: Move) -> Counter[Transfer]:
+        rows = (*move.sent, *move.received)
+        return Counter({r: r.value for r in rows if (account.address, r) in self._by_leads})
 
     def _is_hub_now(self, account: Account) -> bool:
         context, hub_sends = self._context, self._context.options.hub_sends

@@ -55,7 +55,7 @@ def test_each_total_equals_the_exports(world, case, tmp_path, options):
         transfers, letter = read(folder, "transfers"), (folder / "letter.html").read_text()
         manifest = json.loads((folder / "manifest.json").read_text())
         shared = [name for name in transfers.columns if name in edges.columns]
-        assert len(shared) == 11
+        assert len(shared) == 12
         for name in ("transfers", "paths"):
             assert set(read(folder, name).select(shared).rows()) <= set(edges.select(shared).rows())
         assert manifest["ended_usd"] == exit_["usd"]

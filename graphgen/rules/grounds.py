@@ -139,7 +139,7 @@ class Grounds(Struct, eq=False):
 
     rule: Rule  # by which its sender spent the money, whatever brought that
     funding: Funding
-    weight: float
+    units: int
 
 
 def main_step(

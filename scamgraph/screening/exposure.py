@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from graphgen.crawl.pricing import Pricing
 from graphgen.query.roles import DUST
+from graphgen.rules.policy import POLICY
 from ingest.address import to_hex
 from ingest.chains import Chain
 from ingest.transfer import ETH, Transfer
@@ -14,7 +15,6 @@ from scamgraph.screening.flags import KINDS, Flags
 from scamgraph.screening.histories import Lack, ScreenedHistories
 from scamgraph.screening.receipts import Claims, Receipts
 
-DUST_USD = 10  # anyone can send less, and no call is spent on it
 MATERIAL_USD, MATERIAL_SHARE = 1_000, 0.01  # either is enough
 MOST_PAYERS = 500  # that are read for one address, though the store may hold more
 SOURCES_NAMED = 20
@@ -102,7 +102,7 @@ class ExposureSearch:
             if usd := self._worth(row):
                 place(row, usd, ())
         material = _least_material(sum(self._worth(row) or 0 for row in fresh))
-        least, read = max(DUST_USD, material / 10), set[bytes]()
+        least, read = max(POLICY.dust_usd, material / 10), set[bytes]()
         while waiting and len(read) < MOST_PAYERS:
             key = max(waiting, key=lambda key: waiting[key].total)
             if waiting[key].total < least:
@@ -171,7 +171,7 @@ class ExposureSearch:
 
 
 def _least_material(received: float) -> float:
-    return max(DUST_USD, min(MATERIAL_USD, MATERIAL_SHARE * received))
+    return max(POLICY.dust_usd, min(MATERIAL_USD, MATERIAL_SHARE * received))
 
 
 def _rough_prices(chain: Chain) -> dict[bytes, float]:
@@ -179,7 +179,7 @@ def _rough_prices(chain: Chain) -> dict[bytes, float]:
     units = {t.address: (to_hex(t.address), t.decimals or 0) for t in chain.main_tokens}
     units[ETH] = chain.coin, 18
     return {
-        asset: DUST_USD / float(DUST[name]) / 10**decimals
+        asset: POLICY.dust_usd / float(DUST[name]) / 10**decimals
         for asset, (name, decimals) in units.items()
         if name in DUST
     }

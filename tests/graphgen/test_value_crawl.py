@@ -23,8 +23,13 @@ def label_services(world):
         world.label(kind, **{a: owner for a, (own, owner) in SERVICES.items() if own == kind})
 
 
+def has_ended(graph):
+    """A limit of the user's that hides much of the money leaves it incomplete for good."""
+    return all("--max-addresses" in problem.reason for problem in graph.summary.problems)
+
+
 def exported(graph, folder):
-    assert graph.complete, graph.summary.problems
+    assert has_ended(graph), graph.summary.problems
     files = graph.export(folder, features=False)
     return {file.name: file.read_bytes() for file in files if file.name != "manifest.json"}
 
@@ -175,7 +180,7 @@ def test_the_same_bytes_however_it_is_crawled(world, new_database, demo_chain, t
 
     clean = workspace().crawl(seeds, **options)
     expected = exported(clean, tmp_path / "clean")
-    assert (clean.summary.least_traced_usd > 10) == bool(options)
+    assert (clean.summary.least_traced_usd > 10) == bool(options) != clean.complete
 
     filled = workspace()
     assert (
@@ -185,7 +190,7 @@ def test_the_same_bytes_however_it_is_crawled(world, new_database, demo_chain, t
 
     rough, pieces = workspace(), 1
     world.meddle = lambda query: dice.random() < 0.1 and RawReply(502, [b"<html>"])
-    while not (graph := rough.crawl(seeds, max_calls=25, **options)).complete:
+    while not has_ended(graph := rough.crawl(seeds, max_calls=25, **options)):
         pieces += 1
         assert pieces < 60
     assert (exported(graph, tmp_path / "rough"), pieces > 1) == (expected, True)

@@ -11,7 +11,7 @@ from graphgen.query.outcomes.rows import add_up, read_outcomes
 from graphgen.query.parties import party_of, read_moved
 from graphgen.query.paths.stored_routes import StoredRoutes
 from graphgen.query.roles import BYSTANDER
-from graphgen.rules.market import DUST_USD
+from graphgen.rules.policy import POLICY
 from graphgen.store.graphs import list_graphs
 from graphgen.store.records import Node, StoredGraph
 from ingest.store.database import driver
@@ -58,7 +58,7 @@ def _stake(db: Connection, graph: StoredGraph, node: Node, paths: bool) -> Stake
     held += [own.usd for own in graph.summary.at_seeds if own.address == party.address]
     found = StoredRoutes(db, graph).of_address(node)[0] if paths else []
     is_cleared = node.cleared or node.stop == "innocent"
-    is_dust = party.standing == BYSTANDER.title if usd is None else usd < DUST_USD
+    is_dust = party.standing == BYSTANDER.title if usd is None else usd < POLICY.dust_usd
     return Stake(
         graph.name,
         graph.complete,

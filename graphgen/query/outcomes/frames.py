@@ -53,7 +53,7 @@ def findings(db: Connection, graph: StoredGraph) -> dict[str, pl.DataFrame]:
         "outcomes": outcomes_frame(db, graph),
         "seed_outcomes": seed_outcomes_frame(db, graph),
         "leads": leads_frame(graph),
-        "dead_ends": dead_ends_frame(graph),
+        "dead_ends": dead_ends_frame(graph).drop("command"),  # which names the graph
         "crossings": crossings_frame(db, graph),
     }
 

@@ -58,7 +58,7 @@ class FlowTracing(Tracing):
                 taint = state.spend(sender, row, row.value)
                 if seed := seeds.get(row.sender):
                     fresh = row.value - (taint.amount if taint else 0)
-                    self._spend_takings(seed, row, fresh)
+                    self._spend_takings(row, fresh)
                     taint = merge(taint, self._mint(seed, row, fresh))
                 taint = taint and self._route(sender, row, taint, taint.amount)
             if receiver := accounts.get(row.receiver):

@@ -43,7 +43,7 @@ class Taint(Struct, frozen=True, gc=False):
         return Taint(amount, self.weight * share, self.origins, self.funding, self.unsold)
 
 
-def merge(one: Taint | None, other: Taint | None) -> Taint | None:
+def merge(one: Taint | None, other: Taint | None, *, is_one_asset: bool = True) -> Taint | None:
     if one is None or other is None:
         return one or other
     amount, weight = one.amount + other.amount, one.weight + other.weight
@@ -52,7 +52,7 @@ def merge(one: Taint | None, other: Taint | None) -> Taint | None:
     if other.origins is not origins and other.origins != origins:
         origins = _mixed(origins, share, other.origins)
     if one.funding and other.funding:
-        funding = pooled(one.funding, share, other.funding)
+        funding = pooled(one.funding, one.amount / amount if is_one_asset else share, other.funding)
     if one.unsold or other.unsold:
         unsold = _mixed(one.unsold or {}, share, other.unsold or {})
     return Taint(amount, weight, origins, funding, unsold)

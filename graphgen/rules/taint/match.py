@@ -41,7 +41,7 @@ class Match(NamedTuple):
             if part and part.funding:
                 returned_in = None if later == row.tx_hash else later
                 part = part.funded_by(Funder(row, self.rule, returned_in))
-            moved = merge(moved, part)
+            moved = merge(moved, part, is_one_asset=False)
             shares.append(Fraction(min(part.amount, units) if part else 0, units))
         if not moved:
             return

@@ -66,16 +66,16 @@ class TraceState:
         """Notes why a transfer carries this. Gives it as that transfer's receiver has it."""
         if self.is_estimate or not taint.funding:
             return taint
-        self.note_grounds(row, rule, taint.funding, taint.weight)
+        self.note_grounds(row, rule, taint.funding, taint.amount)
         return taint.funded_by(Funder(row))
 
-    def note_grounds(self, row: Transfer, rule: Rule, funding: Funding, weight: float) -> None:
+    def note_grounds(self, row: Transfer, rule: Rule, funding: Funding, units: int) -> None:
         if (known := self.grounds.get(row)) is None:
-            self.grounds[row] = Grounds(rule, funding, weight)
+            self.grounds[row] = Grounds(rule, funding, units)
             return
-        whole = known.weight + weight
-        known.funding = pooled(known.funding, known.weight / whole if whole else 1, funding)
-        known.rule, known.weight = rule if weight > known.weight else known.rule, whole
+        whole = known.units + units
+        known.funding = pooled(known.funding, known.units / whole if whole else 1, funding)
+        known.rule, known.units = rule if units > known.units else known.rule, whole
 
     def weaken(self, row: Transfer, rule: Rule) -> None:
         """Where it went has shown that the transfer rests on this rule too."""

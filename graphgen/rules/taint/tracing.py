@@ -153,7 +153,7 @@ class Tracing(ABC):
         What it gets back has not left it either, unless that may be worth nothing.
         """
         for row in carried:
-            self._spend_takings(seed, row, row.value - traced.get(row, 0))
+            self._spend_takings(row, row.value - traced.get(row, 0))
         kept: Counter[Transfer] = Counter()
         for match in matches:
             kept.update(dict(match.given))
@@ -171,10 +171,9 @@ class Tracing(ABC):
             fresh = row.value - kept[row] - (taint.amount if taint else 0)
             carried[row] = merge(taint, self._mint(seed, row, fresh))
 
-    def _spend_takings(self, seed: TracedSeed, row: Transfer, units: int) -> None:
+    def _spend_takings(self, row: Transfer, units: int) -> None:
         if units > 0 and not self.state.is_estimate:
-            funding, weight = self._takings.spend(row, units), seed.mint(row, units).weight
-            self.state.note_grounds(row, Rule.SEED, funding, weight)
+            self.state.note_grounds(row, Rule.SEED, self._takings.spend(row, units), units)
 
     def _mint(self, seed: TracedSeed, row: Transfer, units: int) -> Taint | None:
         if units <= 0:

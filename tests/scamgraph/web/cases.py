@@ -100,6 +100,6 @@ def page_path(data, link):
     """The hashes from a link to its seed."""
     hashes = []
     while link >= 0:
-        edge, link = data["links"][link]
+        edge, link, _ = data["links"][link]
         hashes.append(data["edges"]["tx_hash"][edge])
     return hashes

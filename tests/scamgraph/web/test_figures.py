@@ -236,7 +236,7 @@ def test_a_page_that_cannot_hold_everything_keeps_its_totals_and_says_so(
     assert sum("from" in node for node in nodes) < 10
 
 
-def test_money_that_leaves_a_seed_twice_is_explained_and_a_part_of_a_cent_is_not_zero(
+def test_money_that_leaves_a_seed_twice_counts_once_and_a_part_of_a_cent_is_not_zero(
     world, tmp_path
 ):
     set_prices(world)
@@ -244,6 +244,5 @@ def test_money_that_leaves_a_seed_twice_is_explained_and_a_part_of_a_cent_is_not
     onward = [pay(3, "seed", "holder", ETHER), pay(4, "seed", "shop", ETHER // 10**6)]
     world.set_chain(there_and_back + onward)
     path = world.workspace().crawl([hexed("seed")]).report(tmp_path / "report.html")
-    assert page_totals(path)["left"] == (2_000, {"ETH": Decimal("2.000001")})
+    assert page_totals(path)["left"] == (2_000, {"ETH": Decimal("1.000001")})
     assert page_totals(path)["small"][0] == 0.002
-    assert "was sent again" in path.read_text("utf-8")

@@ -33,7 +33,7 @@ def test_paths_to_exits_are_the_same_whether_or_not_the_graph_is_read_at_once(
         "Acorn": ["mule", "deposit"],
         "Fog": ["mule", "fog"],
         "Swift": ["mule", "swap"],
-        "Birch": ["mule", "cold"],
+        "Birch": ["mule", "swap", "cold"],
     }
     assert not found.more_exits
     monkeypatch.setattr(place, "_QUERIES_FOR_EXITS", 0)

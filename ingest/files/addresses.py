@@ -13,7 +13,8 @@ from ingest.errors import InputError
 from ingest.files.chain_names import chain_named, name_chain
 from ingest.files.list_choices import exists, named_column, only_column, select_rows, split_choices
 from ingest.files.list_words import clears, parse_class, speaks_of_victims
-from ingest.files.sheet import Row, Sheet, parse_target, read_sheet, split_chain
+from ingest.files.sheet import Row, Sheet, parse_target, read_sheet, split_chain, tries_an_address
+from ingest.files.statements import require_no_statement
 from ingest.files.text import column_key
 from ingest.text import clean_text
 
@@ -114,8 +115,10 @@ def read_seeds(items: Sequence[str | Path], chain_id: int | None = None) -> Seed
     )
 
 
-def read_addresses(items: Sequence[str | Path], chain_id: int | None = None) -> list[bytes]:
-    targets = _read_items(items, chain_id, as_suspects=False)
+def read_addresses(
+    items: Sequence[str | Path], chain_id: int | None = None, *, as_suspects: bool = False
+) -> list[bytes]:
+    targets = _read_items(items, chain_id, as_suspects)
     if tx_hash := next((target[:32] for target in targets if len(target) > 20), None):
         raise InputError(f"{to_hex(tx_hash)} is a transaction. Give addresses here.")
     return targets
@@ -148,7 +151,11 @@ def read_classes(file: AddressFile) -> dict[bytes, int]:
 
 
 def read_address_file(
-    item: str | Path, *, hashes: bool = False, chain_id: int | None = None
+    item: str | Path,
+    *,
+    hashes: bool = False,
+    as_suspects: bool = False,
+    chain_id: int | None = None,
 ) -> AddressFile:
     """Raises only if no line is usable. Transaction hashes are usable with `hashes`."""
     path, choices = split_choices(str(item))
@@ -157,7 +164,10 @@ def read_address_file(
     selected, before = {select_rows(sheet, *test) for test in tests}, len(sheet.rows)
     sheet.rows = [row for row in sheet.rows if all(test(row) for _, test in selected)]
     choice = next((choice for choice in choices if "=" not in choice), "")
-    column = named_column(sheet, choice) if choice else only_column(sheet, str(item))
+    column = named_column(sheet, choice) if choice else None
+    if as_suspects:
+        require_no_statement(sheet, str(item), column)
+    column = only_column(sheet, str(item)) if column is None else column
     file = AddressFile(path, sheet, column, [], [], str(item), bool(choice))
     file.selected, file.unselected = {n for n, _ in selected}, before - len(sheet.rows)
     for row in sheet.rows:
@@ -209,7 +219,7 @@ def _require_prefix(text: str, chain: Chain, where: str) -> None:
 
 def _may_be_skipped(row: Row, column: int, chosen: bool) -> bool:
     """A row of totals, or one whose address is in a column that the user passed over."""
-    if any(map(parse_target, row.cells)):
+    if tries_an_address(row):
         return chosen and not row.cell(column)
     return bool(_TOTAL.match(" ".join(row.cells)))
 
@@ -234,7 +244,7 @@ def _read_item(item: str | Path, chain_id: int | None, as_suspects: bool) -> lis
             f"{clean_text(item, 120)!r} is not a file, an address (0x and 40 hex digits), "
             "a transaction hash, a link to one, or HASH:ADDRESS."
         )
-    file = read_address_file(item, hashes=True, chain_id=chain_id)
+    file = read_address_file(item, hashes=True, as_suspects=as_suspects, chain_id=chain_id)
     file.require_clean()
     if (
         as_suspects

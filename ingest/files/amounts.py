@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from ingest.files.advice import OpenPointError, Option
+from ingest.files.columns import column_option
 from ingest.files.formats import WHOLE
 from ingest.files.job import Remarks
 from ingest.files.layouts import Layout
@@ -15,6 +17,9 @@ from ingest.files.values import (
 )
 
 _SPREADSHEET_DIGITS = range(9, 16)  # where a spreadsheet or a float cuts a long amount off
+_EXACT_IN_A_FLOAT = 2**53
+_AS_FLOATS = "has lost its last digits, as the file stores amounts as floating point"
+_BY_A_SPREADSHEET = "may have been rounded by a spreadsheet"
 
 
 class Amounts:
@@ -23,6 +28,7 @@ class Amounts:
     ) -> None:
         self._mark, self._mark_elsewhere, self._remarks = mark, mark_elsewhere, remarks
         self._most_digits = 0
+        self.are_floats = False  # as the file stores them
 
     def parse(self, text: str, decimals: int, layout: Layout) -> int:
         if text.isdecimal() and len(text) < 80:
@@ -34,17 +40,20 @@ class Amounts:
         if decimals > _SPREADSHEET_DIGITS[0]:  # with fewer, a short amount is no sign of rounding
             self._most_digits = max(self._most_digits, len(number.as_tuple().digits))
         scaled = EXACT.scaleb(number, decimals)
-        if is_rounded(number):
+        if is_rounded(number) or (self.are_floats and number > _EXACT_IN_A_FLOAT):
+            cause = _AS_FLOATS if self.are_floats else _BY_A_SPREADSHEET
             self._remarks.assume(
-                f"the amount {quoted(text)} may have been rounded by a spreadsheet",
-                "Import the original file",
+                f"the amount {quoted(text)} {cause}",
+                "" if self.are_floats else "Import the original file if there is one",
                 "rounded amounts are stored as they stand",
             )
         if scaled != (whole := round(scaled)):
             if not decimals:
-                raise ValueError(
+                option = column_option(layout.columns["value"], "value_eth")
+                raise OpenPointError(
                     f"{quoted(text)} is no whole number of the smallest unit (wei). If the "
-                    "amounts are whole coins or tokens, pass --column NAME=value_eth"
+                    f"amounts are whole coins or tokens, pass {option}",
+                    option,
                 )
             self._remarks.assume(
                 f"the amount {quoted(text)} has more than {decimals} decimals",
@@ -71,7 +80,8 @@ class Amounts:
         separator = layout.separator
         if separator != ";" and ("." in text or (layout.format.unit == WHOLE and separator == ",")):
             return "."
-        raise ValueError(
+        raise OpenPointError(
             f"the amount {quoted(text)} could have decimals or thousands. "
-            "Say which with --decimal-mark '.' or --decimal-mark ','"
+            "Say which with --decimal-mark '.' or --decimal-mark ','",
+            Option("decimal-mark", "," if separator == ";" else "."),
         )

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from pathlib import PurePath
 
-from ingest.address import ADDRESS_PATTERN, from_hex
+from ingest.address import ADDRESS_PATTERN, from_hex, to_hex
+from ingest.files.advice import ADDRESS, OpenPointError, Option
 from ingest.files.chain_names import chain_named
 from ingest.files.columns import Fields
 from ingest.files.formats import MAY_HOLD_TOKENS, TOKEN, TOKENS_BY_NAME
@@ -54,10 +55,11 @@ class Assets:
                 return ""
         if is_token or (kind is None and self._shows_a_token(row, layout)):
             if not (address := self._of_file or self._of_name):
-                raise ValueError(
+                raise OpenPointError(
                     "it seems to hold a token's transfers, but not the token's address. Import "
                     "this file alone with --token ADDRESS, or name the address's column with "
-                    "--column NAME=token_address"
+                    "--column NAME=token_address",
+                    Option("token", ADDRESS),
                 )
             return "" if is_coin(address) else address
         return self._of_file if kind is None and not is_coin(self._of_file) else ""
@@ -84,8 +86,10 @@ class Assets:
         )
         if TOKENS_BY_NAME in layout.traits:
             raise LeftOutError(TOKEN, f"only a name stands for the token. {cure}", name)
-        raise ValueError(
+        usual = (t for t in self._job.chain.tokens.values() if t.symbol == symbol)
+        raise OpenPointError(
             f"anyone can call a token {quoted(name)} (column {quoted(layout.columns[field])}), "
             f"and the row has no address for it. {cure}. "
-            "A column of addresses is named with --column NAME=token_address"
+            "A column of addresses is named with --column NAME=token_address",
+            Option("token", next((to_hex(token.address) for token in usual), ADDRESS), name),
         )

@@ -1,9 +1,8 @@
 """What a row of transfers can say, and the names under which files say it."""
 
-from shlex import quote
 from typing import NamedTuple
 
-from ingest.text import clean_text
+from ingest.files.advice import Option
 
 
 class Fields(NamedTuple):
@@ -46,6 +45,9 @@ class Fields(NamedTuple):
     )
     value_out: str = "valueout"
     whole_tokens: str = ""  # where `value` is for the coin alone
+    value_in: str = ""  # this and the next two: of what came in, where that has columns of its own
+    asset_in: str = ""
+    symbol_in: str = ""
     asset: str = (
         "tokenaddress tokencontractaddress tokencontractaddresshash erc20 tokencontract "
         "asset token currency"
@@ -56,6 +58,8 @@ class Fields(NamedTuple):
     token_id: str = "tokenid tokenids erc721tokenid"
     kind: str = "kind tokenstandard transfertype txtype"
     is_internal: str = "isinternal internal internaltransaction"
+    from_contract: str = "fromiscontract"
+    own_contract: str = ""  # whose export it is
     outer: str = ""  # only a transaction has it, so a payment without it is internal
     is_error: str = "iserror failed reverted"
     status: str = "receiptstatus success successful succeeded status txreceiptstatus"
@@ -96,6 +100,8 @@ WORDS = {
     "contract": "token or created contract",
     "asset": "token",
     "outer": "sign of a transaction",
+    "from_contract": "whether a contract paid",
+    "own_contract": "wallet",
     "is_error": "failed",
     "status": "success",
     "frame": "type",
@@ -103,5 +109,5 @@ WORDS = {
 }
 
 
-def column_option(name: str, role: str) -> str:
-    return f"--column {quote(f'{clean_text(name, 80)}={role}')}"
+def column_option(name: str, role: str) -> Option:
+    return Option("column", role, name)

@@ -7,6 +7,7 @@ from functools import cache
 from typing import TypeVar
 
 from ingest.address import ADDRESS_PATTERN, HASH_PATTERN, from_hex
+from ingest.files.advice import OpenPointError, Option
 from ingest.files.amounts import Amounts
 from ingest.files.columns import Fields
 from ingest.files.formats import (
@@ -167,9 +168,10 @@ class Converter:
             return layout.decimals
         if self._job.unit:
             return UNIT_DECIMALS[self._job.unit]
-        raise ValueError(
+        raise OpenPointError(
             f"the file does not give the unit of the amount {quoted(text)}. "
-            "Pass --unit eth (whole coins or tokens) or --unit wei (the smallest unit)"
+            "Pass --unit eth (whole coins or tokens) or --unit wei (the smallest unit)",
+            Option("unit", self._first_sign(_likely_unit) or "eth"),
         )
 
     def _token(self, row: Fields, asset: str) -> Token:
@@ -204,6 +206,12 @@ class Converter:
 def _mark(row: Fields) -> str | None:
     amounts = (row.value, row.value_out, row.whole_tokens)
     return next(filter(None, (decimal_mark_of(split_unit(text)[0]) for text in amounts)), None)
+
+
+def _likely_unit(row: Fields) -> str | None:
+    if re.search(r"[.,]\d*[1-9]\d*$", row.value):
+        return "eth"
+    return "wei" if re.fullmatch(r"\d{13,}(\.0)?|0x\w+|.*[eE]\+?\d\d", row.value) else None
 
 
 def _optional(text: str) -> int | None:

@@ -1,11 +1,15 @@
 """Decides what each row of one file is: which kind of transfer, and whether it failed."""
 
 import hashlib
+import re
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
 
 from msgspec.structs import replace
 
 from ingest.errors import InputError
+from ingest.files.advice import refusal
 from ingest.files.assets import Assets
 from ingest.files.chain_names import chain_named, name_chain
 from ingest.files.columns import Fields, column_option
@@ -17,6 +21,7 @@ from ingest.files.formats import (
     FAILS_WITH_CALLER,
     HIDES_FAILURES,
     INTERNAL,
+    MANY_CHAINS,
     NEEDS_OUTCOME,
     NORMAL,
     ROUNDS_AMOUNTS,
@@ -28,7 +33,9 @@ from ingest.files.formats import (
 from ingest.files.job import FileReport, ImportJob, LeftOutError, Remarks
 from ingest.files.kinds import UNSET, coin_kind, stated_kind
 from ingest.files.layouts import Head, Layout, layout_of, role_of
+from ingest.files.overlooked import require_none_overlooked
 from ingest.files.records import read_records
+from ingest.files.text import words_of
 from ingest.files.traces import Traces
 from ingest.files.unknown_columns import UnknownCells
 from ingest.files.unpack import File
@@ -38,7 +45,10 @@ from ingest.transfer import Kind, Transfer
 
 _PROGRESS_ROWS = 10_000
 _FIRST_ROWS = 5
-_FLAGS = ("is_error", "status", "tx_status", "is_internal")
+_FLAGS = ("is_error", "status", "tx_status", "is_internal", "from_contract")
+_APPROVAL_EVENTS = re.compile(r"\b(evt approval|approval (events?|logs?)|approvals)\b")
+_NFT_NUMBER = re.compile(r"\W*\d")
+_SAMPLE_ROWS = 200
 _NO_HASH = "0x" + "00" * 32
 _UNMARKED = "This format does not mark failed transactions, so every row counts as paid."
 _ROUNDED = "Etherscan's pages round amounts. An exact file or a crawl with --refetch replaces them."
@@ -52,7 +62,8 @@ class Decoder:
         self._traces = Traces(job.lookups, self._converter, self._remarks)
         self._assets = Assets(job, file.name)
         self._unknown = UnknownCells(job.chain)
-        self._head, self._place, self._nfts = Head(("",)), file.name, 0
+        self._head, self._place = Head(("",)), file.name
+        self._unread = ""  # what the rows that were skipped are
         self._layout: Layout
         self._layouts: set[Layout] = set()
 
@@ -68,14 +79,14 @@ class Decoder:
                     continue
                 transfer = self._decode(cells)
             except LeftOutError as gap:
-                job.left_out[gap.kind] += 1
+                job.unwhole_kinds.update(Kind if gap.kind is None else [gap.kind])
                 report.left_out += 1
                 remarks.note(f"left out, as {gap.reason}", gap.example)
                 continue
             except ValueError as error:
                 where = f", {remarks.place}" if cells else ""
                 why = self._unclear(str(error), cells) if type(error) is UnclearCellError else error
-                raise InputError(f"{report.path}{where}: {why}. Nothing was imported.") from None
+                raise refusal(f"{report.path}{where}", why) from why
             if transfer:
                 report.transfers += 1
                 job.transfers += 1
@@ -101,25 +112,33 @@ class Decoder:
         layout = self._layout = layout_of(head.columns, head.separator, job.roles)
         self._head, self._place = head, f"{report.path}, {head.counting}"
         self._remarks.counting = head.counting
+        self._converter.amounts.are_floats = layout.columns.get("value") in head.floats
         if layout in self._layouts:
             return
         self._layouts.add(layout)
         if layout.coin and not is_coin_word(layout.coin, job.chain.coin):
             raise job.another_chain(f"its amounts are in {layout.coin.upper()}")
-        if layout.format.kind is TOKEN and "approval" in report.path.name.lower():
+        if layout.format.kind is TOKEN and _APPROVAL_EVENTS.search(words_of(report.path.name)):
             raise ValueError("by its name it holds approvals, which move nothing")
+        missing = [field for field in ("value", "block", "time") if field not in layout.columns]
+        if missing and layout.unexplained and layout.format not in COMPANIONS:
+            require_none_overlooked(missing, self._first_cells(head, layout))
         job.used_roles.update(name for name, _ in role_of(head.columns, job.roles).values())
         report.formats = list(dict.fromkeys([*report.formats, layout.format.name]))
         report.columns |= layout.meanings()
         report.ignored = list(dict.fromkeys([*report.ignored, *layout.ignored]))
 
+    def _first_cells(self, head: Head, layout: Layout) -> dict[str, list[str]]:
+        """Of the columns that are not understood."""
+        with closing(read_records(self._file, self._job.roles)) as records:
+            own = (cells for other, _, cells in records if cells and other.columns == head.columns)
+            rows = list(islice(own, _SAMPLE_ROWS))
+        return {name: [row[n].strip() for row in rows] for n, name in layout.unexplained.items()}
+
     def _end(self) -> None:
         job, report, layouts = self._job, self._report, self._layouts
-        if self._nfts and not report.transfers + report.left_out:
-            raise InputError(
-                f"{report.path} holds only NFT transfers, which scamgraph does not read. "
-                "Nothing was imported."
-            )
+        if self._unread and not report.transfers + report.left_out:
+            raise InputError(f"{report.path} holds only {self._unread}. Nothing was imported.")
         for layout in layouts:
             # A file with no row of its kind still says that there is none.
             kind = layout.format.kind
@@ -138,10 +157,10 @@ class Decoder:
         if HIDES_FAILURES in traits:
             report.notes.append(_UNMARKED)
 
-    def _unclear(self, text: str, cells: list[str]) -> str:
+    def _unclear(self, text: str, cells: list[str]) -> ValueError:
         row, columns = self._layout.fields(cells)._asdict(), self._layout.columns
         name = next(columns[field] for field in _FLAGS if row[field].lower() == text.lower())
-        return (
+        return ValueError(
             f"{quoted(text)} in the column {quoted(name)} does not say yes or no. Write 1 or 0. If "
             f"the column does not bear on what was paid, pass {column_option(name, 'ignore')}"
         )
@@ -151,15 +170,22 @@ class Decoder:
         if not (row.sender and row.receiver) and "0x" not in "".join(row).lower():
             self._remarks.note("skipped, as there is no address in it")
             return None
-        if row.chain:
-            self._require_chain(row.chain)
+        if row.chain and not self._is_of_this_chain(row.chain):
+            self._unread = "other chains' rows. Pass --chain with the chain that you mean"
+            self._remarks.note("skipped, as it is of another chain; see --chain", row.chain)
+            return None
+        if "value_in" in layout.columns:
+            if not (row.value or row.symbol or row.value_in or row.symbol_in):
+                self._remarks.note("skipped, as it moves nothing")
+                return None
+            row = _one_side(row)
         said: Said = None
-        if row.token_id and row.token_id.lower() not in UNSET:
+        if row.token_id and row.token_id.lower() not in UNSET and _NFT_NUMBER.match(row.token_id):
             said = NFT
         elif row.kind or row.frame or row.call_type:
             said = stated_kind(row, layout)
         if said is NFT:
-            self._nfts += 1
+            self._unread = "NFT transfers, which scamgraph does not read"
             self._remarks.note("skipped, as NFTs are not read")
             return None
         if layout.unknown:
@@ -177,7 +203,7 @@ class Decoder:
             layout.format is EDGES and row.frame_path
         ):
             return self._traces.decode(row, layout)
-        kind = coin_kind(row, layout, said)
+        kind = coin_kind(row, layout, said, self._job.kind)
         failed = has_failed(row, kind is INTERNAL, ZERO_IS_SUCCESS in layout.traits)
         if NEEDS_OUTCOME in layout.traits and (failed is None or not (row.receiver or row.created)):
             row, failed = self._with_outcome(row, failed)
@@ -193,10 +219,12 @@ class Decoder:
         key = hashlib.sha256(ascii((self._file.path, self._head.piece, row)).encode()).digest()
         return bool(self._job.lookups.times_seen(key[:16]))
 
-    def _require_chain(self, text: str) -> None:
+    def _is_of_this_chain(self, text: str) -> bool:
         job, column = self._job, self._layout.columns["chain"]
         if (named := chain_named(text)) == job.chain.id:
             job.names_its_chain = True
+        elif MANY_CHAINS in self._layout.traits:
+            return False
         elif named:
             raise job.another_chain(f"its column {quoted(column)} says {name_chain(named)}")
         elif named is None and text.lower() not in NOTHING:
@@ -204,6 +232,7 @@ class Decoder:
                 f"{quoted(text)} in the column {quoted(column)} is no chain that scamgraph knows. "
                 f"If every row is of {job.chain.name}, pass {column_option(column, 'ignore')}"
             )
+        return True
 
     def _with_outcome(self, row: Fields, failed: bool | None) -> tuple[Fields, bool]:
         outcome = self._job.lookups.outcome_of(row)
@@ -244,6 +273,15 @@ class Decoder:
         repeat = self._job.lookups.times_seen(hashlib.sha256(source + content).digest()[:16])
         digest = hashlib.sha256(content + repeat.to_bytes(4)).digest()
         return replace(transfer, tx_hash=bytes(12) + digest[:20])
+
+
+def _one_side(row: Fields) -> Fields:
+    """Of a row that has columns for what went out and for what came in."""
+    if (row.value and row.value_in) or "\n" in row.value + row.value_in:
+        reason = "it has several assets, and does not say who paid or got each"
+        raise LeftOutError(None, reason, row.hash)
+    came_in = row._replace(value=row.value_in, asset=row.asset_in, symbol=row.symbol_in)
+    return came_in if row.value_in else row
 
 
 def _content(transfer: Transfer) -> str:

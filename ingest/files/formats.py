@@ -13,6 +13,7 @@ UNIT_DECIMALS = {"wei": RAW, "gwei": 9, "eth": WHOLE}
 EXPLORER_ROWS = "rows are as an explorer gives them, with WETH's wrapping among the transfers"
 FAILS_WITH_CALLER = "a call fails with the calls above it, which its own outcome does not show"
 HIDES_FAILURES = "failed transactions are not marked, and no other file tells of them"
+MANY_CHAINS = "one file holds the rows of all chains"
 MAY_HOLD_TOKENS = "a row that names no asset need not be in ETH"
 NEEDS_OUTCOME = "a row with no outcome may have failed, which another file must tell"
 NO_TOKEN_AMOUNTS = "a token's row lacks its amount"
@@ -41,6 +42,10 @@ class Format:
 
 
 _NO_PARTY = "-from|fromaddress|addressfrom|actionfrom|source|sender"
+_ONE_PARTY = (
+    "this wallet's export does not name both parties of a payment. To trace a theft, give "
+    "that transaction's hash to `crawl` as the seed"
+)
 _API = "blocknumber timestamp from value"
 _PAGE = "fromnametag|tonametag amount datetimeutc|blockno"
 _SCOUT = "txhash blocknumber unixtimestamp fromaddress toaddress"
@@ -67,6 +72,21 @@ FORMATS = (
     *COMPANIONS,
     Format("scamgraph edges", "source target value asset amount kind txhash",
            ignores="amount symbol", traits={UNIQUE_HASHES}),
+    Format("Arkham transfers", "transactionhash unitvalue historicalusd", unit=WHOLE,
+           means={"unitvalue": "value"}, traits={MANY_CHAINS},
+           ignores="tokenid tokenname fromlabel tolabel toiscontract blockhash historicalusd"),
+    Format("Safe export", "safeaddress assettype assetsymbol executedat", unit=WHOLE,
+           means={"executedat": "time", "assettype": "kind", "assetsymbol": "symbol",
+                  "safeaddress": "own_contract"},
+           ignores="nonce contractaddress createdat"),
+    Format("Zerion export", "accountingtype buyamount sellamount sender receiver", unit=WHOLE,
+           means={"sellamount": "value", "sellcurrency": "symbol", "sellcurrencyaddress": "asset",
+                  "buyamount": "value_in", "buycurrency": "symbol_in",
+                  "buycurrencyaddress": "asset_in"},
+           ignores="accountingtype transactiontype application changesjson", traits={MANY_CHAINS}),
+    Format("Ledger Live", "operationhash accountxpub", refusal=_ONE_PARTY),
+    Format("Trezor Suite", f"transactionid amountunit feeunit {_NO_PARTY}", refusal=_ONE_PARTY),
+    Format("Exodus", "fromportfolio txid|outtxid", refusal=_ONE_PARTY),
     # What a reply lists inside a transaction; `replies` gives such rows this column.
     Format("token transfers within a reply", "withintoken", TOKEN,
            means={"address": "asset", "delta": "value"}, ignores="transfertype"),
@@ -144,12 +164,11 @@ FORMATS = (
            traits={FAILS_WITH_CALLER}),
     Format("Etherscan API token transfers", f"{_API} tokendecimal -iserror", TOKEN,
            traits={EXPLORER_ROWS}),
-    Format("Etherscan API internal transactions", f"{_API} traceid|calltype|errcode -nonce",
+    Format("Etherscan API internal transactions",
+           f"{_API} traceid|errcode traceid|type|calltype -nonce",
            INTERNAL, means={"index": "frame_index"}, traits={EXPLORER_ROWS}),
-    Format("Etherscan API internal transactions", f"{_API} type iserror -nonce|gasprice",
-           INTERNAL, traits={EXPLORER_ROWS}),
-    Format("Etherscan API transactions", f"{_API} iserror|txreceiptstatus|traceid", NORMAL,
-           traits={EXPLORER_ROWS}),
+    Format("Etherscan API transactions", f"{_API} iserror|txreceiptstatus|traceid|calltype",
+           NORMAL, traits={EXPLORER_ROWS}),
     Format("ethereum-etl, BigQuery or cryo token transfers", f"{_ETL} logindex tokenaddress|erc20",
            TOKEN),
     Format("ethereum-etl, BigQuery or cryo transactions", f"{_ETL} nonce transactionindex",

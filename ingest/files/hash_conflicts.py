@@ -40,8 +40,8 @@ class HashConflicts:
             place, line = min(found)
             raise InputError(
                 f"{list(self._places)[place]} {line}: its transaction has two different ETH "
-                "transfers. Say in a column 'kind' which is normal and which internal. "
-                "Nothing was imported."
+                "transfers. Say in a column 'kind' which is normal and which internal, or pass "
+                "--kind internal if a contract paid them all. Nothing was imported."
             )
 
     def close(self) -> None:

@@ -12,8 +12,10 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Connection, select
 
 from ingest.address import ZERO_ADDRESS, parse_address, to_hex
+from ingest.chains import MAINNET
 from ingest.errors import InputError
 from ingest.files.addresses import read_addresses
+from ingest.files.advice import ADDRESS, Option, with_whole_command
 from ingest.files.block_times import Clock
 from ingest.files.columns import IGNORE, ROLES
 from ingest.files.decoder import Decoder
@@ -31,8 +33,11 @@ from ingest.store.database import Store, stored_chain
 from ingest.store.imports import NewImport
 from ingest.store.tokens import MAX_DECIMALS, listed_tokens, load_tokens, save_tokens
 from ingest.text import clean_text
+from ingest.transfer import Kind
 
 _EXPLORER_CAPS = (1_000, 5_000, 10_000)
+_KINDS = {str(kind): kind for kind in (Kind.NORMAL, Kind.INTERNAL)}
+_ANY_TOKEN = "0x" + "11" * 20
 
 
 @dataclass
@@ -60,6 +65,7 @@ def import_files(
     decimal_mark: DecimalMark | None = None,
     columns: Mapping[str, str] | None = None,
     token: str | Mapping[str, str] | None = None,
+    kind: str | None = None,
     approximate: bool = False,
     dry_run: bool = False,
     on_progress: Callable[[int], None] = lambda transfers: None,
@@ -71,17 +77,57 @@ def import_files(
     decimals: by token address, for files that give amounts in whole tokens.
     columns: the role of a column, by its name or number.
     token: the address of the one token in a file that names none, or addresses by token name.
+    kind: "normal" or "internal", for payments of the coin that do not tell which they are.
     approximate: accept rounded amounts, and estimate what a file leaves out.
     dry_run: read the files, and store nothing.
     """
     if unit not in (None, *UNIT_DECIMALS) or decimal_mark not in (None, ".", ","):
         raise InputError("The unit must be wei, gwei or eth, and the decimal mark . or ,")
-    roles = _roles(columns or {})
-    given = {parse_address(address): count for address, count in (decimals or {}).items()}
+    if kind not in (None, *_KINDS):
+        raise InputError("The kind must be normal or internal.")
+    tokens = {"": token} if isinstance(token, str) else token or {}
+    plain = {"unit": unit, "decimal-mark": decimal_mark, "kind": kind}
+    options = [
+        *(Option(flag, value) for flag, value in plain.items() if value),
+        *(Option("decimals", str(count), address) for address, count in (decimals or {}).items()),
+        *(Option("column", role, name) for name, role in (columns or {}).items()),
+        *(Option("token", address, name) for name, address in tokens.items()),
+        *[Option("approximate")] * approximate,
+    ]
+    paths = [paths] if isinstance(paths, str | Path) else paths
     listed = [complete_for] if isinstance(complete_for, str | Path) else complete_for
+    try:
+        return _import(store, paths, listed, options, dry_run, on_progress)
+    except InputError as refused:
+        words = ["scamgraph", "import", *map(str, paths)]
+        words += [word for item in listed or () for word in ("--complete-for", str(item))]
+        words += ["--chain", chain.name] if (chain := store.chain()).id != MAINNET.id else []
+
+        def try_with(guessed: list[Option]) -> None:
+            filled = [o._replace(value=_ANY_TOKEN) if o.value == ADDRESS else o for o in guessed]
+            _import(store, paths, None, filled, True, on_progress)
+
+        words += ["--dry-run"] * dry_run
+        raise with_whole_command(refused, words, options, try_with) from None
+
+
+def _import(
+    store: Store,
+    paths: Sequence[str | Path],
+    listed: Sequence[str | Path] | None,
+    options: Sequence[Option],
+    dry_run: bool,
+    on_progress: Callable[[int], None],
+) -> ImportResult:
+    def option(flag: str) -> dict[str, str]:
+        """By the name of a column or token, or else under ""."""
+        return {one.name: one.value for one in options if one.flag == flag}
+
+    roles = _roles(columns := option("column"))
+    given = {parse_address(address): int(count) for address, count in option("decimals").items()}
     with TemporaryDirectory() as scratch, store.transaction() as db:
         chain = stored_chain(db)
-        named = _named_tokens(token or {}, chain.coin)
+        named = _named_tokens(option("token"), chain.coin)
         whole = set() if listed is None else set(read_addresses(listed, chain.id))
         files = _unpacked(paths, Path(scratch))
         if "" in named and len(files) > 1:
@@ -101,18 +147,19 @@ def import_files(
                 decimals=known,
                 earlier_decimals=earlier,
                 named_tokens=named,
-                unit=unit,
-                decimal_mark=decimal_mark,
-                approximate=approximate,
+                unit=option("unit").get(""),
+                decimal_mark=option("decimal-mark").get(""),
+                kind=_KINDS.get(option("kind").get("", "")),
+                approximate=bool(option("approximate")),
                 on_progress=on_progress,
             )
             new = None if dry_run else NewImport(db, _reading(job, given))
             for file, report in zip(files, reports, strict=True):
                 _read(job, file, report, new)
             conflicts.require_none()
-        if unused := [name for name in columns or () if column_key(name) not in job.used_roles]:
+        if unused := [name for name in columns if column_key(name) not in job.used_roles]:
             raise InputError(f"No file has the column {unused[0]!r}. Nothing was imported.")
-        intact = job.kinds - job.left_out.keys()
+        intact = job.kinds - job.unwhole_kinds
         kinds = sorted(intact) if whole and job.transfers else []
         added = corrected = 0
         if new:
@@ -134,7 +181,7 @@ def import_files(
         reports,
         job.transfers,
         added,
-        job.left_out.total(),
+        sum(report.left_out for report in reports),
         job.last_block if job.transfers else None,
         len(whole) if kinds else 0,
         [str(kind) for kind in kinds],
@@ -181,11 +228,10 @@ def _roles(columns: Mapping[str, str]) -> Roles:
     return tuple(sorted(roles.items()))
 
 
-def _named_tokens(token: str | Mapping[str, str], coin: str) -> dict[str, str]:
+def _named_tokens(named: Mapping[str, str], coin: str) -> dict[str, str]:
     def address_of(text: str) -> str:
         return to_hex(ZERO_ADDRESS if is_coin_word(text, coin) else parse_address(text))
 
-    named = {"": token} if isinstance(token, str) else token
     return {name.strip().casefold(): address_of(text) for name, text in named.items()}
 
 
@@ -210,6 +256,7 @@ def _reading(job: ImportJob, decimals: Mapping[bytes, int]) -> str:
     options = [
         ("--unit", job.unit),
         ("--decimal-mark", job.decimal_mark),
+        ("--kind", None if job.kind is None else str(job.kind)),
         *(("--decimals", f"{to_hex(address)}={n}") for address, n in sorted(decimals.items())),
         *(("--column", f"{name}={role}") for name, role in job.roles),
         *(("--token", f"{n}={a}".lstrip("=")) for n, a in sorted(job.named_tokens.items())),

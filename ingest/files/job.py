@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ingest.chains import Chain
+from ingest.files.advice import OpenPointError, Option
 from ingest.files.block_times import Clock
 from ingest.files.hash_conflicts import HashConflicts
 from ingest.files.layouts import Roles
@@ -22,7 +23,7 @@ DecimalMark = Literal[".", ","]
 class LeftOutError(Exception):
     """The row is a transfer, but the files do not say enough to store it."""
 
-    def __init__(self, kind: Kind, reason: str, example: str = "") -> None:
+    def __init__(self, kind: Kind | None, reason: str, example: str = "") -> None:
         self.kind, self.reason, self.example = kind, reason, example
 
 
@@ -47,8 +48,9 @@ class ImportJob:
     decimals: dict[bytes, int]  # that a file's own column cannot overrule
     earlier_decimals: dict[bytes, int]  # that it can, as they came from files
     named_tokens: dict[str, str]  # the address for a name in lower case; "" is for no name
-    unit: Unit | None
-    decimal_mark: DecimalMark | None
+    unit: str | None
+    decimal_mark: str | None
+    kind: Kind | None  # of the payments of the coin that do not tell their own
     approximate: bool
     on_progress: Callable[[int], None]
     transfers: int = 0
@@ -56,7 +58,7 @@ class ImportJob:
     names_its_chain: bool = False
     used_roles: set[str] = field(default_factory=set)
     kinds: set[Kind] = field(default_factory=set)  # that the files hold
-    left_out: Counter[Kind] = field(default_factory=Counter)
+    unwhole_kinds: set[Kind] = field(default_factory=set)  # of which rows were left out
     last_block: int = -1
     first_rows: list[tuple[Path, Transfer]] = field(default_factory=list)
     # The number and the sum of the successful transfers of each asset.
@@ -97,7 +99,9 @@ class Remarks:
     def assume(self, gap: str, cure: str, assumption: str) -> None:
         """The file leaves something open. That is an error unless the user accepts a guess."""
         if not self._approximate:
-            raise ValueError(f"{gap}. {cure}, or pass --approximate: then {assumption}")
+            advice = f"{cure}, or pass" if cure else "Pass"
+            message = f"{gap}. {advice} --approximate: then {assumption}"
+            raise OpenPointError(message, Option("approximate"))
         self.note(assumption)
 
     def lines(self) -> list[str]:

@@ -19,7 +19,7 @@ from ingest.files.formats import (
     Format,
 )
 from ingest.files.text import column_key, words_of
-from ingest.files.unknown_columns import Unknown, require_none_overlooked, unknown_columns
+from ingest.files.unknown_columns import Unknown, unknown_columns
 from ingest.files.values import quoted
 from ingest.files.vocabulary import SYMBOLS
 
@@ -41,6 +41,7 @@ class Head(NamedTuple):
     piece: int = 0  # counts the exports or replies that were joined into the file
     separator: str = ""
     counting: str = "line"  # what a row's number counts
+    floats: frozenset[str] = frozenset()  # the columns that are stored as floating point
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,7 @@ class Layout:
     columns: Mapping[str, str]  # the column of each field that is present
     ignored: tuple[str, ...]
     unknown: tuple[Unknown, ...]  # those of the ignored whose cells may show that they matter
+    unexplained: Mapping[int, str]  # those that may hold a field that is missing, by position
     separator: str
     pick: "itemgetter[tuple[int, ...]]"
 
@@ -123,7 +125,8 @@ def layout_of(columns: tuple[str, ...], separator: str = "", roles: Roles = ()) 
         coin,
         {field: columns[place] for field, place in places.items()},
         tuple(columns[n] for n in spare if columns[n]),
-        unknown_columns(unexplained, has_hash="hash" in places),
+        unknown_columns(unexplained, frozenset(places)),
+        unexplained,
         separator,
         itemgetter(*(places.get(field, len(keys)) for field in Fields._fields)),
     )
@@ -176,5 +179,3 @@ def _require_clear(
         )
     if (amount == "valuein") != ("value_out" in places):
         raise ValueError("it needs both of the columns Value_IN and Value_OUT")
-    if "token_id" not in places:
-        require_none_overlooked(places.keys(), list(unused.values()))

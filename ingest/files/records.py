@@ -8,8 +8,10 @@ from typing import Any, TextIO
 
 from ingest.address import ADDRESS_PATTERN
 from ingest.errors import InputError
+from ingest.files.advice import OpenPointError, Option, refusal
 from ingest.files.columns import FIELD_OF
 from ingest.files.layouts import Head, Roles, is_header
+from ingest.files.overlooked import likeliest_columns
 from ingest.files.replies import rows_of, unwrap
 from ingest.files.text import (
     MAX_LINE,
@@ -25,6 +27,7 @@ from ingest.text import clean_text
 
 _TITLE_LINES = 100
 _PARQUET_BATCH = 20_000
+_SWALLOWED_ROW = re.compile(r"\n(?!0x\w{40}$).*0x\w{40}", re.MULTILINE)
 _TWO_ADDRESSES = re.compile(r'\W*0x\w{40}"?([,;\t| ])[ "]*0x\w{40}\b', re.IGNORECASE)
 
 
@@ -61,7 +64,7 @@ def _csv(text: TextIO, name: str, roles: Roles) -> Iterator[Record]:
             joined = "".join(cells)
             if not joined.strip() or is_comment(cells[0] + head.separator):
                 continue
-            if end > line and re.search(r"\n.*0x\w{40}", joined):
+            if end > line and any(map(_SWALLOWED_ROW.search, cells)):
                 raise InputError(f"{name}, line {line}: a quote is not closed.")
             if "0x" not in joined and is_header(cells, named):
                 head, width = Head(tuple(cells), head.piece + 1, head.separator), len(cells)
@@ -101,10 +104,25 @@ def _find_header(top: list[str], name: str, roles: Roles) -> tuple[Head, int]:
             break
     if not (first := clean_text(next((line for line in top if line.strip()), ""), 80)):
         raise InputError(f"{name} is empty.")
-    raise InputError(
-        f"{name} is in no format that scamgraph knows: it starts with {first!r}. If it holds "
-        "transfers, name the parties' columns with --column NAME=from --column NAME=to."
+    raise refusal(
+        name,
+        OpenPointError(
+            f"it is in no format that scamgraph knows, and starts with {first!r}. If it holds "
+            "transfers, name the parties' columns with --column NAME=from --column NAME=to",
+            *_likely_parties(top),
+        ),
     )
+
+
+def _likely_parties(top: list[str]) -> list[Option]:
+    """The header is taken to stand above the first row that has an address."""
+    start = next((n for n, line in enumerate(top) if ADDRESS_PATTERN.search(line)), 0)
+    for separator in ",;\t|" if start else ():
+        names, *rows = (_split(line, separator) for line in top[start - 1 :])
+        cells = {name: [row[n] for row in rows if row[n:]] for n, name in enumerate(names)}
+        if len(found := list(likeliest_columns(("from", "to"), cells))) == 2:
+            return found
+    return []
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -155,7 +173,8 @@ def _parquet(source: File) -> Iterator[Record]:
         file = file.unnest(records, separator=".") if records else file
         schema = file.collect_schema()
         wanted = [as_text(name, dtype) for name, dtype in schema.items()]
-        head = Head(tuple(schema), counting="row")
+        floats = frozenset(name for name, dtype in schema.items() if dtype.is_float())
+        head = Head(tuple(schema), counting="row", floats=floats)
         yield head, 0, []
         # Slices keep memory flat: a streaming scan reads ahead of a slow consumer.
         for start in range(0, file.select(pl.len()).collect().item(), _PARQUET_BATCH):

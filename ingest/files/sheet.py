@@ -178,7 +178,7 @@ def _is_target(word: str) -> bool:
 
 def _body_start(rows: list[Row]) -> int:
     """Titles and the header stand above the first row that tries to give an address."""
-    first = next((n for n, row in enumerate(rows) if _is_data(row)), len(rows))
+    first = next((n for n, row in enumerate(rows) if tries_an_address(row)), len(rows))
     for number in reversed(range(first)):
         if any(_ADDRESS_COLUMN.fullmatch(column_key(cell)) for cell in rows[number].cells):
             return number + 1
@@ -187,7 +187,7 @@ def _body_start(rows: list[Row]) -> int:
     return first
 
 
-def _is_data(row: Row) -> bool:
+def tries_an_address(row: Row) -> bool:
     return any(parse_target(cell) or _ATTEMPT.match(cell) for cell in row.cells)
 
 
@@ -217,7 +217,8 @@ def _records(value: Any) -> Iterator[dict[str, Any]]:
     elif any(isinstance(cell, str) and _ATTEMPT.match(cell) for cell in value.values()):
         yield value
     else:
-        nested = {k: v for k, v in value.items() if isinstance(v, list | dict) and "0x" in str(v)}
+        inside = {key: cell for key, cell in value.items() if isinstance(cell, list | dict)}
+        nested = {key: cell for key, cell in inside.items() if re.search(r"\b0x", str(cell))}
         for key, inner in nested.items():
             # The key is kept where it tells lists apart, or says that they hold no scams.
             prefix = f"{key}." if len(nested) > 1 or clears(key) else ""

@@ -1,14 +1,15 @@
 """Finds the columns that are not understood, yet may change what a row means."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from ingest.address import ADDRESS_PATTERN, HASH_PATTERN
 from ingest.chains import Chain
+from ingest.files.advice import OpenPointError
 from ingest.files.chain_names import chain_named
-from ingest.files.columns import Fields, column_option
+from ingest.files.columns import FIELD_OF, Fields, column_option
 from ingest.files.text import column_key, words_of
 from ingest.files.values import NOTHING, quoted
 from ingest.files.vocabulary import COIN, KIND_WORDS, SYMBOLS, is_coin_word
@@ -71,7 +72,8 @@ _TELLS = {
 }
 _OTHER_PARTIES = re.compile(
     r"\b(miner|author|origin|operator|wallet|account|owner|victim|scammer|attacker|seed|user|"
-    r"signer|spender|caller|initiator|counterparty)\b"
+    r"signer|spender|caller|initiator|counterparty|proposer|executor|relayer|submitter|creator|"
+    r"deployer|approver|payer|safe)\b"
 )
 _SUCCESSES = {"success", "successful", "succeeded", "ok", "confirmed"}
 _NO = {"0", "false", "no"}
@@ -82,13 +84,6 @@ _HARMLESS = {
     "success": _SUCCESSES,
     "decimals": {"18"},
 }
-# The names that a missing field may stand under.
-_MISSED = {
-    "value": r"\b(value|val|amount|amt|qty|quantity|sum|total|eth|ether|wei)\b",
-    "block": r"\b(block|blk|height)\b(?! (hash|time|date|month|signed))",
-    "time": r"\b(time|timestamp|ts|date|datetime|when|at|age|day)\b",
-}
-_FIAT = re.compile(r"\b(usd|eur|gbp|fee|gas|price)\b")
 
 
 class Unknown(NamedTuple):
@@ -96,17 +91,17 @@ class Unknown(NamedTuple):
     name: str
     role: str  # that its name suggests; empty if only its cells can tell
     holds_parties: bool
-    may_be_hash: bool
+    taken: frozenset[str]  # the fields that other columns hold
 
 
-def unknown_columns(columns: Mapping[int, str], has_hash: bool) -> tuple[Unknown, ...]:
+def unknown_columns(columns: Mapping[int, str], taken: frozenset[str]) -> tuple[Unknown, ...]:
     found = []
     for place, name in columns.items():
         words = words_of(name)
         roles = (role for role, names in _BY_NAME.items() if re.search(rf"\b({names})\b", words))
         if (role := next(roles, "")) is not None:
             holds_parties = bool(_OTHER_PARTIES.search(words))
-            found.append(Unknown(place, name or str(place + 1), role, holds_parties, not has_hash))
+            found.append(Unknown(place, name or str(place + 1), role, holds_parties, taken))
     return tuple(found)
 
 
@@ -135,11 +130,11 @@ class UnknownCells:
         if usual := self._role_if_usual(column, cell, key):
             self._usual_role[column] = usual
         elif role := _suspected_role(column, cell, key):
-            raise _refusal(column.name, cell, role)
+            raise _refusal(column, cell, role)
         elif not column.role and not key.startswith("0x"):
             self._odd_word[column] = cell
         if column in self._usual_role and column in self._odd_word:
-            raise _refusal(column.name, self._odd_word[column], self._usual_role[column])
+            raise _refusal(column, self._odd_word[column], self._usual_role[column])
 
     def _role_if_usual(self, column: Unknown, cell: str, key: str) -> str:
         """The role under which the cell says what goes without saying."""
@@ -159,7 +154,7 @@ def _suspected_role(column: Unknown, cell: str, key: str) -> str:
     if ADDRESS_PATTERN.fullmatch(cell):
         return "" if column.holds_parties and not role else "token_address"
     if HASH_PATTERN.fullmatch(cell):
-        return "hash" if column.may_be_hash else ""
+        return "" if "hash" in column.taken else "hash"
     if key in _HARMLESS.get(role, ()) or (role in ("kind", "call_type") and _is_plain(key, role)):
         return ""
     if not key.isdecimal() and chain_named(cell):
@@ -176,23 +171,17 @@ def _is_plain(key: str, role: str) -> bool:
     return key.isdecimal() and role == "kind"
 
 
-def _refusal(name: str, cell: str, role: str) -> ValueError:
+def _refusal(column: Unknown, cell: str, role: str) -> ValueError:
+    taking, ignoring = column_option(column.name, role), column_option(column.name, "ignore")
     opposite = ""
     if role in _OPPOSITE and cell.lower() in _FLAGS:
         opposite = f" (or ={_OPPOSITE[role]} if true means the opposite)"
-    return ValueError(
-        f"the column {quoted(name)} holds {quoted(cell)}, which may change what the row means. "
-        f"If the column tells {_TELLS[role]}, pass {column_option(name, role)}{opposite}. "
-        f"If it does not bear on what was paid, pass {column_option(name, 'ignore')}"
+    # A second column of outcomes may know of a failure that the first does not.
+    is_taken = FIELD_OF[column_key(role)] in column.taken and role not in _OPPOSITE
+    is_no_kind = role in ("kind", "call_type") and column_key(cell) not in KIND_WORDS
+    return OpenPointError(
+        f"the column {quoted(column.name)} holds {quoted(cell)}, which may change what the row "
+        f"means. If the column tells {_TELLS[role]}, pass {taking}{opposite}. "
+        f"If it does not bear on what was paid, pass {ignoring}",
+        ignoring if is_taken or is_no_kind else taking,
     )
-
-
-def require_none_overlooked(present: Collection[str], unused: Sequence[str]) -> None:
-    """Nothing is estimated while a column may hold the real thing."""
-    for role, names in _MISSED.items():
-        for name in () if role in present else unused:
-            if re.search(names, words := words_of(name)) and not _FIAT.search(words):
-                raise ValueError(
-                    f"no column is known to hold the {role}. If {quoted(name)} does, pass "
-                    f"{column_option(name, role)}, and otherwise {column_option(name, 'ignore')}"
-                )

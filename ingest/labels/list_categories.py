@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from shlex import quote
 
 from ingest.errors import InputError
 from ingest.files.addresses import AddressFile
@@ -103,10 +104,11 @@ def _require_accusable(
 ) -> None:
     """Refuses the file if its name or a column says that one of the `accused` rows is no scam."""
     name, header = file.sheet.name, file.sheet.header
-    if clears(file.column_name(file.column)):
+    if clears(file.column_name(file.column)) and not (chosen and file.is_column_chosen):
+        item = file.item if file.is_column_chosen else f"{file.item}:{file.column + 1}"
         raise InputError(
-            f"{name}: by its name, {file.describe_column(file.column)} holds no scams. Choose the "
-            f"scams' column as in '{file.path}:COLUMN', or pass --category with what these are."
+            f"{name}: by its name, {file.describe_column(file.column)} holds no scams. Choose "
+            f"another column or category. If these are scams, give {quote(item)} --category scam."
         )
     if deciding is None and not chosen and clears(file.path.stem):
         raise InputError(f"By its name, {name} lists no scams. Say what it lists with --category.")
@@ -120,6 +122,9 @@ def _require_accusable(
             speaks_of_victims(title) or _OF_OTHERS.search(words_of(title))
         ):
             continue
+        # The user's word or a label beats a mere name, unless other rows are named as scams.
+        cells = {file.entries[n].row.cell(column) for n in accused}
+        is_settled = deciding is not None or (chosen and not any(map(accuses, cells)))
         for row in (file.entries[n].row for n in accused):
             cell = row.cell(column)
             is_short = len(words_of(cell).split()) <= (3 if is_tag else 1)
@@ -127,13 +132,13 @@ def _require_accusable(
             is_firm = is_tag and owner_of(cell) in CUSTODIANS
             is_cleared = names_a_service or is_firm or denies(cell) or (is_short and clears(cell))
             if parse_class(cell) == 1 if is_clearing_flag else is_cleared:
-                if deciding is not None and not is_clearing_flag and not _is_role(cell):
+                if is_settled and not is_clearing_flag and not _is_role(cell):
                     continue  # the label is plain, and this may be the name that a scam borrowed
                 raise InputError(
                     f"{name}, line {row.line}: {quoted(cell)} in {file.describe_column(column)} "
                     "says that this is no scam. Choose the rows that are, as in "
-                    f"{file.selecting(column, 'VALUE,VALUE')}, or pass --category with what the "
-                    "rows are."
+                    f"{file.selecting(column, 'VALUE,VALUE')}"
+                    + ("." if chosen else ", or pass --category with what the rows are.")
                 )
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import delete
 
 from ingest.errors import InputError
 from ingest.files.addresses import read_address_file
-from ingest.labels.label import CATEGORIES, SCAM, Label
+from ingest.labels.label import CATEGORIES, SCAM, VOTES, Label
 from ingest.labels.list_categories import categories, meaning, spelled
 from ingest.labels.schema import label_lists
 from ingest.labels.writer import replace_labels
@@ -36,7 +36,8 @@ def import_list(
     if category is not None and (category := spelled(category)) not in CATEGORIES:
         raise InputError(f"The category must be one of {', '.join(CATEGORIES)}.")
     with store.transaction() as db:
-        file = read_address_file(item, chain_id=stored_chain(db).id)
+        accuses = category is None or category in VOTES
+        file = read_address_file(item, as_suspects=accuses, chain_id=stored_chain(db).id)
     name = file.name_column()
     labels = [
         Label(

@@ -63,6 +63,10 @@ def import_files(
     decimal_mark: Annotated[
         Literal[".", ","] | None, option("Where 1,234 could mean either.", panel=_OPEN)
     ] = None,
+    kind: Annotated[
+        Literal["normal", "internal"] | None,
+        option("Of ETH payments that do not tell: internal if contracts made them.", panel=_OPEN),
+    ] = None,
     approximate: Annotated[
         bool,
         option(
@@ -83,6 +87,7 @@ def import_files(
             decimal_mark=decimal_mark,
             columns=dict(text.rpartition("=")[::2] for text in column or ()),
             token=dict(text.rpartition("=")[::2] for text in token or ()),
+            kind=kind,
             approximate=approximate,
             dry_run=dry_run,
             on_progress=lambda read: workspace.progress(Progress(f"Read {read:,} transfers")),

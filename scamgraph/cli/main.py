@@ -1,6 +1,7 @@
 """The `scamgraph` command: puts the commands together, and turns errors into exit codes."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -120,6 +121,8 @@ class _Notes(logging.Handler):
 
 
 def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that it lacks
+        sys.stdout.reconfigure(errors="replace")
     for package in ("ingest", "graphgen", "scamgraph"):
         logging.getLogger(package).addHandler(_Notes())
         logging.getLogger(package).setLevel(logging.INFO)

@@ -35,7 +35,7 @@ def read_given(given: Table, chain_id: int | None) -> dict[bytes, int]:
         if _has_labels(item, chain_id):
             own = read_labels(item, chain_id).classes
         else:
-            own = dict.fromkeys(read_addresses([item], chain_id), 1)
+            own = dict.fromkeys(read_addresses([item], chain_id, as_suspects=True), 1)
         for address, label in own.items():
             if classes.setdefault(address, label) != label:
                 raise InputError(f"The known addresses disagree about {to_hex(address)}.")

@@ -18,7 +18,16 @@ from ingest.errors import InputError
 from ingest.files.importer import import_files
 from tests.ingest.files.rows import TOKEN as OTHER_TOKEN
 from tests.ingest.files.rows import USDT, A, B, C, raw
-from tests.ingest.files.writers import INTERNAL, NORMAL, TOKEN, WRITERS, as_csv, essence, paid
+from tests.ingest.files.writers import (
+    INTERNAL,
+    NORMAL,
+    TOKEN,
+    WALLETS,
+    WRITERS,
+    as_csv,
+    essence,
+    paid,
+)
 
 ALL_KINDS = [
     paid(1, 1_250_500_000_000_000_001),
@@ -137,6 +146,15 @@ def test_a_file_as_people_save_it_gives_the_same_rows(afresh, name):
     held = list(filter(writer.holds, ALL_KINDS))
     for save in SAVED:
         assert afresh([(name, save(writer.write(held)))], **writer.options) == essence(held)
+
+
+@pytest.mark.parametrize("name", WALLETS)
+def test_a_wallet_s_export_gives_the_same_rows_however_it_is_saved(afresh, name):
+    writer = WALLETS[name]
+    held = list(filter(writer.holds, ALL_KINDS))
+    for save in (str, *SAVED):
+        found = afresh([(name, save(writer.write(held)))], approximate=True, **writer.options)
+        assert [row[1:] for row in found] == [row[1:] for row in essence(held)]
 
 
 # What a column may say of the second row, and what is then rightly stored of that row.

@@ -55,6 +55,10 @@ def spellings(t, n):
         "standard": by_kind("native", "native", "erc20"),
         "filter": by_kind("Tx", "Internal Tx", "ERC-20"),
         "named": by_kind("Ethereum(ETH)", "Ethereum(ETH)", "Tether USD(USDT)"),
+        "arkham": by_kind("external", "internal", ""),
+        "by_contract": by_kind("false", "true", "false"),
+        "zerion": by_kind("eth", "eth", USDT), "confirmed": by_outcome("Confirmed", "Failed"),
+        "other": "0x" + "71" * 20,
         "event": by_kind("", "", n),
         "price": by_kind(9, "", 9), "frame": by_kind("None", "0_1", "None"),
         "error": by_outcome(0, 1), "ok": by_outcome(1, 0), "success": by_outcome("true", "false"),
@@ -225,9 +229,30 @@ WRITERS = {
         + ",symbol={native}_{token},contractAddress={token}", as_csv, False),
     "spider-tokens": Writer((TOKEN,), _SPIDER + """,transaction_hash={hash},log_index={n},
         contract_address={usdt}"""),
+    "arkham": Writer(tuple(Kind), """transactionHash={hash},fromAddress={from},fromLabel=Safe,
+        fromIsContract={by_contract},toAddress={to},toLabel=USDT Thief,toIsContract=false,
+        tokenAddress={token},type={arkham},blockTimestamp={iso},blockNumber={block},
+        blockHash={hash},tokenName=Name,tokenSymbol={symbol},tokenDecimals={decimals},
+        unitValue={whole},tokenId=tether,historicalUSD=1.5,chain=ethereum""", as_csv, False),
     "scamgraph": Writer(tuple(Kind), """source={from},target={to},value={raw},asset={asset},
         amount={whole},traced=1,block={block},timestamp={iso},tx_hash={hash},kind={kind},gas_used=,
         gas_price=,symbol=FORGED,usd=1.5,traced_usd=1.5""", as_csv, False),
     "edges": Writer(tuple(Kind), """from={from},to={to},value_eth={whole},asset={asset},
         block={block},time={date},hash={hash},kind={kind},success={ok},note=by hand"""),
+}  # fmt: skip
+
+_ZERION = """Date=10/19/2024,Time=14:45,Transaction Type=Send,Status={confirmed},Application=Base,
+    Accounting Type=Spend,IN Amount={whole},IN Currency={symbol},IN Currency Address={zerion},
+    OUT Amount=,OUT Currency=,OUT Currency Address=,IN Fiat Amount=9,IN Fiat Currency=USD,
+    Fee Amount=0.001,Fee Currency=ETH,Sender={from},Receiver={to},Tx Hash={hash},Timestamp={iso},
+    Changes JSON=[]"""
+# These give no block.
+WALLETS = {
+    "safe": Writer((INTERNAL, TOKEN), """Nonce=7,Safe Address={from},From Address={from},
+        To Address={to},Transaction Hash={hash},Contract Address={other},
+        Amount={whole},Asset Type={standard},Asset Symbol={symbol},Created at=2024-10-01T08:00:00Z,
+        Executed at={iso},Proposer Address={other},Note=,
+        Amount Gas=0,Gas token=ETH""", options=_BY_NAME),
+    "zerion-sent": Writer((NORMAL, TOKEN), _ZERION.replace("IN ", "Sell ").replace("OUT ", "Buy ")),
+    "zerion-got": Writer((NORMAL, TOKEN), _ZERION.replace("IN ", "Buy ").replace("OUT ", "Sell ")),
 }  # fmt: skip

@@ -14,7 +14,6 @@ from sqlalchemy import Connection, select
 from ingest.address import ZERO_ADDRESS, parse_address, to_hex
 from ingest.chains import MAINNET
 from ingest.errors import InputError
-from ingest.files.addresses import read_addresses
 from ingest.files.advice import ADDRESS, Option, with_whole_command
 from ingest.files.block_times import Clock
 from ingest.files.columns import IGNORE, ROLES
@@ -23,6 +22,7 @@ from ingest.files.formats import UNIT_DECIMALS
 from ingest.files.hash_conflicts import HashConflicts
 from ingest.files.job import DecimalMark, FileReport, ImportJob, Unit
 from ingest.files.layouts import Roles
+from ingest.files.lists.addresses import read_addresses
 from ingest.files.lookups import Lookups
 from ingest.files.text import column_key
 from ingest.files.totals import ImportTotal, SampleRow, first_rows, totals

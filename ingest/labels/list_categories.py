@@ -5,8 +5,8 @@ from bisect import bisect
 from shlex import quote
 
 from ingest.errors import InputError
-from ingest.files.addresses import AddressFile
-from ingest.files.list_words import accuses, clears, denies, parse_class, speaks_of_victims
+from ingest.files.lists.addresses import AddressFile
+from ingest.files.lists.words import accuses, clears, denies, parse_class, speaks_of_victims
 from ingest.files.text import words_of
 from ingest.files.values import quoted
 from ingest.labels.label import CATEGORIES, NAME_ONLY, SCAM, VOTES

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import delete
 
 from ingest.errors import InputError
-from ingest.files.addresses import read_address_file
+from ingest.files.lists.addresses import read_address_file
 from ingest.labels.label import CATEGORIES, SCAM, VOTES, Label
 from ingest.labels.list_categories import categories, meaning, spelled
 from ingest.labels.schema import label_lists

@@ -13,7 +13,7 @@ from graphgen.query.frames import store_frame
 from graphgen.store.graphs import list_graphs, require_graph
 from ingest.address import to_hex
 from ingest.errors import InputError
-from ingest.files.addresses import read_addresses
+from ingest.files.lists.addresses import read_addresses
 from scamgraph.api.graph import Graph
 from scamgraph.api.items import Items, listed
 from scamgraph.jobs.context import JobContext

@@ -75,7 +75,7 @@ class Labels:
         max_calls: int | None = None,
     ) -> "CheckResult":
         """Asks label services about `addresses`, or else about those in the store."""
-        from ingest.files.addresses import read_addresses
+        from ingest.files.lists.addresses import read_addresses
         from ingest.labels.check import check_labels
 
         self._require_network()

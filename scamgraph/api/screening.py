@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graphgen.crawl.limits import CrawlLimits
-from ingest.files.addresses import read_addresses
+from ingest.files.lists.addresses import read_addresses
 from scamgraph.api.items import Items, listed
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.screen import Reach, screen

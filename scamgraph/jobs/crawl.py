@@ -66,7 +66,7 @@ class Request:
         if options.source is not None:
             raise InputError("--source chooses the seeds, so name none: --seeds --source NAME.")
 
-        from ingest.files.addresses import read_seeds
+        from ingest.files.lists.addresses import read_seeds
 
         found = read_seeds(seeds, chain_id)
         if (found.tx_hashes or found.chosen) and found.addresses and options.since is None:

@@ -13,8 +13,8 @@ from graphgen.rules.marks import marked
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.errors import InputError
-from ingest.files.addresses import read_address_file, read_addresses
-from ingest.files.list_choices import exists, split_choices
+from ingest.files.lists.addresses import read_address_file, read_addresses
+from ingest.files.lists.choices import exists, split_choices
 from ingest.files.text import STDIN
 from ingest.labels.consensus import consensus
 from scamgraph.detect.ranking.facts import TrailFacts

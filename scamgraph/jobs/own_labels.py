@@ -11,9 +11,9 @@ import polars as pl
 
 from ingest.address import to_hex
 from ingest.errors import InputError
-from ingest.files.addresses import AddressFile, read_address_file, read_classes
-from ingest.files.list_words import parse_class
-from ingest.files.sheet import parse_target
+from ingest.files.lists.addresses import AddressFile, read_address_file, read_classes
+from ingest.files.lists.sheet import parse_target
+from ingest.files.lists.words import parse_class
 from ingest.files.text import column_key
 from ingest.files.values import parse_time, quoted
 from scamgraph.detect.features import FEATURE_NAMES

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from graphgen.store.graphs import find_graph, list_graphs
 from ingest.errors import InputError
-from ingest.files.sheet import parse_target
+from ingest.files.lists.sheet import parse_target
 from scamgraph.jobs.crawl import Request
 from scamgraph.jobs.growing import crawl_in_rounds
 from scamgraph.server.reading import GRAPH

@@ -8,7 +8,7 @@ from graphgen.crawl.limits import CrawlLimits
 from graphgen.rules.options import GraphOptions
 from ingest.address import to_hex
 from ingest.errors import InputError
-from ingest.files.addresses import read_addresses, read_seeds
+from ingest.files.lists.addresses import read_addresses, read_seeds
 from ingest.providers.node.replies import TRANSFER_TOPIC
 from ingest.tokens import Token
 from ingest.transfer import Kind

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ingest.errors import InputError
-from ingest.files.addresses import read_address_file, read_addresses, read_classes, read_seeds
+from ingest.files.lists.addresses import read_address_file, read_addresses, read_classes, read_seeds
 
 A, B, C = (f"0x{digits * 20}" for digits in ("a1", "b2", "c3"))
 TX = "0x" + "de" * 32

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from ingest.errors import InputError
-from ingest.files.addresses import read_addresses, read_seeds
 from ingest.files.importer import import_files
+from ingest.files.lists.addresses import read_addresses, read_seeds
 from ingest.transfer import Kind
 from tests.ingest.files.rows import TOKEN, USDT, A, B, C, api_row, edge, raw, table, tx
 from tests.ingest.files.writers import BLOCK, TIME, WALLETS, WRITERS, as_csv, essence, paid

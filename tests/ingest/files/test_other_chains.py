@@ -2,8 +2,8 @@ import pytest
 
 from ingest.chains import ARBITRUM, BASE, BSC, MAINNET, POLYGON
 from ingest.errors import InputError
-from ingest.files.addresses import read_addresses, read_seeds
 from ingest.files.block_times import Clock
+from ingest.files.lists.addresses import read_addresses, read_seeds
 from tests.ingest.files.rows import A, B, C, edge, raw, table
 from tests.ingest.files.writers import BLOCK, TIME, WRITERS, paid
 

@@ -10,8 +10,8 @@ import pytest
 
 from ingest.errors import InputError
 from ingest.files import unpack
-from ingest.files.addresses import read_addresses
 from ingest.files.importer import import_files
+from ingest.files.lists.addresses import read_addresses
 from ingest.transfer import Kind
 from scamgraph import Workspace
 from tests.ingest.files.rows import USDT, A, B, C, edge, raw, table, tx

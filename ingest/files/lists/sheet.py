@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ingest.errors import InputError
 from ingest.files.chain_names import chain_named
-from ingest.files.list_words import clears
+from ingest.files.lists.words import clears
 from ingest.files.text import (
     column_key,
     is_comment,

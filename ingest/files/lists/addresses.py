@@ -11,10 +11,17 @@ from ingest.address import to_hex
 from ingest.chains import MAINNET, Chain, chain_with_id
 from ingest.errors import InputError
 from ingest.files.chain_names import chain_named, name_chain
-from ingest.files.list_choices import exists, named_column, only_column, select_rows, split_choices
-from ingest.files.list_words import clears, parse_class, speaks_of_victims
-from ingest.files.sheet import Row, Sheet, parse_target, read_sheet, split_chain, tries_an_address
-from ingest.files.statements import require_no_statement
+from ingest.files.lists.choices import exists, named_column, only_column, select_rows, split_choices
+from ingest.files.lists.sheet import (
+    Row,
+    Sheet,
+    parse_target,
+    read_sheet,
+    split_chain,
+    tries_an_address,
+)
+from ingest.files.lists.statements import require_no_statement
+from ingest.files.lists.words import clears, parse_class, speaks_of_victims
 from ingest.files.text import column_key
 from ingest.text import clean_text
 

@@ -4,8 +4,8 @@ import re
 
 from ingest.address import to_hex
 from ingest.errors import InputError
-from ingest.files.list_words import accuses
-from ingest.files.sheet import Sheet, parse_target
+from ingest.files.lists.sheet import Sheet, parse_target
+from ingest.files.lists.words import accuses
 from ingest.files.text import column_key, words_of
 from ingest.text import clean_text
 

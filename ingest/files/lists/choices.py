@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ingest.errors import InputError
-from ingest.files.list_words import accuses, clears
-from ingest.files.sheet import Row, Sheet, parse_target
+from ingest.files.lists.sheet import Row, Sheet, parse_target
+from ingest.files.lists.words import accuses, clears
 from ingest.files.text import STDIN, column_key
 from ingest.text import clean_text
 

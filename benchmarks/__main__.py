@@ -22,13 +22,22 @@ USUAL = [
     "quota",
     "cases",
     "thefts",
+    "scenes",
     "server",
     "embed",
     "detection",
     "detection_alarms",
 ]
-ON_REQUEST = ["checks", "classify", "detection_papers", "watching"]  # they take many minutes
+ON_REQUEST = [
+    "checks",
+    "classify",
+    "detection_papers",
+    "thresholds",
+    "watching",
+]  # they take many minutes
 NEED_SHARED = {
+    "scenes",
+    "thresholds",
     "thefts",
     "cases",
     "checks",

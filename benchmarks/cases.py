@@ -24,9 +24,13 @@ class Found(NamedTuple):
     calls: int
 
 
+def rows_of(case: str) -> tuple[object, ...]:
+    """The replay's arguments."""
+    return FOLDER / f"{case}.parquet", "--internal", FOLDER / f"{case}-internal.parquet"
+
+
 def crawl_case(case: str, database_url: str) -> Found:
-    rows = FOLDER / f"{case}.parquet", "--internal", FOLDER / f"{case}-internal.parquet"
-    with replay(*rows) as server:
+    with replay(*rows_of(case)) as server:
         urls = {"explorer": server.url, "price_url": server.prices, "label_mirror": LABELS}
         with Workspace(database_url=database_url, **urls) as workspace:
             graph = workspace.crawl(FOLDER / f"{case}-seeds.txt")

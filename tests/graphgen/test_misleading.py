@@ -5,7 +5,9 @@ import pytest
 from graphgen.rules.marks import Mark
 from graphgen.rules.value import trail
 from ingest.address import ZERO_ADDRESS
+from ingest.tokens import WETH
 from tests.graphgen.test_patterns import Chain
+from tests.graphgen.test_stories import stored
 from tests.graphgen.value_rules import DOLLAR, ETHER, MEME, UNIT_PRICES, USDC, USDT, follow, name
 from tests.support.world import address, hexed
 
@@ -165,6 +167,22 @@ def test_loot_with_no_price_takes_the_dollars_of_its_first_sale(chain):
     assert follow(chain, {"thief": [theft]}).outcomes == {"exchange": 6_000}
 
 
+@pytest.mark.parametrize("asset", [MEME, WETH])
+def test_a_theft_is_an_edge_in_an_unlisted_token_and_where_it_is_wrapped_at_once(chain, asset):
+    effects = {MEME: [("victim", "thief", ETHER, MEME)]}
+    effects[WETH] = [("victim", "thief", ETHER), ("thief", WETH, ETHER)]
+    theft = chain.tx("victim", "app", 0, *effects[asset])
+    chain.pay("thief", "hot", ETHER, asset)
+    provenance = stored(follow(chain, {"thief": [theft]}).subgraph, [(theft, address("thief"))])
+    (first, rule), _ = provenance.main_path(len(effects[asset]))
+    assert (rule, provenance.seed_of(provenance.edge(first))) == ("theft", address("thief"))
+
+
+def test_a_token_with_no_price_that_was_bought_for_another_is_held_by_them(chain):
+    chain.tx("seed", "dex", 100 * ETHER, ("dex", "pool", 100 * ETHER), ("pool", "heir", 5, MEME))
+    assert ended(follow(chain)) == {("heir", "held"): 200_000}
+
+
 def test_loot_that_goes_back_to_the_seeds_own_contract_is_no_refund(chain):
     chain.tx("seed", "tool", 0, ("victim", "tool", 100 * ETHER), ("tool", "seed", 100 * ETHER))
     chain.pay("seed", "tool", 100 * ETHER)
@@ -189,7 +207,7 @@ def test_an_exploits_lender_pool_and_builder_get_no_traced_value(chain):
     assert ended(found) == {("thief", "held"): 120_000, ("tool", "held"): 80_000}
 
 
-@pytest.mark.parametrize("vault", ["lender", "busy", "quiet"])
+@pytest.mark.parametrize("vault", ["lender", "dex", "busy", "quiet"])
 def test_a_deposit_with_no_receipt_token(chain, vault):
     chain.keep_busy("busy", 30)
     chain.pay("seed", "mule", 100 * ETHER)

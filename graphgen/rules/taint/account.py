@@ -8,6 +8,7 @@ from graphgen.rules.taint.amounts import Taint, is_diluted
 from graphgen.rules.taint.holdings import Holding
 from graphgen.rules.taint.moves import Move
 from graphgen.rules.taint.plan import Plan
+from graphgen.rules.taint.seeds import TracedSeed
 from ingest.labels.label import StopLabel
 from ingest.transfer import MAX_BLOCK, Transfer
 
@@ -56,10 +57,11 @@ class Account:
         "lacks_a_row",
         "opened",
         "received",
+        "seed",
     )
 
-    def __init__(self, address: bytes, history: History) -> None:
-        self.address, self.history = address, history
+    def __init__(self, address: bytes, history: History, seed: TracedSeed | None) -> None:
+        self.address, self.history, self.seed = address, history, seed
         self.holdings: dict[bytes, Holding] = {}
         self.inbox: dict[Transfer, tuple[Taint, int]] = {}  # on receipts still to come, with hops
         self.block = -1
@@ -84,10 +86,16 @@ class Account:
 
     def holds_undiluted(self, move: Move) -> bool:
         """What others do in one asset is no less their business for loot that lies in another."""
-        held: Iterable[Holding | None] = self.holdings.values()
-        if not move.signed:
-            held = (self.holdings.get(row.asset) for row in (*move.received, *move.sent))
-        return any(h and h.traced and not is_diluted(h.traced, h.total) for h in held)
+        if move.signed:
+            for held in self.holdings.values():
+                if held.traced and not is_diluted(held.traced, held.total):
+                    return True
+            return False
+        for row in (*move.received, *move.sent):
+            own = self.holdings.get(row.asset)
+            if own and own.traced and not is_diluted(own.traced, own.total):
+                return True
+        return False
 
     @property
     def is_busy(self) -> bool:

@@ -35,6 +35,14 @@ def is_implied(row: Transfer) -> bool:
     return row.repeat == _IMPLIED
 
 
+def listed_form(receipt: Transfer, move: Move) -> Transfer:
+    """The receipt itself or, if wrapping only implies it, the payment of the coin."""
+    paid = (
+        row for row in move.sent if (row.receiver, row.value) == (receipt.sender, receipt.value)
+    )
+    return next(paid, receipt) if is_implied(receipt) else receipt
+
+
 def moves_of(
     address: bytes,
     rows: Iterable[Transfer],

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict, deque
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 
 from graphgen.rules.taint.account import Account
@@ -13,7 +13,7 @@ Turn = tuple[Account, Move]
 _ONLY_SENDS, _BOTH, _ONLY_RECEIVES = range(3)
 
 
-def schedule(accounts: Iterable[Account], seeds: Container[bytes] = ()) -> Iterator[Turn]:
+def schedule(accounts: Iterable[Account]) -> Iterator[Turn]:
     """Each account's moves keep their own order.
 
     Receipts in a row are put off until the last of them, which is faster. Not so a seed's or a busy
@@ -30,7 +30,7 @@ def schedule(accounts: Iterable[Account], seeds: Container[bytes] = ()) -> Itera
             together += own
 
     def add(account: Account, moves: Sequence[Move]) -> None:
-        can_wait = not account.history.may_be_hub and account.address not in seeds
+        can_wait = not (account.history.may_be_hub or account.seed)
         earlier, last = None, len(moves) - 1
         put_off: list[Turn] = []
         for place, move in enumerate(moves):

@@ -26,7 +26,7 @@ class TraceState:
         market: Market,
         rule: str,
     ) -> None:
-        self.accounts = {address: Account(address, history) for address, history in histories}
+        self.accounts = {a: Account(a, history, seeds.get(a)) for a, history in histories}
         self.seeds, self.market, self.new_holding = seeds, market, HOLDINGS[rule]
         self.is_estimate = False  # which keeps no grounds and no endings
         self.traced: dict[Transfer, int] = {}
@@ -120,7 +120,7 @@ class TraceState:
             return
         if taint.unsold:
             backed = unsaleable(taint)
-            if outcome in _STILL_OWNED and all(p.payment.sender == address for p in backed.lost):
+            if outcome in _STILL_OWNED and all(p.proceeds.receiver == address for p in backed.lost):
                 for purchase, part in backed.lost.items():
                     self.unsold[purchase] = merge(self.unsold.get(purchase), part) or part
             elif rest := self.lose(backed):

@@ -8,7 +8,7 @@ from graphgen.rules.grounds import Funder, Rule
 from graphgen.rules.taint.account import Account
 from graphgen.rules.taint.amounts import Taint, is_diluted, merge
 from graphgen.rules.taint.match import Match
-from graphgen.rules.taint.moves import Move, is_implied
+from graphgen.rules.taint.moves import Move, is_implied, listed_form
 from graphgen.rules.taint.seeds import TracedSeed, net_out
 from graphgen.rules.taint.state import TraceState
 from graphgen.rules.taint.takings import Takings
@@ -32,7 +32,7 @@ class Tracing(ABC):
         """`traced` is what the transfer carried, and `taint` the part that does not come back."""
 
     def _apply(self, account: Account, move: Move) -> None:
-        seed = self.state.seeds.get(account.address)
+        seed = account.seed
         if seed and seed.is_theft(move):
             self._apply_net(account, move, net_out(move), seed)
         elif not move.sent:
@@ -79,16 +79,17 @@ class Tracing(ABC):
                 account.open(row.asset, waiting[1])
             value = max(row.value - unheld.get(row, 0), 0) if unheld else row.value
             if thief and (stolen := value - (taint.amount if taint else 0)) > 0:
-                taint = merge(taint, state.carry(row, thief.mint(row, stolen), Rule.THEFT))
-                state.fresh[row] += stolen
-                state.show(row, stolen)
+                edge = listed_form(row, move)
+                taint = merge(taint, state.carry(edge, thief.mint(row, stolen), Rule.THEFT))
+                state.fresh[edge] += stolen
+                state.show(edge, stolen)
                 account.open(row.asset, 0)
             self._hold(account, row, value, taint)
 
     def _hold(self, account: Account, row: Transfer, units: int, taint: Taint | None) -> None:
         state = self.state
         account.holding(row.asset, state.new_holding).add(units, taint)
-        if (seed := state.seeds.get(account.address)) and not (seed.is_thief or state.is_estimate):
+        if account.seed and not (account.seed.is_thief or state.is_estimate):
             untraced = units - (taint.amount if taint else 0)
             if untraced > 0:
                 self._takings.add(row, untraced)
@@ -98,8 +99,7 @@ class Tracing(ABC):
     ) -> Mapping[Transfer, int] | None:
         """`bypassing`: units that do not come out of its holdings. Gives those that it borrowed."""
         state, plan = self.state, account.history.plan
-        seed = state.seeds.get(account.address)
-        seed = None if seed and seed.is_thief else seed
+        seed = None if account.seed and account.seed.is_thief else account.seed
         if plan is None and seed is None and not bypassing:  # the usual case, made fast
             for row in move.sent:
                 taint = state.spend(account, row, row.value)

@@ -174,16 +174,19 @@ class Delivery:
             rest = self._look_past(row, replace(arrival, is_swap=is_swap))
         if rest is None:
             return
-        is_vault = stop.kind in ("protocol", "token") or (
-            stop is HUB and self._profile(row.receiver).is_contract
-        )
-        if is_vault and arrival.purpose == Rule.DEPOSIT and row not in self.unclear:
+        if arrival.purpose == Rule.DEPOSIT and self._has_stayed(stop, row):
             state.weaken(row, Rule.DEPOSIT)
             state.end(row.receiver, "deposited", row.asset, rest)
         elif self._deposit_label(row.sender) and self._context.stops.is_exchange(row.receiver):
             self.deposit_addresses.note_sweep(row, outcome_at(stop), rest)
         else:
             state.end(row.receiver, outcome_at(stop), row.asset, rest)
+
+    def _has_stayed(self, stop: StopLabel, row: Transfer) -> bool:
+        """In a contract. A DEX has passed it on, unless its block shows otherwise."""
+        if row in self.unclear or (stop.kind == "dex" and _block_of(row) not in self.windows):
+            return False
+        return stop.kind in CONTRACTS or (stop is HUB and self._profile(row.receiver).is_contract)
 
     def _lose(self, row: Transfer, arrival: Arrival, is_sound: bool) -> None:
         """It ends with whoever kept it, who may stand behind a router."""
@@ -200,7 +203,7 @@ class Delivery:
         if not arrival.is_call or arrival.hop >= self._max_hops:
             return rest
         if context.is_enough(rest.weight):
-            window = Window(row.receiver, (Kind.INTERNAL, Kind.TOKEN), row.block, row.block)
+            window = _block_of(row)
             self.windows.add(window)
             for move in context.windows.get(window, ()):
                 if move.sent and move.sent[0].tx_hash == row.tx_hash:
@@ -284,3 +287,7 @@ class Delivery:
         )
         self.deliver(row, onward, not is_diluted(taint.amount, row.value))
         self._path.discard(source)
+
+
+def _block_of(row: Transfer) -> Window:
+    return Window(row.receiver, (Kind.INTERNAL, Kind.TOKEN), row.block, row.block)

@@ -26,6 +26,8 @@ def assemble(
     """The first trail goes forward, and any other back."""
     forward, *back = trails
     context, state, delivery = forward.context, forward.tracing.state, forward.tracing.delivery
+    # A theft is an edge even in a token whose logs prove nothing otherwise.
+    of_seeds = [*of_seeds, *(row for row in state.fresh if row.receiver in context.seeds)]
     hops: dict[bytes, int] = {}
     for trail in trails:
         for row, hop in trail.tracing.delivery.hops.items():

@@ -100,10 +100,12 @@ def _is_contract(moves: Sequence[Move]) -> bool:
     """It never signs, and code runs when it is paid, or it pays others."""
     if any(move.signed for move in moves):
         return False
-    calls = (move.root for move in moves if move.root)
-    return any(move.sent for move in moves) or any(
-        (call.gas_used or 0) > _MOST_PLAIN_GAS for call in calls
-    )
+    return any(move.sent or (move.root and _runs_code(move.root, move)) for move in moves)
+
+
+def _runs_code(call: Transfer, move: Move) -> bool:
+    has_drawn_tokens = bool(call.has_calldata) and any(row.asset for row in move.received)
+    return has_drawn_tokens or (call.gas_used or 0) > _MOST_PLAIN_GAS
 
 
 def _doubted_tokens(

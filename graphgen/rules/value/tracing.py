@@ -34,7 +34,7 @@ class ValueTracing(Tracing):
 
     def run(self) -> None:
         apply, state = self._apply, self.state
-        for account, move in schedule(state.accounts.values(), state.seeds):
+        for account, move in schedule(state.accounts.values()):
             apply(account, move)
         for account in state.accounts.values():
             if label := account.history.deposit:
@@ -58,7 +58,7 @@ class ValueTracing(Tracing):
     def _deposits_in(self, account: Account) -> set[bytes]:
         """The assets of which a contract was sent traced value only by wallets' calls."""
         state = self.state
-        if not account.history.profile.is_contract or account.address in state.seeds:
+        if not account.history.profile.is_contract or account.seed:
             return set()
         deposited, paid = set[bytes](), set[bytes]()
         for row, arrival in self.delivery.arrivals.get(account.address, {}).items():
@@ -76,7 +76,7 @@ class ValueTracing(Tracing):
             account.holding(ETH, state.new_holding).add(move.unseen, None)
         if move.signed and move.root:
             self._charge_gas(account, move.root)
-        if account.address in state.seeds:
+        if account.seed:
             super()._apply(account, move)
             if self._context.is_forward:
                 self.delivery.refunds.note_receipts(account.address, move, state)
@@ -84,6 +84,8 @@ class ValueTracing(Tracing):
             self._apply_net(account, move, history.plan.pass_through)
         elif self._by_leads and (paired := self._paired_by_leads(account, move)):
             self._apply_net(account, move, paired)
+        elif move.signed and move.sent and not move.received:  # the usual cases, made fast
+            self._pay(account, move)
         elif move.sent:
             super()._apply(account, move)
         else:
@@ -111,7 +113,7 @@ class ValueTracing(Tracing):
             gas = root.gas_used * root.gas_price
             if burnt := held.spend(gas):
                 self._end_within(account, "fees", ETH, burnt)
-            if account.address in self.state.seeds:
+            if account.seed:
                 self._takings.spend(root, gas)
 
     def _end_within(self, account: Account, outcome: str, asset: bytes, taint: Taint) -> None:
@@ -131,7 +133,7 @@ class ValueTracing(Tracing):
             self.state,
             self.delivery,
         )
-        is_seed, root, stops = address in state.seeds, move.root, self._context.stops
+        is_seed, root, stops = account.seed is not None, move.root, self._context.stops
         hop = 0 if is_seed else account.opened.get(row.asset)
         if hop is None:
             return

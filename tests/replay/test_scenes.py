@@ -1,0 +1,18 @@
+"""The tracing rules on real DeFi transactions, and on made-up thefts whose rows mislead."""
+
+from benchmarks import scenes
+from tests.support.shared_data import needs_shared
+
+pytestmark = needs_shared
+
+
+def test_real_trades_reach_the_exchange_and_real_deposits_are_deposited(database_url):
+    found = scenes.defi(database_url)
+    for outcome, least in (("exchange", 0.95), ("deposited", 0.8)):
+        wrong = [tx_hash for tx_hash, is_right in found[outcome].items() if not is_right]
+        assert len(wrong) <= (1 - least) * len(found[outcome]), wrong
+
+
+def test_no_trick_leads_to_an_innocents_exchange(database_url):
+    found = scenes.tricks(database_url)
+    assert (len(found), [name for name, is_right in found.items() if not is_right]) == (15, [])

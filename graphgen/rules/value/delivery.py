@@ -177,10 +177,18 @@ class Delivery:
         if arrival.purpose == Rule.DEPOSIT and self._has_stayed(stop, row):
             state.weaken(row, Rule.DEPOSIT)
             state.end(row.receiver, "deposited", row.asset, rest)
-        elif self._deposit_label(row.sender) and self._context.stops.is_exchange(row.receiver):
+        elif self._is_swept_to(stop, row):
             self.deposit_addresses.note_sweep(row, outcome_at(stop), rest)
         else:
             state.end(row.receiver, outcome_at(stop), row.asset, rest)
+
+    def _is_swept_to(self, stop: StopLabel, row: Transfer) -> bool:
+        """A wallet of the sender's exchange, by a list or by the name in a mark."""
+        label = self._deposit_label(row.sender)
+        return label is not None and (
+            self._context.stops.is_exchange(row.receiver)
+            or stop.owner.casefold() == label.owner.casefold()
+        )
 
     def _has_stayed(self, stop: StopLabel, row: Transfer) -> bool:
         """In a contract. A DEX has passed it on, unless its block shows otherwise."""

@@ -7,6 +7,7 @@ from msgspec.structs import astuple, replace
 from sqlalchemy import Connection, select
 
 from graphgen.query.legs import Page, read_page
+from graphgen.query.roles import ACCOUNTED_FOR
 from graphgen.store.rankings import Ranked, RankingBasis, choices_of, graph_rankings
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
@@ -16,7 +17,8 @@ _SCORES = """
 SELECT address, rank, score, traced_usd, reasons
 FROM graph_scores JOIN graph_nodes USING (graph_id, address)
 WHERE graph_id = %(graph)s AND hop IS NOT NULL
-  AND (score = 0 OR (cleared IS NULL AND coalesce(stop = ANY(%(judged)s), true)))
+  AND (score = 0 OR (coalesce(cleared <> ALL(%(accounted)s), true)
+                     AND coalesce(stop = ANY(%(judged)s), true)))
 """
 # Inferred stops, and the user's mark that only ends the trail. Any other stop is a known service.
 JUDGED_STOPS = ("deposit", "hub", "stop")
@@ -51,7 +53,8 @@ def read_ranking(
     if not read_basis(db, graph):
         return Page([], 0)
     query = f"{_SCORES} AND address = %(address)s" if address else _SCORES
-    wanted = {"graph": graph.id, "judged": list(JUDGED_STOPS), "address": address}
+    wanted: dict[str, object] = {"graph": graph.id, "address": address}
+    wanted |= {"judged": list(JUDGED_STOPS), "accounted": list(ACCOUNTED_FOR)}
     found = read_page(db, query, "rank", rows, wanted)
     return Page([Ranked(to_hex(at), *rest) for at, *rest in found.items], found.total)
 

@@ -100,6 +100,9 @@ CLEARED = {
     ),
 }
 
+# These account for the traced value. The others only doubt what it shows.
+ACCOUNTED_FOR = ("refunded", "counterparty", "swept_to")
+
 
 def standing(node: Node, moved: Mapping[str, Moved]) -> RoleText:
     """`moved` is by asset: ETH, or a token's address."""

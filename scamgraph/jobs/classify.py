@@ -44,8 +44,8 @@ def classify(context: JobContext, name: str, given: Table, settings: dict[str, A
         )
     context.progress(Progress("Classifying"))
     found = score_trail(facts, known, walk)
-    reasons, worth = RankReasons(facts, known, found), facts.table["in_worth"].fill_null(0)
-    order = unknown[np.lexsort((-worth.to_numpy()[unknown], -found.scores[unknown]))].tolist()
+    reasons = RankReasons(facts, known, found)
+    order = unknown[np.lexsort((-facts.worth[unknown], -found.scores[unknown]))].tolist()
     scores = found.scores.round(6).tolist()
     rows = [
         Ranked(facts.addresses[at], rank, scores[at], facts.traced_usd[at], reasons.of(at))

@@ -10,7 +10,7 @@ from graphgen.query.nodes import find_node
 from graphgen.query.outcomes.rows import add_up, read_outcomes
 from graphgen.query.parties import party_of, read_moved
 from graphgen.query.paths.stored_routes import StoredRoutes
-from graphgen.query.roles import BYSTANDER
+from graphgen.query.roles import ACCOUNTED_FOR, BYSTANDER
 from graphgen.rules.policy import POLICY
 from graphgen.store.graphs import list_graphs
 from graphgen.store.records import Node, StoredGraph
@@ -57,7 +57,7 @@ def _stake(db: Connection, graph: StoredGraph, node: Node, paths: bool) -> Stake
     held = [row.usd for row in read_outcomes(db, graph, node.address) if row.outcome == "held"]
     held += [own.usd for own in graph.summary.at_seeds if own.address == party.address]
     found = StoredRoutes(db, graph).of_address(node)[0] if paths else []
-    is_cleared = node.cleared or node.stop == "innocent"
+    is_cleared = node.cleared in (*ACCOUNTED_FOR, "unpriced") or node.stop == "innocent"
     is_dust = party.standing == BYSTANDER.title if usd is None else usd < POLICY.dust_usd
     return Stake(
         graph.name,

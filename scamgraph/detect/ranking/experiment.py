@@ -96,7 +96,7 @@ class _Methods:
             told = np.isin(np.arange(len(facts.nodes)), scams)
             known = Known(self._seeds, told, np.zeros_like(told))
             yield "classify", score_trail(facts, known, self._walk).scores[test]
-        yield "traced dollars alone", facts.table["in_worth"].fill_null(0).to_numpy()[test]
+        yield "traced dollars alone", facts.worth[test]
 
     def _forest(self, train: Array, test: Array, *columns: Array) -> Array:
         rows = np.hstack(columns)

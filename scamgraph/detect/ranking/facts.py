@@ -7,17 +7,20 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
+from graphgen.rules.grounds import Rule
 from graphgen.store.records import Node
 from ingest.address import to_hex
-from scamgraph.detect.arrays import Array, ratio
+from scamgraph.detect.arrays import Array
 from scamgraph.detect.embedding.embed import PaymentGraph
 from scamgraph.detect.ledger import ETHER
 
+RULES = [rule.value for rule in Rule]
 Topics = dict[str, Array]  # columns of features, under the reason that would speak of them
 
 _SIZEABLE = 0.05  # of an address's largest transfer: dust does not set its times
-_NOMINAL_USD = 1e6  # what a graph with no price at all is taken to be about
+_NOMINAL_USD = 1_000  # stands for the usual transfer of a graph with no price at all
 _TRACE = 1e-9  # the weight of an untraced edge, which counts only where no edge is traced
 _TIMES = ("first", "last", "middle", "opened", "closed")
 _TOPICS = {
@@ -77,6 +80,18 @@ class TrailFacts:
         )
 
     @cached_property
+    def worth(self) -> Array:
+        """Of the traced value that each received."""
+        return self.table["in_worth"].fill_null(0).to_numpy()
+
+    @cached_property
+    def share_of_loot(self) -> Array:
+        """What each received, of all that the seeds sent."""
+        loot = self.flows.sum(axis=1)[[node.role == "seed" for node in self.nodes]].sum()
+        result: Array = (self.worth / max(loot, 1)).clip(0, 1)
+        return result
+
+    @cached_property
     def traced_usd(self) -> list[float | None]:
         """What each received: None if it got traced value, and none of that has a price."""
         rows = self.table.select("in_usd", "in_traced").fill_null(0).iter_rows()
@@ -89,6 +104,16 @@ class TrailFacts:
         return sparse.csr_array((self.edges["worth"].to_numpy(), ends), (len(self.nodes),) * 2)
 
     @cached_property
+    def by_rule(self) -> Array:
+        """For each address, the share of its traced worth that each of `RULES` carried to it."""
+        traced = self.edges.filter(pl.col("traced") > 0).drop_nulls("rule")
+        cells = traced["payee"], traced["rule"].cast(pl.Enum(RULES)).to_physical()
+        worth = np.zeros((len(self.nodes), len(RULES)))
+        np.add.at(worth, tuple(each.to_numpy() for each in cells), traced["worth"].to_numpy())
+        shares: Array = normalize(worth, "l1")
+        return shares
+
+    @cached_property
     def payments(self) -> PaymentGraph:
         """For the walks, which weigh one asset only. So every transfer is given as its dollars."""
         return PaymentGraph(self.edges.with_columns(asset=pl.lit(ETHER), amount="whole_worth"))
@@ -99,10 +124,11 @@ class TrailFacts:
 
     @cached_property
     def topics(self) -> Topics:
-        payers, payees = _shares(self.flows.T), _shares(self.flows)
+        payers, payees = normalize(self.flows.T, "l1"), normalize(self.flows, "l1")
         own = self._columns(_OF_NEIGHBOURS)
         before, after = payers @ own, payees @ own
         return {topic: self._columns(names) for topic, names in _TOPICS.items()} | {
+            "rules": self.by_rule[:, self.by_rule.any(axis=0)],
             "payers": np.hstack([before, payers @ before, payers @ after]),
             "payees": np.hstack([after, payees @ after]),
         }
@@ -115,13 +141,13 @@ class TrailFacts:
 
 def _with_worth(edges: pl.DataFrame) -> pl.DataFrame:
     """`worth` is the traced dollars. Where a price lacks, the asset's usual one stands in; with
-    none, its largest traced transfer is taken to be worth as much as the graph's largest."""
+    none, its usual traced transfer is taken to be worth as much as the graph's usual one."""
     traced = pl.col("traced")
-    largest = pl.max("traced_usd").replace(0, None).fill_null(_NOMINAL_USD)
+    usual_usd = pl.col("traced_usd").filter(traced > 0).median().fill_null(_NOMINAL_USD)
     price = pl.coalesce(
         pl.col("usd") / pl.col("amount"),
         (pl.col("usd") / pl.col("amount")).median().over("asset"),
-        largest / traced.max().over("asset"),
+        usual_usd / traced.filter(traced > 0).median().over("asset"),
     )
     price = pl.when(price.is_finite()).then(price).otherwise(0)
     return edges.with_columns(
@@ -151,8 +177,3 @@ def _sums(far: str) -> dict[str, pl.Expr]:
         "opened": seconds.min(),
         "closed": seconds.max(),
     }
-
-
-def _shares(flows: sparse.sparray) -> sparse.csr_array:
-    """Each row divided by its sum."""
-    return sparse.diags_array(ratio(np.ones(flows.shape[0]), flows.sum(axis=1), 0.0)) @ flows

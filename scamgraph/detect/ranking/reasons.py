@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from graphgen.query.roles import standing
-from scamgraph.detect.ranking.facts import TrailFacts
+from graphgen.rules.grounds import MEANINGS, Rule
+from scamgraph.detect.ranking.facts import RULES, TrailFacts
 from scamgraph.detect.ranking.scores import Known, TrailScores, is_judged
 from scamgraph.words import count, dollars, duration, percent
 
@@ -21,9 +22,11 @@ class RankReasons:
         self._main_payer, self._main_payee = (facts.flows.argmax(axis=axis) for axis in (0, 1))
         self._rows = facts.table.to_dicts()
         self._sayers: dict[str, Callable[[int, Row], str | None]] = {
+            "loot": self._loot,
             "share": self._share,
             "timing": self._timing,
             "onward": self._onward,
+            "rules": self._rules,
             "payers": self._payers,
             "payees": self._payees,
             "walks": self._walks,
@@ -39,7 +42,10 @@ class RankReasons:
             reasons += self._learned(place, row)
         else:
             reasons += filter(None, (self._share(place, row), self._onward(place, row)))
-        if node.stop:
+        rule = self._main_rule(place)
+        if rule and rule.is_inference:
+            reasons.append(f"the trace to it is inferred: {_lower(MEANINGS[rule])[:-1]}")
+        if node.stop or node.cleared:
             reasons.append(_lower(standing(node, {}).title))
         if node.votes:
             reasons.append(f"listed by {count(node.votes, 'source')}, which is not in the score")
@@ -65,6 +71,9 @@ class RankReasons:
         got = "traced value with no price" if usd is None else f"{dollars(usd)} of traced value"
         return f"got {got} in {count(row['in_traced'], 'transfer')}, at hop {row['hop']}"
 
+    def _loot(self, place: int, _: Row) -> str:
+        return f"it got {percent(self._facts.share_of_loot[place])} of what the seeds sent"
+
     def _share(self, _: int, row: Row) -> str | None:
         side, verb = ("out", "sent") if row["out_traced"] else ("in", "was sent")
         if not row[f"{side}_traced"]:
@@ -89,13 +98,21 @@ class RankReasons:
         share, wait = percent(min(row["passed_on"], 1)), duration(max(row["wait"], 0))
         return f"passed on {share} to {count(row['out_parties'], 'address')}, first after {wait}"
 
+    def _main_rule(self, place: int) -> Rule | None:
+        shares = self._facts.by_rule[place]
+        return Rule(RULES[shares.argmax()]) if shares.any() else None
+
+    def _rules(self, place: int, _: Row) -> str | None:
+        rule = self._main_rule(place)
+        return rule and f"most of its traced value came by the rule {rule.value}"
+
     def _payers(self, place: int, row: Row) -> str | None:
         main = self._name(self._main_payer[place])
-        return f"how its payers behave, above all {main}" if row["in_traced"] else None
+        return f"the conduct of its payers, chiefly {main}" if row["in_traced"] else None
 
     def _payees(self, place: int, row: Row) -> str | None:
         main = self._name(self._main_payee[place])
-        return f"how its payees behave, above all {main}" if row["out_traced"] else None
+        return f"the conduct of its payees, chiefly {main}" if row["out_traced"] else None
 
     def _walks(self, place: int, _: Row) -> str | None:
         nearest = self._found.nearest

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from graphgen.query.ranking import JUDGED_STOPS
+from graphgen.query.roles import ACCOUNTED_FOR
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.embedding.settings import EmbedSettings
 from scamgraph.detect.ranking.bagging import bagged_votes
@@ -15,7 +16,7 @@ from scamgraph.detect.ranking.walks import closeness, embed_trail
 LEAST_TO_LEARN = 20  # unknown addresses
 TREES_ON_FACTS, TREES_ON_WALKS = 320, 80
 PRIOR_SCAMS = 2  # the traced money counts for as much as this many known scams
-_SHARE_POWER = 0.25
+_FIRMNESS_POWER, _DOUBTED = 0.25, 0.1
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class TrailScores:
 
 def is_judged(facts: TrailFacts) -> Array:
     """Loot that reaches a known service, or pays for a sale or a refund, accuses nobody."""
-    return np.array([not n.cleared and n.stop in (None, *JUDGED_STOPS) for n in facts.nodes])
+    stops = (None, *JUDGED_STOPS)
+    return np.array([n.cleared not in ACCOUNTED_FOR and n.stop in stops for n in facts.nodes])
 
 
 def score_trail(facts: TrailFacts, known: Known, walk: EmbedSettings | None) -> TrailScores:
@@ -72,14 +74,22 @@ def score_trail(facts: TrailFacts, known: Known, walk: EmbedSettings | None) -> 
         weight = trust * trees / all_trees
         scores = scores + weight * votes
         pushes |= {topic: pushes.get(topic, 0) + weight * by for topic, by in moved.items()}
-    return TrailScores(scores.clip(0, 1) * judged, pushes, nearest)
+    # Few known scams are among the largest mules, which no tree would then think of.
+    lift = (1 - scores) * facts.share_of_loot**0.5 * _firmness(facts)
+    pushes["loot"] = lift
+    return TrailScores((scores + lift).clip(0, 1) * judged, pushes, nearest)
 
 
 def by_traced_money(facts: TrailFacts, unknown: Array) -> Array:
-    """The logarithm of the traced dollars, less where they were mixed with other money."""
-    table = facts.table
-    size = np.log1p(table["in_worth"].fill_null(0).to_numpy())
+    """The logarithm of the traced dollars, less where they say little."""
+    size = np.log1p(facts.worth)
+    result: Array = size * _firmness(facts) ** _FIRMNESS_POWER / max(size[unknown].max(), 1)
+    return result
+
+
+def _firmness(facts: TrailFacts) -> Array:
+    """The traced share of an address's money, and far less if the trace doubts its part."""
     sent_share = pl.when(pl.col("out_traced") > 0).then("out_share")
-    share = table.select(pl.coalesce(sent_share, "in_share", 0)).to_series().to_numpy()
-    result: Array = size * share.clip(0, 1) ** _SHARE_POWER / max(size[unknown].max(), 1)
+    share = facts.table.select(pl.coalesce(sent_share, "in_share", 0)).to_series().to_numpy()
+    result: Array = share.clip(0, 1) * [_DOUBTED if node.cleared else 1 for node in facts.nodes]
     return result

@@ -8,7 +8,7 @@ from scamgraph import InputError
 from scamgraph.detect.ranking.bagging import bagged_votes
 from scamgraph.detect.ranking.walks import closeness
 from tests.scamgraph.classify.gangs import ETHER, crawl_theft, members, theft
-from tests.support.world import hexed, named, pay
+from tests.support.world import address, hexed, named, pay
 
 REDS, BLUES = members("red"), members("blue")
 
@@ -83,6 +83,25 @@ def test_without_prices_it_still_ranks_and_gives_no_dollars(world):
     assert_above(ranking, REDS[6:], BLUES)
     assert ranking.rows[0].traced_usd is None
     assert "no prices" in ranking.basis.rests_on
+
+
+def test_a_token_with_no_price_does_not_pass_for_the_largest_sum(world):
+    crawl_theft(world)
+    world.set_chain([*theft(), pay(960, "seed", "fan", 10**30, asset=address("coin"))])
+    graph = world.priced().crawl(hexed("seed"), tokens=[hexed("coin")], refetch=True)
+    assert_above(graph.classify(), [hexed("red")], [hexed("fan")])
+
+
+def test_the_largest_mule_stays_high_though_no_known_scam_is_like_it(world):
+    assert_above(crawl_theft(world).classify(REDS[:6]), [hexed("whale")], BLUES)
+
+
+def test_a_reason_tells_of_an_inferred_step(world):
+    rows = [pay(1, "other", "shared", ETHER), pay(2, "seed", "shared", ETHER)]
+    world.set_chain([*rows, pay(3, "shared", "next", ETHER)])
+    shared, following = world.crawl().classify().rows
+    assert "the trace to it is inferred: the sender also held" in following.reasons[-1]
+    assert not any("inferred" in reason for reason in shared.reasons)
 
 
 def test_bad_input(world):

@@ -31,7 +31,7 @@ const LISTS = {
   at_seeds: () => listTable("at_seeds", ["Seed", ">Not sent"], (own) => [namedAddress(own.address), worth(own)], 5),
   leads: () => listTable("leads", LEAD_HEADERS, leadCells, 5),
   origins: () => listTable("origins", ["Address", ">Paid in", ">Dollars"], sentCells, 5),
-  ranking: () => listTable("ranking", ["Address", ">Score", ">Traced to it", "Why"], rankedCells, 5),
+  ranking: () => listTable("ranking", ["Address", ">Score", ">Traced", "Why"], rankedCells, 5),
   seeds: () => listTable("seeds", ["Address", ">Sent", ">Its own dollars"], sentCells, 10),
 };
 

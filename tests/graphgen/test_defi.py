@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from graphgen.query.outcomes.leads import describe_lead
 from graphgen.rules.marks import Mark
+from graphgen.rules.taint.plan import Plan
 from graphgen.rules.value import trail
 from graphgen.rules.value.history import Window
 from graphgen.rules.value.tracing import ValueTracing
@@ -119,6 +120,17 @@ def test_a_loan_against_the_loot_is_the_loot_unless_it_is_repaid(chain, is_repai
     else:
         chain.cash_out("mule", loan, USDC)
         assert follow(chain).outcomes == {"exchange": 120_000, "held": 80_000}
+
+
+def test_many_loans_against_many_deposits_make_no_match_for_each_pair(chain, monkeypatch):
+    matches, add = [], Plan.add
+    monkeypatch.setattr(Plan, "add", lambda *given, **how: matches.append(add(*given, **how)))
+    for _ in range(200):
+        chain.tx("mule", "lender", ETHER // 2, (ZERO_ADDRESS, "mule", ETHER // 2, RECEIPT))
+        chain.tx("mule", "lender", 0, ("lender", "mule", 600 * DOLLAR, USDC))
+    chain.cash_out("mule", 120_000 * DOLLAR, USDC)
+    assert follow(chain).outcomes == pytest.approx({"exchange": 120_000, "held": 80_000}, abs=0.05)
+    assert len(matches) < 2 * 200 * 15  # it is planned twice, the second time with its tokens
 
 
 def test_a_withdrawal_through_a_gateway_to_another_receiver(chain):

@@ -5,6 +5,7 @@ Such a deposit is 0xd5dc3d24da9a97957743c09b8655154ffedb3cb40325b698b1159aa2fe9c
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from graphgen.rules.grounds import Rule
@@ -15,6 +16,8 @@ from graphgen.rules.taint.matchers.base import Matcher, Unmatched
 from graphgen.rules.taint.moves import Move
 from ingest.address import ZERO_ADDRESS
 from ingest.transfer import Transfer
+
+_DEPOSITS_AT_ONCE = 10  # the oldest; with all, the matches would be as many as the pairs
 
 
 class _Debt(NamedTuple):
@@ -62,20 +65,24 @@ class Loan(Matcher):
                 self._receipts[receipt.asset].append((lender, row))
 
     def _borrow(self, move: Move, row: Transfer, units: int) -> None:
-        """Against each deposit in proportion, and up to their worth."""
+        """Against a few deposits at a time, in proportion, and up to their worth."""
         market, lender = self._market, self._who.behind(row.sender, move, row)[0]
         is_asked = move.root or move.sent or self._who.kind(row.sender) == "protocol"
-        pledged = self._collateral.get(lender, {}) if is_asked else {}
-        worths = {one: market.worth(one, left) or 0 for one, left in pledged.items() if left}
-        if not (whole := sum(worths.values())) or not market.worth(row):
-            return
-        matches = []
-        for deposit, worth in worths.items():
-            if part := int(units * (worth / whole)):
-                given, got = [(deposit, pledged[deposit])], [(row, part)]
-                matches.append(match := trade(Rule.LOAN, given, got, market, loss=1, gain=1))
-                pledged[deposit] -= match.given[0][1]
-        self._debts[lender, market.unwrapped(row.asset)].append(_Debt(units, matches))
+        pledged = self._collateral.get(lender, {}) if is_asked and market.worth(row) else {}
+        priced = ((one, usd) for one, n in pledged.items() if n and (usd := market.worth(one, n)))
+        matches, unmatched = list[Match](), units
+        while unmatched and (worths := dict(islice(priced, _DEPOSITS_AT_ONCE))):
+            whole, due = sum(worths.values()), unmatched
+            for deposit, worth in worths.items():
+                if part := int(due * (worth / whole)):
+                    given, got = [(deposit, pledged[deposit])], [(row, part)]
+                    matches.append(match := trade(Rule.LOAN, given, got, market, loss=1, gain=1))
+                    pledged[deposit] -= match.given[0][1]
+                    unmatched -= match.got[0][1]
+            if whole >= (market.worth(row, due) or 0):
+                break
+        if matches:
+            self._debts[lender, market.unwrapped(row.asset)].append(_Debt(units, matches))
 
     def _repay(self, move: Move, row: Transfer, units: int) -> None:
         lender = self._who.behind(row.receiver, move, row)[0]

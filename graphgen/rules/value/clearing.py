@@ -12,7 +12,7 @@ from ingest.transfer import Transfer
 def cleared(state: TraceState, delivery: Delivery) -> dict[bytes, str]:
     found = {purchase.seller: "counterparty" for purchase in (*state.lost, *state.unsold)}
     found = {address: why for address, why in found.items() if not delivery.arrivals.get(address)}
-    for row in delivery.paid_for:
+    for row in delivery.conduits.paid_for:
         if state.traced.get(row) and not delivery.arrivals.get(row.receiver):
             found[row.receiver] = "counterparty"
     weak, confirmed = _AfterWeakSteps(state), delivery.deposit_addresses.confirmed
@@ -22,7 +22,7 @@ def cleared(state: TraceState, delivery: Delivery) -> dict[bytes, str]:
         account = state.accounts.get(address)
         if all(row in delivery.collected and row.sender in confirmed for row in arrivals):
             found[address] = "swept_to"
-        elif delivery.paid_for.issuperset(arrivals):  # a pool on the way of a swap
+        elif delivery.conduits.paid_for.issuperset(arrivals):  # a pool on the way of a swap
             found[address] = "counterparty"
         elif account and account.is_busy:
             found[address] = "busy"

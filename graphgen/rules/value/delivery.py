@@ -1,29 +1,29 @@
 """Where traced value goes once it is sent: into an account, through a contract, or to its end."""
 
+import weakref
 from collections import defaultdict
-from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
-from graphgen.rules.grounds import Funder, Rule
+from graphgen.rules.grounds import Rule
 from graphgen.rules.outcomes import outcome_at
 from graphgen.rules.stops import HUB
-from graphgen.rules.taint.account import Account, Profile
-from graphgen.rules.taint.amounts import Taint, is_diluted, merge, split
+from graphgen.rules.taint.account import Profile
+from graphgen.rules.taint.amounts import Taint, is_diluted, merge
 from graphgen.rules.taint.backing import sold, unsaleable
-from graphgen.rules.taint.matchers.passage import passage
-from graphgen.rules.taint.moves import Move, is_implied
+from graphgen.rules.taint.moves import is_implied
 from graphgen.rules.taint.state import TraceState
 from graphgen.rules.value.arrival import Arrival
+from graphgen.rules.value.conduits import Conduits
 from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.deposit_addresses import DepositAddresses
-from graphgen.rules.value.history import Window
 from graphgen.rules.value.hubs import Hubs
 from graphgen.rules.value.refunds import Refunds
 from ingest.labels.label import CONTRACTS, StopLabel
-from ingest.transfer import Kind, Transfer
+from ingest.transfer import Transfer
 
-_CONDUITS = ("dex", "protocol", "hub")  # the stops that may pay another in the same transaction
+_PASSABLE = ("dex", "protocol", "hub")  # the stops that may pay another in the same transaction
 
 
 class Delivery:
@@ -31,12 +31,10 @@ class Delivery:
         self.hops: dict[Transfer, int] = {}  # of each edge
         self.arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)  # undiluted
         self.at_mixers: dict[Transfer, Taint] = {}
-        self.unclear: dict[Transfer, tuple[Taint, Sequence[Transfer]]] = {}  # and its candidates
-        self.windows: set[Window] = set()  # that it looked for
-        self.unlooked: defaultdict[bytes, float] = defaultdict(float)  # for a raised least sum
-        self.passed_on: set[Transfer] = set()  # within their transaction, surely or perhaps
-        self.paid_for: set[Transfer] = set()  # whose receiver gave something for all of it
         self.collected: set[Transfer] = set()  # sweeps into an exchange's unlisted wallet
+        # With no circle of references, a run is freed at once, although the collector seldom runs.
+        forward = partial(Delivery._forward, weakref.proxy(self))
+        self.conduits = Conduits(state, context, forward, self.arrivals)
         self.refunds = Refunds(context)
         self.deposit_addresses = DepositAddresses(state, context.stops, context.blocks[1])
         self._state, self._context, self._hubs = state, context, hubs
@@ -69,7 +67,7 @@ class Delivery:
     def _reach_address(self, row: Transfer, arrival: Arrival) -> None:
         state, receiver = self._state, row.receiver
         if receiver in self.refunds.owed and receiver not in self._context.stops.followed:
-            returned, rest = self.refunds.split(row, arrival.taint, self.windows)
+            returned, rest = self.refunds.split(row, arrival.taint, self.conduits.windows)
             if returned:
                 state.end(receiver, "returned", row.asset, returned)
             if rest is None:
@@ -104,7 +102,7 @@ class Delivery:
                 return
         if account is None or account.is_closed:
             self._reach_stop(HUB, row, arrival, True)
-        elif rest := self._pass_through(account, row, arrival):
+        elif rest := self.conduits.pass_through(account, row, arrival):
             state.enter(account, row, rest, arrival.hop)
 
     def _deposit_label(self, address: bytes) -> StopLabel | None:
@@ -133,45 +131,20 @@ class Delivery:
             )
         return replace(arrival, taint=rest) if rest else None
 
-    def _pass_through(self, account: Account, row: Transfer, arrival: Arrival) -> Taint | None:
-        """Hands on what never mixes with the account's holdings, and gives the rest."""
-        plan, taint, state = account.history.plan, arrival.taint, self._state
-        if self._context.jumps and self._jump(row, arrival):
-            return None
-        if plan is None or account.address in state.seeds or arrival.hop >= self._max_hops:
-            return taint
-        rest: Taint | None = taint
-        if (move := plan.passages.get(row.tx_hash)) and arrival.purpose != Rule.SWAP_LOSS:
-            rest = self._pass_on(move, row, arrival, is_shared=account.is_busy)
-            if rest and row in self.unclear:
-                state.end(account.address, "mingled", row.asset, rest)
-                return None
-        # A depositor is given back their untraced money first.
-        untraced = row.value - taint.amount
-        for match in plan.handed_on.get(row, ()):
-            payback, units = match.got[0]
-            part, rest = split(rest, units - untraced)
-            untraced = max(untraced - units, 0)
-            if part:
-                onward = replace(arrival, purpose=None)
-                self._forward(row, payback, part.funded_by(Funder(row, match.rule)), onward)
-        account.has_passed_on |= rest is not taint
-        return rest
-
     def _reach_stop(self, stop: StopLabel, row: Transfer, arrival: Arrival, is_sound: bool) -> None:
         state = self._state
-        if stop.kind not in _CONDUITS:
+        if stop.kind not in _PASSABLE:
             if (backed := self._backed(row, arrival)) is None:
                 return
             arrival = backed
         if stop.kind == "mixer":
             self.at_mixers[row] = merge(self.at_mixers.get(row), arrival.taint) or arrival.taint
-        if self._context.jumps and self._jump(row, arrival):
+        if self.conduits.jump(row, arrival):
             return
         rest: Taint | None = arrival.taint
-        if stop.kind in _CONDUITS and is_sound:
+        if stop.kind in _PASSABLE and is_sound:
             is_swap = arrival.is_swap or stop.kind == "dex"
-            rest = self._look_past(row, replace(arrival, is_swap=is_swap))
+            rest = self.conduits.look_past(row, replace(arrival, is_swap=is_swap))
         if rest is None:
             return
         if arrival.purpose == Rule.DEPOSIT and self._has_stayed(stop, row):
@@ -192,93 +165,20 @@ class Delivery:
 
     def _has_stayed(self, stop: StopLabel, row: Transfer) -> bool:
         """In a contract. A DEX has passed it on, unless its block shows otherwise."""
-        if row in self.unclear or (stop.kind == "dex" and _block_of(row) not in self.windows):
+        if row in self.conduits.unclear or (
+            stop.kind == "dex" and not self.conduits.has_looked_past(row)
+        ):
             return False
         return stop.kind in CONTRACTS or (stop is HUB and self._profile(row.receiver).is_contract)
 
     def _lose(self, row: Transfer, arrival: Arrival, is_sound: bool) -> None:
         """It ends with whoever kept it, who may stand behind a router."""
         is_router = row.receiver != arrival.seller or self._stops.get(row.receiver) is not None
-        rest = self._look_past(row, arrival) if is_router and is_sound else arrival.taint
-        self.paid_for.add(row)
+        rest = self.conduits.look_past(row, arrival) if is_router and is_sound else arrival.taint
+        self.conduits.paid_for.add(row)
         if rest:
             self._state.weaken(row, Rule.SWAP_LOSS)
             self._state.end(row.receiver, "swap_loss", row.asset, rest)
-
-    def _look_past(self, row: Transfer, arrival: Arrival) -> Taint | None:
-        """At one block of an address whose history is not read. Gives what stays there."""
-        context, rest = self._context, arrival.taint
-        if not arrival.is_call or arrival.hop >= self._max_hops:
-            return rest
-        if context.is_enough(rest.weight):
-            window = _block_of(row)
-            self.windows.add(window)
-            for move in context.windows.get(window, ()):
-                if move.sent and move.sent[0].tx_hash == row.tx_hash:
-                    return self._pass_on(move, row, arrival, is_shared=True)
-        elif rest.weight >= context.options.min_traced:
-            self.unlooked[row.receiver] += rest.weight
-        return rest
-
-    def _pass_on(
-        self, move: Move, row: Transfer, arrival: Arrival, *, is_shared: bool
-    ) -> Taint | None:
-        """Within its transaction. Gives what stays. `is_shared`: the contract serves many."""
-        state, taint = self._state, arrival.taint
-        found = passage(
-            move,
-            row,
-            state.market,
-            is_own=arrival.is_own,
-            is_remainder=arrival.is_remainder,
-            is_swap=arrival.is_swap,
-        )
-        matches, is_marked = found.matches, row.receiver in self._context.stops.followed
-        if arrival.purpose == Rule.SWAP_LOSS and not arrival.is_remainder:
-            # A pool's trade is that which its payer's history has already shown.
-            matches = [match for match in matches if match.rule == Rule.FORWARDED]
-        elif found.candidates:
-            self.unclear[row] = taint, found.candidates
-        if is_marked:  # so a doubtful swap was a payment in disguise
-            matches = [m for m in matches if m.rule not in (Rule.UNPRICED_SWAP, Rule.SWAP_LOSS)]
-        carried: dict[Transfer, Taint | None] = {row: taint}
-        is_traded, traced = False, {row: taint.amount * row.value // (found.units or row.value)}
-        for match in matches:
-            is_same = match.rule == Rule.FORWARDED
-            onward = arrival if is_same else replace(arrival, purpose=None)
-            for target, part in state.convert(match, traced, carried, {}):
-                is_traded |= not is_same
-                if target in found.fees:
-                    state.end(row.receiver, "fees", target.asset, part)
-                    continue
-                self._forward(row, target, part, onward)
-                if is_same and is_shared and self._may_be_a_sale(target):
-                    state.weaken(target, Rule.PURCHASE)
-            if match.rule == Rule.SWAP_LOSS and (lost := carried[row]):
-                state.end(row.receiver, "swap_loss", row.asset, lost)
-                carried[row] = None
-        if is_traded and carried[row] is None:
-            self.paid_for.add(row)
-        if carried[row] is not taint or row in self.unclear:
-            self.passed_on.add(row)
-        return carried[row]
-
-    def _may_be_a_sale(self, row: Transfer) -> bool:
-        """A market pays a seller just as a multisend pays a mule."""
-        return row in self.arrivals.get(row.receiver, ()) and row not in self.passed_on
-
-    def _jump(self, row: Transfer, arrival: Arrival) -> bool:
-        target = self._context.jumps.get(row)
-        if target is None or arrival.hop >= self._max_hops:
-            return False
-        taint = arrival.taint
-        if target.tx_hash == row.tx_hash:
-            self.unclear[row] = taint, [target]
-            self.passed_on.add(row)
-        part = taint.scaled(max(taint.amount * target.value // row.value, 1), 1)
-        onward = replace(arrival, is_own=False, purpose=None)
-        self._forward(row, target, part.funded_by(Funder(row, Rule.LEAD)), onward)
-        return True
 
     def _forward(self, source: Transfer, row: Transfer, taint: Taint, arrival: Arrival) -> None:
         if row in self._path or is_implied(row):  # it has come round in a circle
@@ -295,7 +195,3 @@ class Delivery:
         )
         self.deliver(row, onward, not is_diluted(taint.amount, row.value))
         self._path.discard(source)
-
-
-def _block_of(row: Transfer) -> Window:
-    return Window(row.receiver, (Kind.INTERNAL, Kind.TOKEN), row.block, row.block)

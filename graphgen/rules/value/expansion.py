@@ -11,7 +11,7 @@ from graphgen.rules.taint.account import History
 from graphgen.rules.taint.moves import believed, moves_of
 from graphgen.rules.taint.seeds import TracedSeed
 from graphgen.rules.value.context import TraceContext
-from graphgen.rules.value.findings import assemble
+from graphgen.rules.value.findings import assemble, hidden_by_cap
 from graphgen.rules.value.history import Need, Rows, Window, mirrored, read_history
 from graphgen.rules.value.trail import Trail
 from ingest.transfer import Transfer
@@ -76,7 +76,7 @@ class ValueExpansion:
         forward = self._trails[0]
         followed = (address for trail in self._trails for address in trail.followed)
         for_leads = forward.lead_windows() if with_leads else ()
-        return {*followed, *self.controls, *forward.tracing.delivery.windows, *for_leads}
+        return {*followed, *self.controls, *forward.tracing.delivery.conduits.windows, *for_leads}
 
     def take_wanted(self, *, is_idle: bool) -> list[HistoryRequest]:
         """Each is owed an `add`. When idle, nothing is owed, and none means that it is whole."""
@@ -188,7 +188,7 @@ class ValueExpansion:
     def _lifts_cap(self) -> bool:
         """The usual limit on addresses gives way, a step at a time, where it hides much money."""
         is_usual = self.options.max_addresses == USUAL_MAX_ADDRESSES
-        if not (is_usual and self._trails[0].hidden_by_cap()):
+        if not (is_usual and hidden_by_cap(self._trails[0])):
             return False
         self._most_addresses = math.inf
         self._scale_least_sum(1 / 2)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence, Set
 
 from graphgen.rules.ordering import in_order
+from graphgen.rules.policy import POLICY
 from graphgen.rules.stops import HUB
 from graphgen.rules.subgraph import Reach, Subgraph, still_at_seeds
 from graphgen.rules.value.clearing import cleared
@@ -62,8 +63,22 @@ def assemble(
     )
 
 
+def hidden_by_cap(trail: Trail) -> dict[bytes, float]:
+    """The share of the money that a raised least sum leaves at each address, if it is much."""
+    usual, endings = trail.context.options.min_traced, trail.tracing.state.endings
+    if trail.context.min_traced_usd <= usual:
+        return {}
+    hidden = dict(trail.tracing.delivery.conduits.unlooked)
+    for (address, outcome, _), taint in endings.items():
+        if outcome == "small" and trail.weights[address] >= usual:
+            hidden[address] = hidden.get(address, 0) + taint.weight
+    whole = sum(taint.weight for taint in endings.values())
+    is_much = sum(hidden.values()) > whole * POLICY.notable_share
+    return {address: weight / whole for address, weight in hidden.items()} if is_much else {}
+
+
 def _problems(trails: Sequence[Trail]) -> dict[bytes, str]:
     if any(trail.circles for trail in trails):
         return dict.fromkeys(trails[0].context.seeds, _CIRCLING)
-    hidden = trails[0].hidden_by_cap()
+    hidden = hidden_by_cap(trails[0])
     return dict.fromkeys(hidden, _CAPPED.format(share=sum(hidden.values())))

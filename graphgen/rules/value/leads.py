@@ -37,7 +37,7 @@ def find_leads(
     leads = [*_through_rich_accounts(tracing, context), *_through_mixers(tracing, context)]
     for row, arrival in _largest_at_hubs(tracing, hubs, context):
         leads += _matching(row, arrival, context.windows.get(_window_after(row, context), ()))
-    for row, (taint, candidates) in tracing.delivery.unclear.items():
+    for row, (taint, candidates) in tracing.delivery.conduits.unclear.items():
         if context.is_enough(taint.weight) and len(candidates) <= _MOST_CANDIDATES:
             leads += [Pointer("shared_settlement", [(row, out)], taint) for out in candidates]
     leads += _doubtful_swaps(tracing, context)
@@ -63,7 +63,8 @@ def _largest_at_hubs(
         for address, arrivals in tracing.delivery.arrivals.items()
         if address in hubs
         for row, arrival in arrivals.items()
-        if context.is_enough(arrival.taint.weight) and row not in tracing.delivery.passed_on
+        if context.is_enough(arrival.taint.weight)
+        and row not in tracing.delivery.conduits.passed_on
     ]
     paid.sort(key=lambda item: (-item[1].taint.weight, identity(item[0])))
     return paid[:_HUB_PAYMENTS_LOOKED_INTO]

@@ -153,7 +153,7 @@ class ValueTracing(Tracing):
         account.has_passed_on |= is_undiluted
         if taint is None:
             if traced:
-                delivery.paid_for.add(row)
+                delivery.conduits.paid_for.add(row)
             return
         called = root and stops.kind(root.receiver)
         if called == "bridge" and row.receiver == ZERO_ADDRESS:  # as a token leaves a rollup

@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from graphgen.rules.policy import POLICY
 from graphgen.rules.subgraph import Pointer
 from graphgen.rules.taint.account import Account, History, Profile
 from graphgen.rules.value.arrival import Arrival
@@ -166,19 +165,6 @@ class Trail:
             }
             self.is_settled &= context.jumps == before
 
-    def hidden_by_cap(self) -> dict[bytes, float]:
-        """The share of the money that a raised least sum leaves at each address, if it is much."""
-        context, state = self.context, self.tracing.state
-        if context.min_traced_usd <= context.options.min_traced:
-            return {}
-        hidden = dict(self.tracing.delivery.unlooked)
-        for (address, outcome, _), taint in state.endings.items():
-            if outcome == "small" and self.weights[address] >= context.options.min_traced:
-                hidden[address] = hidden.get(address, 0) + taint.weight
-        whole = sum(taint.weight for taint in state.endings.values())
-        is_much = sum(hidden.values()) > whole * POLICY.notable_share
-        return {address: weight / whole for address, weight in hidden.items()} if is_much else {}
-
     def lead_windows(self) -> list[Window]:
         return hub_windows(self.tracing, self.hubs, self.context)
 
@@ -297,8 +283,8 @@ class Trail:
             heapq.heappush(self._due, (self._hops.get(address, 0), address))
 
     def _ask_windows(self, tracing: ValueTracing, payer: bytes | None) -> None:
-        self.windows |= tracing.delivery.windows
-        for window in tracing.delivery.windows:
+        self.windows |= tracing.delivery.conduits.windows
+        for window in tracing.delivery.conduits.windows:
             if window not in self.context.windows:
                 self._ask_window(window)
                 waiting = self._waiting_for[window]

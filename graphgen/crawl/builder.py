@@ -12,6 +12,7 @@ from graphgen.crawl.crawler import Crawl, Crawler
 from graphgen.crawl.flow_crawler import FlowCrawler
 from graphgen.crawl.labelling import Labelling, WarmLists
 from graphgen.crawl.limits import CrawlLimits
+from graphgen.crawl.main_holders import main_holders
 from graphgen.crawl.pricing import open_pricing
 from graphgen.crawl.progress import Progress, QuotaWarning, Watcher
 from graphgen.crawl.saving import Saving
@@ -77,7 +78,9 @@ class Builder:
         labelling = labelling or self.labelling(spec)
         with self.store.transaction(snapshot=True) as db:
             versions = Versions.of(db, spec.name)
-        previous, limits = versions.like(spec), self.limits
+            previous, limits = versions.like(spec), self.limits
+            is_watched = self.source and spec.options.strategy == "value"
+            holders = main_holders(db, previous) if previous and is_watched else frozenset()
         if versions.graph and not previous:
             when = " once the new one is whole" * versions.graph.complete
             log.warning("Replacing the graph %s%s: it had other seeds or options.", spec.name, when)
@@ -89,7 +92,7 @@ class Builder:
         async with open_pricing(
             self.store, scope, self.price_url, refetch=limits.refetch
         ) as pricing:
-            crawl = Crawl(self.store, scope, tip, self.source, limits, pricing)
+            crawl = Crawl(self.store, scope, tip, self.source, limits, pricing, holders)
             sealing = Sealing(spec.name, crawl, labelling, self.price_url is not None)
             if self.source:
                 self._begin(spec, crawl, labelling, versions)

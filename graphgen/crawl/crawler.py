@@ -35,6 +35,7 @@ class Crawl:
     source: Source | None
     limits: CrawlLimits
     pricing: Pricing
+    main_holders: frozenset[bytes] = frozenset()  # of the graph that it brings up to date
     twins: Mapping[bytes, bytes] = field(default_factory=dict)  # as an earlier pass found them
 
     @property

@@ -166,7 +166,9 @@ class _Rounds:
         stale = await stale_spans(builder.store, source, versions, self.head)
         if sum(map(len, stale.values())) <= ration:
             return builder
-        await read_changed(builder.store, source, stale, self.head, ration, builder.watcher)
+        await read_changed(
+            builder.store, source, versions[0], stale, self.head, ration, builder.watcher
+        )
         return replace(builder, limits=replace(builder.limits, skip_stale=True))
 
     def _versions(self, name: str) -> list[StoredGraph]:

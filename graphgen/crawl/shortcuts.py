@@ -2,14 +2,16 @@
 
 Every transaction costs its sender gas, so an unchanged balance means that none was sent, unless
 just that sum came in meanwhile. Traced money that does so shows in its payer's history. For the
-rest, every history is read again from time to time.
+rest, the main holders are read at every refresh, and all others from time to time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from zlib import crc32
 
+from ingest.chains import Chain
+from ingest.l1_fees import fits_l1_fees
 from ingest.store.balances import Balance
-from ingest.transfer import Kind, Transfer, is_call
+from ingest.transfer import MAX_BLOCK, Kind, Transfer, is_call
 
 # Since this fork any account can be given code, by an authorisation that leaves no row.
 _DELEGATION_TIME = 1_746_612_311
@@ -33,20 +35,38 @@ def shows_code(address: bytes, rows: Sequence[Transfer]) -> bool:
 
 
 def proven_kinds(
-    address: bytes, rows: Sequence[Transfer], balance: Balance, read_through: int | None
+    address: bytes,
+    rows: Sequence[Transfer],
+    balance: Balance,
+    read_through: Mapping[Kind, int],
+    chain: Chain,
 ) -> set[Kind]:
     """The kinds that hold no more than these rows.
 
-    `read_through`: the block up to which both kinds were read, if they ever were.
+    `read_through`: the block up to which each kind of the coin was read. It is -1 if that
+    never was, and `MAX_BLOCK` if the graph lacks nothing of it.
     """
-    is_unchanged = None not in (balance.since, read_through) and (balance.since or 0) <= (
-        read_through or 0
-    )
-    if balance.has_skipped_nonce or not (is_unchanged or balance.wei == _net(address, rows)):
+
+    def is_unchanged(block: int) -> bool:
+        is_old = balance.since is not None and balance.since <= block
+        return is_old and all(row.block <= block for row in rows)
+
+    surplus, signed = balance.wei - _net(address, rows), read_through[Kind.NORMAL]
+    # Unlisted fees could hide a transaction, so they excuse a balance only if none can be unread.
+    has_all_fees = chain.has_l1_fees and (signed == MAX_BLOCK or is_unchanged(signed))
+    adds_up = not surplus or (has_all_fees and _fits_l1_fees(address, rows, surplus))
+    if balance.has_skipped_nonce or not (adds_up or is_unchanged(min(read_through.values()))):
         return set()
     # Its nonces show that it had no code until it last sent. It may have been given some since.
     is_recent = any(row.timestamp >= _DELEGATION_TIME for row in rows)
     return {Kind.NORMAL} if is_recent and balance.wei >= _EMPTIED else {Kind.NORMAL, Kind.INTERNAL}
+
+
+def _fits_l1_fees(address: bytes, rows: Sequence[Transfer], surplus: int) -> bool:
+    signed = [row for row in rows if row.kind == Kind.NORMAL and row.sender == address]
+    received = sum(row.value for row in rows if row.receiver == address and not row.failed)
+    deposited = sum(row.value for row in signed if row.receiver == address and row.gas_price == 0)
+    return fits_l1_fees(surplus, len(signed), received, deposited)
 
 
 def _net(address: bytes, rows: Sequence[Transfer]) -> int:

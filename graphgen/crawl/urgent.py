@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from graphgen.crawl.main_holders import main_holders
 from graphgen.crawl.progress import Progress, Watcher
 from graphgen.store.graphs import expanded_addresses
 from graphgen.store.records import StoredGraph
@@ -30,17 +31,25 @@ async def stale_spans(
 
 
 async def read_changed(
-    store: Store, source: Source, stale: Stale, tip: Tip, calls: int, watcher: Watcher
+    store: Store,
+    source: Source,
+    graph: StoredGraph,
+    stale: Stale,
+    tip: Tip,
+    calls: int,
+    watcher: Watcher,
 ) -> None:
-    """Reads those whose balance has changed, within about that many calls."""
+    """Within about that many calls: changed balances, the main holders, and unknown balances."""
     ration = source.calls + calls
     checked = list(stale)[: calls * 2 // 3 * BALANCES_PER_CALL]  # it must leave calls for reading
     found = zip(checked, await source.balances(checked), strict=True)
     balances = {address: wei for address, wei in found if wei is not None}
     with store.transaction() as db:
         changed = changed_balances(db, balances)
-    queue = filter(changed.__contains__, stale)
-    promised, read = 0, {}
+        holders = main_holders(db, graph)
+    groups = changed, holders, set(checked) - balances.keys()
+    queue = iter({address: None for group in groups for address in stale if address in group})
+    promised, read = 0, set[bytes]()
 
     async def read_on() -> None:
         nonlocal promised
@@ -52,9 +61,9 @@ async def read_changed(
             readings = await asyncio.gather(*(source.read(span, _ROWS, tip) for span in spans))
             promised -= len(spans)
             if not any(reading.rest or reading.problem for reading in readings):
-                read[address] = balances[address]
+                read.add(address)
             watcher(Progress("Refreshing", source.calls, addresses=len(read)))
 
     await asyncio.gather(*(read_on() for _ in range(source.capacity)))
     with store.transaction() as db:
-        save_balances(db, read, tip)
+        save_balances(db, {a: balances[a] for a in read & balances.keys()}, tip)

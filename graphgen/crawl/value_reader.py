@@ -128,6 +128,8 @@ class ValueReader:
             return False
         if scope.last < self._crawl.tip.number:  # a balance is of today
             return False
+        if Kind.NORMAL in unread and need.address in self._crawl.main_holders:
+            return False  # it may have cashed out, and been topped up to the same balance
         if is_overdue(need.address, scope.last - unread.get(Kind.NORMAL, scope.last)):
             return False
         return not (
@@ -150,9 +152,12 @@ class ValueReader:
         for case in cases:
             address = case.request.address
             if balance := balances.get(address):
-                read_through = min(gap.first for gap in unread[address]) - 1
-                read = read_through if read_through >= scope.first else None
-                for kind in proven_kinds(address, case.coin.transfers, balance, read):
+                read = dict.fromkeys(kinds, MAX_BLOCK)
+                for gap in unread[address]:
+                    if gap.kind in case.gaps:
+                        last = gap.first - 1 if gap.first > scope.first else -1
+                        read[gap.kind] = min(read[gap.kind], last)
+                for kind in proven_kinds(address, case.coin.transfers, balance, read, scope.chain):
                     case.gaps.pop(kind, None)
             else:
                 case.wants_balance = can_fetch and address not in self.asked_balance

@@ -54,17 +54,18 @@ async def check_histories(
             return tally_histories(db, wanted, first, last, tip.hash or None), past
 
     tallies, past = await asyncio.to_thread(read)
-    if source and not source.halted and any(check.basis.surplus for check in past.values()):
+    if source and not source.halted and any(map(_is_off, past.values())):
         # A provider that has not been asked yet may explain a balance that the others could not.
         indexers = (await source.capabilities()).indexers
         past = {
             address: check
             for address, check in past.items()
-            if not check.basis.surplus or indexers.issubset(tallies[address].origins)
+            if not _is_off(check) or indexers.issubset(tallies[address].origins)
         }
-    result, open_cases = Checked(), {}
+    result, open_cases, has_l1_fees = Checked(), {}, store.chain().has_l1_fees
     for address, tally in tallies.items():
-        evidence, check = HistoryEvidence(tally, first, last, tip), past.get(address)
+        evidence = HistoryEvidence(tally, first, last, tip, has_l1_fees=has_l1_fees)
+        check = past.get(address)
         if check and _is_current(check, evidence, can_examine=source is not None):
             result.verdicts[address] = check.verdict
         else:
@@ -127,15 +128,18 @@ class _Inquiry:
 
     async def _weigh(self, cases: Mapping[bytes, HistoryEvidence]) -> None:
         settled, suspects = {}, []
-        for address, evidence in cases.items():
-            basis, check = evidence.basis, self._past.get(address)
+        for address, found in cases.items():
+            basis, check = found.basis, self._past.get(address)
+            evidence = replace(found, outdated_net=_outdated_net(check, basis))
             if not (evidence.needs_count or evidence.oddly_empty_kinds or basis.omissions):
                 settled[address] = Check(evidence.verdict(), basis)
             elif check and _still_stands(check, basis):
                 settled[address] = Check(check.verdict, basis)
             else:
-                blocks = evidence.first, evidence.last
-                suspects.append(Suspect(address, *blocks, basis.balance, _off_since(check, basis)))
+                blocks, off_since = (evidence.first, evidence.last), _off_since(check, basis)
+                suspects.append(
+                    Suspect(address, *blocks, basis.balance, off_since, evidence.outdated_net)
+                )
         with self._store.transaction() as db:
             save_checks(db, settled)
         self._result.verdicts |= {address: check.verdict for address, check in settled.items()}
@@ -171,6 +175,18 @@ def _still_stands(check: Check, basis: Basis) -> bool:
 
 def _is_same_history(now: Basis, then: Basis) -> bool:
     return now._replace(last_block=then.last_block, tip=then.tip) == then
+
+
+def _is_off(check: Check) -> bool:
+    return bool(check.basis.surplus) and check.verdict.state is not State.CHECKED
+
+
+def _outdated_net(check: Check | None, basis: Basis) -> int | None:
+    """Fees come with transactions, so they explain no balance that has moved with no new row."""
+    if not check or check.basis.balance is None:
+        return None
+    has_moved = check.basis.balance != basis.balance or check.verdict.state is State.DOUBTED
+    return check.basis.net if has_moved else None
 
 
 def _off_since(check: Check | None, basis: Basis) -> int | None:

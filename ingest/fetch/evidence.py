@@ -8,6 +8,7 @@ being off. An EIP-7702 authorisation uses up a nonce, and so does a contract's c
 from dataclasses import dataclass
 from decimal import Decimal
 
+from ingest.l1_fees import fits_l1_fees
 from ingest.store.coverage import Tip
 from ingest.store.tallies import FIRST_AUTHORISATION_TIME, Tally
 from ingest.store.verdicts import Basis, State, Verdict
@@ -27,6 +28,8 @@ class HistoryEvidence:
     balance: int | None = None
     count: int | None = None  # of the nonces that the account has used
     has_code: bool | None = None
+    has_l1_fees: bool = False
+    outdated_net: int | None = None  # what its rows came to before its balance moved without them
 
     @property
     def can_be_weighed(self) -> bool:
@@ -43,8 +46,14 @@ class HistoryEvidence:
 
     @property
     def surplus(self) -> int | None:
-        """What it holds beyond what its rows explain."""
-        return self.balance - self.tally.net if self.is_whole and self.balance is not None else None
+        """What it holds beyond what its rows, and a rollup's fees, explain."""
+        tally = self.tally
+        if not self.is_whole or self.balance is None:
+            return None
+        surplus = self.balance - tally.net
+        may_be_fees = self.has_l1_fees and tally.net != self.outdated_net
+        is_fees = may_be_fees and fits_l1_fees(surplus, tally.sent, tally.received, tally.deposited)
+        return 0 if is_fees else surplus
 
     @property
     def is_blank(self) -> bool:
@@ -85,7 +94,8 @@ class HistoryEvidence:
         if self.has_code and self._is_short_of_calls:
             return Verdict(State.DOUBTED, self._difference)
         if surplus == 0 and not (self.is_blank and self.count is None):
-            return Verdict(State.CHECKED, "Its rows and fees add up to its balance.")
+            but = "" if self.balance == tally.net else ", with the unlisted fees of a rollup"
+            return Verdict(State.CHECKED, f"Its rows and fees add up to its balance{but}.")
         if self.is_whole and self.count == tally.sent and tally.nonces in (0, tally.sent):
             listed = "Every transaction that it sent is listed."
             return Verdict(State.PARTLY_CHECKED, f"{listed} {self._difference}")

@@ -41,7 +41,15 @@ class Examination:
         """Stores the verdict. A row goes only if no provider lists it any more."""
         first, last = self._suspect.first, self._suspect.last
         before = await self._tally()
-        evidence = HistoryEvidence(before, first, last, self._tip, self._suspect.balance)
+        evidence = HistoryEvidence(
+            before,
+            first,
+            last,
+            self._tip,
+            self._suspect.balance,
+            has_l1_fees=self._store.chain().has_l1_fees,
+            outdated_net=self._suspect.outdated_net,
+        )
         problem = None
         try:
             evidence = await self._heal(await self._question(evidence))
@@ -200,6 +208,7 @@ def _rewound(
         balance -= sum(row.value for row in moved if row.receiver == address)
         balance += sum(row.value for row in moved if row.sender == address)
         balance += sum((row.gas_used or 0) * (row.gas_price or 0) for row in signed)
-        if balance != evidence.tally.net:  # it may have moved again between the calls
+        evidence = replace(evidence, balance=balance, outdated_net=None)
+        if evidence.surplus:  # it may have moved again between the calls
             balance = None
     return replace(evidence, balance=balance, count=count)

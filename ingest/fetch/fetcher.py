@@ -16,6 +16,7 @@ from ingest.errors import (
     QuotaSpentError,
 )
 from ingest.fetch.continuity import reconcile, require_same_chain
+from ingest.fetch.empty_lists import EmptyListGuard
 from ingest.fetch.examination import Examination
 from ingest.fetch.receipts import fetch_receipt
 from ingest.fetch.scan import scan_blocks
@@ -69,6 +70,7 @@ class Fetcher:
         self._store, self._budget, self._pages = store, budget, pages
         self.providers = providers
         self._pool = Pool(budget.wait)
+        self._guard = EmptyListGuard(store)
         self._met: list[Provider] = []  # known to serve this chain
         self._searchable: dict[Provider, frozenset[Kind]] = {}
         self._scannable: frozenset[Kind] = frozenset()
@@ -134,7 +136,8 @@ class Fetcher:
 
         async def read_from(provider: Provider) -> None:
             nonlocal first, stored  # another provider takes up where this one failed
-            async with aclosing(provider.history(span._replace(first=first), rows)) as pages:
+            rest = span._replace(first=first)
+            async with aclosing(self._guard.pages(provider, rest, rows, tip)) as pages:
                 async for page in pages:
                     await self._pages.write(page, tip)
                     first, stored = page.last + 1, stored + len(page.transfers)

@@ -56,6 +56,7 @@ class Suspect:
     last: int
     balance: int | None
     off_since: int | None  # the block from which its balance is newly unexplained
+    outdated_net: int | None = None  # as in `HistoryEvidence`
 
 
 @dataclass(frozen=True)

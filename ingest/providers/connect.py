@@ -14,7 +14,10 @@ from ingest.providers.explorer import Explorer
 from ingest.providers.node import RpcNode
 from ingest.providers.provider import Provider
 from ingest.providers.serving import who_serves
+from ingest.store.coverage import Span
 from ingest.store.database import Store
+from ingest.store.known_lists import longest_list
+from ingest.transfer import Kind
 
 MAINNET = 1
 
@@ -55,9 +58,17 @@ def connect(store: Store, config: ProviderConfig, budget: CallBudget) -> list[Pr
 
     if not config.explorers and not config.nodes:
         raise InputError(who_serves(store.chain()))
+
+    def explorer(own: Endpoint) -> Explorer:
+        def known_list(kind: Kind) -> Span | None:
+            with store.transaction() as db:
+                return longest_list(db, own.name, kind)
+
+        return Explorer(own, chain, known_list)
+
     chain = store.chain_id() or MAINNET
     return [
-        *(Explorer(endpoint(url, _OTHER_EXPLORER), chain) for url in config.explorers),
+        *(explorer(endpoint(url, _OTHER_EXPLORER)) for url in config.explorers),
         *(RpcNode(endpoint(url, _UNLIMITED)) for url in config.nodes),
     ]
 

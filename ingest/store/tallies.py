@@ -31,11 +31,15 @@ class Tally(NamedTuple):
     highest_nonce: int | None
     early_nonces: int  # this and the next: before FIRST_AUTHORISATION_TIME
     highest_early_nonce: int | None
+    received: int  # wei
+    deposited: int  # wei in free payments to itself, as a rollup lists a deposit
 
 
 _IS_SIGNED = f"is_out AND kind = {Kind.NORMAL.value}"
+_IS_RECEIPT = f"NOT (is_out OR failed) AND kind <> {Kind.TOKEN.value}"
+_IS_DEPOSIT = f"{_IS_SIGNED} AND receiver = wanted.address AND gas_price = 0"
 _IS_EARLY = f"{_IS_SIGNED} AND timestamp < {FIRST_AUTHORISATION_TIME}"
-_FIELDS = "kind, timestamp, failed, value, gas_used, gas_price, nonce, has_calldata"
+_FIELDS = "receiver, kind, timestamp, failed, value, gas_used, gas_price, nonce, has_calldata"
 _TALLIES = f"""
 SELECT wanted.address,
     EXISTS (SELECT FROM coverage WHERE address = wanted.address AND origin = '{FILE_ORIGIN}'
@@ -62,7 +66,9 @@ FROM unnest(%(addresses)b::bytea[]) AS wanted (address), LATERAL (
         min(nonce) FILTER (WHERE {_IS_SIGNED}),
         max(nonce) FILTER (WHERE {_IS_SIGNED}),
         count(nonce) FILTER (WHERE {_IS_EARLY}),
-        max(nonce) FILTER (WHERE {_IS_EARLY})
+        max(nonce) FILTER (WHERE {_IS_EARLY}),
+        coalesce(sum(value) FILTER (WHERE {_IS_RECEIPT}), 0),
+        coalesce(sum(value) FILTER (WHERE {_IS_DEPOSIT}), 0)
     FROM (
         SELECT true AS is_out, {_FIELDS} FROM transfers
         WHERE sender = wanted.address AND block BETWEEN %(first)s AND %(last)s
@@ -84,5 +90,7 @@ def tally_histories(
     for address, *figures in driver(db).execute(_TALLIES, wanted, binary=True, prepare=False):
         broken = {g.kind for g in gaps.get(address, ()) if g.first == first or g.last < last}
         tally = Tally(frozenset(Kind) - broken, *figures)
-        tallies[address] = tally._replace(net=int(tally.net))
+        tallies[address] = tally._replace(
+            net=int(tally.net), received=int(tally.received), deposited=int(tally.deposited)
+        )
     return tallies

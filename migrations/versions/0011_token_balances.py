@@ -19,3 +19,6 @@ def upgrade() -> None:
         sa.Column("doubt", sa.Text()),
     )
     op.execute("DELETE FROM seals")  # so each graph's next refresh checks its holdings
+    op.execute(  # a rollup's unlisted fees were taken for missing rows
+        "DELETE FROM checks WHERE state = 'doubted' AND (SELECT chain_id FROM chain) IN (10, 8453)"
+    )

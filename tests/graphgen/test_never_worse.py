@@ -129,7 +129,7 @@ def test_a_whole_graph_lasts_until_the_one_that_replaces_it_is_whole(world):
     world.queries.clear()
     new = workspace.graph("case").crawl()
     assert (new.name, new.end_block, new.complete, len(edges_of(new))) == ("case", 1_000, True, 11)
-    assert "new" not in world.asked_about()
+    assert world.asked_about().count("new") <= 1  # its known list shows how long a page may be
     assert world.sql("SELECT name FROM graphs") == [("case",)] and workspace.events() == []
     assert len(edges_of(stub)) == 11
 

@@ -36,7 +36,10 @@ def test_a_refresh_equals_a_fresh_crawl_and_reads_only_new_blocks(world, fresh):
     world.queries.clear()
     (result,) = world.workspace().refresh().graphs
     again = [q for q in world.queries if "page" in q and q["address"] in read]
-    assert min(int(query["startblock"]) for query in again) == head // 3 - 63
+    new = [q for q in again if int(q["endblock"]) > head // 3]
+    assert len(again) - len(new) <= 4  # for lists that are known, which test the explorer
+    # A list of token transfers begins at the last one that is known.
+    assert min(int(q["startblock"]) for q in new if q["action"] != "tokentx") == head // 3 - 63
     assert result.news.edge_change == result.graph.summary.edges - before.summary.edges > 0
     assert contents(result.graph) == contents(fresh(*seeds, max_hops=4, hub_sends=5))
 

@@ -47,8 +47,10 @@ def test_a_plain_mule_costs_one_call(world):
     assert graph.calls <= 1.2 * 121
 
     world.explorer.chain.head += 7_200
+    world.queries.clear()
     result = world.priced().refresh()
-    assert (result.graphs[0].graph.complete, result.calls <= 20) == (True, True)
+    assert (result.graphs[0].graph.complete, result.calls <= 20 + 60) == (True, True)
+    assert {name[0] for name in world.asked_about("txlist")} == {"e"}  # the holders alone
 
 
 def hidden_ways(chain):

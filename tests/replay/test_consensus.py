@@ -9,13 +9,11 @@ def test_the_consensus_seeds_whole_again_and_in_pieces(open_workspace, mainnet, 
     workspace = open_workspace()
     whole = workspace.crawl()
     assert (whole.complete, whole.summary.seeds) == (True, 383)
-    token_calls = mainnet.control()["tokentx"]
     mainnet.control(reset=1)
     assert workspace.crawl().calls <= 6  # for the head, and to know the chain again
     assert mainnet.control()["addresses"] == 0
     whole.export(tmp_path / "whole")
 
-    mainnet.control(reset=1)
     workspace, calls = open_workspace(), 0
     for piece in range(1, 20):
         graph = workspace.crawl(max_calls=whole.calls // 5)
@@ -24,11 +22,7 @@ def test_the_consensus_seeds_whole_again_and_in_pieces(open_workspace, mainnet, 
             break
         mainnet.control(head=head + 20 * piece)
     assert piece >= 5
-    # Each run opens anew, and leaves some reads half done. It also proves each short page to be the
-    # last until it has seen a longer one, and among token transfers that takes a varying time.
-    more_for_tokens = mainnet.control()["tokentx"] - token_calls
-    assert calls - more_for_tokens <= whole.calls + 20 * piece
-    assert more_for_tokens <= token_calls / 3
+    assert calls <= 1.02 * whole.calls  # each run opens anew, and leaves some reads half done
     graph.export(tmp_path / "pieces")
     for name in ("edges.csv", "nodes.csv"):
         assert (tmp_path / "pieces" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()

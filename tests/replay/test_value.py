@@ -59,4 +59,4 @@ def test_a_refresh_after_a_quiet_day_takes_few_calls_and_is_complete(open_worksp
         (refreshed,) = result.graphs
         assert (refreshed.problems, refreshed.graph.end_block) == ([], head + day * BLOCKS_A_DAY)
         assert refreshed.graph.complete and refreshed.graph.summary.edges == before.edges
-        assert result.calls <= 500 and result.events == []
+        assert result.calls <= 600 and result.events == []

@@ -16,8 +16,8 @@ _RECHECK_SECONDS = 300
 class Backlog:
     """The refusal can last for months and is the same for every address, so it is sought once."""
 
-    def __init__(self, provider: str) -> None:
-        self._provider, self._pager = provider, Pager(provider)
+    def __init__(self, provider: str, pager: Pager) -> None:
+        self._provider, self._pager = provider, pager
         self._found: dict[range, float] = {}  # each unprocessed stretch, and when it was seen
         self._turn = asyncio.Lock()
 

@@ -1,6 +1,7 @@
 """The calls that we make to an explorer."""
 
-from collections.abc import AsyncGenerator, Collection, Sequence
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Collection, Sequence
 from contextlib import aclosing
 from functools import partial
 from typing import Annotated, Literal
@@ -11,13 +12,14 @@ from msgspec.structs import replace
 from ingest.address import from_hex, to_hex
 from ingest.block_entries import BlockEntry, FullBlock, entries_of
 from ingest.chains import MAINNET, MAINNET_GENESIS, chain_with_id
-from ingest.errors import BlockSetAsideError, ProviderDownError, ProviderError
+from ingest.errors import BlockSetAsideError, BudgetSpentError, ProviderDownError, ProviderError
+from ingest.http import endpoint as retries
 from ingest.http.endpoint import Endpoint
 from ingest.http.secrets import redact
 from ingest.mined import MinedTransaction
 from ingest.providers.explorer.api import Api, Hex
 from ingest.providers.explorer.backlog import Backlog
-from ingest.providers.explorer.paging import Query, WholeBlocks, read_unranged
+from ingest.providers.explorer.paging import Pager, Query, WholeBlocks, read_unranged
 from ingest.providers.explorer.replies import UnknownActionError, read_page
 from ingest.providers.explorer.rows import ExplorerRow, number, to_token, to_transfer
 from ingest.providers.node.mined import mined_transaction
@@ -36,7 +38,8 @@ from ingest.text import clean_text
 from ingest.transfer import DAY, Kind, Transfer
 
 _ACTIONS = {Kind.NORMAL: "txlist", Kind.INTERNAL: "txlistinternal", Kind.TOKEN: "tokentx"}
-_MOST_LATER_ROWS = 1_000
+_MOST_LATER_ROWS = _KNOWN_ROWS = 1_000
+_STALE_PAUSE = 5  # times the first pause before a retry
 
 _Code = Annotated[str, msgspec.Meta(pattern="^0x")]
 _Units = Annotated[str, msgspec.Meta(pattern="^[0-9]{1,77}$")]
@@ -52,14 +55,25 @@ class _Block(msgspec.Struct):
 class _Balance(msgspec.Struct):
     account: Annotated[str, msgspec.Meta(pattern="^0x[0-9a-fA-F]{40}$")]
     balance: Annotated[str, msgspec.Meta(pattern="^[0-9]{1,70}$")]
+    stale: bool | None = None  # Blockscout's, for one that it has only now set out to fetch
 
 
 class Explorer(Provider):
-    def __init__(self, endpoint: Endpoint, default_chain: int) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        default_chain: int,
+        known_list: Callable[[Kind], Span | None] = lambda kind: None,
+    ) -> None:
+        """`known_list` gives one of several rows that this explorer has listed before."""
         super().__init__(endpoint)
         self._api = Api(endpoint, default_chain)
-        self._backlogs = {kind: Backlog(self.name) for kind in Kind}
         self._lacking: dict[Kind, str] = {}
+        self._known_list = known_list
+        self._backlogs = {
+            kind: Backlog(self.name, Pager(self.name, partial(self.count_known_list, kind)))
+            for kind in Kind
+        }
 
     async def chain_id(self) -> int:
         """An explorer of mainnet alone ignores the chain that it is sent, but its block 0 tells."""
@@ -154,12 +168,16 @@ class Explorer(Provider):
             raise ProviderError(f"{self.name}: {name} is unreadable: {error}.") from None
 
     async def balances(self, addresses: Sequence[bytes]) -> dict[bytes, int]:
-        """Of up to 20 addresses."""
-        names = ",".join(map(to_hex, addresses))
-        found = await self._api.extra(
-            list[_Balance], "account", "balancemulti", address=names, tag="latest"
-        )
-        return {from_hex(row.account, 20): number(row.balance) for row in found or ()}
+        """Of up to 20 addresses. A stale one is asked for once more, and else left out."""
+        rows = await self._ask_balances(list(map(to_hex, addresses)))
+        if stale := [row.account for row in rows if row.stale]:
+            await asyncio.sleep(_STALE_PAUSE * retries.FIRST_BACKOFF_SECONDS)
+            rows += await self._ask_balances(stale)
+        return {from_hex(row.account, 20): number(row.balance) for row in rows if not row.stale}
+
+    async def _ask_balances(self, names: list[str]) -> list[_Balance]:
+        asked = {"address": ",".join(names), "tag": "latest"}
+        return await self._api.extra(list[_Balance], "account", "balancemulti", **asked) or []
 
     async def balance(self, address: bytes, block: int) -> int | None:
         if await self._api.reached(block) < block:
@@ -209,6 +227,17 @@ class Explorer(Provider):
                     raise unreadable
         if last < span.last:
             raise ProviderError(f"{self.name} has only reached block {last:,} of {span.last:,}.")
+
+    async def count_known_list(self, kind: Kind) -> int | None:
+        """How many rows it gives today. None if it has given no such list, or refuses."""
+        if (span := await asyncio.to_thread(self._known_list, kind)) is None:
+            return None
+        try:
+            return len(await self._list(span, Query(span.first, span.last, 1, _KNOWN_ROWS)))
+        except (BudgetSpentError, ProviderDownError):
+            raise
+        except ProviderError:
+            return None
 
     def _page(
         self, span: Span, blocks: WholeBlocks

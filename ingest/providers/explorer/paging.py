@@ -1,5 +1,6 @@
 """Reads a whole history through pages of unknown size, proving where it ends."""
 
+import asyncio
 from bisect import bisect_left
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import NamedTuple
@@ -28,17 +29,21 @@ class WholeBlocks(NamedTuple):
 
 
 Ask = Callable[[Query], Awaitable[list[ExplorerRow]]]
+CountKnownList = Callable[[], Awaitable[int | None]]
 
 
 class Pager:
     """One for each provider and action.
 
     A server may cut a page short of what was asked and not say so. So a page is the last only if
-    it is empty, or shorter than one that this server has delivered.
+    it is empty, or shorter than one that this server has delivered. That is learnt anew in each
+    run, as a plan's pages can shrink: by asking once for a list that is known to be long.
     """
 
-    def __init__(self, provider: str) -> None:
-        self._provider = provider
+    def __init__(self, provider: str, count_known_list: CountKnownList) -> None:
+        self._provider, self._count_known_list = provider, count_known_list
+        self._doubtful_pages = 0
+        self._turn = asyncio.Lock()
         self._longest_page = 0
 
     async def read(
@@ -64,8 +69,10 @@ class Pager:
     async def _read_some(self, ask: Ask, query: Query) -> WholeBlocks:
         """At least the first block of the range."""
         rows = await ask(query)
-        is_last = self._is_last(rows, query)
         blocks = self._blocks_of(rows, query)
+        if not self._is_last(rows, query) and len(rows) < _SMALLEST_PAGE:
+            await self._learn_page_size()
+        is_last = self._is_last(rows, query)
         if not is_last and blocks[0] == blocks[-1]:
             # One block fills the page, so starting again at that block would give the same page.
             rows, is_last = await self._step_through_block(ask, query, rows)
@@ -74,6 +81,13 @@ class Pager:
             return WholeBlocks(query.first, query.last, rows)
         # The page may end in the middle of its last block, which is left for the next query.
         return WholeBlocks(query.first, blocks[-1] - 1, rows[: bisect_left(blocks, blocks[-1])])
+
+    async def _learn_page_size(self) -> None:
+        """Once, and not for the first short page, which is as cheaply proved by itself."""
+        async with self._turn:
+            self._doubtful_pages += 1
+            if self._doubtful_pages == 2:
+                self._longest_page = max(await self._count_known_list() or 0, self._longest_page)
 
     async def _step_through_block(
         self, ask: Ask, query: Query, rows: list[ExplorerRow]

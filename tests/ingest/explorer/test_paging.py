@@ -124,3 +124,27 @@ def test_case_8_coverage_names_its_provider_and_another_can_read_again(world):
     assert other.crawl(hexed("seed"), refetch=True).summary.edges == 1
     origins = world.sql("SELECT DISTINCT split_part(origin, ':', 1) FROM coverage ORDER BY 1")
     assert origins == [("127.0.0.1",), ("localhost",)]
+
+
+def one_row_each(world):
+    """A seed's long list is stored. Gives the short ones, which are not."""
+    names = [f"m{n}" for n in range(20)]
+    world.set_chain(pay(n, "seed", name, asset=COIN) for n, name in enumerate(names))
+    read_seed(world, kinds="token")
+    world.queries.clear()
+    return names
+
+
+def test_a_later_run_learns_the_page_size_by_one_call_and_proves_one_short_page(world):
+    names = one_row_each(world)
+    assert world.crawl(*names, max_hops=1, kinds="token", graph="short").complete
+    assert (world.asked_about().count("seed"), len(world.asked_about())) == (1, len(names) + 2)
+
+
+def test_a_page_size_that_has_shrunk_since_the_last_run_loses_no_row(world):
+    one_row_each(world)
+    more = [pay(100 + n, "other", "x", asset=COIN) for n in range(7)]
+    world.set_chain([*world.explorer.chain.transfers, *more])
+    world.explorer.page_cap = 2
+    assert world.crawl("other", max_hops=1, kinds="token", graph="other").complete
+    assert stored_blocks(world)[20:] == list(range(100, 107))

@@ -168,6 +168,14 @@ def test_a_wrong_price_is_not_believed_and_is_asked_for_again(world, factor, day
     assert (summary.left_usd, summary.borrowed_prices) == (6_052, [])
 
 
+def test_a_letter_and_a_report_say_which_days_price_they_used(world, tmp_path):
+    serve_prices(world, lambda point, day: day != 0 and point)
+    graph = world.priced().crawl(hexed("seed")).mark(hexed("mule"), "service", name="Acorn")
+    letter = graph.evidence("Acorn", tmp_path / "out")[0].read_text()
+    assert "for 2023-11-14, so we used that of 2023-11-13" in letter
+    assert "goes by the price of 2023-11-13" in graph.report(tmp_path / "report.html").read_text()
+
+
 def test_a_token_that_crashes_on_the_day_of_the_theft_is_believed(world):
     serve_prices(world, lambda p, day: scaled(1e-5, range(9))(p, day) if p["price"] == 1 else p)
     summary = world.priced().crawl(hexed("seed")).summary

@@ -87,6 +87,7 @@ def render_letter(
     shown = sorted(largest[:TRANSFERS_SHOWN], key=lambda leg: leg.position)
     receivers = {to_hex(node.address): node for node in evidence.receivers}
     totals, ended = asset_totals(entries), {each.asset: each.amount for each in evidence.ended}
+    days = {(link.leg.asset, link.leg.time.date()) for link in evidence.links.values()}
     used = {link.rule for link in evidence.links.values()}
     return (
         templates("evidence")
@@ -108,6 +109,7 @@ def render_letter(
             meanings=MEANINGS,
             rules=[rule for rule in Rule if rule in used],
             began=_beginning(evidence),
+            borrowed_prices=[p for p in graph.summary.borrowed_prices if (p.asset, p.day) in days],
             policy=POLICY,
             most=ADDRESSES_SHOWN,
             stops=STOPS,

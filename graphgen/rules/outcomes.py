@@ -26,7 +26,7 @@ _AT_STOP = {
     "hub": "mingled",
 }
 # The endings at no named service and with no holder.
-DEAD_ENDS = ("mingled", "returned", "swap_loss", "hop_limit", "small")
+DEAD_ENDS = ("gone", "mingled", "returned", "swap_loss", "hop_limit", "small")
 # The stops whose owner can be asked who took the money, or that hide it.
 CASH_OUT_STOPS = ("exchange", "deposit", "mixer")
 

@@ -83,6 +83,9 @@ def test_what_the_balance_lacks_is_gone_offline_too(world, chain, balance, expec
     graph = crawl(world)
     assert (graph.complete, outcomes(graph)) == (True, expected)
     assert len(graph.summary.checks.shortfalls) == ("gone" in expected)
+    assert [named(one.address) for one in graph.summary.dead_ends] == ["mule"] * (
+        "gone" in expected
+    )
     offline = world.workspace(offline=True).crawl(hexed("seed"))
     assert replace(offline.summary, label_sources=[]) == replace(graph.summary, label_sources=[])
 

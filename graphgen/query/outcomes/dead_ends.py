@@ -15,6 +15,7 @@ from ingest.address import to_hex
 from ingest.chains import MAINNET, Chain
 
 _REASONS = {
+    "gone": "Its balance lacks these tokens. Another provider may know where they went.",
     "mingled": "The money was mixed there with far more of others', or the address is a busy hub.",
     "returned": "It had paid a seed, so this counts as a refund. It could be an accomplice.",
     "swap_loss": "It kept this in a swap for something of far less worth. It could be the thief's.",
@@ -95,7 +96,9 @@ class _Finder:
     def _dead_end(self, address: bytes, outcome: str, usd: float | None, reason: str) -> DeadEnd:
         options, least = self._spec.options, self._subgraph.min_traced_usd or 0
         words = ["mark", to_hex(address), "follow"]
-        if outcome == "hop_limit":
+        if outcome == "gone":
+            words = ["crawl"]  # each run looks for the transfer again
+        elif outcome == "hop_limit":
             words = ["crawl", "--max-hops", str(min(2 * options.max_hops, 1_000))]
         elif outcome == "small" and least > options.min_traced:
             words = ["crawl", "--max-addresses", str(10 * options.max_addresses)]

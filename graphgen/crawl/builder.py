@@ -10,7 +10,7 @@ from graphgen.crawl.bounds import resolve_scope
 from graphgen.crawl.checking import Checking
 from graphgen.crawl.crawler import Crawl, Crawler
 from graphgen.crawl.flow_crawler import FlowCrawler
-from graphgen.crawl.labelling import Labelling, WarmLists
+from graphgen.crawl.labelling import Labelling
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.main_holders import main_holders
 from graphgen.crawl.pricing import open_pricing
@@ -60,11 +60,10 @@ class Builder:
     limits: CrawlLimits
     watcher: Watcher
     price_url: str | None = None  # with none, only stored prices are used
-    lists: WarmLists | None = None
 
     def labelling(self, spec: GraphSpec) -> Labelling:
         with self.store.transaction(snapshot=True) as db:
-            return Labelling.load(db, spec, self.lists)
+            return Labelling.load(db, spec)
 
     async def build(
         self,

@@ -3,8 +3,9 @@
 from collections.abc import Container, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine
 
 from graphgen.rules.marks import marked
 from graphgen.rules.stops import Stops
@@ -29,17 +30,15 @@ class _Lists(NamedTuple):
         return cls(votes, load_names(db), load_stops(db))
 
 
-class WarmLists:
-    """Keeps the lists in memory for a long run, and reads them again when they have changed."""
+# Reading them takes longer than a short crawl, so each open database keeps them until they change.
+_KEPT: WeakKeyDictionary[Engine, tuple[object, _Lists]] = WeakKeyDictionary()
 
-    def __init__(self) -> None:
-        self._kept: tuple[object, _Lists] | None = None
 
-    def load(self, db: Connection) -> _Lists:
-        version = labels_version(db)
-        if not self._kept or self._kept[0] != version:
-            self._kept = version, _Lists.load(db)
-        return self._kept[1]
+def _current_lists(db: Connection) -> _Lists:
+    version, kept = labels_version(db), _KEPT.get(db.engine)
+    if not kept or kept[0] != version:
+        kept = _KEPT[db.engine] = version, _Lists.load(db)
+    return kept[1]
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,8 @@ class Labelling:
     never_refunded: Set[bytes]  # listed scams, and the signers of thefts who lost nothing by them
 
     @classmethod
-    def load(cls, db: Connection, spec: GraphSpec, warm: WarmLists | None = None) -> "Labelling":
-        options, lists = spec.options, (warm or _Lists).load(db)
+    def load(cls, db: Connection, spec: GraphSpec) -> "Labelling":
+        options, lists = spec.options, _current_lists(db)
         votes = dict(lists.votes)
         named = spec.named_seeds
         if named is None and options.source:

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from graphgen.crawl.labelling import WarmLists
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.pacing import Pacing
 from graphgen.store.records import StoredGraph
@@ -55,7 +54,7 @@ class Watch:
             raise InputError("The time between rounds must be above zero, such as 30s.")
         self._context, self._limits, self._on_round = context, limits, on_round
         self._refresh = Refresh(context, name, context.settings.max_age)
-        self._every, self._lists = every.total_seconds(), WarmLists()
+        self._every = every.total_seconds()
         self._pacing = Pacing(self._every)
         self._due, self._failures, self._last_failure = time.monotonic(), 0, ""
         self._seen: object = None  # all that the last round started from, if it went well
@@ -108,9 +107,7 @@ class Watch:
         builder = self._context.builder(
             source, replace(self._limits, max_calls=most and calls + most)
         )
-        result = await self._refresh.once(
-            replace(builder, lists=self._lists), run, label_problem, head
-        )
+        result = await self._refresh.once(builder, run, label_problem, head)
         if head and result.ok and not any(one.problems or not one.news for one in result.graphs):
             self._seen = head.hash, self._state()
         try:

@@ -5,8 +5,9 @@ import time
 
 import numpy as np
 
-from benchmarks.detection_data import load_blind_wallets, load_named, named, scratch_workspace
+from benchmarks.detection_data import load_blind_wallets, load_named, named, priced_workspace
 from benchmarks.replay import CHAIN
+from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.detector import Detector
 from scamgraph.detect.evaluation import Evaluation, evaluate
 from scamgraph.detect.splits import Trial
@@ -39,7 +40,7 @@ def _with_baselines(name: str, result: Evaluation) -> dict[str, float]:
 
 def on_xblock() -> dict[str, float]:
     labels = CHAIN / "xblock-labels.csv"
-    with scratch_workspace(offline=True) as workspace:
+    with priced_workspace() as workspace:
         workspace.import_files(CHAIN / "xblock.parquet", complete_for=labels)
         wall, cpu = time.perf_counter(), time.process_time()
         result = workspace.detection.evaluate(labels)
@@ -50,9 +51,15 @@ def on_xblock() -> dict[str, float]:
 
 
 def on_wallets() -> dict[str, float]:
-    (blind, real_address), real = load_blind_wallets(), load_named("wallets")
+    (blind, real_address), real = (
+        load_blind_wallets(dollars=True),
+        load_named("wallets", dollars=True),
+    )
     accounts, labels = blind.accounts, blind.labels
     figures = _with_baselines("blind", evaluate(accounts, labels))
+    in_ether = Accounts.of(accounts.histories.drop("usd"), accounts.addresses)
+    paid = in_ether.payments > 0
+    figures |= named("blind_in_ether", evaluate(in_ether.take(paid), labels[paid]).figures)
 
     # Blinding hides when an account began, so the scams are put back in their real order.
     began = dict(zip(real.accounts.addresses, real.accounts.started, strict=True))
@@ -62,7 +69,7 @@ def on_wallets() -> dict[str, float]:
     later = evaluate(accounts, labels, split=InOrder(started))
     figures |= named("later_scams_default", later.figures)
 
-    xblock = load_named("xblock")
+    xblock = load_named("xblock", dollars=True)
     forced = Detector.train(xblock.accounts, xblock.labels, force=True)
     verdicts = [score.verdict for score in forced.score(real.accounts.take(real.labels == 0))]
     return figures | {"xblock_model_flags_ordinary": verdicts.count("suspicious") / len(verdicts)}

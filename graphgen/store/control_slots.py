@@ -8,6 +8,7 @@ from graphgen.store.schema import graphs
 from ingest.store.schema import metadata
 
 RECENT = b""  # the peer of the controls that stand for the time after the seeds
+LISTED = b"listed"  # the peer of the slots that hold scams from the lists, in place of controls
 NOBODY = b""  # the control of a slot for which the search found none
 
 control_slots = Table(
@@ -35,6 +36,11 @@ def load_slots(db: Connection, graph_id: int) -> tuple[Filled, int]:
     """Also gives the seed of the draw: 0 if there was none."""
     rows = db.execute(select(control_slots).where(control_slots.c.graph_id == graph_id)).all()
     return {Slot(row.peer, row.place): row.control for row in rows}, rows[0].seed if rows else 0
+
+
+def listed_scams(slots: Filled) -> list[bytes]:
+    """Those that were drawn to be learned from beside the graph's seeds."""
+    return [scam for slot, scam in sorted(slots.items()) if slot.peer == LISTED and scam]
 
 
 def save_slots(db: Connection, graph_id: int, filled: Filled, seed: int) -> None:

@@ -43,17 +43,19 @@ class Detection:
         per_seed: int | None = None,
         recent: int | None = None,
         like: Items | None = None,
+        scams: int | None = None,
         seed: int | None = None,
         max_calls: int | None = None,
         wait: bool = False,
     ) -> "Controls":
         """Attaches unlisted accounts: some that match the seeds, or the addresses in `like`, on
-        start date and activity, and `recent` ones. Those that the graph has are kept."""
+        start date and activity, and `recent` ones. It also draws more `scams` from the lists, and
+        matches those. What the graph has is kept."""
         from scamgraph.jobs.controls import Order, draw_controls
 
         check_seed(seed or 0)
         order = Order(
-            per_seed, recent, read_addresses(listed(like), self._chain) if like else (), seed
+            per_seed, recent, read_addresses(listed(like), self._chain) if like else (), seed, scams
         )
         limits = CrawlLimits(max_calls, wait=wait)
         return draw_controls(self._context, self._graph(graph).stored, order, limits)
@@ -133,7 +135,7 @@ class Detection:
         new_learner(model, seed, options.get("walk"))  # a bad choice fails before any reading
         with evaluation_files(out) as write:
             limits = CrawlLimits(max_calls, max_history, wait)
-            found = self._labelled(labels, graph, fetch, limits, labels_as_of)
+            found = self._labelled(labels, graph, fetch, limits, labels_as_of, model)
             accounts = found.accounts
             chosen = found.split(self._context, split, cutoff)
             if features is not None:
@@ -145,7 +147,12 @@ class Detection:
                 accounts, found.labels, model, split=chosen, seed=seed, on_fold=on_fold, **options
             )
             write(result)
-        return replace(result, left_out=found.left_out, unfetched=found.unfetched)
+        return replace(
+            result,
+            left_out=result.left_out + found.left_out,
+            unused=result.unused + found.left_out,
+            unfetched=found.unfetched,
+        )
 
     def train(
         self,
@@ -178,7 +185,7 @@ class Detection:
         new_model(model, seed, walk)  # an unknown kind or a missing extra fails before any reading
         with optional_draft(out, ZIP) as draft:
             limits = CrawlLimits(max_calls, max_history, wait)
-            found = self._labelled(labels, graph, fetch, limits, labels_as_of)
+            found = self._labelled(labels, graph, fetch, limits, labels_as_of, model)
             self._context.progress(Progress("Training"))
             detector = Detector.train(
                 found.accounts,
@@ -236,11 +243,14 @@ class Detection:
         fetch: bool,
         limits: CrawlLimits,
         as_of: "Day | None",
+        model: Any,
     ) -> "Labelled":
+        from scamgraph.detect.models import reads_dollars
         from scamgraph.jobs.labelled import from_graph, from_labels
 
+        dollars = reads_dollars(model)
         if labels is None:
-            return from_graph(self._context, self._graph(graph).stored, limits, as_of)
+            return from_graph(self._context, self._graph(graph).stored, limits, as_of, dollars)
         if graph:
             raise InputError("--labels and --graph both say what to learn from. Give one.")
-        return from_labels(self._context, labels, limits if fetch else None, as_of)
+        return from_labels(self._context, labels, limits if fetch else None, as_of, dollars)

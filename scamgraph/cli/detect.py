@@ -49,6 +49,12 @@ def controls(
         list[str] | None,
         option("Also draw some like these accounts; repeatable.", metavar="FILE|ADDRESS"),
     ] = None,
+    scams: Annotated[
+        int | None,
+        option(
+            "More scams to draw from the lists (default: 400 with the usual seeds).", metavar="N"
+        ),
+    ] = None,
     seed: Annotated[
         int | None, option("Another number draws all the controls anew.", metavar="N")
     ] = None,
@@ -57,23 +63,27 @@ def controls(
     providers: Providers,
     json: common.Json = False,
 ) -> None:
-    """Add ordinary accounts to a graph: some that match its seeds, and some recent ones."""
+    """Draw what a model needs: ordinary accounts like a graph's seeds, and scams of every year."""
     with open_workspace(**providers) as workspace:
         drawn = workspace.detection.controls(
             graph,
             per_seed=per_seed,
             recent=recent,
             like=like,
+            scams=scams,
             seed=seed,
             **limits,
         )
     if json:
         print_json(drawn)
     else:
+        more = f" and {count(len(drawn.listed_scams), 'more listed scam')}" * bool(
+            drawn.listed_scams
+        )
         say(
             f"The graph {drawn.graph} has {count(drawn.controls, 'control')} for "
-            f"{count(drawn.seeds, 'seed')}: {drawn.close:,} match closely, {drawn.recent:,} are "
-            f"recent, and {drawn.kept:,} were kept from before. Tried "
+            f"{count(drawn.seeds, 'seed')}{more}: {drawn.close:,} match closely, "
+            f"{drawn.recent:,} are recent, and {drawn.kept:,} were kept from before. Tried "
             f"{count(drawn.candidates, 'candidate')}, and made {count(drawn.calls, 'call')}."
         )
         say("Controls are unlisted, so they are presumed benign, not known to be.")
@@ -258,5 +268,8 @@ def score(
 
 def _exit_if_lacking(histories: int) -> None:
     if histories:
-        note(f"INCOMPLETE: could not fetch {count(histories, 'address')} whole.", "yellow")
+        note(
+            f"INCOMPLETE: could not fetch {count(histories, 'address')} whole, with prices.",
+            "yellow",
+        )
         raise typer.Exit(INCOMPLETE)

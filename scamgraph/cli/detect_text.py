@@ -1,6 +1,7 @@
 """Models, evaluations and scores, as the terminal shows them."""
 
 from collections import Counter
+from math import isnan
 from typing import TYPE_CHECKING
 
 from ingest.text import clean_text
@@ -41,12 +42,15 @@ def describe_model(card: "ModelCard") -> str:
         f"The {card.model} model learned from {count(card.scams, 'scam')} that began between "
         f"{card.scams_began[0]} and {card.scams_began[1]}, and "
         f"{count(card.ordinary, 'ordinary account')}, in {card.labels}."
+        + ("" if card.in_dollars else " It reads ether, and gives tokens no value.")
         + (f" It was FORCED: {forced} alone tells them apart, so doubt it." if forced else ""),
         2_000,
     )
 
 
 def print_evaluation(result: "Evaluation") -> None:
+    from scamgraph.detect.variants import EARLY_RECEIPTS
+
     columns = {
         "f1": "F1",
         "precision": "Precision",
@@ -58,21 +62,39 @@ def print_evaluation(result: "Evaluation") -> None:
     rows = {f"{result.model} model": result.figures}
     rows |= {f"{name} alone": figures for name, figures in result.baselines.items()}
     grid = table("", *(f">{name}" for name in rows))
+    unshown = []
     for metric, header in columns.items():
-        grid.add_row(
-            header, *(f"{f.mean[metric]:.3f} ±{f.spread[metric]:.3f}" for f in rows.values())
-        )
+        if isnan(result.figures.mean[metric]):
+            unshown.append(header)
+        else:
+            cells = (f"{f.mean[metric]:.3f} ±{f.spread[metric]:.3f}" for f in rows.values())
+            grid.add_row(header, *cells)
     say(
         f"{count(result.scams, 'scam')} and {count(result.ordinary, 'ordinary account')}; "
         f"mean and spread over {count(result.folds, f'{result.split} fold')}"
         + (f", cut on {', '.join(result.cutoffs)}." if result.cutoffs else ".")
     )
     console().print(grid)
+    if unshown:
+        say(f"No fold has enough ordinary accounts to show: {'; '.join(unshown)}.")
+    if result.left_out:
+        say(
+            f"Left out of the tests: {result.left_out:,} of the labelled addresses, and "
+            f"{result.unused:,} of those were not learned from either."
+        )
     found = result.figures.mean
     say(
         f"Held to {result.false_alarms:.1%} false alarms, it calls {found['scams_flagged']:.1%} of "
         f"the scams and {found['ordinary_flagged']:.1%} of the ordinary accounts suspicious."
     )
+    for number in EARLY_RECEIPTS:
+        scams, others = (found[f"{n}_after_{number}_receipts"] for n in ("recall", "false_alarms"))
+        if not isnan(scams):
+            say(
+                f"After the first {number} receipts, of those with so many: "
+                f"{scams:.1%} of the scams"
+                + ("." if isnan(others) else f" and {others:.1%} of the ordinary accounts.")
+            )
 
 
 def print_scores(scoring: "Scoring", most: int | None) -> None:

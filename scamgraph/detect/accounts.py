@@ -8,7 +8,15 @@ import numpy as np
 import polars as pl
 
 from scamgraph.detect.arrays import Array
-from scamgraph.detect.features import feature_frame
+from scamgraph.detect.dollars import DollarLedger
+from scamgraph.detect.features import (
+    BEHAVIOUR,
+    BEHAVIOUR_IN_DOLLARS,
+    EGAT,
+    EGAT_IN_DOLLARS,
+    Glossary,
+    feature_frame,
+)
 from scamgraph.detect.ledger import COLUMNS, Ledger, number_parties, touches
 from scamgraph.detect.links import payee_links
 
@@ -21,6 +29,7 @@ class Accounts:
     """Holds no label, hop, role or vote, so that no model can read how the data was collected.
 
     All that it says of an account leaves out spam, so that no stranger can change a verdict.
+    Amounts are dollars if the histories have a column `usd`, and else ether.
     """
 
     histories: pl.DataFrame
@@ -35,7 +44,7 @@ class Accounts:
         cls, histories: pl.DataFrame, addresses: Iterable[str], services: Iterable[str] = ()
     ) -> "Accounts":
         addresses = list(addresses)
-        ledger = Ledger.of(histories, addresses).without_spam
+        ledger = _ledger(histories, addresses)
         paid, time = ledger.payments, ledger.payments["time"]
         features = feature_frame(ledger, addresses)
         return cls(histories, features, paid.first(time), paid.median(time), frozenset(services))
@@ -47,9 +56,21 @@ class Accounts:
     def addresses(self) -> list[str]:
         return self.features["address"].to_list()
 
+    @property
+    def in_dollars(self) -> bool:
+        return "usd" in self.histories.columns
+
+    @property
+    def behaviour(self) -> Glossary:
+        return BEHAVIOUR_IN_DOLLARS if self.in_dollars else BEHAVIOUR
+
+    @property
+    def glossary(self) -> Glossary:
+        return (EGAT_IN_DOLLARS if self.in_dollars else EGAT) | self.behaviour
+
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger.of(self.histories, self.addresses).without_spam
+        return _ledger(self.histories, self.addresses)
 
     @cached_property
     def links(self) -> pl.DataFrame:
@@ -86,3 +107,16 @@ class Accounts:
         past = self.histories.filter(pl.col("timestamp") < cutoff)
         extra = self.features.select(self.extra)
         return Accounts.of(past, self.addresses, self.services).with_extra(extra)
+
+    def until(self, times: Array) -> "Accounts":
+        """Each account as it was at its own time."""
+        ends = dict(zip(self.addresses, times.tolist(), strict=True))
+        end = pl.col("source", "target").replace_strict(ends, default=None, return_dtype=pl.Float64)
+        past = self.histories.filter(pl.col("timestamp") <= pl.max_horizontal(end))
+        return Accounts.of(past, self.addresses, self.services)
+
+
+def _ledger(histories: pl.DataFrame, addresses: list[str]) -> Ledger:
+    if "usd" in histories.columns:
+        return DollarLedger.of(histories, addresses)
+    return Ledger.of(histories, addresses).without_spam

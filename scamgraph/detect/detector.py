@@ -47,6 +47,7 @@ class ModelCard(BaseModel):
     typical: Typical
     false_alarms: float | None = None  # the bound; None for a model of format 1 or 2
     unfetched: int = 0  # labelled accounts that it lacks because their histories could not be had
+    in_dollars: bool = False  # if not, its amounts are ether, and tokens have no value
 
     @property
     def transfer_kinds(self) -> list[Kind]:
@@ -96,6 +97,7 @@ class Detector:
         likely = probabilities >= calibration.threshold
         flagged, _ = yardstick.judge(accounts, probabilities, likely, rate)
         began = accounts.started[labels == 1]
+        figures = measure(labels[seen], probabilities[seen], calibration.threshold)
         card = ModelCard(
             model=kind,
             seed=seed,
@@ -105,12 +107,13 @@ class Detector:
             ordinary=int((labels == 0).sum()),
             scams_began=(_day(np.nanmin(began)), _day(np.nanmax(began))),
             shortcuts=shortcuts,
-            held_out=measure(labels[seen], probabilities[seen], calibration.threshold)
+            held_out={name: figure for name, figure in figures.items() if not np.isnan(figure)}
             | {"scams_flagged": flagged[seen & (labels == 1)].mean()},
             calibration=calibration,
             typical=typical_values(accounts, labels),
             false_alarms=rate,
             unfetched=unfetched,
+            in_dollars=accounts.in_dollars,
         )
         return cls(card, model, Novelty.fit(accounts), yardstick)
 
@@ -119,6 +122,8 @@ class Detector:
         rate = self.rate(false_alarms)
         if not len(accounts):
             return []
+        if accounts.in_dollars != self.card.in_dollars:
+            raise InputError(f"This model reads {'dollars' if self.card.in_dollars else 'ether'}.")
         typical, calibration = self.card.typical, self.card.calibration
         probabilities = calibration.probabilities(self.model.predict(accounts))
         flagged, doubts = probabilities >= calibration.threshold, dict[int, str]()
@@ -158,7 +163,9 @@ class Detector:
         for row, name in enumerate(self.novelty.strangest(accounts)):
             if name:
                 value = accounts.features[name][row]
-                shown = describe(name, np.nan if value is None else value, self.card.typical)
+                shown = describe(
+                    name, np.nan if value is None else value, self.card.typical, accounts.glossary
+                )
                 reasons[row] = f"unlike any account in training, above all in {shown}"
         for row, payments in enumerate(accounts.payments):
             if payments < LEAST_PAYMENTS:

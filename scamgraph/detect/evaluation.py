@@ -17,6 +17,7 @@ from scamgraph.detect.models.base import Model
 from scamgraph.detect.models.estimator import Estimator
 from scamgraph.detect.shortcuts import SHORTCUTS, separating_shortcuts, shortcut_scores
 from scamgraph.detect.splits import Split, Trial, day_of
+from scamgraph.detect.variants import EARLY_RECEIPTS, time_of_receipt
 from scamgraph.detect.yardstick import Yardstick
 
 FOLDS, SCAM_SHARE = 5, 0.01
@@ -24,7 +25,7 @@ FOLDS, SCAM_SHARE = 5, 0.01
 
 @dataclass(frozen=True)
 class Figures:
-    """Each metric's mean over the folds, and its standard deviation."""
+    """Each metric's mean and standard deviation over the folds that can show it, or NaN."""
 
     mean: dict[str, float]
     spread: dict[str, float]
@@ -32,14 +33,21 @@ class Figures:
     @classmethod
     def over(cls, folds: Iterable[dict[str, float]]) -> "Figures":
         folds = list(folds)
-        columns = {name: [fold[name] for fold in folds] for name in folds[0]}
+        columns = {
+            name: [fold[name] for fold in folds if not np.isnan(fold[name])] or [np.nan]
+            for name in folds[0]
+        }
         return cls(
             {name: float(np.mean(values)) for name, values in columns.items()},
-            {name: float(np.std(values, ddof=len(folds) > 1)) for name, values in columns.items()},
+            {name: float(np.std(values, ddof=len(values) > 1)) for name, values in columns.items()},
         )
 
     def as_dict(self) -> dict[str, Any]:
-        return {**self.mean, "spread": self.spread}
+        mean, spread = (
+            {name: None if np.isnan(figure) else figure for name, figure in figures.items()}
+            for figures in (self.mean, self.spread)
+        )
+        return {**mean, "spread": spread}
 
 
 @dataclass(frozen=True)
@@ -56,8 +64,10 @@ class Evaluation:
     baselines: dict[str, Figures]
     shortcuts: dict[str, float]  # those for which `train` would refuse these labels
     scores: pl.DataFrame  # address, label, fold, score and suspicious, for each tested account
-    left_out: int = 0  # labelled addresses with no whole history, or no payment
+    left_out: int = 0  # labelled addresses that no fold tested, or that could not be read
+    unused: int = 0  # those of them that no fold learned from either
     unfetched: int = 0  # those of them whose history was wanted from a provider
+    in_dollars: bool = False
 
     def as_dict(self) -> dict[str, Any]:
         plain = {name: value for name, value in vars(self).items() if name != "figures"}
@@ -72,7 +82,9 @@ class Evaluation:
 def measure(
     labels: Array, scores: Array, threshold: float = 0.5, scam_share: float = SCAM_SHARE
 ) -> dict[str, float]:
+    """A figure that rests on a rarer event than so few ordinary accounts can show is NaN."""
     flagged, scam = scores >= threshold, labels == 1
+    rarest = 1 / ((~scam).sum() + 1)
     hits, false_alarms = int((flagged & scam).sum()), int((flagged & ~scam).sum())
     recall = hits / scam.sum()
     # Half an alarm is added: none among a few hundred accounts does not show a rate of zero.
@@ -85,8 +97,10 @@ def measure(
         "recall": recall,
         "pr_auc": average_precision_score(labels, scores),
         "roc_auc": roc_auc_score(labels, scores),
-        "recall_at_1pct_fpr": recalls[false_rates <= 0.01].max(),
-        "precision_at_share": caught / (caught + alarm_rate * (1 - scam_share)),
+        "recall_at_1pct_fpr": recalls[false_rates <= 0.01].max() if rarest <= 0.01 else np.nan,
+        "precision_at_share": caught / (caught + alarm_rate * (1 - scam_share))
+        if rarest <= scam_share
+        else np.nan,
     }
 
 
@@ -102,6 +116,7 @@ class Tested(NamedTuple):
     threshold: float  # for the best F1
     flagged: Array  # as suspicious
     false_alarms: float
+    early: dict[int, Array]  # `flagged` after so many receipts; NaN for one that has fewer
 
 
 def run_trial(
@@ -116,9 +131,28 @@ def run_trial(
     held_out = model.fit(learners, known)
     calibration = Calibration.fit(held_out, known)
     yardstick = Yardstick.fit(learners, known, calibration.probabilities(held_out))
-    rate, scores = yardstick.rate(false_alarms), calibration.probabilities(model.predict(tested))
-    flagged, _ = yardstick.judge(tested, scores, scores >= calibration.threshold, rate)
-    return Tested(scores, calibration.threshold, flagged, rate)
+    rate = yardstick.rate(false_alarms)
+
+    def judge(some: Accounts) -> tuple[Array, Array]:
+        scores = calibration.probabilities(model.predict(some))
+        return scores, yardstick.judge(some, scores, scores >= calibration.threshold, rate)[0]
+
+    early = {number: np.full(len(tested), np.nan) for number in EARLY_RECEIPTS}
+    for number in () if accounts.extra else early:  # the user's features cannot be cut short
+        times = time_of_receipt(tested.ledger, number)
+        if (got := ~np.isnan(times)).any():
+            early[number][got] = judge(tested.take(got).until(times[got]))[1]
+    scores, flagged = judge(tested)
+    return Tested(scores, calibration.threshold, flagged, rate, early)
+
+
+def _early_figures(early: dict[int, Array], labels: Array) -> dict[str, float]:
+    figures = {}
+    for number, flagged in early.items():
+        for name, label in (("recall", 1), ("false_alarms", 0)):
+            own = flagged[(labels == label) & ~np.isnan(flagged)]
+            figures[f"{name}_after_{number}_receipts"] = own.mean() if len(own) else np.nan
+    return figures
 
 
 def evaluate(
@@ -151,6 +185,7 @@ def evaluate(
             measure(truth, found.scores, found.threshold, scam_share)
             | {"scams_flagged": found.flagged[truth == 1].mean()}
             | {"ordinary_flagged": found.flagged[truth == 0].mean()}
+            | _early_figures(found.early, truth)
         )
         rates.append(found.false_alarms)
         columns = {
@@ -176,4 +211,7 @@ def evaluate(
         baselines={name: Figures.over(each) for name, each in baselines.items()},
         shortcuts=separating_shortcuts(accounts, labels),
         scores=pl.concat(frames).sort("address"),
+        left_out=len(labels) - len({row for trial in trials for row in trial.test}),
+        unused=len(labels) - len({row for trial in trials for row in (*trial.train, *trial.test)}),
+        in_dollars=accounts.in_dollars,
     )

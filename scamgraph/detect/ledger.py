@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,7 @@ DUST, DOLLAR_DUST = 2e-5, 0.1
 # Models also pass over ether that costs a stranger little: any receipt up to the first amount,
 # and one up to the second that is under this share of the account's largest payment.
 TRIFLE, SMALL_RECEIPT, SMALL_SHARE = 1e-4, 1e-3, 0.1
-_DOLLARS = [to_hex(t.address) for t in _TOKENS if t.symbol in ("USDT", "USDC", "DAI")]
+DOLLAR_COINS = [to_hex(t.address) for t in _TOKENS if t.symbol in ("USDT", "USDC", "DAI")]
 # What detection reads of a transfer.
 COLUMNS = pl.Schema(
     {
@@ -68,25 +69,39 @@ def number_parties(transfers: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
     return named["name"], transfers.with_columns(source=source, target=target)
 
 
+def by_account(facts: pl.DataFrame, numbers: pl.Series, size: str) -> pl.DataFrame:
+    """A row for each end of a transfer that is one of the numbered accounts, in time order."""
+    accounts = numbers.cast(pl.Int32).to_frame("own").with_row_index("account")
+    sent = facts.rename({"source": "own", "target": "party"}).with_columns(outgoing=True)
+    received = facts.filter(pl.col("source") != pl.col("target"))
+    received = received.rename({"target": "own", "source": "party"})
+    ends = [sent, received.with_columns(outgoing=False).select(sent.columns)]
+    rows = pl.concat(end.join(accounts, on="own").drop("own") for end in ends)
+    # Within a block the order is not stored: money is taken to arrive before it leaves.
+    order = ["account", "time", "outgoing", size, "party"]
+    return rows.cast({"account": pl.Int32}).sort(*order, pl.exclude(order)).rechunk()
+
+
 class Ledger(Groups):
     """One row for each end of a transfer that is one of the accounts, grouped by account."""
+
+    in_dollars = False
 
     def __init__(self, rows: pl.DataFrame, size: int) -> None:
         super().__init__(rows["account"].to_numpy(), size)
         self.rows = rows
 
     @classmethod
-    def of(cls, transfers: pl.DataFrame, addresses: Iterable[str]) -> "Ledger":
+    def of(cls, transfers: pl.DataFrame, addresses: Iterable[str]) -> Self:
         names, numbered = number_parties(transfers)
         wanted = pl.Series(list(addresses), dtype=pl.String)
         return cls.of_numbered(numbered, wanted.cast(pl.Enum(names), strict=False).to_physical())
 
     @classmethod
-    def of_numbered(cls, transfers: pl.DataFrame, numbers: pl.Series) -> "Ledger":
+    def of_numbered(cls, transfers: pl.DataFrame, numbers: pl.Series) -> Self:
         """As `of`, where the transfers' ends and the accounts are given by number."""
-        accounts = numbers.cast(pl.Int32).to_frame("own").with_row_index("account")
         paid = is_payment(transfers)
-        least = pl.when(pl.col("asset").is_in(_DOLLARS)).then(DOLLAR_DUST).otherwise(DUST)
+        least = pl.when(pl.col("asset").is_in(DOLLAR_COINS)).then(DOLLAR_DUST).otherwise(DUST)
         facts = transfers.select(
             "source",
             "target",
@@ -99,42 +114,44 @@ class Ledger(Groups):
             failed=pl.col("failed") if "failed" in transfers.columns else False,
             fee=(pl.col("gas_used").cast(pl.Float64) * pl.col("gas_price") / 1e18).fill_null(0),
         )
-        sent = facts.rename({"source": "own", "target": "party"}).with_columns(outgoing=True)
-        received = facts.filter(pl.col("source") != pl.col("target"))
-        received = received.rename({"target": "own", "source": "party"})
-        ends = [sent, received.with_columns(outgoing=False).select(sent.columns)]
-        rows = pl.concat(end.join(accounts, on="own").drop("own") for end in ends)
-        # Within a block the order is not stored: money is taken to arrive before it leaves.
-        order = ["account", "time", "outgoing", "ether", "party"]
-        rows = rows.cast({"account": pl.Int32}).sort(*order, pl.exclude(order))
-        return cls(rows.rechunk(), len(accounts))
+        return cls(by_account(facts, numbers, "ether"), len(numbers))
 
     @classmethod
-    def empty(cls) -> "Ledger":
+    def empty(cls) -> Self:
         return cls.of(pl.DataFrame(schema=COLUMNS), [])
 
-    def where(self, mask: Array) -> "Ledger":
-        return Ledger(self.rows.filter(pl.Series(mask)), self.size)
+    def where(self, mask: Array) -> Self:
+        return type(self)(self.rows.filter(pl.Series(mask)), self.size)
 
     def __getitem__(self, column: str) -> Array:
         return self.rows[column].to_numpy()
 
+    @property
+    def value(self) -> Array:
+        """What each row paid. Here that is ether, and a token has no value."""
+        return self["ether"]
+
+    @property
+    def steady(self) -> Array:
+        """The same at prices that never move, for balances and for comparing amounts."""
+        return self["ether"]
+
     @cached_property
-    def payments(self) -> "Ledger":
+    def payments(self) -> Self:
         return self.where(self["paid"])
 
     @cached_property
-    def undusted(self) -> "Ledger":
+    def undusted(self) -> Self:
         """Without the dust that it received, with which anyone could make it look popular."""
         return self.where(self["outgoing"] | ~self["dust"])
 
     @cached_property
-    def genuine(self) -> "Ledger":
+    def genuine(self) -> Self:
         """Without token and internal rows that pay nothing, which strangers forge in bulk."""
         return self.where(self["paid"] | ~(self["token"] | self["internal"]))
 
     @cached_property
-    def without_spam(self) -> "Ledger":
+    def without_spam(self) -> Self:
         """Without any row that a stranger can add to a history at next to no cost."""
         real = self.genuine.undusted
         ether = real["ether"]
@@ -143,21 +160,25 @@ class Ledger(Groups):
         return real.where(real["outgoing"] | (real["paid"] & ~is_cheap))
 
     @cached_property
-    def in_ether(self) -> "Ledger":
+    def in_ether(self) -> Self:
         return self.where(self["ether"] > 0)
 
     @cached_property
-    def received(self) -> "Ledger":
+    def valued(self) -> Self:
+        return self.where(self.value > 0)
+
+    @cached_property
+    def received(self) -> Self:
         return self.where(~self["outgoing"])
 
     @cached_property
-    def sent(self) -> "Ledger":
+    def sent(self) -> Self:
         return self.where(self["outgoing"])
 
     @cached_property
     def flow(self) -> Array:
-        """Each row's change to the account's ether, fees aside."""
-        return np.where(self["outgoing"], -self["ether"], self["ether"])
+        """Each row's change to what the account holds, fees aside."""
+        return np.where(self["outgoing"], -self.steady, self.steady)
 
     @cached_property
     def gaps(self) -> Array:
@@ -178,7 +199,7 @@ class Ledger(Groups):
         return result
 
     def balances(self, fees: bool) -> Array:
-        """The account's ether after each row."""
+        """What the account holds after each row."""
         return self.running_sum(self.flow - self["fee"] * self["outgoing"] if fees else self.flow)
 
     def tally(self, key: Array) -> tuple[Groups, Array]:

@@ -9,8 +9,17 @@ from scamgraph.detect.ledger import DAY
 CLOSE, TOLERABLE = 1.0, 3.0
 START_UNIT = 60 * DAY
 UNMATCHED = -1
-# The limits of distance in turn, each with whether the two must be of one sort.
-_STAGES = ((CLOSE, True), (2 * CLOSE, True), (CLOSE, False), (TOLERABLE, False))
+_EVER = 1e9
+# The limits of start and of size in turn, each with whether the two must be of one sort. A model
+# sees no date, so an account of another time is a better match than one of another size or sort.
+_STAGES = (
+    (CLOSE, CLOSE, True),
+    (TOLERABLE, CLOSE, True),
+    (_EVER, CLOSE, True),
+    (TOLERABLE, TOLERABLE, True),
+    (CLOSE, CLOSE, False),
+    (TOLERABLE, TOLERABLE, False),
+)
 
 
 def profile(started: Array, payments: Array, sent_first: Array, sends: Array) -> Array:
@@ -28,17 +37,19 @@ def match(scams: Array, candidates: Array) -> Array:
     that a scam with no close match does not take another's."""
     chosen = np.full(len(scams), UNMATCHED)
     free = np.ones(len(candidates), bool)
-    for limit, of_one_sort in _STAGES if len(candidates) else ():
+    for start, size, of_one_sort in _STAGES if len(candidates) else ():
+        limits = np.array([start, size, 0 if of_one_sort else _EVER])
         for scam in np.flatnonzero(chosen == UNMATCHED):
-            fit = free & is_same_sort(candidates, scams[scam]) if of_one_sort else free
-            apart = np.where(fit, distance(candidates, scams[scam]), np.inf)
-            if apart[nearest := int(apart.argmin())] <= limit:
+            fit = np.flatnonzero(free & (np.abs(candidates - scams[scam]) <= limits).all(axis=1))
+            if len(fit):
+                nearest = fit[distance(candidates[fit], scams[scam]).argmin()]
                 chosen[scam], free[nearest] = nearest, False
     return chosen
 
 
-def is_same_sort(profiles: Array, others: Array) -> Array:
-    result: Array = profiles[:, 2] == others[..., 2]
+def is_alike(profiles: Array, others: Array) -> Array:
+    """Whether they are of one sort and about one size, whenever they began."""
+    result: Array = (np.abs(profiles - others)[:, 1:] <= [CLOSE, 0]).all(axis=1)
     return result
 
 

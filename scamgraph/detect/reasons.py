@@ -5,9 +5,8 @@ import polars as pl
 
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array, squash
-from scamgraph.detect.features import BEHAVIOUR, EGAT
+from scamgraph.detect.features import EGAT, Glossary
 
-GLOSSARY = EGAT | BEHAVIOUR
 MOST_REASONS = 3
 
 # For each feature, its median among the training scams and among the ordinary accounts.
@@ -15,16 +14,17 @@ Typical = dict[str, tuple[float, float]]
 
 
 def typical_values(accounts: Accounts, labels: Array) -> Typical:
+    names = [*accounts.glossary]
     scams, ordinary = (
-        accounts.features.filter(pl.Series(labels == label)).select(list(GLOSSARY)).median().row(0)
+        accounts.features.filter(pl.Series(labels == label)).select(names).median().row(0)
         for label in (1, 0)
     )
-    pairs = zip(GLOSSARY, zip(scams, ordinary, strict=True), strict=True)
+    pairs = zip(names, zip(scams, ordinary, strict=True), strict=True)
     return {name: pair for name, pair in pairs if None not in pair}
 
 
-def describe(name: str, value: float, typical: Typical) -> str:
-    phrase, unit = GLOSSARY[name]
+def describe(name: str, value: float, typical: Typical, glossary: Glossary) -> str:
+    phrase, unit = glossary[name]
     shown = "none" if np.isnan(value) else unit.show(value)
     if name not in typical:
         return f"{phrase}: {shown}"
@@ -55,7 +55,7 @@ def explain(
     One whose value lies on the other class's side is passed over: trees use it in combination,
     and alone it would read as an argument against the verdict.
     """
-    names = list(pushes)
+    names, glossary = list(pushes), accounts.glossary
     values = accounts.matrix(names)
     towards = np.where(flagged, 1, -1)[:, None]
     scams, ordinary = np.array([typical.get(name, (np.nan, np.nan)) for name in names]).T
@@ -65,7 +65,11 @@ def explain(
     strength = np.where(silent, 0, np.column_stack(list(pushes.values())) * towards)
     strongest = np.argsort(-strength, axis=1, kind="stable")[:, :MOST_REASONS]
     reasons = [
-        [describe(names[each], row[each], typical) for each in best if strengths[each] > 0]
+        [
+            describe(names[each], row[each], typical, glossary)
+            for each in best
+            if strengths[each] > 0
+        ]
         for row, strengths, best in zip(values, strength, strongest, strict=True)
     ]
     for account, remark in remarks.items():

@@ -19,28 +19,34 @@ SHORTCUTS: dict[str, Callable[[Accounts], Array]] = {
 REFUSED_AUC = 0.9
 _FALSE_LESSONS = {
     "start date": "when an account began",
-    "volume": "how much ether an account received",
+    "volume": "how much an account received",
 }
 
 
 def shortcut_scores(known: Array, labels: Array, new: Array) -> Array:
     """A few thresholds, not one, so that a class that sits in a narrow band is found too."""
     tree = DecisionTreeClassifier(max_leaf_nodes=8, min_samples_leaf=0.03, random_state=0)
-    scores: Array = tree.fit(known[:, None], labels).predict_proba(new[:, None])[:, 1]
+    tree.fit(known.reshape(len(known), -1), labels)
+    scores: Array = tree.predict_proba(new.reshape(len(new), -1))[:, 1]
     return scores
 
 
 def separation(values: Array, labels: Array) -> float:
     """How well one value tells the classes apart, as an AUC: 0.5 is chance, and 1 is perfect."""
     known = ~np.isnan(values)
+    if not known.any():
+        return 0.5
     plain = roc_auc_score(labels, np.where(known, values, np.median(values[known])))
-    banded = np.mean(
-        [
-            roc_auc_score(labels[test], shortcut_scores(values[train], labels[train], values[test]))
-            for train, test in random_folds(labels, 5, 0)
-        ]
-    )
-    return float(max(plain, 1 - plain, banded))
+    return float(max(plain, 1 - plain, joint_separation(values, labels)))
+
+
+def joint_separation(values: Array, labels: Array) -> float:
+    """The AUC of a small tree on one or several columns, on accounts that it did not learn from."""
+    aucs = [
+        roc_auc_score(labels[test], shortcut_scores(values[train], labels[train], values[test]))
+        for train, test in random_folds(labels, 5, 0)
+    ]
+    return float(np.mean(aucs))
 
 
 def separating_shortcuts(accounts: Accounts, labels: Array) -> dict[str, float]:

@@ -17,6 +17,12 @@ class Sightings:
         self._seen: list[Sighting] = []
         self._times: Array = np.empty(0)
         self._sizes: Array = np.empty(0)
+        self.given: set[bytes] = set()
+        self.useful = 0  # of those given
+
+    def promise(self) -> float:
+        """A guess at the share of its accounts that are useful, by Thompson's sampling."""
+        return self._random.beta(1 + self.useful, 1 + len(self.given) - self.useful)
 
     def add(self, sightings: Iterable[Sighting]) -> None:
         fresh = (each for each in (*self._seen, *sightings) if each[0] not in self._passed)
@@ -32,5 +38,6 @@ class Sightings:
         ):
             if (address := self._seen[row][0]) not in self._passed:
                 self._passed.add(address)
+                self.given.add(address)
                 return address
         return None

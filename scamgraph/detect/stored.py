@@ -48,12 +48,16 @@ def whole_histories(db: Connection, addresses: Collection[bytes], kinds: Collect
     }
 
 
+def read_histories(db: Connection, ends: Ends, kinds: Collection[Kind]) -> pl.DataFrame:
+    """Rows after a history's end are a few of many, and are left out."""
+    named = {to_hex(address): end for address, end in ends.items()}
+    rows = histories_frame(db, ends, kinds, last=max(ends.values(), default=0))
+    last = pl.col("source", "target").replace_strict(named, default=-1, return_dtype=pl.Int64)
+    return rows.filter(pl.col("block") <= pl.max_horizontal(last)).select(COLUMNS.names())
+
+
 def read_accounts(
     db: Connection, ends: Ends, kinds: Collection[Kind], services: Collection[str] = ()
 ) -> Accounts:
-    """In the order of their addresses. Rows after a history's end are a few of many: left out."""
-    named = {to_hex(address): ends[address] for address in sorted(ends)}
-    rows = histories_frame(db, ends, kinds, last=max(ends.values(), default=0))
-    last = pl.col("source", "target").replace_strict(named, default=-1, return_dtype=pl.Int64)
-    within = rows.filter(pl.col("block") <= pl.max_horizontal(last))
-    return Accounts.of(within.select(COLUMNS.names()), named, services)
+    """In ether, and in the order of their addresses."""
+    return Accounts.of(read_histories(db, ends, kinds), map(to_hex, sorted(ends)), services)

@@ -8,6 +8,7 @@ import polars as pl
 from ingest.errors import InputError
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
+from scamgraph.detect.audit import audit_layout
 from scamgraph.detect.features import FEATURE_NAMES, account_features
 from scamgraph.detect.ledger import is_payment, touches
 from scamgraph.detect.links import digests
@@ -46,15 +47,13 @@ def build_training_set(
         account_features(known, sorted(addresses))
         for known, addresses in ((rows.filter(is_past), early), (rows, _ends(edges) - early))
     )
-    nodes = (
-        features.with_columns(pl.col(FEATURE_NAMES).fill_null(0))
-        .join(classes, on="address", how="left")
-        .select("address", "label", "split", *FEATURE_NAMES)
+    nodes = features.join(classes, on="address", how="left").select(
+        "address", "label", "split", *FEATURE_NAMES
     )
     nodes = nodes.sort(digests(nodes["address"]))  # an address's own bytes can be chosen
     behaviour = {name: separation(of(accounts), labels) for name, of in SHORTCUTS.items()}
     audit = {name: round(auc, 3) for name, auc in (audit_layout(nodes, edges) | behaviour).items()}
-    return TrainingSet(nodes, edges, cutoff, audit)
+    return TrainingSet(nodes.with_columns(pl.col(FEATURE_NAMES).fill_null(0)), edges, cutoff, audit)
 
 
 def assign_parts(
@@ -73,32 +72,6 @@ def assign_parts(
     parts = np.full(len(labels), "", object)
     parts[trial.train], parts[validation], parts[trial.test] = "train", "val", "test"
     return parts, trial.cutoff
-
-
-def audit_layout(nodes: pl.DataFrame, edges: pl.DataFrame) -> dict[str, float]:
-    """How well each trait of the tables themselves tells the classes apart, as an AUC."""
-    traits = nodes.with_row_index().select(
-        "address", "label", "index", missing=pl.sum_horizontal(pl.col(FEATURE_NAMES).is_null())
-    )
-    pairs = pl.concat(
-        edges.select(address=own, other=other)
-        for own, other in (("source", "target"), ("target", "source"))
-    ).unique()
-    around = (
-        pairs.join(traits.select("missing", other="address"), on="other")
-        .group_by("address")
-        .agg(around=pl.col("missing").mean())
-    )
-    table = traits.drop_nulls("label").join(around, on="address", how="left").sort("index")
-    names = {
-        "row order": "index",
-        "missing values": "missing",
-        "neighbours' missing values": "around",
-    }
-    return {
-        name: separation(table[column].cast(pl.Float64).to_numpy(), table["label"].to_numpy())
-        for name, column in names.items()
-    }
 
 
 def _ends(edges: pl.DataFrame) -> set[str]:

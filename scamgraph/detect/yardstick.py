@@ -4,8 +4,10 @@ An ordinary account that is like n of them outscores all but k - 1 with a chance
 k / (n + 1). This is conformal prediction, within each era. Where an era has controls enough,
 it is within each band of sizes too.
 
-That holds on average over draws of controls, and one draw can lack every hard case. So a score
-must also be strong evidence in itself.
+That holds on average over draws of controls, and a user has one draw. So among all the controls,
+k is the largest for which the rate holds in most draws.
+
+One draw can still lack every hard case. So a score must also be strong evidence in itself.
 """
 
 import math
@@ -13,15 +15,20 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
+from scipy.stats import binom
 
 from ingest.errors import InputError
 from scamgraph.detect.accounts import LEAST_PAYMENTS, Accounts
 from scamgraph.detect.arrays import Array
-from scamgraph.detect.eras import end_of_era
+from scamgraph.detect.eras import era_ends
 from scamgraph.detect.ledger import DAY
 
 FALSE_ALARMS, HIGHEST_RATE = 0.01, 0.5
 MOST_SIZE_BANDS = 3
+# An era or a band is large enough to let this many controls pass its limit. In a smaller one, a
+# few unlisted scams among the controls would set the limit.
+PASSING, PASSING_BEFORE_FORMAT_4 = 5, 2
+CONFIDENCE = 0.8  # the share of draws of controls in which the rate is to hold
 # An account is covered if this many controls were active this near to it, and as many are
 # neither far smaller nor far larger.
 LEAST_PEERS, NEAR, SIZE_FACTOR = 5, 180 * DAY, 4
@@ -32,20 +39,24 @@ class Yardstick:
     scores: Array  # of each control; NaN where the model learned from it
     active_at: Array
     payments: Array
-    era_end: Array  # one time: the end of the scams' era
+    era_end: Array  # the times at which one era ends and the next begins
     scam_odds: Array  # one number: the scams in training for each ordinary account
+    confidence: Array | None = None  # None before format 4: the rate held on average
 
     @classmethod
     def fit(cls, accounts: Accounts, labels: Array, held_out: Array) -> "Yardstick":
         rows = (labels == 0) & (accounts.payments >= LEAST_PAYMENTS)
         # Whole days, so that the file does not point to a control's transaction.
         days = accounts.active_at[rows] // DAY * DAY
-        era_end = np.array(end_of_era(accounts.active_at[labels == 1]))
+        seen = days[~np.isnan(held_out[rows])]
+        ends = era_ends(accounts.active_at[labels == 1], seen, _needed(FALSE_ALARMS / PASSING))
         scam_odds = np.array(labels.sum() / (labels == 0).sum())
-        return cls(held_out[rows], days, accounts.payments[rows], era_end, scam_odds)
+        return cls(
+            held_out[rows], days, accounts.payments[rows], ends, scam_odds, np.array(CONFIDENCE)
+        )
 
     def arrays(self) -> dict[str, Array]:
-        return dict(vars(self))
+        return {name: value for name, value in vars(self).items() if value is not None}
 
     def rate(self, asked: float | None) -> float:
         """By default 1% or, with too few controls for that, the lowest rate that they can show."""
@@ -75,15 +86,19 @@ class Yardstick:
         own, payments = self.scores[seen], self.payments[seen]
         eras = self._era(self.active_at[seen])
         era, limit = self._era(accounts.active_at), np.zeros(len(scores))
-        for each in (0, 1):
-            sizes = accounts.payments[era == each]
-            limit[era == each] = _limits(own[eras == each], payments[eras == each], sizes, rate)
+        least = _needed(rate / (PASSING if self.confidence else PASSING_BEFORE_FORMAT_4))
+        for each in np.unique(era):
+            sizes, peers = accounts.payments[era == each], eras == each
+            limit[era == each] = _limits(own[peers], payments[peers], sizes, rate, least)
+        if self.confidence:
+            place = max(int(binom.ppf(1 - self.confidence, len(own), rate)), 1)
+            limit = np.maximum(limit, np.sort(own)[-place])
         odds = self.scam_odds * _least_evidence(rate)
         high = likely & (scores > limit) & (scores >= odds / (1 + odds))
 
         addresses, doubts = accounts.addresses, {}
         judged = accounts.payments >= LEAST_PAYMENTS
-        held = np.bincount(eras, minlength=2)[era]
+        held = np.bincount(eras, minlength=self.era_end.size + 1)[era]
         for row in np.flatnonzero(high & (held < _needed(rate))):
             doubts[row] = (
                 f"it scores high, but its era has {held[row]} controls, and a false-alarm rate of "
@@ -102,8 +117,7 @@ class Yardstick:
         }
 
     def _era(self, active_at: Array) -> Array:
-        """0 for the time of the scams, and 1 for the time after it."""
-        return (active_at > self.era_end).astype(np.int64)
+        return np.searchsorted(np.atleast_1d(self.era_end), np.nan_to_num(active_at))
 
 
 def check_rate(rate: float | None) -> None:
@@ -130,10 +144,9 @@ def _least_evidence(rate: float) -> float:
     return -1 / (math.e * rate * math.log(rate))
 
 
-def _limits(scores: Array, payments: Array, sizes: Array, rate: float) -> Array:
+def _limits(scores: Array, payments: Array, sizes: Array, rate: float, least: int) -> Array:
     """The score to pass for accounts of these `sizes`, from the controls of one era."""
-    # In a smaller band, one unlisted scam among the controls would set the limit.
-    cuts = _size_cuts(payments, _needed(rate / 2))
+    cuts = _size_cuts(payments, least)
     bands = np.searchsorted(cuts, payments)
     limits = np.array([_limit(scores[bands == band], rate) for band in range(len(cuts) + 1)])
     return limits[np.searchsorted(cuts, sizes)]

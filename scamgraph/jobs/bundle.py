@@ -7,6 +7,7 @@ from graphgen.crawl.basis import read_by_value
 from graphgen.crawl.progress import Progress
 from graphgen.crawl.seeds import graph_lock
 from graphgen.export.bundle import CONTENTS, Bundle, write_bundle
+from graphgen.store.control_slots import listed_scams, load_slots
 from graphgen.store.graphs import require_settled
 from ingest.errors import InputError
 from ingest.store.backup import is_backup
@@ -32,4 +33,5 @@ async def _save(context: JobContext, name: str, path: Path) -> Bundle:
         is_by_value = graph.spec.options.strategy == "value"
         histories, windows = await read_by_value(store, graph) if is_by_value else (set(), [])
         with store.transaction(snapshot=True) as db:
+            histories = {*histories, *listed_scams(load_slots(db, graph.id)[0])}
             return write_bundle(db, graph, histories, windows, version("scamgraph"), path)

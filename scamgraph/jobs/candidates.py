@@ -1,8 +1,11 @@
 """Finds unlisted accounts that were active at given times, and reads their histories."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +19,14 @@ from ingest.fetch.source import Source
 from ingest.store.coverage import Tip
 from ingest.store.database import Store
 from ingest.transfer import Kind
+from scamgraph.detect.accounts import LEAST_PAYMENTS
 from scamgraph.detect.arrays import Array
-from scamgraph.detect.ledger import Ledger, is_payment
-from scamgraph.detect.sightings import Sightings
+from scamgraph.detect.ledger import Ledger, is_payment, touches
+from scamgraph.detect.sightings import Sighting, Sightings
 
 # Blocks that show fewer new accounts than this, on average, are those of a quiet chain.
 QUIET_BLOCK = 4
+HUB_CANDIDATES, HUBS_A_ROUND, HUB_ROWS = 3, 10, 10_000
 
 
 class Wish(NamedTuple):
@@ -57,11 +62,15 @@ class Candidates:
         """It never draws one of the `passed`, nor an account that one of the `scams` paid."""
         self._store, self._source, self._tip, self._last_block = store, source, tip, last_block
         self._passed, self._scams = passed, [to_hex(scam) for scam in scams]
+        self._random = random
         self._in_blocks, self._in_histories = Sightings(passed, random), Sightings(passed, random)
+        self._pools = [self._in_blocks, self._in_histories]  # and one for each hub
         self._block_at = {tip.timestamp or int(tip.seen_at.timestamp()): tip.number}
         self._read_blocks: set[int] = set()
         self._seen_in_blocks = 0
-        self._unnoted: list[pl.DataFrame] = []  # histories whose parties are not yet sightings
+        self._unnoted: list[bytes] = []  # those whose parties are not yet sightings
+        self._shared = Counter[bytes]()  # how many candidates each address is party to
+        self._not_hubs = set(scams)
         self.count = 0  # of those drawn
         self.problem: str | None = None
 
@@ -70,11 +79,13 @@ class Candidates:
         times, blocks = self._clock()
         return float(np.interp(self._last_block, blocks, times))
 
-    async def fetch(self, addresses: Collection[bytes], most_rows: int) -> list[bytes]:
+    async def fetch(
+        self, addresses: Collection[bytes], most_rows: int, kinds: Collection[Kind] = (Kind.NORMAL,)
+    ) -> list[bytes]:
         """Fetches their histories, and gives the addresses whose histories are now whole."""
         source, blocks = self._source, (0, self._last_block)
         whole = await fetch_histories(
-            self._store, source, addresses, [Kind.NORMAL], self._tip, most_rows, blocks
+            self._store, source, addresses, kinds, self._tip, most_rows, blocks
         )
         if len(whole) < len(addresses):
             self.problem = self.problem or source.halted
@@ -83,9 +94,25 @@ class Candidates:
     def read(self, addresses: Sequence[bytes]) -> Histories:
         return _histories(self._rows(addresses), addresses)
 
+    def years(self, addresses: Sequence[bytes]) -> dict[bytes, int]:
+        """The year in which each began, if it has done or been paid enough to learn from."""
+        ledger = Ledger.of(self._rows(addresses), map(to_hex, addresses)).without_spam
+        return {
+            address: datetime.fromtimestamp(began, UTC).year
+            for address, began, rows in zip(
+                addresses, ledger.first(ledger["time"]), ledger.count, strict=True
+            )
+            if rows >= LEAST_PAYMENTS
+        }
+
     def recall(self, controls: Collection[bytes]) -> None:
         """Lets the counterparties of an earlier draw's controls be drawn in this one."""
-        self._unnoted.append(self._rows(controls))
+        self._unnoted += controls
+
+    def praise(self, useful: Set[bytes]) -> None:
+        """Later draws favour the places where these were seen."""
+        for pool in self._pools:
+            pool.useful = len(pool.given & useful)
 
     async def draw(
         self, wishes: Sequence[Wish], most_rows: int, blocks_first: bool = False
@@ -96,8 +123,8 @@ class Candidates:
         There, the counterparties of earlier candidates are drawn too: with `blocks_first`, only
         for the wishes that one more block does not meet.
         """
-        while self._is_quiet and self._unnoted:
-            self._note_parties(self._unnoted.pop())
+        if self._is_quiet:
+            await self._note_parties()
         drawn = [*map(self._take_from_blocks if blocks_first else self._take, wishes)]
         unmet = [wish for wish, found in zip(wishes, drawn, strict=True) if not found]
         await self._read_blocks_at({wish.moment for wish in unmet})
@@ -105,7 +132,7 @@ class Candidates:
         self.count += len(addresses)
         whole = await self.fetch(addresses, most_rows)
         rows = self._rows(whole)
-        self._unnoted.append(rows.select("source", "target", "timestamp"))
+        self._unnoted += whole
         paid_by_scams = rows.filter(is_payment(rows), pl.col("source").is_in(self._scams))
         tainted = set(paid_by_scams["target"])
         return _histories(rows, [each for each in whole if to_hex(each) not in tainted])
@@ -118,8 +145,11 @@ class Candidates:
         return self._in_blocks.take(wish.first, wish.last, wish.most_sent)
 
     def _take(self, wish: Wish) -> bytes | None:
-        found = self._take_from_blocks(wish)
-        return found or self._in_histories.take(wish.first, wish.last, wish.most_payments)
+        for pool in sorted(self._pools, key=Sightings.promise, reverse=True):
+            most = wish.most_sent if pool is self._in_blocks else wish.most_payments
+            if found := pool.take(wish.first, wish.last, most):
+                return found
+        return None
 
     async def _read_blocks_at(self, moments: Iterable[float]) -> None:
         times, numbers = self._clock()
@@ -149,10 +179,23 @@ class Candidates:
         self._seen_in_blocks += len({each[0] for each in seen} - self._passed)
         self._in_blocks.add(seen)
 
-    def _note_parties(self, rows: pl.DataFrame) -> None:
-        ends = rows.unpivot(["source", "target"], index="timestamp", value_name="party")
-        parties = ends.drop_nulls().group_by("party").agg(pl.col("timestamp").min(), pl.len())
-        self._in_histories.add((parse_address(a), time, size) for a, time, size in parties.rows())
+    async def _note_parties(self) -> None:
+        """A wallet's parties are mostly services, but a service's are people's wallets. So whoever
+        is party to several candidates is read too."""
+        addresses, self._unnoted = self._unnoted, []
+        rows = self._rows(addresses)
+        self._in_histories.add(_sightings(rows))
+        pairs = rows.select("source", "target").drop_nulls().unique().sort(pl.all())
+        self._shared.update(map(parse_address, (*pairs["source"], *pairs["target"])))
+        self._not_hubs.update(addresses)
+        shared = (a for a, count in self._shared.most_common() if count >= HUB_CANDIDATES)
+        hubs = [*islice((a for a in shared if a not in self._not_hubs), HUBS_A_ROUND)]
+        self._not_hubs.update(hubs)
+        await self.fetch(hubs, HUB_ROWS)
+        rows = self._rows(hubs)
+        for hub in hubs:
+            self._pools.append(Sightings(self._passed, self._random))
+            self._pools[-1].add(_sightings(rows.filter(touches([to_hex(hub)]))))
 
     def _rows(self, addresses: Collection[bytes]) -> pl.DataFrame:
         with self._store.transaction() as db:
@@ -167,6 +210,12 @@ class Candidates:
         )
         order = times.argsort()
         return times[order], blocks[order]
+
+
+def _sightings(rows: pl.DataFrame) -> list[Sighting]:
+    ends = rows.unpivot(["source", "target"], index="timestamp", value_name="party")
+    parties = ends.drop_nulls().group_by("party").agg(pl.col("timestamp").min(), pl.len())
+    return [(parse_address(party), time, size) for party, time, size in parties.rows()]
 
 
 def _histories(rows: pl.DataFrame, addresses: Sequence[bytes]) -> Histories:

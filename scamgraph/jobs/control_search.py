@@ -14,15 +14,16 @@ from scamgraph.detect.matching import (
     START_UNIT,
     UNMATCHED,
     distance,
-    is_same_sort,
+    is_alike,
     match,
     profile,
 )
 from scamgraph.jobs.candidates import Candidates, Histories, Wish
 
-# A round tries one account for each open slot. A search ends after this many, or once three in a
-# row have together filled less than this share of the open slots.
-MOST_ROUNDS, LEAST_GAIN = 16, 0.1
+# A round tries one account for each open slot, up to a limit. A search ends after so many rounds
+# or tries, or once three rounds in a row have together filled less than this share of their tries.
+MOST_ROUNDS, A_ROUND, LEAST_GAIN = 16, 150, 0.033
+TRIES_A_SLOT, SPARE_TRIES = 1.25, 400
 MOST_ROWS = 1_000  # of a candidate's history, unless an account to be matched is busier
 SLOTS_A_BLOCK = 2
 
@@ -43,11 +44,18 @@ class ControlSearch:
         wanted = profiles(peers.payments)[owners]
         found, offered, left = list[bytes](), wanted[:0], list[int]()
         while True:
-            wanting = owners[~_is_close(wanted, offered, chosen)]
-            if not self._goes_on(left, len(wanting), "Matching controls"):
+            alike, close = _fits(wanted, offered, chosen)
+            self._candidates.praise({found[row] for row in chosen[alike]})
+            still_open = int((~close).sum() + (~alike).sum() + 1) // 2  # a far match is half a one
+            if not self._goes_on(left, still_open, "Matching controls"):
                 break
+            lacking, far = (self._random.permutation(owners[s]) for s in (~alike, alike & ~close))
+            wanting = np.resize([*lacking, *far], _tries(left)[-1])
             most_rows = max(MOST_ROWS, 4 * int(peers.payments.count[wanting].max()))
-            wishes = self._wishes(peers.payments, np.resize(wanting, _tries(len(wanting))))
+            wishes = self._wishes(peers.payments, wanting)
+            if len(left) > 1:  # whoever has no match yet may have none in its own time
+                ever = wishes[: len(lacking) : 2]
+                wishes[: len(lacking) : 2] = [w._replace(first=0, last=np.inf) for w in ever]
             drawn = await self._candidates.draw(wishes, most_rows)
             found += drawn.addresses
             offered = np.vstack([offered, profiles(drawn.payments)])
@@ -59,7 +67,7 @@ class ControlSearch:
         end = self._candidates.end_time
         found, left = _active_after(spare, since), list[int]()
         while self._goes_on(left, len(slots) - len(found), "Drawing recent controls"):
-            blocks = _tries(left[-1]) // SLOTS_A_BLOCK
+            blocks = _tries(left)[-1] // SLOTS_A_BLOCK
             # Evenly by the logarithm of their age, from an hour to the whole time.
             ages = HOUR * ((end - since) / HOUR) ** self._random.random(blocks)
             wishes = [
@@ -81,8 +89,10 @@ class ControlSearch:
         """Whether to try another round. Adds to `left`, the open slots before each round."""
         left.append(open_slots)
         self._tell(f"{stage}, round {len(left)}: {max(open_slots, 0):,} to find")
-        is_spent = len(left) > MOST_ROUNDS or (
-            len(left) > 3 and left[-4] - open_slots < LEAST_GAIN * left[-4]
+        is_spent = (
+            len(left) > MOST_ROUNDS
+            or sum(_tries(left)[:-1]) >= TRIES_A_SLOT * left[0] + SPARE_TRIES
+            or (len(left) > 3 and left[-4] - open_slots < LEAST_GAIN * sum(_tries(left)[-4:-1]))
         )
         return open_slots > 0 and not is_spent and not self._candidates.problem
 
@@ -109,16 +119,20 @@ def _filled(slots: Sequence[Slot], rows: Array, addresses: Sequence[bytes]) -> F
     return {slot: NOBODY if row == UNMATCHED else addresses[row] for slot, row in pairs}
 
 
-def _tries(open_slots: int) -> int:
-    """The last few slots get several tries a round, so that they do not take many rounds."""
-    return max(open_slots, min(4 * open_slots, 32))
+def _tries(left: list[int]) -> list[int]:
+    """For each round, by its open slots. The last few slots get several tries a round, so that they
+    do not take many rounds. Many slots take several rounds, so that the search can learn."""
+    most = max(A_ROUND, left[0] // 8)
+    return [min(max(slots, min(4 * slots, 32)), most) for slots in left]
 
 
-def _is_close(wanted: Array, offered: Array, chosen: Array) -> Array:
-    close: Array = chosen != UNMATCHED
-    pairs = wanted[close], offered[chosen[close]]
-    close[close] = (distance(*pairs) <= CLOSE) & is_same_sort(*pairs)
-    return close
+def _fits(wanted: Array, offered: Array, chosen: Array) -> tuple[Array, Array]:
+    """Which slots have a match of their sort and size, and which of those are close in time."""
+    alike, close = chosen != UNMATCHED, chosen != UNMATCHED
+    pairs = wanted[alike], offered[chosen[alike]]
+    alike[close] = is_alike(*pairs)
+    close[close] = distance(*pairs) <= CLOSE
+    return alike, alike & close
 
 
 def _active_after(accounts: Histories, since: float) -> list[bytes]:

@@ -11,24 +11,27 @@ import polars as pl
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.query.cases.crews import seed_crews
 from graphgen.query.frames import nodes_frame
+from graphgen.store.control_slots import listed_scams, load_slots
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
-from ingest.errors import InputError
+from ingest.errors import InputError, ProviderError
 from ingest.labels.consensus import source_status
 from ingest.transfer import DAY, Kind
 from scamgraph.detect.accounts import LEAST_EXAMPLES, Accounts
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.crews import join_crews
-from scamgraph.detect.listed import IS_SCAM, label_dates, service_addresses
+from scamgraph.detect.listed import IS_SCAM, label_dates, learnable_scams, service_addresses
 from scamgraph.detect.splits import Split
 from scamgraph.detect.stored import Ends, read_accounts, whole_histories
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.histories import fetch_for_graph, fetch_to_head, whole_for_graph
 from scamgraph.jobs.own_labels import LabelSet, Table, parse_day, read_labels
+from scamgraph.jobs.priced_accounts import read_priced
 
 log = logging.getLogger(__name__)
 
 Day = str | date
+MOST_UNPRICED = 0.05  # the share of the accounts that may be left out for want of prices
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Labelled:
     origin: str  # where the labels come from, in words
     given: LabelSet
     left_out: int
-    unfetched: int = 0  # of those left out: their histories were wanted, and could not be had
+    unfetched: int = 0  # of those left out: their histories or prices could not be had
     graph: StoredGraph | None = None
 
     def split(self, context: JobContext, how: str | None, cutoff: Day | None) -> Split:
@@ -68,7 +71,11 @@ class Labelled:
 
 
 def from_labels(
-    context: JobContext, labels: Table, fetch: CrawlLimits | None, as_of: Day | None = None
+    context: JobContext,
+    labels: Table,
+    fetch: CrawlLimits | None,
+    as_of: Day | None = None,
+    dollars: bool = False,
 ) -> Labelled:
     """The accounts that the user labelled. Given `fetch`, lacking histories are fetched first.
 
@@ -90,12 +97,16 @@ def from_labels(
     kinds = [kind for kind in Kind if usable <= whole[kind].keys()]
     ends = {address: min(whole[kind][address] for kind in kinds) for address in usable}
     cure = "Import them with `scamgraph import --complete-for`, or pass --fetch."
-    found = _load(context, given, ends, kinds, services, cure)
-    return replace(found, unfetched=len(classes) - len(ends) if fetch else 0)
+    found = _load(context, given, ends, kinds, services, cure, dollars, online=bool(fetch))
+    return replace(found, unfetched=found.unfetched + (len(classes) - len(ends) if fetch else 0))
 
 
 def from_graph(
-    context: JobContext, graph: StoredGraph, limits: CrawlLimits, as_of: Day | None = None
+    context: JobContext,
+    graph: StoredGraph,
+    limits: CrawlLimits,
+    as_of: Day | None = None,
+    dollars: bool = False,
 ) -> Labelled:
     """A graph's scams and controls. Fetches what the store lacks, up to the graph's last block."""
     with context.store.transaction(snapshot=True) as db:
@@ -103,6 +114,8 @@ def from_graph(
             label=pl.when(IS_SCAM).then(1).otherwise("label")
         )
         labelled = dict(nodes.drop_nulls("label").select("address", "label").rows())
+        drawn = learnable_scams(db, graph).keys() & listed_scams(load_slots(db, graph.id)[0])
+        labelled |= dict.fromkeys(map(to_hex, sorted(drawn)), 1)
         dates, services = label_dates(db, labelled), service_addresses(db, graph)
         sources = "; ".join(f"{one.source}: {one.age}" for one in source_status(db) if one.flagged)
     cure = (
@@ -112,14 +125,16 @@ def from_graph(
     )
     _require_both(list(labelled.values()), f"The graph {graph.name} has", cure)
     name = f"the graph {graph.name}, whose scams are {_seeds_in_words(graph, sources)}"
+    if drawn:
+        name += f", and {len(drawn):,} more that any source lists"
     classes = {parse_address(address): label for address, label in labelled.items()}
     given, kinds = _as_of(LabelSet(name, classes, dates), as_of), graph.spec.options.transfer_kinds
     fetch_for_graph(context, graph, given.classes, kinds, limits)
     with context.store.transaction() as db:
         ends = whole_for_graph(db, graph, given.classes, kinds)
     cure = "Run this again with a provider, or with a higher --max-calls or --max-history."
-    found = _load(context, given, ends, kinds, services, cure)
-    return replace(found, unfetched=len(given.classes) - len(ends), graph=graph)
+    found = _load(context, given, ends, kinds, services, cure, dollars)
+    return replace(found, unfetched=found.unfetched + len(given.classes) - len(ends), graph=graph)
 
 
 def _midnight(day: date) -> float:
@@ -157,11 +172,16 @@ def _load(
     kinds: list[Kind],
     services: frozenset[str],
     cure: str,
+    dollars: bool,
+    online: bool = True,
 ) -> Labelled:
     classes = given.classes
-    with context.store.transaction(snapshot=True) as db:
-        accounts = read_accounts(db, ends, kinds, services)
-    labels = np.array([classes[address] for address in sorted(ends)], np.int64)
+    accounts = _in_dollars(context, ends, kinds, services, online) if dollars else None
+    if accounts is None:
+        with context.store.transaction(snapshot=True) as db:
+            accounts = read_accounts(db, ends, kinds, services)
+    unpriced = len(ends) - len(accounts)
+    labels = np.array([classes[parse_address(each)] for each in accounts.addresses], np.int64)
     active = accounts.payments > 0
     accounts, labels = accounts.take(active), labels[active]
     if lacking := sorted(classes.keys() - ends.keys()):
@@ -174,7 +194,28 @@ def _load(
     if idle := int((~active).sum()):
         _require_both(labels.tolist(), "The accounts with any payment are", "Add more of each.")
         log.info("Left out for having no payments: %s of the labelled addresses.", f"{idle:,}")
-    return Labelled(accounts, labels, kinds, given.name, given, len(classes) - len(labels))
+    return Labelled(
+        accounts, labels, kinds, given.name, given, len(classes) - len(labels), unpriced
+    )
+
+
+def _in_dollars(
+    context: JobContext, ends: Ends, kinds: list[Kind], services: frozenset[str], online: bool
+) -> Accounts | None:
+    """None where prices are missing, and the user has chosen to do without them or a network."""
+    priced = read_priced(context, ends, kinds, services)
+    if not priced.unpriced:
+        return priced.accounts
+    lack = (
+        f"Prices are missing for {len(priced.unpriced):,} of {len(ends):,} accounts. {priced.why}"
+    )
+    if len(priced.unpriced) <= MOST_UNPRICED * len(ends):
+        log.warning("%s They are left out.", lack)
+        return priced.accounts
+    if online and context.settings.price_service:
+        raise ProviderError(f"{lack} For a model in ether instead, set SCAMGRAPH_PRICE_URL=none.")
+    log.warning("%s So this model reads ether, not dollars, and misses scams in tokens.", lack)
+    return None
 
 
 def _require_both(labels: list[int], subject: str, cure: str) -> None:

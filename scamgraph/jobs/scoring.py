@@ -24,6 +24,7 @@ from scamgraph.detect.modelfile import load_model
 from scamgraph.detect.stored import Ends, read_accounts, whole_histories
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.histories import fetch_for_graph, fetch_to_head, whole_for_graph
+from scamgraph.jobs.priced_accounts import read_priced
 
 _SCORED_AT_ONCE = 20_000
 _PAYEE = re.compile(r"(?<=^pays )0x[0-9a-f]{40}")
@@ -134,16 +135,22 @@ def _score(
         return f"{clean_text(name, 80)} ({payee[0]})" if name else payee[0]
 
     scored: dict[bytes, Score] = {}
-    whole = sorted(ends)
+    whole, unpriced = sorted(ends), 0
     for start in range(0, len(whole), _SCORED_AT_ONCE):
         some = {address: ends[address] for address in whole[start : start + _SCORED_AT_ONCE]}
-        with context.store.transaction(snapshot=True) as db:
-            accounts = read_accounts(db, some, detector.card.transfer_kinds, services)
-        for address, score in zip(some, detector.score(accounts, false_alarms), strict=True):
+        if detector.card.in_dollars:
+            priced = read_priced(context, some, detector.card.transfer_kinds, services)
+            accounts, unpriced = priced.accounts, unpriced + len(priced.unpriced)
+            lack = f"a price that it needs is missing. {priced.why}"
+            scored |= {parse_address(a): Score(a, None, "unknown", [lack]) for a in priced.unpriced}
+        else:
+            with context.store.transaction(snapshot=True) as db:
+                accounts = read_accounts(db, some, detector.card.transfer_kinds, services)
+        for score in detector.score(accounts, false_alarms):
             reasons = [_PAYEE.sub(with_name, reason) for reason in score.reasons]
-            scored[address] = replace(score, reasons=reasons)
+            scored[parse_address(score.address)] = replace(score, reasons=reasons)
     why = "could not be fetched whole" if unfetched else "is not stored whole"
     missing = f"its history ({', '.join(detector.card.kinds)} transfers) {why}"
     scores = [scored.get(a) or Score(to_hex(a), None, "unknown", [missing]) for a in wanted]
     as_of_block = min(ends.values(), default=None)
-    return Scoring(scores, detector, unfetched, as_of_block, detector.rate(false_alarms))
+    return Scoring(scores, detector, unfetched + unpriced, as_of_block, detector.rate(false_alarms))

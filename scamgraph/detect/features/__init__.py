@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import polars as pl
 
+from scamgraph.detect.dollars import DollarLedger
 from scamgraph.detect.features.activity import activity_features
 from scamgraph.detect.features.amounts import amount_features
 from scamgraph.detect.features.aparecium import address_types, risk_features
@@ -16,6 +17,7 @@ from scamgraph.detect.features.timing import timing_features
 from scamgraph.detect.ledger import Ledger
 
 Family = Callable[[Ledger], Iterator[Feature]]
+Glossary = dict[str, tuple[str, Unit]]  # each feature's meaning and unit
 
 
 def account_features(histories: pl.DataFrame, addresses: Iterable[str]) -> pl.DataFrame:
@@ -55,11 +57,20 @@ def feature_frame(ledger: Ledger, addresses: list[str]) -> pl.DataFrame:
     )
 
 
-def _glossary(family: Family) -> dict[str, tuple[str, Unit]]:
+def _glossary(family: Family) -> Glossary:
     return {each.name: (each.phrase, each.unit) for each in family(Ledger.empty())}
+
+
+def _glossary_in_dollars(family: Family) -> Glossary:
+    return {
+        name: (phrase.replace("ether", "money"), Unit.DOLLARS if unit is Unit.ETHER else unit)
+        for name, phrase, unit, _ in family(DollarLedger.empty())
+    }
 
 
 EGAT = _glossary(egat_features)
 RISK = _glossary(risk_features)
 BEHAVIOUR = _glossary(behaviour_features)
+EGAT_IN_DOLLARS = _glossary_in_dollars(egat_features)
+BEHAVIOUR_IN_DOLLARS = _glossary_in_dollars(behaviour_features)
 FEATURE_NAMES = [*EGAT, *RISK, *BEHAVIOUR, "address_type"]

@@ -9,9 +9,10 @@ from scamgraph.detect.ledger import DAY, Ledger
 
 def activity_features(ledger: Ledger) -> Iterator[Feature]:
     paid = ledger.payments
-    for way, side in (("received", paid.received), ("sent", paid.sent)):
-        phrase = f"payments {way} that are in tokens"
-        yield share(f"{way}_token_share", phrase, side.mean(side["token"]))
+    if not ledger.in_dollars:  # where the asset is to make no difference
+        for way, side in (("received", paid.received), ("sent", paid.sent)):
+            phrase = f"payments {way} that are in tokens"
+            yield share(f"{way}_token_share", phrase, side.mean(side["token"]))
     yield share("internal_share", "payments made by contracts", paid.mean(paid["internal"]))
 
     real = ledger.genuine
@@ -54,5 +55,5 @@ def _calls(real: Ledger) -> Iterator[Feature]:
     )
     until = (real.upcoming(time, paid & outgoing) - time)[is_call]
     yield seconds("call_until_min", "least time from a call to a send", calls.min(until))
-    top_up = real.latest(real["ether"], receipt)[is_call]
+    top_up = real.latest(real.value, receipt)[is_call]
     yield ether("call_top_up", "usual receipt before a call", calls.median(top_up))

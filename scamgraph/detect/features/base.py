@@ -12,6 +12,7 @@ class Unit(Enum):
     NUMBER = "number"
     SHARE = "share"
     ETHER = "ether"
+    DOLLARS = "dollars"
     SECONDS = "seconds"
 
     def show(self, value: float) -> str:
@@ -24,6 +25,8 @@ class Unit(Enum):
                     return f"{value / length:,.0f} {name}"
             return f"{value:.0f} seconds"
         number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+        if self is Unit.DOLLARS:
+            return f"${number}"
         return f"{number} ETH" if self is Unit.ETHER else number
 
 

@@ -17,8 +17,8 @@ def egat_features(ledger: Ledger) -> Iterator[Feature]:
     yield seconds("lifetime", "time from first to last payment", paid.span)
     mean_gap = ratio(paid.span, np.maximum(paid.count - 1, 0))
     yield seconds("mean_gap", "mean time between payments", mean_gap)
-    for name, side in (("received", paid.in_ether.received), ("sent", paid.in_ether.sent)):
-        amounts = side["ether"]
+    for name, side in (("received", paid.valued.received), ("sent", paid.valued.sent)):
+        amounts = side.value
         yield ether(f"{name}_total", f"total {name}", side.sum(amounts))
         yield ether(f"{name}_mean", f"mean amount {name}", side.mean(amounts))
         yield ether(f"{name}_min", f"smallest amount {name}", side.min(amounts))

@@ -14,8 +14,8 @@ FORWARD_TOLERANCE = 0.05
 
 
 def holding_features(ledger: Ledger) -> Iterator[Feature]:
-    paid = ledger.in_ether
-    outgoing, amounts, sent = paid["outgoing"], paid["ether"], paid.sent
+    paid = ledger.valued
+    outgoing, amounts, sent = paid["outgoing"], paid.steady, paid.sent
     balance = paid.balances(fees=False)
     before = np.nan_to_num(paid.previous(balance))
     income = paid.sum(amounts * ~outgoing)
@@ -40,8 +40,13 @@ def holding_features(ledger: Ledger) -> Iterator[Feature]:
     yield share(
         "forwarded_share", "sends that pass on the last receipt", sent.mean(forwarded[outgoing])
     )
+    yield from _sweeps(ledger.in_ether)
 
-    # What a sweep leaves behind is its fee. Its size tells the year, so only its presence is used.
+
+def _sweeps(paid: Ledger) -> Iterator[Feature]:
+    """A sweep leaves its fee behind. Its size tells the year, so only its presence is used."""
+    outgoing, sent = paid["outgoing"], paid.sent
+    balance = paid.running_sum(np.where(outgoing, -paid["ether"], paid["ether"]))
     left = balance[outgoing] - np.nan_to_num(sent.previous(balance[outgoing]))
     emptied = (left > PLAIN_FEE_STEP / 2) & (left < LARGEST_FEE)
     steps = left / PLAIN_FEE_STEP

@@ -17,7 +17,7 @@ def party_features(ledger: Ledger) -> Iterator[Feature]:
     outgoing = paid["outgoing"]
     pays = np.bincount(place, ~outgoing) > 0
     both = pays & (np.bincount(place, outgoing) > 0)
-    sent = outgoing * paid["ether"]
+    sent = outgoing * paid.steady
     returned = ratio(paid.sum(sent * both[place]), paid.sum(sent))
     yield share("two_way_share", "counterparties that both pay and are paid", parties.mean(both))
     yield share("returned_share", "ether sent that went to its payers", returned)
@@ -27,8 +27,8 @@ def party_features(ledger: Ledger) -> Iterator[Feature]:
 
 def _one_side(party: str, side: Ledger) -> Iterator[Feature]:
     parties, place = side.split(side["party"])
-    counts, value = np.bincount(place), np.bincount(place, side["ether"])
-    total, once = side.sum(side["ether"]), counts == 1
+    counts, value = np.bincount(place), np.bincount(place, side.steady)
+    total, once = side.sum(side.steady), counts == 1
     repeated = side["party"] == side.previous(side["party"])
     yield number(f"{party}s", f"number of {party}s", parties.count)
     yield number(f"one_time_{party}s", f"number of one-time {party}s", parties.sum(once))
@@ -81,7 +81,7 @@ def _one_side(party: str, side: Ledger) -> Iterator[Feature]:
     days, arrivals = fresh.tally(fresh.age // DAY)
     yield number(f"new_{party}s_daily", f"most new {party}s in a day", days.max(arrivals))
     yield ether(
-        f"new_{party}_amount", f"usual amount with a new {party}", fresh.median(fresh["ether"])
+        f"new_{party}_amount", f"usual amount with a new {party}", fresh.median(fresh.value)
     )
     yield seconds(f"second_{party}_wait", f"time until the second {party}", fresh.at(fresh.gaps, 1))
     yield from spread(

@@ -11,6 +11,11 @@ NETWORKS = ("egat", "gcn", "gat", "sage")
 MODEL_KINDS = ("default", "aparecium", *NETWORKS)
 
 
+def reads_dollars(model: object) -> bool:
+    """The papers' models read ether, as their papers do."""
+    return not isinstance(model, str) or model == "default"
+
+
 def require_gnn_extra(purpose: str) -> None:
     if not (find_spec("torch") and find_spec("torch_geometric")):
         raise InputError(f"{purpose} needs the gnn extra: pip install torch torch-geometric.")

@@ -1,32 +1,33 @@
 """The default model: gradient-boosted trees on the behaviour features."""
 
+from dataclasses import replace
+
 import numpy as np
 from lightgbm import Booster, Dataset
 from scipy.special import expit
 
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array
-from scamgraph.detect.features import BEHAVIOUR, feature_frame
+from scamgraph.detect.features import feature_frame
 from scamgraph.detect.ledger import Ledger
 from scamgraph.detect.models.associates import Associates
 from scamgraph.detect.models.base import Model, Parts
 from scamgraph.detect.models.moves import JUDGES, judge_moves, train_judges
 from scamgraph.detect.models.trees import dump_boosters, grow, load_boosters, logits, side_by_side
 from scamgraph.detect.splits import random_folds
+from scamgraph.detect.variants import early, in_dollar_coins, younger
 
-FEATURES = list(BEHAVIOUR)
 TEAM, ROUNDS, BINS = 5, (600, 400), (63, 255)
 EXPLAINING_ROUNDS = 100  # the first trees decide most, and explaining one costs 50 predictions
-YOUNG_SHARES, YOUNG_ROWS = (0.3, 0.95), 3
-DROPPED, PACE_SPREAD = 0.3, 0.6
 PARAMETERS = {"learning_rate": 0.07, "num_leaves": 24, "feature_fraction": 0.2}
 
 
 class BoostedTrees(Model):
     """Two teams of five boosters, each of which leaves out a fifth of the accounts.
 
-    The first team also learns from every account as it looked when younger, since a scam is best
-    caught before its history is over. The second also reads how its single transfers were judged.
+    Both also learn from every account as it was after its first receipts, since a scam is best
+    caught early, and as it would look in a dollar coin. The first team learns from yet another
+    variant. The second also reads how its single transfers were judged.
     What an account's payees say of it is added to their mean.
     """
 
@@ -36,24 +37,27 @@ class BoostedTrees(Model):
 
     def fit(self, accounts: Accounts, labels: Array) -> Array:
         ledger = accounts.ledger
-        self.judges, judged = train_judges(ledger, labels, self.seed)
-        inputs = _inputs(accounts, judged)
+        variants = [_partly_in_tokens(early(ledger, self.seed), self.seed)]
+        if ledger.in_dollars:
+            variants.append(in_dollar_coins(ledger, np.ones(ledger.size, bool)))
+        self.judges, judged = train_judges([ledger, *variants], labels, self.seed)
+        plain = [_behaviour(accounts, each) for each in (None, *variants)]
+        inputs = plain, [*map(np.hstack, zip(plain, judged, strict=True))]
         folds = [fold for team in (0, 1) for fold in random_folds(labels, TEAM, self.seed + team)]
         held_out = np.empty((2, len(labels)))
 
         def fit_member(member: int) -> Booster:
             team, (train, test), seed = member // TEAM, folds[member], self.seed + member
-            versions = [inputs[team]]
+            versions = inputs[team]
             if team == 0:
-                young = feature_frame(_younger(ledger, seed), accounts.addresses)
-                extra = accounts.features.select(accounts.extra).get_columns()
-                versions.append(young.select(*FEATURES, *extra).to_numpy())
+                young = _partly_in_tokens(younger(ledger, seed), seed)
+                versions = [*versions, _behaviour(accounts, young)]
             rows = np.vstack([version[train] for version in versions])
             data = Dataset(rows, np.tile(labels[train], len(versions)))
-            leaf = int(np.clip(len(train) // 20, 2, 10 * len(versions)))
+            leaf = int(np.clip(len(train) // 20, 2, 10)) * len(versions)
             own = {"min_data_in_leaf": leaf, "max_bin": BINS[team]}
             booster = grow(data, ROUNDS[team], seed, **own, **PARAMETERS)
-            held_out[team, test] = logits(booster, inputs[team][test])
+            held_out[team, test] = logits(booster, inputs[team][0][test])
             return booster
 
         self.members = side_by_side(fit_member, range(2 * TEAM))
@@ -61,15 +65,15 @@ class BoostedTrees(Model):
         return self._scores(accounts, held_out)
 
     def predict(self, accounts: Accounts) -> Array:
-        judged = judge_moves(self.judges, accounts.ledger)
-        inputs = [rows for rows in _inputs(accounts, judged) for _ in range(TEAM)]
+        plain, judged = _behaviour(accounts), judge_moves(self.judges, accounts.ledger)
+        inputs = [rows for rows in (plain, np.hstack([plain, judged])) for _ in range(TEAM)]
         return self._scores(accounts, np.array(side_by_side(logits, self.members, inputs)))
 
     def contributions(self, accounts: Accounts) -> dict[str, Array]:
         shapley = self.members[0].predict(
-            accounts.matrix(FEATURES), num_iteration=EXPLAINING_ROUNDS, pred_contrib=True
+            _behaviour(accounts), num_iteration=EXPLAINING_ROUNDS, pred_contrib=True
         )
-        return dict(zip(FEATURES, np.asarray(shapley).T[:-1], strict=True))
+        return dict(zip(accounts.behaviour, np.asarray(shapley).T[:-1], strict=True))
 
     def remarks(self, accounts: Accounts, flagged: Array) -> dict[int, str]:
         return self.associates.remarks(accounts, flagged)
@@ -88,17 +92,15 @@ class BoostedTrees(Model):
         return scores
 
 
-def _inputs(accounts: Accounts, judged: Array) -> tuple[Array, Array]:
-    """The rows that the first team reads, and those that the second does."""
-    behaviour = accounts.matrix([*FEATURES, *accounts.extra])
-    return behaviour, np.hstack([behaviour, judged])
+def _behaviour(accounts: Accounts, ledger: Ledger | None = None) -> Array:
+    """The accounts' features or, given a variant of their ledger, those of that."""
+    if ledger is not None:
+        changed = feature_frame(ledger, accounts.addresses).get_columns()
+        accounts = replace(accounts, features=accounts.features.with_columns(changed))
+    return accounts.matrix([*accounts.behaviour, *accounts.extra])
 
 
-def _younger(ledger: Ledger, seed: int) -> Ledger:
-    """Each account's history, cut at a random point, with fewer receipts and at another pace."""
-    random = np.random.default_rng(seed)
-    kept = ledger.count * random.uniform(*YOUNG_SHARES, ledger.size)
-    stays = ledger["outgoing"] | (ledger.rank < 2) | (random.random(len(ledger.owner)) > DROPPED)
-    young = ledger.where(stays & (ledger.rank < np.maximum(kept, YOUNG_ROWS)[ledger.owner]))
-    pace = random.lognormal(0, PACE_SPREAD, ledger.size)[young.owner]
-    return Ledger(young.rows.with_columns(time=(young.age * pace).astype(np.int64)), young.size)
+def _partly_in_tokens(ledger: Ledger, seed: int) -> Ledger:
+    if not ledger.in_dollars:
+        return ledger
+    return in_dollar_coins(ledger, np.random.default_rng([seed, 1]).random(ledger.size) < 0.5)

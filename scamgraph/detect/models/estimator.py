@@ -9,7 +9,6 @@ from sklearn.base import clone
 from ingest.errors import InputError
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.arrays import Array, squash
-from scamgraph.detect.features import BEHAVIOUR
 from scamgraph.detect.splits import random_folds
 
 CALIBRATION_FOLDS = 3
@@ -57,4 +56,4 @@ class Estimator:
 
 def _rows(accounts: Accounts) -> Array:
     """Most estimators refuse NaN, so a feature that does not apply is 0."""
-    return np.nan_to_num(accounts.matrix([*BEHAVIOUR, *accounts.extra]))
+    return np.nan_to_num(accounts.matrix([*accounts.behaviour, *accounts.extra]))

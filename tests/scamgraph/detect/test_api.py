@@ -29,9 +29,10 @@ def test_the_commands_work_straight_after_an_import(imported, database_url, tmp_
         return json.loads(done.stdout)
 
     figures = result("evaluate", "--labels", labels, "--folds", 2, "--out", tmp_path / "out")
-    for name in ("f1", "precision", "recall", "pr_auc", "recall_at_1pct_fpr"):
+    for name in ("f1", "precision", "recall", "pr_auc"):
         assert figures[name] > 0.9
         assert name in figures["spread"]
+    assert figures["recall_at_1pct_fpr"] is None  # a fold has 20 ordinary accounts
     assert pl.read_csv(tmp_path / "out/scores.csv").to_dicts() == figures["scores"]
     assert len(figures["scores"]) == 80
     for plot in ("precision-recall", "calibration"):

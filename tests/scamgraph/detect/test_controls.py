@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from ingest.errors import InputError
 from scamgraph.detect.ledger import DAY
 from scamgraph.detect.matching import UNMATCHED, match, profile
 from tests.scamgraph.detect.story import CENT, SCAMS, controls_of, tell
-from tests.support.world import hexed, pay
+from tests.support.world import hexed, named, pay
 
 PEERS = {f"peer{n}" for n in range(SCAMS)}
 
@@ -122,6 +124,35 @@ def test_like_draws_peers_of_an_account_but_never_that_account(world):
     assert controls_of(workspace) == PEERS | {"alike"}
     with pytest.raises(InputError, match=r"--like.*no whole history with a payment"):
         workspace.detection.controls(like=hexed("nobody"))
+
+
+def test_scams_that_one_list_names_are_drawn_from_every_year_kept_and_learned(world):
+    tell(world)
+    world.label("sanctioned", "three", peer0="")
+    workspace = world.workspace()
+    workspace.crawl(min_sources=2)
+    assert not workspace.detection.controls().listed_scams  # the user chose the rule for seeds
+    drawn = workspace.detection.controls(scams=8, like=hexed("listed0")).listed_scams
+    numbers = [int(named(each).removeprefix("listed")) for each in drawn]
+    times = [pay(600_000 * (n + 1), "a", "b").timestamp for n in range(1, SCAMS)]
+    years = np.array(times, "datetime64[s]").astype("datetime64[Y]")
+    a_year = Counter(years[n - 1] for n in numbers)
+    assert 0 not in numbers and a_year.keys() == {*years} and max(a_year.values()) == 2
+
+    world.queries.clear()
+    assert workspace.detection.controls().listed_scams == drawn
+    assert not world.asked_about()
+    card = world.workspace(offline=True).detection.train().card
+    assert (card.scams, card.unfetched) == (SCAMS + len(drawn), 0)
+    assert not workspace.detection.controls(scams=0).listed_scams
+
+
+def test_an_account_of_the_same_size_and_sort_is_preferred_to_one_of_the_same_time():
+    scam = profile(np.array([0]), np.array([3]), np.array([0]), np.array([1]))
+    others = profile(
+        np.array([0, 0, 900 * DAY]), np.array([3, 20, 3]), np.zeros(3), np.array([0, 1, 1])
+    )
+    assert match(scam, others).tolist() == [2]
 
 
 def test_a_scam_without_a_close_match_does_not_take_anothers():

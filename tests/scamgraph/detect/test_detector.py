@@ -14,8 +14,8 @@ from scamgraph.detect.detector import Detector
 from scamgraph.detect.ledger import DAY
 from scamgraph.detect.modelfile import load_model, model_bytes
 from scamgraph.detect.models import new_model
-from tests.scamgraph.detect.made_up import CASH_OUT, labelled, transfers
-from tests.scamgraph.detect.marks import each_model
+from tests.scamgraph.detect.made_up import CASH_OUT, START, labelled, transfers
+from tests.scamgraph.detect.marks import each_model, needs_gnn
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +131,21 @@ def test_a_model_of_a_released_format_scores_as_it_did(name, expected):
     stored = load_model(Path(__file__).with_name(name))
     scores = stored.score(Accounts.of(transfers(*rows), ["scam", "user"]))
     assert [each.score for each in scores] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("format-3.model", [0.948143, 0.036813]),
+        pytest.param("format-3-egat.model", [0.799995, 0.199929], marks=needs_gnn),
+    ],
+)
+def test_a_model_of_format_3_gives_the_verdicts_that_it_did(name, expected):
+    rows = [(f"victim {n}", "scam", 0.5 + n / 10, n * 3600) for n in range(8)]
+    rows += [(f"friend {n % 2}", "user", 0.5 + n / 10, n * 4 * DAY) for n in range(8)]
+    rows += [("scam", CASH_OUT, 6.79, DAY), ("user", "friend 0", 2.0, 29 * DAY)]
+    histories = transfers(*((*row[:3], START + row[3]) for row in rows))
+    stored = load_model(Path(__file__).with_name(name))
+    scores = stored.score(Accounts.of(histories, ["scam", "user"]))
+    assert [each.score for each in scores] == pytest.approx(expected, abs=1e-6)
+    assert [each.verdict for each in scores] == ["suspicious", "ordinary"]

@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from ingest.errors import InputError
+from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.calibration import Calibration
 from scamgraph.detect.embedding.embed import PaymentGraph
 from scamgraph.detect.embedding.settings import EmbedSettings
@@ -18,7 +19,7 @@ from scamgraph.detect.models import new_model
 from scamgraph.detect.models.aparecium import tables
 from scamgraph.detect.shortcuts import separating_shortcuts
 from scamgraph.detect.splits import Split, Trial, random_folds
-from tests.scamgraph.detect.made_up import labelled
+from tests.scamgraph.detect.made_up import START, labelled, transfers
 from tests.scamgraph.detect.marks import each_family
 
 
@@ -136,3 +137,28 @@ def test_a_class_in_a_narrow_band_of_dates_is_found():
 def test_bad_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
         evaluate(*labelled(each=10), **options)
+
+
+def test_a_split_by_time_counts_whom_it_leaves_out_and_gives_no_rate_that_it_cannot_show():
+    accounts, labels = labelled(each=30)
+    accounts.started[np.flatnonzero(labels == 0)[accounts.started[labels == 0].argmax()]] *= 2
+    result = evaluate(accounts, labels, RandomForestClassifier(10), split=Split("time"), folds=2)
+    assert (result.left_out, result.unused) == (60 - len(result.scores), 1)
+    shown = result.as_dict()
+    assert shown["recall_at_1pct_fpr"] is shown["precision_at_share"] is None
+    assert shown["recall"] > 0.5
+
+
+def test_early_recall_rests_on_nothing_after_those_receipts():
+    accounts, labels = labelled(each=20)
+    trial = Trial(*random_folds(labels, 2, 0)[0])
+    tested = accounts.take(trial.test)
+    late = transfers(*(("whale", each, 900.0, 2 * START) for each in tested.addresses * 200))
+    changed = Accounts.of(pl.concat([accounts.histories, late]), accounts.addresses)
+    found, again = (
+        run_trial(new_model("default", 0), a, labels, trial) for a in (accounts, changed)
+    )
+    np.testing.assert_equal(found.early[3], again.early[3])
+    assert found.flagged.any() and not again.flagged.any()
+    assert (np.isnan(found.early[10]) == (tested.features["in_degree"] < 10).to_numpy()).all()
+    assert found.early[3][labels[trial.test] == 1].mean() > 0.7

@@ -12,8 +12,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ingest.errors import InputError
 from ingest.transfer import Kind
+from scamgraph.detect.audit import audit_layout
 from scamgraph.detect.features import FEATURE_NAMES
-from scamgraph.detect.training_set import audit_layout
 from tests.scamgraph.detect.story import CENT, SCAMS, tell
 from tests.support.world import hexed, named, pay
 

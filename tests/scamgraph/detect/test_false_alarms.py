@@ -1,5 +1,6 @@
 """What `suspicious` promises, on made-up accounts."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,8 +13,9 @@ from ingest.errors import InputError
 from ingest.tokens import KNOWN_TOKENS
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.detector import Detector
+from scamgraph.detect.eras import era_ends
 from scamgraph.detect.ledger import DAY
-from scamgraph.detect.yardstick import Yardstick
+from scamgraph.detect.yardstick import CONFIDENCE, Yardstick
 from tests.scamgraph.detect.made_up import START, address, population, transfers
 
 EXCHANGE, LATER = address(5), START + 2_000 * DAY
@@ -163,3 +165,18 @@ def test_controls_of_one_payment_each_can_bound_nothing():
     thin = histories.filter(~is_later, ~pl.col("source").is_in(ordinary))
     with pytest.raises(InputError, match="No held-out ordinary account has 2 payments or more"):
         Detector.train(Accounts.of(thin, labels), np.array([*labels.values()]), force=True)
+
+
+def test_the_rate_holds_in_four_draws_of_five_and_not_just_on_average():
+    random, steps = np.random.default_rng(0), np.linspace(0, 1, 4_001)
+    rates = []
+    for _ in range(300):
+        drawn = replace(yardstick_of(random.random(1_200)), confidence=np.array(CONFIDENCE))
+        rates.append(judge(drawn, steps)[0].mean())
+    assert 0.8 < np.mean(np.array(rates) <= 0.01) < 0.93
+
+
+def test_a_year_with_controls_enough_is_an_era_of_its_own():
+    years = np.array(["2017-06", "2018-06", "2019-06", "2025-06"], "datetime64[s]").astype(float)
+    ends = era_ends(years[:3], years.repeat([50, 30, 20, 5]), least=50)
+    assert np.searchsorted(ends, years).tolist() == [0, 1, 1, 2]

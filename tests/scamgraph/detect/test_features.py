@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from scamgraph.detect.features import EGAT, FEATURE_NAMES, account_features
+from scamgraph.detect.features import BEHAVIOUR, EGAT, FEATURE_NAMES, account_features
 from scamgraph.detect.features.amounts import decimal_places
 from scamgraph.detect.ledger import DAY, HOUR, LISTED
-from scamgraph.detect.models.boosted import FEATURES
 from scamgraph.detect.risk import risk_profile
 from tests.scamgraph.detect.made_up import population, transfers
 
+FEATURES = [*BEHAVIOUR]
 STORY = [
     ("ann", "me", 2.0, 0),
     ("bob", "me", 6.0, 100),

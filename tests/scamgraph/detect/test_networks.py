@@ -1,10 +1,13 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from scamgraph.detect import stars
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.features import EGAT
-from tests.scamgraph.detect.made_up import transfers
+from scamgraph.detect.ledger import DAY
+from scamgraph.detect.models import new_model
+from tests.scamgraph.detect.made_up import labelled, transfers
 
 torch = pytest.importorskip("torch", reason="the gnn extra is not installed")
 network = pytest.importorskip("scamgraph.detect.models.gnn.network")
@@ -52,3 +55,14 @@ def test_a_long_history_is_thinned_but_counted_whole():
     assert len(star.edges) == stars.MAX_EDGES
     assert np.ptp(star.edges[:, 1]) == 999
     assert star.nodes[0][list(EGAT).index("in_degree")] == 1_000
+
+
+def test_a_network_reads_no_date_and_no_gas():
+    accounts, labels = labelled(each=12)
+    model = new_model("egat", 0)
+    model.fit(accounts, labels)
+    later = accounts.histories.with_columns(
+        pl.col("timestamp") + 7 * 365 * DAY, gas_used=90_000, gas_price=10**11
+    )
+    moved = Accounts.of(later, accounts.addresses)
+    np.testing.assert_equal(model.predict(moved), model.predict(accounts))

@@ -15,7 +15,7 @@ from scamgraph.detect.splits import random_folds
 from scamgraph.detect.stars import Star, build_stars
 
 EPOCHS, BATCH_SIZE = 100, 64
-LEARNING_RATE, STEP_EPOCHS, STEP_FACTOR = 0.01, 20, 0.5
+LEARNING_RATE, STEP_EPOCHS, STEP_FACTOR = 0.01, 20, 0.1
 ETHER_SCALE = 1e4  # a logarithm of 1 + x would flatten fees and small amounts
 _NODE_SCALES = [ETHER_SCALE if unit is Unit.ETHER else 1 for _, unit in EGAT.values()]
 CALIBRATION_PARTS = 8
@@ -27,11 +27,12 @@ class StarNetwork(Model):
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.scales: dict[str, Array] = {}
         self.network = StarClassifier(kind)
+        self.reads_dates = False  # as the networks of files before format 4 do
 
     def fit(self, accounts: Accounts, labels: Array) -> Array:
         stars = build_stars(accounts)
         for name, values in zip(
-            ("node", "edge"), zip(*map(_inputs, stars), strict=True), strict=True
+            ("node", "edge"), zip(*map(self._inputs, stars), strict=True), strict=True
         ):
             stacked = np.vstack(values)
             spread = stacked.std(axis=0)
@@ -51,13 +52,15 @@ class StarNetwork(Model):
 
     def dump(self) -> Parts:
         weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
-        return {"weights.npz": pack(weights), "scales.npz": pack(self.scales)}
+        return {"weights.npz": pack(weights), "scales.npz": pack(self.scales)} | (
+            {} if self.reads_dates else {"undated": b""}
+        )
 
     def load(self, parts: Parts) -> None:
         weights = unpack(parts["weights.npz"])
         self.network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
         self.network.to(self.device)
-        self.scales = unpack(parts["scales.npz"])
+        self.scales, self.reads_dates = unpack(parts["scales.npz"]), "undated" not in parts
 
     def _train(self, stars: list[Star], labels: Array) -> None:
         self.network = StarClassifier(self.kind).to(self.device)
@@ -87,7 +90,7 @@ class StarNetwork(Model):
         ]
 
     def _graph(self, star: Star) -> Data:
-        nodes, edges = _inputs(star)
+        nodes, edges = self._inputs(star)
         nodes = (nodes - self.scales["node_mean"]) / self.scales["node_spread"]
         edges = (edges - self.scales["edge_mean"]) / self.scales["edge_spread"]
         inward = np.stack([star.leaves, np.zeros_like(star.leaves)])
@@ -97,10 +100,17 @@ class StarNetwork(Model):
             edge_attr=torch.tensor(edges, dtype=torch.float32),
         )
 
+    def _inputs(self, star: Star) -> tuple[Array, Array]:
+        """Node and edge features. Messages pass both ways; value is negative against the money.
 
-def _inputs(star: Star) -> tuple[Array, Array]:
-    """Node and edge features. Messages pass both ways; value is negative against the money."""
-    ether, time, fee = star.edges.T
-    value = squash(np.where(star.outgoing, -ether, ether))
-    inward = np.column_stack([value, time, squash(fee * ETHER_SCALE)])
-    return squash(star.nodes * _NODE_SCALES), np.vstack([inward, inward * [-1, 1, 1]])
+        The paper's timestamp and fee would tell the year. In their place are the account's age,
+        and the time since the edge before.
+        """
+        ether, time, fee = star.edges.T
+        value = squash(np.where(star.outgoing, -ether, ether))
+        if self.reads_dates:
+            others = time, squash(fee * ETHER_SCALE)
+        else:
+            others = squash(time - time[:1]), squash(np.diff(time, prepend=time[:1]))
+        inward = np.column_stack([value, *others])
+        return squash(star.nodes * _NODE_SCALES), np.vstack([inward, inward * [-1, 1, 1]])

@@ -45,6 +45,11 @@ def megabytes(process: subprocess.Popen) -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
+def processor_seconds(process: subprocess.Popen) -> float:
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def await_round(process: subprocess.Popen, block: int) -> None:
     while (graph := json.loads(process.stdout.readline())["graphs"][0])["end_block"] < block:
         pass
@@ -71,17 +76,19 @@ def measure(anvil, folder: Path, database_url: str) -> dict[str, float]:
         ) as run:
             try:
                 await_round(run, anvil.head)
-                delays, memory = [], []
+                delays, worked, memory = [], [], []
                 for n in range(1, CASH_OUTS + 1):
                     time.sleep(0.3 * n)
                     paid = anvil.send(
                         address(ADDRESSES - n), address("exchange"), ETHER // 2, **PLAIN
                     )
+                    before = processor_seconds(run)
                     began, block = time.perf_counter(), anvil.mine()
                     arrived, body = posts.get(timeout=120)
                     if paid not in body:
                         raise RuntimeError(f"the alert is of something else: {body}")
                     delays.append(arrived - began)
+                    worked.append(processor_seconds(run) - before)
                     await_round(run, block)
                 began = time.perf_counter()
                 for _ in range(ROUNDS):
@@ -93,6 +100,7 @@ def measure(anvil, folder: Path, database_url: str) -> dict[str, float]:
     return {
         "alert_seconds": median(delays),
         "slowest_alert_seconds": max(delays),
+        "alert_processor_seconds": median(worked),
         "quiet_round_seconds": (time.perf_counter() - began) / ROUNDS,
         "watching_megabytes": memory[-1],
         "memory_of_last_tenth_vs_first": median(memory[-tenth:]) / median(memory[:tenth]),

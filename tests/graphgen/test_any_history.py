@@ -1,4 +1,4 @@
-"""Whatever befalls a graph, one sound refresh makes it a fresh one, with every cash-out told."""
+"""Whatever befalls a graph, one sound refresh makes it a fresh one, each cash-out told and sent."""
 
 import os
 import random
@@ -6,15 +6,20 @@ from collections import Counter
 from contextlib import suppress
 
 import pytest
+from msgspec.structs import replace
 
 from ingest.address import to_hex
+from ingest.transfer import DAY, Kind
 from scamgraph import ProviderError
-from scamgraph.demo.explorer import refusal
-from tests.support.checking import signed, without
-from tests.support.world import address, hexed, pay
+from scamgraph.demo.chain import USDT
+from scamgraph.demo.explorer import DemoExplorer, refusal, success
+from tests.graphgen.test_prices import each_point
+from tests.scamgraph.test_alerts import webhook
+from tests.support.checking import FEE, signed, without
+from tests.support.world import address, hexed, named, pay
 
 ETHER = 10**18
-STEPS = 14
+FIRST_MIDNIGHT = pay(1, "", "").timestamp // DAY * DAY
 SEEDS = range(*map(int, os.environ.get("STORY_SEEDS", "2 6").split()))  # from, to
 MULES = [f"m{n}" for n in range(6)]
 
@@ -26,38 +31,115 @@ class Killed(BaseException):
 class Story:
     """A made-up chain that grows and reorganizes, and a user who watches one graph on it."""
 
-    def __init__(self, world, seed):
-        self.world, self.random = world, random.Random(seed)
+    def __init__(self, world, seed, hook):
+        self.world, self.random, self.hook = world, random.Random(seed), hook
         self.options = {"strategy": ("value", "flow")[seed % 2], "graph": "case"}
+        self.seeds, self.exchanges = [hexed("seed")], {"acorn": "Acorn"}
         self.rows, self.head = [pay(1, "victim", "seed", 1_000 * ETHER)], 10
+        self.rows += [pay(2, "victim", "seed", 10**12, asset=USDT.address)]
+        self.rows += self._tokens(3, "seed", "keeper", 10**12)
+        self.boxes = [pay(4 + n, "seed", f"box{n}", 10 * ETHER) for n in range(3)]
+        self.wallets = [pay(7, "seed", "wallet0", 10 * ETHER), pay(8, "seed", "wallet1", ETHER)]
+        self.rows += [*self.boxes, *self.wallets, pay(9, "seed", "saver", 300 * ETHER)]
+        self.revealed, self.settled = [], 0  # old cash-outs; the last block that no reorg replaces
         self.told, self.log = [], []
-        world.label("exchange", acorn="Acorn")
+        world.label("exchange", **self.exchanges)
         self.grow()
-        self.first_end = self.head
+        self.first_end = self.settled = self.head
+        world.meddle = self._price_fault(self.random.choice([1, None, 1e-5]))
         self.crawl(kills=False)
+        world.meddle = lambda query: None
 
-    def step(self):
-        steps = [self.grow, self.refresh] * 3 + [self.crawl, self.reorg, self.import_rows, self.lie]
-        step = self.random.choice(steps)
-        self.log.append(step.__name__)
-        step()
+    def moves(self):
+        """Each at least once, in any order."""
+        moves = [self.grow, self.refresh] * 2 + [self.crawl, self.reorg, self.import_rows, self.lie]
+        moves += [self.sweep, self.label, self.edit, self.by_hand, self.redirect]
+        moves += [getattr(self, name) for name in os.environ.get("MORE", "").split()]
+        return self.random.sample(moves, len(moves))
 
-    def grow(self):
+    def grow(self, *rows):
+        """`rows` are in the next block, which no reorg replaces."""
+        self.rows += rows
+        self.head += bool(rows)
+        self.settled = self.head if rows else self.settled
         first, self.head = self.head + 1, self.head + self.random.choice([30, 300])
         self._fill(first)
 
+    def sweep(self):
+        """Of a deposit that is older than the graph, just before the user edits that."""
+        if self.boxes:
+            self.revealed.append(paid := self.boxes.pop())
+            self.grow(pay(self.head + 1, paid.receiver, "acorn", paid.value - FEE))
+        self.edit()
+
+    def label(self):
+        """A wallet that was paid long ago turns out to be an exchange's."""
+        if self.wallets and self.world.workspace().graph("case").complete:
+            self.revealed.append(paid := self.wallets.pop())
+            self.exchanges[named(to_hex(paid.receiver))] = "Birch"
+            self.world.label("exchange", **self.exchanges)
+        self.edit()
+
+    def edit(self):
+        """None of them changes where the money went."""
+        edit = self.random.choice(["seed", "option", "mark"])
+        self.log.append(edit)
+        if edit == "seed":
+            self.seeds.append(hexed(f"idle{len(self.log)}"))
+        elif edit == "option":
+            self.options["max_hops"] = 20 + len(self.log)
+        elif self.world.workspace().graph("case").complete:
+            note = str(len(self.log))
+            self._run(lambda it, _: it.graph("case").mark(hexed("victim"), "innocent", note=note))
+            return
+        self.crawl()
+
+    def by_hand(self):
+        self.grow()
+        self.refresh(alert=None)
+
+    def redirect(self):
+        self.grow()
+        self.hook.redirects = True
+        self.refresh()
+        self.hook.redirects = False
+
+    def hide_tokens(self):
+        """The explorer finds no token transfers, just when some are cashed out."""
+        self.grow(*self._tokens(self.head + 1, "keeper", "acorn", 5 * 10**10))
+        empty = refusal([], "No transactions found")
+        self._refresh_while(lambda query: query.get("action") == "tokentx" and empty)
+
+    def top_up(self):
+        """A holder cashes out, and a stranger makes its balance what it was."""
+        at, value = self.head + 1, 10 * ETHER
+        self.grow(pay(at, "saver", "acorn", value), pay(at, "stranger", "saver", value + FEE))
+
+    def stale_balance(self):
+        old = DemoExplorer(self.world.explorer.chain)
+        self.grow(pay(self.head + 1, "saver", "acorn", 10 * ETHER))
+
+        def answer(query):
+            if query.get("action") == "balancemulti":
+                return success([row | {"stale": True} for row in old.answer(query)["result"]])
+            return None
+
+        self._refresh_while(answer)
+
     def reorg(self):
-        fork = max(self.head - self.random.randint(1, 50), self.first_end + 1)
+        fork = max(self.head - self.random.randint(1, 50), self.settled + 1)
         self.rows = [row for row in self.rows if row.block < fork]
         for block in range(fork, self.head + 1):
             self.world.explorer.block_hashes[block] = self.random.randbytes(32)
         self._fill(fork)
 
     def crawl(self, kills=True):
-        self._run(lambda it, calls: it.crawl(hexed("seed"), max_calls=calls, **self.options), kills)
+        self._run(lambda it, calls: it.crawl(self.seeds, max_calls=calls, **self.options), kills)
 
-    def refresh(self):
-        self._run(lambda it, calls: self.told.extend(it.refresh(max_calls=calls).events), True)
+    def refresh(self, **settings):
+        self._run(
+            lambda it, calls: self.told.extend(it.refresh(max_calls=calls).events), **settings
+        )
 
     def lie(self):
         """For the length of one refresh."""
@@ -94,11 +176,31 @@ class Story:
             self.refresh()
             workspace.imports.undo(max(one.id for one in workspace.imports.list()))
 
+    def _refresh_while(self, meddle):
+        self.world.meddle = meddle
+        self.refresh()
+        self.world.meddle = lambda query: None
+
+    def _tokens(self, block, sender, receiver, units):
+        call = pay(block, sender, USDT.address, 0, has_calldata=True)
+        sent = pay(block, sender, receiver, units, asset=USDT.address)
+        return [call, replace(sent, tx_hash=call.tx_hash)]
+
+    def _price_fault(self, factor):
+        """The price of the theft's day is missing, or wrong by that factor."""
+
+        def spoil(point):
+            is_spoilt = point["timestamp"] == FIRST_MIDNIGHT
+            return (factor and point | {"price": factor * point["price"]}) if is_spoilt else point
+
+        self.log.append(("price", factor))
+        return lambda query: "coins" in query and each_point(spoil)(query)
+
     def _fill(self, first):
         blocks = range(first, self.head + 1)
         for block in sorted(self.random.sample(blocks, min(len(blocks), 4))):
             held = Counter()
-            for row in self.rows:
+            for row in (row for row in self.rows if row.kind == Kind.NORMAL):
                 held[row.receiver] += row.value
                 held[row.sender] -= row.value
             sender = self.random.choice([a for a in ("seed", *MULES) if held[address(a)] > ETHER])
@@ -108,7 +210,7 @@ class Story:
             )
         self.world.set_chain(signed(*self.rows), head=self.head)
 
-    def _run(self, job, kills):
+    def _run(self, job, kills=True, **settings):
         calls = self.random.choice([None, None, 14, 25])
         life = self.random.choice([None, None, 2, 8]) if kills else None
         self.log.append((calls, life))
@@ -118,25 +220,39 @@ class Story:
             if life is not None and (life := life - 1) < 0:
                 raise Killed
 
-        with suppress(Killed, ProviderError), self.world.workspace(progress=watch) as workspace:
+        settings = {"progress": watch, "alert": self.hook.url} | settings
+        with suppress(Killed, ProviderError), self.world.priced(**settings) as workspace:
             job(workspace, calls)
 
 
+@pytest.fixture
+def hook():
+    with webhook() as running:
+        yield running
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_last_refresh_gives_the_fresh_graph_and_no_cash_out_is_untold(world, new_database, seed):
-    story, whole_at = Story(world, seed), 0
-    for _ in range(STEPS):
-        story.step()
+def test_a_last_refresh_gives_the_fresh_graph_and_no_cash_out_is_untold(
+    world, new_database, hook, seed
+):
+    story, whole_at = Story(world, seed, hook), 0
+    for move in story.moves():
+        story.log.append(move.__name__)
+        move()
         graph = world.workspace().graph("case")
-        assert graph.complete or not whole_at, story.log
+        is_being_marked = "mark" in story.log[-2:]
+        assert graph.complete or not whole_at or is_being_marked, story.log
         assert graph.end_block >= whole_at, story.log
         whole_at = graph.end_block if graph.complete else 0
-    last = world.workspace().refresh()
+    last = world.priced(alert=hook.url).refresh()
     assert last.ok, (story.log, last.graphs[0].problems)
 
     world.database_url, graph = new_database(), last.graphs[0].graph
-    world.label("exchange", acorn="Acorn")
-    fresh = world.crawl(**story.options)
+    world.label("exchange", **story.exchanges)
+    seeds = [to_hex(seed) for seed in graph.stored.spec.named_seeds]
+    fresh = world.priced().crawl(seeds, **story.options | {"max_hops": graph.options.max_hops})
+    for mark in graph.stored.spec.marks:
+        fresh = fresh.mark(mark.address, mark.kind)
     assert graph.edges(exact=True).rows() == fresh.edges(exact=True).rows(), story.log
     assert graph.nodes().rows() == fresh.nodes().rows(), story.log
     assert graph.outcomes().rows() == fresh.outcomes().rows(), story.log
@@ -146,11 +262,12 @@ def test_a_last_refresh_gives_the_fresh_graph_and_no_cash_out_is_untold(world, n
         if event.kind == "cash_out":
             assert event.tx_hash not in standing, story.log
             standing.add(event.tx_hash)
+            assert sum(line.startswith(f"#{event.id} ") for line in hook.lines) == 1, story.log
         elif event.kind == "cash_out_taken_back":
             standing.discard(event.tx_hash)
-    cash_outs = {
-        to_hex(row.tx_hash)
-        for row in story.rows
-        if row.receiver == address("acorn") and row.block > story.first_end
-    }
-    assert standing == cash_outs, story.log
+    swept = {row.receiver for row in story.revealed}
+    paid = [
+        row for row in story.rows if row.receiver == address("acorn") and row.sender not in swept
+    ]
+    cash_outs = [*story.revealed, *(row for row in paid if row.block > story.first_end)]
+    assert standing == {to_hex(row.tx_hash) for row in cash_outs}, story.log

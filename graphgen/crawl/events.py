@@ -23,6 +23,7 @@ from graphgen.store.events import Event, add_events, awaited_events, stop_awaiti
 from graphgen.store.records import GraphSpec, Node, StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.store.coverage import Tip
+from ingest.store.tips import newest_tip
 from ingest.transfer import Transfer
 
 
@@ -94,13 +95,21 @@ def record_events(
         settled = {
             key: event
             for key, event in known.awaited.items()
-            if key in facts or (graph.complete and (event.block or 0) <= graph.last_block)
+            if key in facts or _would_hold(db, graph, event)
         }
         stop_awaiting(db, settled.values())
         lost = {key: e for key, e in (known.facts | settled).items() if key not in facts}
         taken = _taken_back(db, before, graph, lost, by_address, removed, quiet)
         found += [(e, None) for e in taken if not is_edited or e.reason == VANISHED.reason]
     add_events(db, before.id, found)
+
+
+def _would_hold(db: Connection, graph: StoredGraph, event: Event) -> bool:
+    """If it were still true. The sweep that showed a deposit may be in any block seen so far."""
+    if not graph.complete or (event.block or 0) > graph.last_block:
+        return False
+    newest = newest_tip(db) if event.stop == "deposit" else None
+    return newest is None or graph.tip.number >= newest.number
 
 
 def _new_facts(

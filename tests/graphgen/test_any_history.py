@@ -54,7 +54,7 @@ class Story:
         """Each at least once, in any order."""
         moves = [self.grow, self.refresh] * 2 + [self.crawl, self.reorg, self.import_rows, self.lie]
         moves += [self.sweep, self.label, self.edit, self.by_hand, self.redirect]
-        moves += [getattr(self, name) for name in os.environ.get("MORE", "").split()]
+        moves += [self.hide_tokens, self.top_up, self.stale_balance]
         return self.random.sample(moves, len(moves))
 
     def grow(self, *rows):

@@ -1,6 +1,6 @@
 """Turns the difference between a graph and its next build into events."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
@@ -25,6 +25,8 @@ from ingest.address import parse_address, to_hex
 from ingest.store.coverage import Tip
 from ingest.store.tips import newest_tip
 from ingest.transfer import Transfer
+
+_SWEPT_SHARE = 0.9  # of a deposit, that must have been told as it left; gas takes the rest
 
 
 @dataclass(frozen=True)
@@ -122,12 +124,20 @@ def _new_facts(
         if event.kind == "cash_out" and event.block:
             last_passed_on[event.source] = max(event.block, last_passed_on.get(event.source, 0))
     deposits = {event.address for event in old.values() if event.stop == "deposit"}
+    told: defaultdict[tuple[str | None, str | None], float] = defaultdict(float)
+    for event in old.values():
+        if event.kind == "cash_out":
+            told[event.source, event.asset] += float(event.traced or 0)
     for key, event in facts.items():
         if key in old or _is_sweep(event, nodes):
             continue
         is_new_deposit = event.stop == "deposit" and event.address not in deposits
-        if not (is_new_deposit and (event.block or 0) <= last_passed_on.get(event.address, -1)):
-            yield key, event
+        if is_new_deposit and (event.block or 0) <= last_passed_on.get(event.address, -1):
+            pot, needed = (event.address, event.asset), _SWEPT_SHARE * float(event.traced or 0)
+            if told[pot] >= needed:
+                told[pot] -= needed
+                continue
+        yield key, event
 
 
 def _is_sweep(event: Event, nodes: Mapping[bytes, Node]) -> bool:

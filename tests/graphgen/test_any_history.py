@@ -8,6 +8,7 @@ from contextlib import suppress
 import pytest
 from msgspec.structs import replace
 
+from graphgen.rules.value import expansion
 from ingest.address import to_hex
 from ingest.transfer import DAY, Kind
 from scamgraph import ProviderError
@@ -21,6 +22,7 @@ from tests.support.world import address, hexed, named, pay
 ETHER = 10**18
 FIRST_MIDNIGHT = pay(1, "", "").timestamp // DAY * DAY
 SEEDS = range(*map(int, os.environ.get("STORY_SEEDS", "2 6").split()))  # from, to
+USUAL_LIMIT = 20  # addresses, in place of the thousands that a crawl reads by default
 MULES = [f"m{n}" for n in range(6)]
 
 
@@ -34,13 +36,16 @@ class Story:
     def __init__(self, world, seed, hook):
         self.world, self.random, self.hook = world, random.Random(seed), hook
         self.options = {"strategy": ("value", "flow")[seed % 2], "graph": "case"}
+        self.options |= {} if seed % 2 else {"max_addresses": USUAL_LIMIT}
         self.seeds, self.exchanges = [hexed("seed")], {"acorn": "Acorn"}
-        self.rows, self.head = [pay(1, "victim", "seed", 1_000 * ETHER)], 10
+        self.rows, self.head = [pay(1, "victim", "seed", 1_500 * ETHER)], 10
         self.rows += [pay(2, "victim", "seed", 10**12, asset=USDT.address)]
         self.rows += self._tokens(3, "seed", "keeper", 10**12)
         self.boxes = [pay(4 + n, "seed", f"box{n}", 10 * ETHER) for n in range(3)]
         self.wallets = [pay(7, "seed", "wallet0", 10 * ETHER), pay(8, "seed", "wallet1", ETHER)]
         self.rows += [*self.boxes, *self.wallets, pay(9, "seed", "saver", 300 * ETHER)]
+        self.rows.append(pay(10, "saver", "m0", 50 * ETHER))  # so it is no deposit address
+        self.rows.append(pay(10, "seed", "smurfer", 300 * ETHER))
         self.revealed, self.settled = [], 0  # old cash-outs; the last block that no reorg replaces
         self.told, self.log = [], []
         world.label("exchange", **self.exchanges)
@@ -54,7 +59,7 @@ class Story:
         """Each at least once, in any order."""
         moves = [self.grow, self.refresh] * 2 + [self.crawl, self.reorg, self.import_rows, self.lie]
         moves += [self.sweep, self.label, self.edit, self.by_hand, self.redirect]
-        moves += [self.hide_tokens, self.top_up, self.stale_balance]
+        moves += [self.hide_tokens, self.top_up, self.stale_balance, self.scatter]
         return self.random.sample(moves, len(moves))
 
     def grow(self, *rows):
@@ -176,6 +181,15 @@ class Story:
             self.refresh()
             workspace.imports.undo(max(one.id for one in workspace.imports.list()))
 
+    def scatter(self):
+        """Over more addresses than the usual limit, whose collector cashes out."""
+        at, smurfs = self.head + 1, [f"smurf{n}" for n in range(USUAL_LIMIT + 1)]
+        self.rows += [pay(at, "smurfer", smurf, 10 * ETHER) for smurf in smurfs]
+        self.rows += [pay(at + 1, smurf, "collector", 9 * ETHER) for smurf in smurfs]
+        self.head += 2
+        self.rows.append(pay(self.head, "collector", "m1", ETHER))
+        self.grow(pay(self.head + 1, "collector", "acorn", 100 * ETHER))
+
     def _refresh_while(self, meddle):
         self.world.meddle = meddle
         self.refresh()
@@ -223,6 +237,11 @@ class Story:
         settings = {"progress": watch, "alert": self.hook.url} | settings
         with suppress(Killed, ProviderError), self.world.priced(**settings) as workspace:
             job(workspace, calls)
+
+
+@pytest.fixture(autouse=True)
+def small_usual_limit(monkeypatch):
+    monkeypatch.setattr(expansion, "USUAL_MAX_ADDRESSES", USUAL_LIMIT)
 
 
 @pytest.fixture

@@ -99,6 +99,15 @@ def test_a_deposit_and_its_sweep_are_one_cash_out(case, strategy, apart):
     assert brief(refreshed(case, deposit, sweep, head=3_000)) == [("cash_out", "mule", "box")]
 
 
+def test_a_deposit_is_told_if_only_a_little_of_it_was_told_as_it_left(case):
+    rows = [pay(500, "mule", "box", 30 * ETHER), pay(501, "box", "acorn", ETHER)]
+    case.set_chain([*THEFT, OLD, *rows])
+    case.crawl(strategy="flow")
+    rows += [pay(1_500, "fan", "box", 9 * ETHER), pay(1_501, "box", "acorn", 38 * ETHER)]
+    told = [float(event.traced) for event in refreshed(case, *rows) if event.kind == "cash_out"]
+    assert sum(told) >= 29
+
+
 def test_a_seed_that_moves_is_an_event(case):
     case.crawl()
     events = refreshed(case, pay(1_500, "seed", "other", ETHER), pay(1_501, "fan", "seed", 1))

@@ -178,6 +178,12 @@ def test_a_theft_is_an_edge_in_an_unlisted_token_and_where_it_is_wrapped_at_once
     assert (rule, provenance.seed_of(provenance.edge(first))) == ("theft", address("thief"))
 
 
+def test_the_coin_that_a_thief_staked_is_no_part_of_a_gain_in_its_wrapped_form(chain):
+    chain.pay("funder", "thief", 10 * ETHER)
+    theft = chain.tx("thief", "app", 10 * ETHER, ("victim", "thief", 110 * ETHER, WETH))
+    assert follow(chain, {"thief": [theft]}).outcomes == {"held": 200_000}
+
+
 def test_a_token_with_no_price_that_was_bought_for_another_is_held_by_them(chain):
     chain.tx("seed", "dex", 100 * ETHER, ("dex", "pool", 100 * ETHER), ("pool", "heir", 5, MEME))
     assert ended(follow(chain)) == {("heir", "held"): 200_000}

@@ -32,9 +32,8 @@ class TracedSeed:
                 for row in move.sent:
                     self._whole[row.asset] += row.value
             elif self.is_theft(move):
-                netted = net_out(move)
-                for row in move.received:
-                    self._whole[row.asset] += row.value - netted[row]
+                for row, units in self.gains(move, net_out(move)).items():
+                    self._whole[row.asset] += units
 
     def round_totals(self) -> None:
         """Up to powers of two, so that a later payment seldom changes the weight of the earlier."""
@@ -43,6 +42,16 @@ class TracedSeed:
 
     def is_theft(self, move: Move) -> bool:
         return bool(move.received) and move.received[0].tx_hash in self._thefts
+
+    def gains(self, move: Move, netted: Mapping[Transfer, int]) -> dict[Transfer, int]:
+        """Of each receipt of a theft. The coin and its wrapped form count against each other."""
+        unwrapped, cost, gains = self._market.unwrapped, Counter[bytes](), {}
+        for row in move.sent:
+            cost[unwrapped(row.asset)] += row.value - netted[row]
+        for row in move.received:
+            units, asset = row.value - netted[row], unwrapped(row.asset)
+            gains[row], cost[asset] = max(units - cost[asset], 0), max(cost[asset] - units, 0)
+        return gains
 
     def mint(self, row: Transfer, units: int) -> Taint:
         usd = self._market.worth(row, units)

@@ -34,7 +34,8 @@ class Tracing(ABC):
     def _apply(self, account: Account, move: Move) -> None:
         seed = account.seed
         if seed and seed.is_theft(move):
-            self._apply_net(account, move, net_out(move), seed)
+            netted = net_out(move)
+            self._apply_net(account, move, netted, seed.gains(move, netted))
         elif not move.sent:
             self._receive(account, move, None)
         elif move.signed:
@@ -48,19 +49,19 @@ class Tracing(ABC):
         account: Account,
         move: Move,
         bypassing: Counter[Transfer],
-        thief: TracedSeed | None = None,
+        gains: Mapping[Transfer, int] | None = None,
     ) -> None:
-        """`bypassing`: units that never are in its holdings. A thief has stolen all the others."""
+        """`bypassing`: units that never are in its holdings. `gains`: those that it stole."""
         borrowed = (self._pay(account, move, bypassing) if move.sent else None) or {}
         unheld = {row: bypassing[row] + borrowed.get(row, 0) for row in move.received}
-        self._receive(account, move, unheld, thief)
+        self._receive(account, move, unheld, gains)
 
     def _receive(
         self,
         account: Account,
         move: Move,
         unheld: Mapping[Transfer, int] | None,
-        thief: TracedSeed | None = None,
+        gains: Mapping[Transfer, int] | None = None,
     ) -> None:
         """`unheld`: the units of each receipt that are gone again by the end of the move."""
         if not (rows := move.received):
@@ -78,7 +79,8 @@ class Tracing(ABC):
                 taint = waiting[0]
                 account.open(row.asset, waiting[1])
             value = max(row.value - unheld.get(row, 0), 0) if unheld else row.value
-            if thief and (stolen := value - (taint.amount if taint else 0)) > 0:
+            stolen = min(gains[row], value - (taint.amount if taint else 0)) if gains else 0
+            if stolen > 0 and (thief := account.seed):
                 edge = listed_form(row, move)
                 taint = merge(taint, state.carry(edge, thief.mint(row, stolen), Rule.THEFT))
                 state.fresh[edge] += stolen

@@ -18,7 +18,7 @@ _REASONS = {
     "gone": "Its balance lacks these tokens. Another provider may know where they went.",
     "mingled": "The money was mixed there with far more of others', or the address is a busy hub.",
     "returned": "It had paid a seed, so this counts as a refund. It could be an accomplice.",
-    "swap_loss": "It kept this in a swap for something of far less worth. It could be the thief's.",
+    "swap_loss": "It kept this for something of far less worth, or none. It may be the thief's.",
     "hop_limit": "The money went on past the last hop.",
     "small": "It sent the largest part of the sums that were too small to follow.",
 }

@@ -88,7 +88,7 @@ async def open_pricing(
     with store.transaction() as db:
         chain, listed = scope.chain, {*scope.assets, *listed_tokens(db)}
     market = Market(
-        listed, chain.wrapped_coin, None if options.min_value == "0" else floor, chain.coin
+        listed, chain.wrapped_coin, None if options.min_value == "0" else floor, coin=chain.coin
     )
     service = None
     if url:

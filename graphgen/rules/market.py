@@ -14,9 +14,9 @@ class Market:
     listed: Set[bytes]  # the coin, and tokens whose events need no further proof
     wrapped_coin: bytes
     floor: Callable[[bytes], int] | None = None  # a counting transfer is above its asset's
-    coin: str = "ETH"
     # Dollars for one smallest unit, by asset and day since 1970. Filled as histories arrive.
     prices: dict[tuple[bytes, int], float] = field(default_factory=dict)
+    coin: str = "ETH"
 
     def worth(self, transfer: Transfer, units: int | None = None) -> float | None:
         """In dollars, of the whole transfer or of some of it. None where there is no price."""

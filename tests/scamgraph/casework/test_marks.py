@@ -122,7 +122,9 @@ def test_a_mark_fetches_only_what_it_newly_needs_and_survives_crawls(world, chai
     graph = crawl(world)
     world.queries.clear()
     graph.mark(hexed("heir"), "follow")
-    assert set(world.asked_about()) == {"heir", "deposit0"}
+    # One call for a list that is known shows that the explorer does not cut its pages short.
+    asked = world.asked_about()
+    assert (set(asked), asked.count("account")) == ({"heir", "deposit0", "account"}, 1)
     world.explorer.chain.head += 100
     (refreshed,) = world.workspace().refresh().graphs
     for again in (refreshed.graph, graph.crawl(), crawl(world, max_hops=5)):

@@ -76,7 +76,7 @@ def test_crawl_export_refresh_and_status(world, tmp_path):
     lines = (tmp_path / "out/edges.csv").read_text().splitlines()
     assert lines[0] == (
         "source,target,value,asset,amount,traced,block,timestamp,tx_hash,kind,gas_used,gas_price,"
-        "symbol,usd,traced_usd"
+        "symbol,usd,traced_usd,rule"
     )
     assert [line.split(",")[2:6] for line in lines[1:]] == [
         [str(2**100), "ETH", f"{str(2**100)[:-18]}.{str(2**100)[-18:]}", "0"],

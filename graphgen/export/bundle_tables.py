@@ -66,6 +66,7 @@ LEFT_OUT = {
     "graph_rankings": _INFERRED,
     "graph_scores": _INFERRED,
     "events": "What this installation's refreshes have noticed.",
+    "alert_destinations": "Where this installation sends its alerts.",
     "allowances": "The quota of this installation's keys.",
     "providers_without_receipts": "About this installation's providers.",
     "label_checks": "It only saves calls, and tells of other cases. The answers are labels.",

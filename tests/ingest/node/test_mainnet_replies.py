@@ -89,7 +89,7 @@ def test_roots_rewards_and_callcodes_are_no_internal_transfers(decode, name, fai
 
 def test_a_self_destruct_pays_its_heir():
     row = table("export_traces_job/block_with_suicide/expected_traces.csv")[1]
-    payout = traces.Move(raw(row["from_address"]), raw(row["to_address"]), int(row["value"]))
+    payout = traces.CoinMove(raw(row["from_address"]), raw(row["to_address"]), int(row["value"]))
     assert flat("suicide") == [traces.Trace(False, [payout])]
 
 

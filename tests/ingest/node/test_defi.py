@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import text
 
+from ingest.address import to_hex
 from scamgraph import Workspace
 from scamgraph.demo.chain import Chain
 from scamgraph.demo.explorer import DemoExplorer
@@ -82,7 +83,7 @@ def test_a_node_gives_a_token_balance_as_it_was_at_the_last_block(
     _, handed_on, _ = (row for row in laundering.transfers if row.asset)
     url = gateway(upstream=laundering.anvil.answer).url
     with Workspace(database_url=database_url, no_sync=True, rpc=url) as workspace:
-        workspace.crawl(laundering.thief, until=handed_on.block)
+        workspace.crawl(laundering.thief, until=handed_on.block, tokens=to_hex(handed_on.asset))
         with workspace.store.transaction() as db:
             found = db.execute(text("SELECT address, units, listed FROM token_balances")).all()
     assert found == [(handed_on.receiver, TOKENS, TOKENS)]

@@ -29,8 +29,15 @@ def test_the_examples_answer_as_described(world):
     assert graphs == [("theft", True, 11, 12)]
 
 
-def test_the_examples_for_one_address_use_the_indexes(store):
-    with store.transaction() as db:
+def test_the_examples_for_one_address_use_the_indexes(world):
+    """With many other edges, since any index will do for an empty table."""
+    crawl_theft(world)
+    with world.workspace().store.transaction() as db:
+        driver(db).execute(
+            """CREATE TEMP TABLE others AS SELECT e.* FROM graph_edges e, generate_series(1, 200);
+               UPDATE others SET sender = uuid_send(gen_random_uuid());
+               INSERT INTO graph_edges SELECT * FROM others; ANALYZE graph_edges (graph_id)"""
+        )
         driver(db).execute("SET LOCAL enable_seqscan = off")
         for query, column in zip(EXAMPLES, ("receiver", "address", "sender"), strict=False):
             plan = "\n".join(line for (line,) in driver(db).execute(f"EXPLAIN {query}"))

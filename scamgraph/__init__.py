@@ -4,12 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ingest.errors import InputError, ProviderError, ScamgraphError, StoreError
+from ingest.version import VERSION
 
 if TYPE_CHECKING:
     from graphgen.crawl.progress import Progress
     from scamgraph.api.graph import Graph
     from scamgraph.api.workspace import Workspace
 
+__version__ = VERSION
 __all__ = [
     "Graph",
     "InputError",

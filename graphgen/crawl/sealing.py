@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
-from importlib.metadata import version
 
 import msgspec
 from msgspec.structs import replace
@@ -33,6 +32,7 @@ from graphgen.store.seals import (
 from ingest.address import parse_address
 from ingest.store.coverage import EVERYONE, find_gaps
 from ingest.transfer import MAX_BLOCK, Kind
+from ingest.version import VERSION
 
 _LASTS = timedelta(days=7)  # a price that was missing is asked for again after that long
 
@@ -128,7 +128,7 @@ class Sealing:
         # A least value is in whole units, so then any token's decimals may count.
         tokens = {*graph.assets, *shown} if graph.spec.options.min_value == "0" else None
         made_from = (
-            version("scamgraph"),
+            VERSION,
             digests_beyond(db, graph, seal, tokens),
             [(address, votes.get(address), names.get(address)) for address in labelled],
             [sorted(labelling.seeds), labelling.controls, labelling.stops.contents()],

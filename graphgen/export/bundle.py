@@ -27,6 +27,7 @@ from ingest.store.backup import (
 from ingest.store.database import Store, driver, stored_chain
 from ingest.store.migrate import REVISION
 from ingest.transfer import MAX_BLOCK
+from ingest.version import VERSION
 
 FORMAT = 1
 CONTENTS = "bundle.json"
@@ -67,7 +68,6 @@ def write_bundle(
     graph: StoredGraph,
     histories: Collection[bytes],
     windows: Sequence[Window],
-    version: str,
     path: Path,
 ) -> Bundle:
     """It carries the history of each node that was read, and also `histories` and `windows`."""
@@ -91,7 +91,7 @@ def write_bundle(
             if one.addresses
         ]
         head = FORMAT, REVISION, stored_chain(db).id, tables
-        bundle = Bundle(*head, version, graph.name, graph.complete, sources)
+        bundle = Bundle(*head, VERSION, graph.name, graph.complete, sources)
         archive.writestr(CONTENTS, msgspec.json.format(msgspec.json.encode(bundle)))
         _require_modest(archive, f"The bundle of {graph.name}")
     return bundle

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ingest.errors import InputError
+from ingest.version import VERSION
 
 MANIFEST = "manifest.json"
-_MARK = {"made_by": "scamgraph", "manifest_version": 1}
+_MARK = {"made_by": "scamgraph", "version": VERSION, "manifest_version": 1}
 
 
 def publish(

@@ -7,6 +7,8 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_command
 
+from scamgraph.cli.help_types import hide_types
+
 chosen_chain: ContextVar[str | None] = ContextVar("chosen_chain", default=None)
 _HELP = (
     "mainnet, arbitrum, optimism, base, polygon, bsc or a chain ID. Each chain has its own "
@@ -51,3 +53,7 @@ class CommandsWithChain(TyperGroup):
             commands += [
                 one for one in getattr(command, "commands", {}).values() if one.name != "demo"
             ]
+
+    def main(self, *arguments: Any, **details: Any) -> Any:
+        hide_types(self)  # only now, since Typer adds options of its own after `__init__`
+        return super().main(*arguments, **details)

@@ -71,12 +71,14 @@ def crawl(
     stop_at: Annotated[
         list[str] | None,
         _which(
-            "Of exchange,mixer,bridge,dex,protocol,token,burn,deposit,hub (default: all), or none.",
+            "Where a trail ends: any of exchange, mixer, bridge, dex, protocol, token, burn, "
+            "deposit and hub, joined by commas (default: all), or none.",
             "KINDS",
         ),
     ] = None,
     kinds: Annotated[
-        list[str] | None, _which("Of normal,internal,token (default: all).", "LIST")
+        list[str] | None,
+        _which("Any of normal, internal and token, joined by commas (default: all).", "LIST"),
     ] = None,
     token: Annotated[
         list[str] | None,

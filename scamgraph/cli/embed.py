@@ -22,7 +22,9 @@ def embed(
     use_seeds: Annotated[
         bool, option("Let that bias read the graph's seeds.", "--use-seeds")
     ] = False,
-    threads: Annotated[int, option("A seed repeats a run only with 1, the default.")] = 1,
+    threads: Annotated[
+        int, option("A seed repeats a run only with 1, the default.", metavar="N")
+    ] = 1,
     seed: common.Seed = 0,
     *,
     walk: Walk,

@@ -32,7 +32,7 @@ def list_graphs(json: common.Json = False) -> None:
 
 
 @app.command()
-def remove(name: Annotated[str, typer.Argument(help="The graph's name.")]) -> None:
+def remove(name: Annotated[str, typer.Argument(metavar="NAME", help="The graph's name.")]) -> None:
     """Remove a graph. Its transfers stay in the store."""
     with open_workspace() as workspace:
         workspace.graph(name).remove()

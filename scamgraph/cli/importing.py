@@ -37,7 +37,11 @@ def import_files(
     ] = False,
     unit: Annotated[
         Literal["wei", "gwei", "eth"] | None,
-        option("Of an edge list's amounts: eth is whole coins or tokens.", panel=_OPEN),
+        option(
+            "Of an edge list's amounts: eth is whole coins or tokens.",
+            panel=_OPEN,
+            metavar="wei|gwei|eth",
+        ),
     ] = None,
     column: Annotated[
         list[str] | None,
@@ -61,11 +65,16 @@ def import_files(
         option("A token's decimals; repeatable.", panel=_OPEN, metavar="ADDRESS=N"),
     ] = None,
     decimal_mark: Annotated[
-        Literal[".", ","] | None, option("Where 1,234 could mean either.", panel=_OPEN)
+        Literal[".", ","] | None,
+        option("Where 1,234 could mean either.", panel=_OPEN, metavar=".|,"),
     ] = None,
     kind: Annotated[
         Literal["normal", "internal"] | None,
-        option("Of ETH payments that do not tell: internal if contracts made them.", panel=_OPEN),
+        option(
+            "Of ETH payments that do not tell: internal if contracts made them.",
+            panel=_OPEN,
+            metavar="normal|internal",
+        ),
     ] = None,
     approximate: Annotated[
         bool,
@@ -138,7 +147,10 @@ def list_imports(json: common.Json = False) -> None:
 @app.command()
 def undo(
     number: Annotated[
-        int | None, typer.Argument(help="As `imports list` shows it (default: the last import).")
+        int | None,
+        typer.Argument(
+            metavar="[NUMBER]", help="As `imports list` shows it (default: the last import)."
+        ),
     ] = None,
     json: common.Json = False,
 ) -> None:

@@ -103,7 +103,9 @@ def sync(
 
 @app.command("import")
 def import_list(
-    file: Annotated[str, typer.Argument(help="Text, CSV or JSON; - for stdin; or FILE:COLUMN.")],
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="Text, CSV or JSON; - for stdin; or FILE:COLUMN.")
+    ],
     source: Annotated[str, option("Who keeps the list. One source is one vote.", metavar="NAME")],
     category: Annotated[
         str | None,
@@ -132,7 +134,9 @@ def import_list(
 
 
 @app.command()
-def remove(source: Annotated[str, typer.Argument(help="As given to `labels import`.")]) -> None:
+def remove(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="As given to `labels import`.")],
+) -> None:
     """Remove the lists that you imported as a source."""
     with open_workspace() as workspace:
         note(f"Removed {count(workspace.labels.remove(source), 'list')}.")

@@ -14,6 +14,7 @@ import typer
 
 from ingest.errors import ProviderError, ScamgraphError, StoreError
 from ingest.text import clean_text
+from ingest.version import VERSION
 from scamgraph.cli import (
     backfill,
     bundle,
@@ -100,9 +101,7 @@ for _panel, _commands in _PANELS.items():
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"scamgraph {version('scamgraph')}")
+        print(f"scamgraph {VERSION}")
         raise typer.Exit
 
 

@@ -9,12 +9,11 @@ from scamgraph.cli.fetch_options import expand_group
 Walk = dict[str, Any]  # fields of `EmbedSettings`; None where an option was not given
 
 _WALK, _BIASES = "The walk", "Its biases"
+_METAVARS: dict[type, str] = {str: "NAME", int: "N", float: "NUMBER"}
 
 
 def _setting(name: str, kind: type, panel: str, help: str) -> Parameter:
-    flag = option(
-        help, "--" + name.replace("_", "-"), panel=panel, metavar="NAME" if kind is str else None
-    )
+    flag = option(help, "--" + name.replace("_", "-"), panel=panel, metavar=_METAVARS.get(kind))
     annotation = Annotated[kind | None, flag]  # type: ignore[valid-type]
     return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, default=None)
 

@@ -1,6 +1,5 @@
 """`bundle save`: one graph, and all that decides it, in one file."""
 
-from importlib.metadata import version
 from pathlib import Path
 
 from graphgen.crawl.basis import read_by_value
@@ -34,4 +33,4 @@ async def _save(context: JobContext, name: str, path: Path) -> Bundle:
         histories, windows = await read_by_value(store, graph) if is_by_value else (set(), [])
         with store.transaction(snapshot=True) as db:
             histories = {*histories, *listed_scams(load_slots(db, graph.id)[0])}
-            return write_bundle(db, graph, histories, windows, version("scamgraph"), path)
+            return write_bundle(db, graph, histories, windows, path)

@@ -1,7 +1,5 @@
 """Puts the page, the JSON API and their guard together."""
 
-from importlib.metadata import version
-
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
@@ -9,6 +7,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from graphgen.store.graphs import list_graphs
 from ingest.errors import InputError, ScamgraphError
 from ingest.http.secrets import redact
+from ingest.version import VERSION
 from scamgraph.jobs.context import JobContext
 from scamgraph.server.casework import add_casework
 from scamgraph.server.documentation import add_documentation
@@ -30,7 +29,7 @@ def make_app(
     """The page opens at `first_graph`, or at the latest."""
     app = FastAPI(
         title="scamgraph",
-        version=version("scamgraph"),
+        version=VERSION,
         description="Send the printed token as `Authorization: Bearer TOKEN`, or as `?token=`.",
         openapi_url=None,
         redirect_slashes=False,

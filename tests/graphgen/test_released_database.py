@@ -1,14 +1,11 @@
 import json
-import uuid
 from pathlib import Path
 
 import pytest
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import create_engine, text
+from sqlalchemy import text
 
-from ingest.store.migrate import migrations_folder
 from tests.graphgen.released_chain import ETHER, released_chain
+from tests.support.old_database import old_database
 from tests.support.world import edges_of, hexed, pay
 
 RELEASED = json.loads(Path(__file__).with_name("released-0001.json").read_text())
@@ -17,21 +14,15 @@ RELEASED = json.loads(Path(__file__).with_name("released-0001.json").read_text()
 @pytest.fixture
 def database_url(postgres):
     """As the first release left it: a `flow` graph named case, and a `bfs` one."""
-    url, admin = postgres
-    url = url.set(database=f"released_{uuid.uuid4().hex}")
-    admin.execute(f"CREATE DATABASE {url.database}")
-    engine = create_engine(url.set(drivername="postgresql+psycopg"))
-    with engine.begin() as db:
-        config = Config(attributes={"connection": db})
-        config.set_main_option("script_location", str(migrations_folder()))
-        command.upgrade(config, "0001")
+
+    def fill(db):
         for table, rows in RELEASED["tables"].items():
             insert = f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, :r)"
             db.execute(text(insert), {"r": json.dumps(rows)})
         db.execute(text("SELECT setval(pg_get_serial_sequence('graphs', 'id'), 9)"))
-    engine.dispose()
-    yield url.render_as_string()
-    admin.execute(f"DROP DATABASE {url.database} WITH (FORCE)")
+
+    with old_database(postgres, "0001", fill) as url:
+        yield url
 
 
 def as_released(frame, csv):

@@ -3,18 +3,45 @@
 from pathlib import Path
 
 import pytest
+from sqlalchemy import text
 
 from tests.graphgen.released_chain import misread_chain
+from tests.support.old_database import backed_up_tables, copy_rows, old_database
 from tests.support.world import edges_of, hexed, named, pay
 
-RELEASED = Path(__file__).with_name("released-0009")
+BACKUP = Path(__file__).with_name("released-0009.backup")  # both are from 0.3.0
+BUNDLE = BACKUP.with_suffix(".bundle")
 
 
-@pytest.fixture(params=["backup", "bundle"])
-def workspace(request, world):
-    workspace, file = world.workspace(), RELEASED.with_suffix(f".{request.param}")
-    (workspace.load_bundle if request.param == "bundle" else workspace.db.restore)(file)
+@pytest.fixture(params=["database", "backup", "bundle"])
+def stored_as(request):
+    return request.param
+
+
+@pytest.fixture
+def database_url(stored_as, database_url, postgres):
+    if stored_as == "database":
+        with old_database(postgres, "0009", lambda db: copy_rows(db, BACKUP)) as url:
+            yield url
+    else:
+        yield database_url
+
+
+@pytest.fixture
+def workspace(stored_as, world):
+    workspace = world.workspace()
+    if stored_as == "backup":
+        workspace.db.restore(BACKUP)
+    elif stored_as == "bundle":
+        workspace.load_bundle(BUNDLE)
     return workspace
+
+
+def test_it_keeps_its_rows(workspace):
+    stored = backed_up_tables(BACKUP)
+    with workspace.store.transaction() as db:
+        for name in ("transfers", "coverage", "checks", "labels", "graph_nodes", "graph_edges"):
+            assert db.scalar(text(f"SELECT count(*) FROM {name}")) == stored[name]["rows"], name
 
 
 def test_it_opens_whole_and_owns_up_to_having_no_grounds(workspace, tmp_path):

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
-from importlib.metadata import version
 
 from ingest.chains import CHAINS, chain_with_id
 from ingest.errors import InputError
@@ -17,6 +16,7 @@ from ingest.providers.node import RpcNode
 from ingest.providers.provider import Provider
 from ingest.providers.serving import who_serves
 from ingest.store.database import Store
+from ingest.version import VERSION
 from scamgraph.jobs.announcing import announce
 from scamgraph.jobs.doctor.explorer import ExplorerTrial
 from scamgraph.jobs.doctor.explorer_reading import chains_opened
@@ -62,7 +62,7 @@ async def diagnose(
         ):
             checkups += part
     checkups += _alerts(settings, send_alerts and not settings.offline)
-    return Diagnosis(version("scamgraph"), checkups)
+    return Diagnosis(VERSION, checkups)
 
 
 async def _if_usable(kind: str, work: Awaitable[list[Checkup]]) -> list[Checkup]:

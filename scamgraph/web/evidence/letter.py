@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import reduce
-from importlib.metadata import version
 from typing import NamedTuple
 
 from graphgen.query.cases.evidence import Evidence
@@ -18,6 +17,7 @@ from graphgen.store.assets import EXACT, exact
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.chains import Chain
+from ingest.version import VERSION
 from scamgraph.web.evidence.tables import number_links
 from scamgraph.web.templates import templates
 
@@ -115,7 +115,7 @@ def render_letter(
             stops=STOPS,
             price_host=price_host,
             digests=digests,
-            version=version("scamgraph"),
+            version=VERSION,
         )
     )
 

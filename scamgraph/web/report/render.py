@@ -2,13 +2,13 @@
 
 import base64
 import hashlib
-from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
 import msgspec
 from markupsafe import Markup
 
+from ingest.version import VERSION
 from scamgraph.web.templates import templates
 
 FIRST_LINES = b"<!doctype html>\n<!-- A scamgraph report. -->\n"
@@ -43,7 +43,7 @@ def render_page(
             # With no "<" in it, no text can end the element that holds it.
             data=Markup(encoded.replace(b"<", rb"\u003c").decode()),
             is_live=is_live,
-            version=version("scamgraph"),
+            version=VERSION,
             **fields,
         )
     )

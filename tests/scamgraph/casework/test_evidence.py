@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from ingest.errors import InputError
+from ingest.version import VERSION
 from scamgraph.demo.explorer import refusal
 from tests.graphgen.value_rules import DOLLAR, ETHER, USDT
 from tests.scamgraph.casework.cases import crawl, stage
@@ -59,6 +60,7 @@ def test_each_total_equals_the_exports(world, case, tmp_path, options):
         for name in ("transfers", "paths"):
             assert set(read(folder, name).select(shared).rows()) <= set(edges.select(shared).rows())
         assert manifest["ended_usd"] == exit_["usd"]
+        assert manifest["version"] == VERSION and f"scamgraph {VERSION}," in letter
         assert f"${exit_['usd']:,.2f}" in letter
         own = {each["asset"]: each for each in manifest["totals"]}
         for expected in exit_["totals"]:

@@ -6,6 +6,8 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+from ingest.version import VERSION
+
 ROOT = Path(__file__).parents[3]
 
 
@@ -33,4 +35,6 @@ def test_the_demo_runs_from_the_wheel_outside_the_checkout(tmp_path):
     assert "Reached an exchange" in done.stdout
     manifest = json.loads((tmp_path / "scamgraph-demo/manifest.json").read_text())
     assert (manifest["complete"], manifest["summary"]["seeds"]) == (True, 25)
+    assert manifest["version"] == VERSION
+    assert (tmp_path / f"site/scamgraph-{VERSION}.dist-info").is_dir()
     assert (tmp_path / "scamgraph-demo/report.html").stat().st_size > 10_000

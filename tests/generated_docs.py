@@ -1,0 +1,101 @@
+"""The parts of the manual that are made from the code. To write them anew:
+
+python -m tests.generated_docs
+"""
+
+import re
+from collections import Counter
+from dataclasses import fields
+from pathlib import Path
+
+from typer.main import get_command
+
+from graphgen.rules.grounds import MEANINGS, Rule
+from graphgen.rules.policy import POLICY
+from scamgraph.cli.main import app
+
+DOCS = Path(__file__).parents[1] / "docs"
+COMMAND = "python -m tests.generated_docs"
+SHARED_FROM = 3  # commands that take an option, for it to stand among the shared ones
+INTRODUCTION = f"""# Commands
+
+This page is made from `--help`, by `{COMMAND}`. An option that several commands take
+stands once, under [shared options](#shared-options). A command's `--help` shows which it takes.
+[Settings and exit codes](reference.md) have a page of their own.
+"""
+
+
+def commands(group, name=""):
+    """Each command that does something, with its whole name."""
+    for word, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{name}{word} ")
+        else:
+            yield name + word, command
+
+
+def _row(parameter):
+    if parameter.param_type_name == "argument":
+        usage = parameter.metavar
+    else:
+        names = ", ".join([*parameter.opts, *parameter.secondary_opts])
+        usage = f"{names} {parameter.metavar or ''}".strip()
+    return f"- `{usage}`: {parameter.help}\n"
+
+
+def commands_page():
+    root = get_command(app)
+    (chain,) = (one for one in root.params if one.name == "chain")
+    every = {
+        name: (command, [one for one in command.params if one.help and one is not chain])
+        for name, command in commands(root)
+    }
+    uses = Counter(_row(one) for _, own in every.values() for one in own if one.opts[0][0] == "-")
+    shared = {row for row, count in uses.items() if count >= SHARED_FROM}
+    page = INTRODUCTION
+    for name, (command, own) in every.items():
+        arguments = [one.metavar for one in command.params if one.param_type_name == "argument"]
+        page += f"\n## `{' '.join([name, *arguments])}`\n\n{' '.join(command.help.split())}\n"
+        if rows := "".join(_row(one) for one in own if _row(one) not in shared):
+            page += f"\n{rows}"
+    return f"{page}\n## Shared options\n\n{''.join(sorted({*shared, _row(chain)}))}"
+
+
+def _shown(value, unit):
+    if unit == "seconds":
+        days = value / 86_400
+        return (
+            f"{days:g} day{'s' * (days > 1)}" if days == int(days) else f"{value / 3_600:.0f} hours"
+        )
+    return {"dollars": f"${value:,}", "share": f"{100 * value:g}%"}.get(unit, f"{value:,}")
+
+
+def _thresholds():
+    limits = ((one.name, one.default, *one.metadata.values()) for one in fields(POLICY))
+    return "".join(f"| `{name}` | {_shown(n, unit)} | {said} |\n" for name, n, unit, said in limits)
+
+
+def _rules():
+    kinds = {
+        rule: "weak" if rule.is_weak else "inference" if rule.is_inference else "fact"
+        for rule in Rule
+    }
+    return "".join(f"| `{rule}` | {kind} | {MEANINGS[rule]} |\n" for rule, kind in kinds.items())
+
+
+def _with_table(page, heading, rows):
+    """The page with these rows in the first table under that heading."""
+    table = re.compile(rf"^(## {heading}\n(?s:.*?)---\|\n)(?:\|.*\n)*", re.MULTILINE)
+    assert table.search(page), f"There is no table under {heading}."
+    return table.sub(lambda found: found[1] + rows, page, count=1)
+
+
+def generated_pages():
+    tracing = DOCS / "tracing.md"
+    text = _with_table(tracing.read_text(), "Thresholds", _thresholds())
+    return {tracing: _with_table(text, "Grounds", _rules()), DOCS / "commands.md": commands_page()}
+
+
+if __name__ == "__main__":
+    for path, content in generated_pages().items():
+        path.write_text(content)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -9,16 +10,13 @@ import msgspec
 from markupsafe import Markup
 
 from ingest.version import VERSION
+from scamgraph.web.report.linking import link_modules
 from scamgraph.web.templates import templates
 
 FIRST_LINES = b"<!doctype html>\n<!-- A scamgraph report. -->\n"
 
 # Each needs only those before it.
 _LIBRARIES = "array color format interpolate time time-format scale path shape sankey"
-_SHARED = (
-    "dom words tables transfers outcomes address flow timeline charts exits lists search panel"
-)
-_SCRIPTS = {False: f"{_SHARED} file main", True: f"{_SHARED} live jobs steer casework main"}
 _STYLES = "base overview charts tables panel forms print"
 
 
@@ -50,11 +48,12 @@ def render_page(
     return FIRST_LINES + page.encode()
 
 
+@cache
 def _script(is_live: bool) -> str:
     libraries = "\n".join(_read(f"vendor/d3-{name}.min.js") for name in _LIBRARIES.split())
-    own = "\n".join(_read(f"page/{name}.js") for name in _SCRIPTS[is_live].split())
+    own = link_modules(f"scripts/{'live' if is_live else 'file'}/main.js", _read)
     licences = _read("vendor/LICENSES.txt")
-    return f'/*\n{licences}*/\n{libraries}\n(() => {{\n"use strict";\n{own}}})();'
+    return f"/*\n{licences}*/\n{libraries}\n{own}"
 
 
 def _read(name: str) -> str:

@@ -1,9 +1,16 @@
-// The panel of one address.
+// The panels of one address and of one transaction.
 
-async function addressView(address) {
+import { controls, data, source } from "./context.js";
+import { html, muted, part, warning } from "./dom.js";
+import { drawOutcomes, LEAD_HEADERS, leadCells } from "./outcomes.js";
+import { firstPage, pagedTable, pagesOf, table } from "./tables.js";
+import { drawPath, drawTransfersOf, ownPath } from "./transfers.js";
+import { counted, figure, moment, whole } from "./words.js";
+
+export async function addressView(address) {
   const details = await source.address(address);
-  if (!details) return unknownView("address", address);
   const party = source.party(address);
+  if (!details || !party) return unknownView("address", address);
   return {
     kicker: `${party.standing} · hop ${party.hop}`,
     title: party.name ?? "Address",
@@ -13,33 +20,24 @@ async function addressView(address) {
       !party.complete && warning("Incomplete: its history is not fully read."),
       drawMark(address),
       drawOutcomes(address, details),
-      details.leads.length > 0 && part("Leads, which are in no total", table(LEAD_HEADERS, details.leads.map(leadCells))),
+      details.leads.length > 0 &&
+        part("Leads, which are in no total", table(LEAD_HEADERS, details.leads.map(leadCells))),
       controls.address?.(party),
       (party.stop !== "innocent" || details.listings.length > 0) && part("Listed by", drawListings(details.listings)),
       details.ranked && part("Its rank, which is an inference", drawRanked(details.ranked)),
       details.score && part("Model's opinion", drawScore(details.score)),
       party.flows.length > 0 && part("In this graph", drawFlows(party)),
       details.paths_from_seeds.map((legs) =>
-        part(`Path of its largest ${legs.at(-1).symbol} receipt, on ${moment(legs.at(-1).time).slice(0, 10)}`, drawPath(legs)),
+        part(
+          `Path of its largest ${legs[legs.length - 1].symbol} receipt, on ${moment(legs[legs.length - 1].time).slice(0, 10)}`,
+          drawPath(legs),
+        ),
       ),
       details.paths_to_seeds.map((legs) => part(`Path of its ${legs[0].symbol} to a seed`, drawPath(legs))),
       details.unsearched && warning(`This file lacks its path. Run: scamgraph show ${address}`),
       party.transfers > 0 && part("Transfers, the largest first", drawTransfersOf(address)),
     ],
   };
-}
-
-function unknownView(noun, subject) {
-  const where = source.isWhole
-    ? `This ${noun} is not on the trail of ${data.graph}.`
-    : `This ${noun} is not in this file, which holds part of the graph. Try scamgraph serve.`;
-  return { kicker: noun, title: "Not found", subject, content: [muted(where), drawMark(subject)] };
-}
-
-function drawMark(address) {
-  const mark = data.marks.find((each) => each.address === address);
-  const said = mark && [html("strong", {}, `Marked “${mark.kind}”. `), mark.note];
-  return said && html("p", { class: "mark" }, said, " ", controls.unmark?.(address));
 }
 
 function drawFlows({ address, flows }) {
@@ -65,4 +63,34 @@ const drawRanked = (ranked) => [
   drawReasons(ranked),
 ];
 
-const drawReasons = ({ reasons }) => html("ul", { class: "reasons" }, reasons.map((reason) => html("li", {}, reason)));
+export const drawReasons = ({ reasons }) =>
+  html(
+    "ul",
+    { class: "reasons" },
+    reasons.map((reason) => html("li", {}, reason)),
+  );
+
+function unknownView(noun, subject) {
+  const where = source.isWhole
+    ? `This ${noun} is not on the trail of ${data.graph}.`
+    : `This ${noun} is not in this file, which holds part of the graph. Try scamgraph serve.`;
+  return { kicker: noun, title: "Not found", subject, content: [muted(where), drawMark(subject)] };
+}
+
+function drawMark(address) {
+  const mark = data.marks.find((each) => each.address === address);
+  const said = mark && [html("strong", {}, `Marked “${mark.kind}”. `), mark.note];
+  return said && html("p", { class: "mark" }, said, " ", controls.unmark?.(address));
+}
+
+export async function transactionView(hash) {
+  const { items, total, table } = await firstPage((skip, limit) => source.transfersIn(hash, skip, limit), 20);
+  if (!total) return unknownView("transaction", hash);
+  const cells = (leg) => [[drawPath([leg]), ownPath(leg, "in", total <= 3)]];
+  return {
+    kicker: `Block ${whole(items[0].block)} · ${counted(total, "transfer")} on the trail`,
+    title: "Transaction",
+    subject: hash,
+    content: html("div", { class: "bare" }, table(hash, ["Transfer"], cells)),
+  };
+}

@@ -1,7 +1,15 @@
 // The page's tables of addresses. Each stands in the element that names it in data-list.
 
+import { drawReasons } from "./address.js";
+import { source } from "./context.js";
+import { all, html } from "./dom.js";
+import { whenOpen } from "./loading.js";
+import { endingsTable, LEAD_HEADERS, leadCells } from "./outcomes.js";
+import { listTable, pagedTable, pagesOf } from "./tables.js";
+import { dollars, namedAddress, whole, worth } from "./words.js";
+
 function sentCells({ address, usd }) {
-  const sent = source.party(address).flows.filter((flow) => +flow.sent);
+  const sent = source.party(address)?.flows.filter((flow) => +flow.sent) ?? [];
   const amounts = sent.map((flow) => ({ amount: flow.sent, symbol: flow.symbol }));
   return [namedAddress(address), sent[0] && worth({ usd: null, amounts }), sent[0] && dollars(usd)];
 }
@@ -12,17 +20,31 @@ function crewCells({ seeds, grounds }) {
   const ground = ({ address, kind, shares }) => {
     const cells = ({ seed, usd }) => [namedAddress(seed), dollars(usd)];
     const rows = pagedTable(`crew/${address}`, ["Paid by", ">Traced"], pagesOf(shares), cells, 10);
-    return html("div", { class: "ends" }, html("p", {}, `Their money met at ${GROUNDS[kind]}:`), namedAddress(address), rows);
+    return html(
+      "div",
+      { class: "ends" },
+      html("p", {}, `Their money met at ${GROUNDS[kind]}:`),
+      namedAddress(address),
+      rows,
+    );
   };
   const details = html("details", { class: "fold" }, html("summary", {}, "The grounds"));
-  const names = seeds.slice(0, 4).map((seed) => source.party(seed)?.name ?? seed).join(", ");
+  const names = seeds
+    .slice(0, 4)
+    .map((seed) => source.party(seed)?.name ?? seed)
+    .join(", ");
   return [
     [names, seeds[4] && ", …", whenOpen(details, `crew/${seeds[0]}/grounds`, async () => grounds.map(ground))],
     whole(seeds.length),
   ];
 }
 
-const rankedCells = (row) => [namedAddress(row.address), row.score.toFixed(2), dollars(row.traced_usd), drawReasons(row)];
+const rankedCells = (row) => [
+  namedAddress(row.address),
+  row.score.toFixed(2),
+  dollars(row.traced_usd),
+  drawReasons(row),
+];
 
 const LISTS = {
   crews: () => listTable("crews", ["Crew", ">Seeds"], crewCells, 5),
@@ -35,6 +57,6 @@ const LISTS = {
   seeds: () => listTable("seeds", ["Address", ">Sent", ">Its own dollars"], sentCells, 10),
 };
 
-function drawLists() {
-  for (const node of document.querySelectorAll("[data-list]")) node.append(LISTS[node.dataset.list]());
+export function drawLists() {
+  for (const node of all("[data-list]")) node.append(LISTS[node.dataset.list ?? ""]());
 }

@@ -1,55 +1,61 @@
 // Figures, times and addresses as people read them.
 
-const whole = (number) => number.toLocaleString("en-US");
-const counted = (number, noun) =>
+import { source } from "./context.js";
+import { html } from "./dom.js";
+
+export const whole = (number) => number.toLocaleString("en-US");
+export const counted = (number, noun) =>
   `${whole(number)} ${noun}${number === 1 ? "" : /(s|ch)$/.test(noun) ? "es" : "s"}`;
 
 /** Rounded for the eye. What is not zero never shows as zero. */
-function rounded(amount) {
+export function rounded(amount) {
   const value = +amount;
   if (value < 0.0001) return value ? "<0.0001" : "0";
   const digits = value < 1 ? 4 : 2;
   return value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 }
 
-const figure = (exact) => html("data", { value: exact, title: exact }, rounded(exact));
-const withSymbol = (exact, symbol) =>
+export const figure = (exact) => html("data", { value: exact, title: exact }, rounded(exact));
+export const withSymbol = (exact, symbol) =>
   html("span", { class: "amount" }, figure(exact), " ", html("small", {}, symbol));
 
 /** A missing price never shows as zero, and neither does a sum above it. */
-function dollars(usd) {
+export function dollars(usd) {
   if (usd === null) return html("span", { class: "muted unpriced" }, "no price");
   const text = usd > 0 && usd < 0.01 ? "<$0.01" : d3.format(usd >= 1000 || !usd ? "$,.0f" : "$,.2f")(usd);
   return html("data", { value: usd }, text);
 }
 
 /** The dollars, above the largest few of the amounts that they stand for. */
-function worth({ usd, amounts }) {
-  const shown = d3.sort(amounts, (each) => -each.usd).slice(0, 3).map((each) => withSymbol(each.amount, each.symbol));
+export function worth({ usd, amounts }) {
+  const shown = d3
+    .sort(amounts, (each) => -each.usd)
+    .slice(0, 3)
+    .map((each) => withSymbol(each.amount, each.symbol));
   const more = amounts.length > 3 && html("small", {}, `+ ${counted(amounts.length - 3, "asset")}`);
   if (usd === null && shown.length) return [shown, more];
   return [html("strong", {}, dollars(usd)), html("span", { class: "assets" }, shown, more)];
 }
 
-const moment = (time) => d3.utcFormat("%Y-%m-%d %H:%M")(new Date(time));
+export const moment = (time) => d3.utcFormat("%Y-%m-%d %H:%M")(new Date(time));
 /** It keeps `last` letters of the end, which are what tells Fake_Phishing34 from its kin. */
-const clipped = (text, most, last) =>
+export const clipped = (text, most, last) =>
   text.length > most ? `${text.slice(0, Math.max(most - 1 - last, 1))}…${text.slice(text.length - last)}` : text;
-const shortAddress = (address) => `${address.slice(0, 6)}…${address.slice(-4)}`;
-const hex = (text) => html("span", { class: "hex" }, text);
-const hexLink = (text) => html("a", { class: "hex", href: `#${text}` }, text);
-const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
+export const shortAddress = (address) => `${address.slice(0, 6)}…${address.slice(-4)}`;
+export const hex = (text) => html("span", { class: "hex" }, text);
+export const hexLink = (text) => html("a", { class: "hex", href: `#${text}` }, text);
+export const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
 
 /** Its name and its part in the graph. */
-function describe(address) {
+export function describe(address) {
   const party = source.party(address);
   if (!party) return "";
-  if (party.stop === "deposit") return party.name;
+  if (party.stop === "deposit") return party.name ?? "";
   return [party.name, party.standing].filter(Boolean).join(" · ");
 }
 
 /** Always whole: look-alike addresses share their first and last digits. */
-const namedAddress = (address) => [
+export const namedAddress = (address) => [
   hexLink(address),
   source.party(address)?.complete === false && [" ", badge("incomplete", "warning")],
   html("div", { class: "muted" }, describe(address)),

@@ -1,6 +1,19 @@
 // What only the live page can do with a graph: mark addresses, ask for paths, read events
 // and save evidence.
 
+import { controls, linkTo, views } from "../context.js";
+import { html, muted, note, saveFile } from "../dom.js";
+import { later } from "../loading.js";
+import { wantedIn } from "../search.js";
+import { firstPage } from "../tables.js";
+import { drawPath } from "../transfers.js";
+import { counted, hexLink, moment } from "../words.js";
+import { action, field, form, wordsIn } from "./forms.js";
+import { startJob } from "./jobs.js";
+import { drawAnew } from "./redraw.js";
+import { graphPath, request } from "./server.js";
+import { ask, askPage } from "./source.js";
+
 const MARKS = {
   follow: "Follow: take the trail on through it",
   stop: "Stop: end the trail here",
@@ -10,18 +23,12 @@ const MARKS = {
 
 const markAddress = (address, mark) => startJob(`${graphPath}/marks/${address}`, mark, "PUT");
 
-/** A button that says beside itself why its work failed. */
-function action(text, work) {
-  const node = html("span", {}, button(text, () => {
-    node.querySelector("[role=alert]")?.remove();
-    load(node, work);
-  }));
-  return node;
-}
-
 function markForm(address) {
   const name = field("The service's name", { name: "name", disabled: "" });
-  const follow = ({ target }) => (name.hidden = name.lastChild.disabled = target.value !== "service");
+  const follow = ({ target }) => {
+    name.hidden = target.value !== "service";
+    name.control?.toggleAttribute("disabled", name.hidden);
+  };
   const kinds = Object.entries(MARKS).map(([value, text]) => html("option", { value }, text));
   name.hidden = true;
   return form(
@@ -54,14 +61,14 @@ controls.lead = ({ target }) => action("Follow this lead", () => markAddress(tar
 
 views.path = (from = "", to = "") => {
   const answer = async () => {
-    const { path, in_words: said } = await source.ask("/path", { source: from, target: to });
+    const { path, in_words: said } = await ask("/path", { source: from, target: to });
     return [html("p", { class: "mark" }, said), path.legs.length > 0 && drawPath(path.legs)];
   };
-  const ask = (ends) => (location.hash = linkTo("path", wantedIn(ends.from), wantedIn(ends.to)));
+  const find = (ends) => (location.hash = linkTo("path", wantedIn(ends.from), wantedIn(ends.to)));
   const end = (label, name, value) => field(label, { name, value, required: "", placeholder: "0x…" });
   return {
     title: "Find a path",
-    content: [form("Find it", ask, end("From", "from", from), end("To", "to", to)), to && later(answer)],
+    content: [form("Find it", find, end("From", "from", from), end("To", "to", to)), to && later(answer)],
   };
 };
 
@@ -77,7 +84,7 @@ views.rank = () => {
 };
 
 views.events = async () => {
-  const { total, table } = await firstPage((skip, limit) => source.askPage("/events", {}, skip, limit), 50);
+  const { total, table } = await firstPage((skip, limit) => askPage("/events", {}, skip, limit), 50);
   const linked = (text) => text.split(/(0x[0-9a-f]{40,64})/).map((own, n) => (n % 2 ? hexLink(own) : own));
   const cells = ({ event, in_words: said }) => [moment(event.found_at), linked(said)];
   return {

@@ -1,19 +1,26 @@
 // Where traced value ended: in all, at one address, and for one seed.
 
+import { controls, data, linkTo, source } from "./context.js";
+import { html, muted, part } from "./dom.js";
+import { later } from "./loading.js";
+import { firstPage, pagedTable, pagesOf, table } from "./tables.js";
+import { foldedPath } from "./transfers.js";
+import { badge, dollars, figure, hex, namedAddress, worth } from "./words.js";
+
 const outcomeName = (outcome) =>
   html("span", { class: outcome }, html("i", { class: "swatch" }), data.outcomes[outcome]);
 
-function endingsTable(wanted, title, first) {
+export function endingsTable(wanted, title, first) {
   const read = (skip, limit) => source.endings(wanted, skip, limit);
   const cells = (ending) => [namedAddress(ending.address), worth(ending)];
   return pagedTable(linkTo("endings", ...Object.values(wanted)), [title, ">Traced"], read, cells, first);
 }
 
-async function outcomeView(outcome) {
+export async function outcomeView(outcome) {
   if (!Object.hasOwn(data.outcome_amounts, outcome)) {
     return { title: "Not found", content: muted("No money had such an outcome.") };
   }
-  const amounts = pagesOf(d3.sort(data.outcome_amounts[outcome], (each) => -each.usd));
+  const amounts = pagesOf(d3.sort(data.outcome_amounts[outcome], (each) => -(each.usd ?? 0)));
   const cells = (each) => [each.symbol, figure(each.amount), dollars(each.usd)];
   return {
     kicker: "Outcome",
@@ -43,7 +50,7 @@ function seedEndingsPart(title, wanted, other) {
   });
 }
 
-function drawOutcomes(address, { outcomes, endings }) {
+export function drawOutcomes(address, { outcomes, endings }) {
   const went = Object.entries(outcomes).map(([name, usd]) => [outcomeName(name), dollars(usd)]);
   const ended = endings.map((ending) => [outcomeName(ending.outcome), worth(ending)]);
   return [
@@ -62,7 +69,7 @@ function drawOutcomes(address, { outcomes, endings }) {
   ];
 }
 
-const leadCells = (lead) => [
+export const leadCells = (lead) => [
   [
     namedAddress(lead.target),
     html("p", { class: "grounds" }, lead.grounds),
@@ -71,4 +78,4 @@ const leadCells = (lead) => [
   ],
   worth({ usd: lead.usd, amounts: [lead] }),
 ];
-const LEAD_HEADERS = ["May have gone on to", ">In question"];
+export const LEAD_HEADERS = ["May have gone on to", ">In question"];

@@ -1,7 +1,16 @@
 // The charts, one pair for each asset, and the panel of a box's addresses.
 
-function drawCharts() {
-  const section = byId("charts");
+import { source } from "./context.js";
+import { button, byId, html, muted, refill } from "./dom.js";
+import { boxTitle, drawFlow } from "./flow.js";
+import { noteFocus } from "./focus.js";
+import { kept, load } from "./loading.js";
+import { listTable } from "./tables.js";
+import { drawTimeline } from "./timeline.js";
+import { counted, namedAddress, withSymbol } from "./words.js";
+
+export function drawCharts() {
+  const section = document.getElementById("charts");
   if (!section) return;
   load(section, async () => {
     const charts = await source.charts();
@@ -11,13 +20,13 @@ function drawCharts() {
     const choose = (asset) => {
       const chosen = charts.find((chart) => chart.asset === asset) ?? charts[0];
       const focusAgain = noteFocus();
-      tabs.forEach((tab, n) => tab.setAttribute("aria-pressed", charts[n] === chosen));
+      for (const [n, tab] of tabs.entries()) tab.ariaPressed = String(charts[n] === chosen);
       width = shown.clientWidth;
-      refill(shown, drawFlow(chosen, width), chosen.timeline && drawTimeline(chosen, width));
+      refill(shown, drawFlow(chosen, width), chosen.timeline && drawTimeline(chosen.timeline, chosen.symbol, width));
       focusAgain();
     };
     refill(byId("tabs"), tabs).hidden = !tabs[1];
-    section.lastElementChild.replaceWith(charts.length ? shown : muted("There is nothing to draw."));
+    section.lastElementChild?.replaceWith(charts.length ? shown : muted("There is nothing to draw."));
     if (!charts.length) return;
     choose(kept.chart);
     const hasNewWidth = () => shown.clientWidth && shown.clientWidth !== width;
@@ -25,10 +34,10 @@ function drawCharts() {
   });
 }
 
-async function boxView(asset, id) {
+export async function boxView(asset, id) {
   const chart = (await source.charts()).find((each) => each.asset === asset);
   const box = chart?.flow.boxes.find((each) => each.id === id);
-  if (!box) return { title: "Not found", content: muted("The chart has no such box.") };
+  if (!chart || !box) return { title: "Not found", content: muted("The chart has no such box.") };
   const cells = ({ address, amount }) => [namedAddress(address), withSymbol(amount, chart.symbol)];
   const headers = ["Address", box.kind === "payer" ? ">Paid" : ">Traced"];
   return {

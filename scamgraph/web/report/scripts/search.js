@@ -1,9 +1,15 @@
 // The search box, and the panel of all its results.
 
+import { linkTo, source } from "./context.js";
+import { byId, html, muted, refill } from "./dom.js";
+import { followLink } from "./panel.js";
+import { firstPage } from "./tables.js";
+import { counted, describe, hex, hexLink } from "./words.js";
+
 const SUGGESTED = 8;
 
 /** A link to an explorer holds the address or hash; on a token's page, the holder is in ?a=. */
-const wantedIn = (typed) =>
+export const wantedIn = (typed) =>
   (typed.match(/[?&]a=(0x[0-9a-f]{40})/i) ?? typed.match(/(0x[0-9a-f]{40,})/i))?.[1] ?? typed.trim();
 
 const findMatches = (typed, skip, limit) => source.search(wantedIn(typed), skip, limit);
@@ -18,7 +24,7 @@ function describeMatch({ id, name }) {
   return html("div", { class: "muted" }, said, name && !said.includes(name) && ` · listed as ${name}`);
 }
 
-async function searchView(typed = "") {
+export async function searchView(typed = "") {
   const { total, table } = await firstPage((skip, limit) => findMatches(typed, skip, limit), 50);
   const cells = (match) => [[hexLink(match.id), describeMatch(match)]];
   const rows = () => table(`search/${typed}`, ["Match"], cells);
@@ -30,27 +36,28 @@ async function searchView(typed = "") {
 }
 
 /** What Enter opens: one that fits better than any other, and by more than part of a word. */
-const clearBest = ([first, second]) =>
+const clearBest = (/** @type {Match[]} */ [first, second]) =>
   first && first.fit !== "part" && first.fit !== second?.fit ? first : null;
 
-function setUpSearch() {
-  const [input, found] = [byId("search"), byId("found")];
+export function setUpSearch() {
+  const input = /** @type {HTMLInputElement} */ (byId("search"));
+  const found = byId("found");
   let options = [];
   let active = -1;
   let asked = 0;
 
   const highlight = (index) => {
     active = index;
-    options.forEach((each, n) => each.setAttribute("aria-selected", n === index));
+    for (const [n, each] of options.entries()) each.setAttribute("aria-selected", n === index);
     input.setAttribute("aria-activedescendant", options[index]?.id ?? "");
     options[index]?.scrollIntoView({ block: "nearest" });
   };
   const show = (shown) => {
     asked++;
     options = shown;
-    options.forEach((each, n) => (each.id = `found-${n}`));
+    for (const [n, each] of options.entries()) each.id = `found-${n}`;
     refill(found, options).hidden = !options.length;
-    input.setAttribute("aria-expanded", options.length > 0);
+    input.setAttribute("aria-expanded", String(options.length > 0));
     highlight(-1);
   };
   const go = (fragment) => {
@@ -58,8 +65,7 @@ function setUpSearch() {
     if (location.hash === fragment) followLink();
     else location.hash = fragment;
   };
-  const option = (fragment, ...content) =>
-    html("div", { role: "option", onclick: () => go(fragment) }, content);
+  const option = (fragment, ...content) => html("div", { role: "option", onclick: () => go(fragment) }, content);
   // The panel of all results also says why a search failed.
   const look = (typed) => findMatches(typed, 0, SUGGESTED).catch(() => ({ items: [], total: null }));
 
@@ -67,7 +73,8 @@ function setUpSearch() {
     const [typed, turn] = [input.value.trim(), ++asked];
     if (!typed) return show([]);
     await new Promise((resolve) => setTimeout(resolve, 120)); // for the next key
-    const { items, total } = turn === asked ? await look(typed) : {};
+    if (turn !== asked) return;
+    const { items, total } = await look(typed);
     if (turn !== asked || total === null) return;
     const matches = items.map((match) => option(`#${match.id}`, hex(match.id), describeMatch(match)));
     const rest = option(linkTo("search", typed), total ? `All ${counted(total, "match")}` : nothingFound());

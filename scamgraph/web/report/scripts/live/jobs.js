@@ -1,25 +1,31 @@
 // Starts the server's jobs, reports on them, and draws the page anew when its graph has changed.
 
+import { data } from "../context.js";
+import { button, byId, refill } from "../dom.js";
+import { counted } from "../words.js";
+import { drawAnew } from "./redraw.js";
+import { pageOf, request } from "./server.js";
+
 const jobLine = byId("job");
 let awaited = null; // the job that this page started
 let nextLook;
 
-async function startJob(path, body, method = "POST") {
+export async function startJob(path, body, method = "POST") {
   const job = await (await request(path, { method, body })).json();
   awaited = job.id;
   showJob(job);
   lookIn(100);
 }
 
-function lookIn(milliseconds) {
+export function lookIn(milliseconds) {
   clearTimeout(nextLook);
   nextLook = setTimeout(look, milliseconds);
 }
 
 function say(text, control) {
   jobLine.hidden = false;
-  jobLine.firstChild.textContent = text;
-  if (jobLine.children[1] !== control) refill(jobLine, jobLine.firstChild, control);
+  jobLine.children[0].textContent = text;
+  if (jobLine.children[1] !== control) refill(jobLine, jobLine.children[0], control);
 }
 
 const stopButton = button("Stop", () => request("/api/job", { method: "DELETE" }));
@@ -49,30 +55,8 @@ async function look() {
     if (job?.id === awaited && !wasRunning) awaited = null;
     lookIn(isAboutToChange ? 100 : wasRunning ? 300 : 3000);
   } catch (error) {
-    say(error.message, hideButton);
+    say(/** @type {Error} */ (error).message, hideButton);
   } finally {
     isLooking = false;
   }
-}
-
-async function drawAnew() {
-  const text = await (await request("/", { query: { graph: data.graph } })).text();
-  const fresh = new DOMParser().parseFromString(text, "text/html");
-  const main = document.querySelector("main");
-  const [isInPanel, focusAgain] = [panel.contains(document.activeElement), noteFocus()];
-  const isTyping = panel.querySelector(":is(input, select):focus");
-  await allLoaded(panel);
-  keepPlace();
-  Object.assign(data, JSON.parse(fresh.getElementById("data").textContent));
-  source.forget();
-  // So that the page stays where it is while its parts load.
-  Object.assign(main.style, { minHeight: `${main.offsetHeight}px`, overflowAnchor: "none" });
-  main.replaceChildren(...fresh.querySelector("main").children);
-  drawPage();
-  drawControls();
-  if (!panel.hidden && !isTyping) await followLink({ takesFocus: false });
-  if (isInPanel && !panel.contains(document.activeElement)) panel.focus({ preventScroll: true });
-  await allLoaded(main);
-  Object.assign(main.style, { minHeight: "", overflowAnchor: "" });
-  if (document.activeElement === document.body) focusAgain();
 }

@@ -1,5 +1,11 @@
 // Transfers, and the paths by which their money came.
 
+import { data, source } from "./context.js";
+import { html, muted } from "./dom.js";
+import { whenOpen } from "./loading.js";
+import { pagedTable } from "./tables.js";
+import { dollars, figure, hexLink, moment, namedAddress, rounded, withSymbol } from "./words.js";
+
 function drawTransfer({ amount, traced, symbol, usd, time, kind, tx_hash: hash }) {
   return [
     html("strong", {}, withSymbol(amount, symbol)),
@@ -11,7 +17,7 @@ function drawTransfer({ amount, traced, symbol, usd, time, kind, tx_hash: hash }
   ];
 }
 
-function drawPath(legs) {
+export function drawPath(legs) {
   // A path that begins with a payment into the seed runs against that one transfer.
   const startsAgainst = legs[1] && legs[1].source !== legs[0].target && legs[1].source === legs[0].source;
   const stop = (address) => html("li", { class: "stop" }, namedAddress(address));
@@ -33,7 +39,7 @@ const NO_PATH = data.is_live
   : "This file holds no path for it. Try scamgraph serve.";
 
 /** A path that is read when it is unfolded. */
-function foldedPath(key, title, read, isOpen = false) {
+export function foldedPath(key, title, read, isOpen = false) {
   const details = html("details", { class: "fold" }, html("summary", {}, title));
   details.open = isOpen;
   return whenOpen(details, `path/${key}`, async () => {
@@ -43,13 +49,13 @@ function foldedPath(key, title, read, isOpen = false) {
 }
 
 /** Nothing for a transfer that is untraced, or that is its own whole path. */
-function ownPath(leg, place, isOpen) {
+export function ownPath(leg, place, isOpen) {
   if (!+leg.traced || ["seed", "theft"].includes(leg.rule)) return null;
   const key = `${place}/${leg.tx_hash}/${leg.position}`;
   return foldedPath(key, "Path of this transfer", () => source.pathOf(leg), isOpen);
 }
 
-function drawTransfersOf(address) {
+export function drawTransfersOf(address) {
   const cells = (leg) => {
     const isSent = leg.source === address;
     const other = namedAddress(isSent ? leg.target : leg.source);
@@ -57,16 +63,4 @@ function drawTransfersOf(address) {
   };
   const read = (skip, limit) => source.transfersOf(address, skip, limit);
   return html("div", { class: "bare" }, pagedTable(address, ["Way", "Transfer"], read, cells, 20));
-}
-
-async function transactionView(hash) {
-  const { items, total, table } = await firstPage((skip, limit) => source.transfersIn(hash, skip, limit), 20);
-  if (!total) return unknownView("transaction", hash);
-  const cells = (leg) => [[drawPath([leg]), ownPath(leg, "in", total <= 3)]];
-  return {
-    kicker: `Block ${whole(items[0].block)} · ${counted(total, "transfer")} on the trail`,
-    title: "Transaction",
-    subject: hash,
-    content: html("div", { class: "bare" }, table(hash, ["Transfer"], cells)),
-  };
 }

@@ -1,5 +1,10 @@
 // The flow of the money, from left to right. Where there is no room to draw it, it is a list.
 
+import { linkTo, source } from "./context.js";
+import { html, muted, svg } from "./dom.js";
+import { table } from "./tables.js";
+import { clipped, counted, figure, rounded, shortAddress } from "./words.js";
+
 const FLOW = { narrowest: 600, labels: 300, top: 34, bar: 10, gap: 19 };
 const HOLDERS = { payer: "payer", seed: "seed", relay: "address", swapped: "swap" };
 const ABOVE_HOLDERS = ["exchange", "mixer", "bridge", "service"];
@@ -20,7 +25,8 @@ function withLanes({ columns, boxes, bands }) {
     for (let column = at.column + 1; column < places[to].column; column++) {
       const id = `${to}@${column}`;
       if (!lanes.has(id)) lanes.set(id, { ...places[to], id, column, isLane: true });
-      join(at, (at = lanes.get(id)), value);
+      join(at, lanes.get(id), value);
+      at = lanes.get(id);
     }
     join(at, places[to], value);
   }
@@ -36,13 +42,13 @@ function withLanes({ columns, boxes, bands }) {
   return { nodes: [...places, ...lanes.values(), ...spine], links: [...links.values()] };
 }
 
-function boxTitle(box) {
+export function boxTitle(box) {
   const unnamed = source.party(box.name);
   if (unnamed) return `${unnamed.standing} ${shortAddress(unnamed.address)}`;
   if (box.name) return box.name;
   if (box.kind === "swapped") return "From swaps";
   if (!box.address) return counted(box.count, HOLDERS[box.kind]);
-  return source.party(box.address).name ?? shortAddress(box.address);
+  return source.party(box.address)?.name ?? shortAddress(box.address);
 }
 
 const boxLink = (box, { asset }) => ({
@@ -57,11 +63,21 @@ const boxLink = (box, { asset }) => ({
 
 function drawBand({ source, target, y0, y1, width, value }, { symbol }) {
   const half = Math.max(width, 1) / 2;
-  const area = d3.area().curve(d3.curveBumpX).y0(([, y]) => y - half).y1(([, y]) => y + half);
+  const area = d3
+    .area()
+    .curve(d3.curveBumpX)
+    .y0(([, y]) => y - half)
+    .y1(([, y]) => y + half);
   const kind = target.box.kind in HOLDERS ? source.box.kind : target.box.kind;
   return svg(
     "path",
-    { class: `band ${kind}`, d: area([[source.x1, y0], [target.x0, y1]]) },
+    {
+      class: `band ${kind}`,
+      d: area([
+        [source.x1, y0],
+        [target.x0, y1],
+      ]),
+    },
     svg("title", {}, `${rounded(value)} ${symbol} to ${boxTitle(target.box)}`),
   );
 }
@@ -93,16 +109,28 @@ function drawBox({ box, x0, x1, y0, y1, isLane }, chart, room) {
 function drawSankey(chart, width) {
   const { flow, symbol } = chart;
   const graph = withLanes(flow);
-  const rows = d3.max(d3.rollup(graph.nodes, (own) => own.length, (n) => n.column).values());
-  const height = FLOW.top + 220 + rows * FLOW.gap;
+  const rows = d3.max(
+    d3
+      .rollup(
+        graph.nodes,
+        (own) => own.length,
+        (n) => n.column,
+      )
+      .values(),
+  );
+  const height = FLOW.top + 220 + (rows ?? 0) * FLOW.gap;
   const topDown = (a, b) => a.order[0] - b.order[0] || a.order[1] - b.order[1];
-  d3.sankey()
-    .nodeAlign((node) => node.column)
+  d3
+    .sankey()
+    .nodeAlign((/** @type {any} */ node) => node.column)
     .nodeSort(topDown)
     .linkSort((a, b) => topDown(a.source, b.source) || topDown(a.target, b.target))
     .nodeWidth(FLOW.bar)
     .nodePadding(FLOW.gap)
-    .extent([[1, FLOW.top], [width - FLOW.labels, height]])(graph);
+    .extent([
+      [1, FLOW.top],
+      [width - FLOW.labels, height],
+    ])(graph);
   const room = (width - FLOW.labels) / (flow.columns.length - 1) - FLOW.bar - 6;
   const headings = flow.columns.map((text, column) => {
     const { x0 } = graph.nodes.find((node) => node.column === column);
@@ -128,7 +156,7 @@ function listBoxes(chart) {
   return html("div", { class: "flow" }, tables);
 }
 
-function drawFlow(chart, width) {
+export function drawFlow(chart, width) {
   const { flow, symbol } = chart;
   if (!flow.bands.length) return muted(`No ${symbol} flow to draw.`);
   const drawnWidth = Math.max(width, FLOW.labels + 100 * (flow.columns.length - 1));

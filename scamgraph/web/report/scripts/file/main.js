@@ -1,0 +1,6 @@
+// The script of a report's file.
+
+import { start } from "../page.js";
+import { fileSource } from "./source.js";
+
+start(fileSource);

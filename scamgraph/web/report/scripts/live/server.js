@@ -1,0 +1,18 @@
+// Requests to the server of the live page.
+
+import { data } from "../context.js";
+
+const token = new URLSearchParams(location.search).get("token") ?? "";
+export const pageOf = (graph) => `/?${new URLSearchParams({ token, graph })}`;
+export const graphPath = `/api/graphs/${encodeURIComponent(data.graph)}`;
+
+/** @type {(path: string, options?: { method?: string, query?: any, body?: object }) => Promise<Response>} */
+export async function request(path, { method = "GET", query = {}, body } = {}) {
+  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+  const url = `${path}?${new URLSearchParams(query)}`;
+  const reply = await fetch(url, { method, headers, body: body && JSON.stringify(body) }).catch(() => {
+    throw new Error("The server does not answer. Is scamgraph serve still running?");
+  });
+  if (reply.ok) return reply;
+  throw new Error((await reply.json()).detail);
+}

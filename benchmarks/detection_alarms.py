@@ -9,7 +9,7 @@ import polars as pl
 from benchmarks.detection_data import in_usdt, scratch_workspace
 from benchmarks.replay import CHAIN, EVERYTHING, LABELS, replay
 from ingest.address import parse_address
-from ingest.transfer import Kind
+from ingest.kinds import FUNGIBLE_KINDS
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.listed import service_addresses
 from scamgraph.detect.stored import whole_histories
@@ -44,9 +44,9 @@ def shares(name, scores) -> dict[str, float]:
 def altered(workspace, detector, name, addresses) -> dict[str, float]:
     """The same accounts, paid in USDT and after their first receipts."""
     with workspace.store.transaction() as db:
-        ends = whole_histories(db, [*map(parse_address, addresses)], [*Kind])
+        ends = whole_histories(db, [*map(parse_address, addresses)], FUNGIBLE_KINDS)
         services = service_addresses(db)
-    accounts = read_priced(workspace.context, ends, [*Kind], services).accounts
+    accounts = read_priced(workspace.context, ends, FUNGIBLE_KINDS, services).accounts
     twins = Accounts.of(in_usdt(accounts.histories), accounts.addresses, services)
     figures = shares(f"{name}_in_usdt", detector.score(twins))
     for number in EARLY_RECEIPTS:

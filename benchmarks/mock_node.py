@@ -219,7 +219,7 @@ class _Server:
 
     def _logs(self, query: dict[str, Any]) -> list[Raw]:
         topics = query["topics"]
-        logs = self._in_range("eth_getLogs", query) if topics[0] == _TRANSFER else []
+        logs = self._in_range("eth_getLogs", query) if _TRANSFER in topics[0] else []
         if len(topics) > 1:
             logs = _naming(logs, topics[-1], lambda log: log["topics"][len(topics) - 1])
         if len(logs) > _MAX_LOGS:

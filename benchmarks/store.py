@@ -12,6 +12,7 @@ import time
 from itertools import pairwise
 
 from benchmarks.harness import query, scratch
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.store.coverage import EVERYONE, Tip
 from ingest.store.database import Store, driver
 from ingest.store.writer import FetchedPage, write_pages
@@ -52,7 +53,7 @@ def ours(store: Store, commits: list[list[Transfer]]) -> float:
                 [t for t in rows if t.kind is kind],
                 "node",
             )
-            for kind in Kind
+            for kind in FUNGIBLE_KINDS
         ]
         for rows in commits
     ]

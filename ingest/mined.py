@@ -8,7 +8,6 @@ from ingest.transfer import Transfer
 class MinedTransaction(Struct, frozen=True):
     transfers: list[Transfer]
     builder: bytes | None = None  # whom its block pays, where that is known
-    nfts: list[Transfer] = []  # the asset is the collection, and each counts as one
     # Of an ERC-4337 bundle: each operation's entry point and account.
     operations: list[tuple[bytes, bytes]] = []
     is_ordered: bool = True  # each kind of transfer is in the order in which it happened

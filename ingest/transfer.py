@@ -1,26 +1,14 @@
 """The one shape that every provider and file is turned into."""
 
-from enum import IntEnum
-
 from msgspec import Struct
 
 from ingest.address import ZERO_ADDRESS
+from ingest.kinds import Kind as Kind
 
 ETH = b""  # the asset of normal and internal transfers
 PLAIN_GAS = 21_000  # what a payment uses if no code runs
 DAY = 86_400  # seconds
 MAX_BLOCK = 2**31 - 2
-
-
-class Kind(IntEnum):
-    """How a transfer moved: as a transaction, as a contract's call, or as an ERC-20 event."""
-
-    NORMAL = 0
-    INTERNAL = 1
-    TOKEN = 2
-
-    def __str__(self) -> str:
-        return self.name.lower()
 
 
 class Transfer(Struct, frozen=True, gc=False, cache_hash=True):
@@ -32,10 +20,10 @@ class Transfer(Struct, frozen=True, gc=False, cache_hash=True):
     kind: Kind
     sender: bytes
     receiver: bytes
-    asset: bytes
+    asset: bytes  # see asset.py
     value: int
     failed: bool = False
-    tx_index: int | None = None  # normal and token rows only: explorers lack it for internal ones
+    tx_index: int | None = None  # explorers lack it for internal rows
     gas_used: int | None = None  # this and the next three: normal rows only
     gas_price: int | None = None
     nonce: int | None = None

@@ -24,8 +24,6 @@ def why_nothing_moved(tx: MinedTransaction) -> str | None:
         return "failed, so it moved nothing. Look for a later one that succeeded."
     if any(row.value and not row.failed and row.sender != row.receiver for row in tx.transfers):
         return None
-    if tx.nfts:
-        return "moved only NFTs, and those are not read yet. Give the address that got them."
     if any(row.kind == Kind.TOKEN and not row.value for row in tx.transfers):
         return (
             "holds only token transfers of zero value: a bait, which plants look-alike addresses "

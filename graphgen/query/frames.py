@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from graphgen.store.assets import load_assets
 from graphgen.store.records import StoredGraph
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.store.database import driver, stored_chain
 from ingest.transfer import MAX_BLOCK, Kind
 
@@ -52,10 +53,10 @@ _NODE_SCHEMA = {
 }
 
 # Multiplying by a power of ten is exact, where dividing would round.
-_TRANSFER = """'0x' || encode(sender, 'hex'), '0x' || encode(receiver, 'hex'), value,
-    CASE asset WHEN '' THEN %(coin)s ELSE '0x' || encode(asset, 'hex') END,
-    trim_scale(value * {unit}), {traced_or_failed}, block, timestamp,
-    '0x' || encode(tx_hash, 'hex'), (ARRAY['normal', 'internal', 'token'])[kind + 1], gas_used,
+_TRANSFER = f"""'0x' || encode(sender, 'hex'), '0x' || encode(receiver, 'hex'), value,
+    CASE asset WHEN '' THEN %(coin)s ELSE asset_text(asset) END,
+    trim_scale(value * {{unit}}), {{traced_or_failed}}, block, timestamp,
+    '0x' || encode(tx_hash, 'hex'), (ARRAY{[*map(str, Kind)]})[kind + 1], gas_used,
     CASE WHEN gas_price < 2^63 THEN gas_price END"""
 _UNIT = "(%(units)s::numeric[])[array_position(%(assets)s::bytea[], asset)]"
 _EDGES = f"""
@@ -75,7 +76,8 @@ _IN_HISTORY = f"""kind = ANY(%(kinds)s::smallint[]) AND block BETWEEN %(first)s 
 _ANY_UNIT = f"coalesce({_UNIT}, ('1e-' || tokens.decimals)::numeric)"
 _HISTORY_ROW = _TRANSFER.format(unit=_ANY_UNIT, traced_or_failed="failed::text")
 _EVERYTHING = f"""
-SELECT {_HISTORY_ROW} FROM transfers LEFT JOIN tokens ON tokens.address = asset WHERE {_SHOWN}
+SELECT {_HISTORY_ROW} FROM transfers LEFT JOIN tokens ON tokens.address = asset
+WHERE {_SHOWN} AND kind IN {tuple(map(int, FUNGIBLE_KINDS))}
 """
 _HISTORIES = f"""
 WITH wanted AS (SELECT decode(unnest(string_to_array(%(addresses)s, ',')), 'hex') AS address)
@@ -118,7 +120,7 @@ def nodes_frame(db: Connection, graph: StoredGraph) -> pl.DataFrame:
 def histories_frame(
     db: Connection,
     addresses: Collection[bytes],
-    kinds: Iterable[Kind] = Kind,
+    kinds: Iterable[Kind] = FUNGIBLE_KINDS,
     first: int = 0,
     last: int = MAX_BLOCK,
 ) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from ingest.errors import BudgetSpentError, ProviderError
 from ingest.fetch.evidence import HistoryEvidence
 from ingest.fetch.rereading import pages_of, read_again
 from ingest.fetch.source import Examined, Suspect
+from ingest.kinds import TOKEN_EVENTS
 from ingest.providers.pool import Pool
 from ingest.providers.provider import Provider
 from ingest.store.coverage import Span, Tip
@@ -89,6 +90,7 @@ class Examination:
         kinds = evidence.oddly_empty_kinds
         if self._omissions or evidence.verdict().state is State.DOUBTED:
             kinds = set(stored | {Kind.INTERNAL} if evidence.is_whole else stored)
+            kinds.update(omission.kind for omission in self._omissions)
         elif evidence.surplus and not is_again:
             kinds = set(stored)
         elif evidence.surplus and evidence.count is None:
@@ -102,7 +104,7 @@ class Examination:
         verdict = evidence.verdict()
         for omission in self._omissions:
             if verdict.state is not State.DOUBTED and (
-                omission.kind is Kind.TOKEN or verdict.state is not State.CHECKED
+                omission.kind in TOKEN_EVENTS or verdict.state is not State.CHECKED
             ):
                 return Verdict(
                     State.DOUBTED,

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.transfer import Kind
 
-NORMAL, INTERNAL, TOKEN = Kind  # quicker to reach than an enum's attributes
+NORMAL, INTERNAL, TOKEN = FUNGIBLE_KINDS  # quicker to reach than an enum's attributes
 RAW, WHOLE = 0, 18  # amounts in the smallest unit, or in whole coins and tokens
 UNIT_DECIMALS = {"wei": RAW, "gwei": 9, "eth": WHOLE}
 

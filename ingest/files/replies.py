@@ -7,8 +7,8 @@ from ingest.errors import InputError
 from ingest.files.columns import NAMES
 from ingest.files.layouts import Roles, is_header
 from ingest.files.text import column_key
-from ingest.providers.node.replies import TRANSFER_TOPIC
 from ingest.text import clean_text
+from ingest.token_events import TRANSFER_TOPIC
 
 _DEPTH = 3
 _WRAPPERS = ("result", "data", "transfers", "items", "rows")

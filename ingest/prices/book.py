@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
+from ingest.asset import is_nft
 from ingest.chains import Chain
 from ingest.errors import ProviderError
 from ingest.prices.judgement import OF_COIN, OF_TOKEN, Tolerance, day_to_believe
@@ -34,6 +35,7 @@ class PriceBook:
 
     async def prices(self, wanted: Collection[AssetDay]) -> dict[AssetDay, Price]:
         """Leaves out what has no price."""
+        wanted = [key for key in wanted if not is_nft(key[0])]  # no service prices one
         around = {(a, near) for a, day in wanted for near in self._tolerance(a).around(day)}
         self._load({(asset, day) for asset, day in around if day not in self._quotes[asset]})
         if (service := self._service) and not self.problem:

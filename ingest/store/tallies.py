@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.store.coverage import FILE_ORIGIN, find_gaps
 from ingest.store.database import driver
 from ingest.transfer import Kind
@@ -35,6 +36,7 @@ class Tally(NamedTuple):
     deposited: int  # wei in free payments to itself, as a rollup lists a deposit
 
 
+_IS_FUNGIBLE = f"kind IN {tuple(map(int, FUNGIBLE_KINDS))}"  # no balance is held against NFTs
 _IS_SIGNED = f"is_out AND kind = {Kind.NORMAL.value}"
 _IS_RECEIPT = f"NOT (is_out OR failed) AND kind <> {Kind.TOKEN.value}"
 _IS_DEPOSIT = f"{_IS_SIGNED} AND receiver = wanted.address AND gas_price = 0"
@@ -47,9 +49,10 @@ SELECT wanted.address,
                 SELECT range_agg(final + provisional) FROM coverage AS fetched
                 WHERE address IN (wanted.address, '') AND kind = coverage.kind
                   AND origin <> '{FILE_ORIGIN}'), '{{}}')),
-    ARRAY(SELECT origin FROM coverage WHERE address IN (wanted.address, '') GROUP BY origin
-          HAVING count(DISTINCT kind) = (
-              SELECT count(DISTINCT kind) FROM coverage WHERE address IN (wanted.address, ''))),
+    ARRAY(SELECT origin FROM coverage WHERE address IN (wanted.address, '') AND {_IS_FUNGIBLE}
+          GROUP BY origin HAVING count(DISTINCT kind) = (
+              SELECT count(DISTINCT kind) FROM coverage
+              WHERE address IN (wanted.address, '') AND {_IS_FUNGIBLE})),
     (SELECT count(*) FROM omissions JOIN transfers USING (sender, block, fingerprint)
      WHERE address = wanted.address AND block BETWEEN %(first)s AND %(last)s),
     sums.*
@@ -75,7 +78,7 @@ FROM unnest(%(addresses)b::bytea[]) AS wanted (address), LATERAL (
         UNION ALL
         SELECT false, {_FIELDS} FROM transfers
         WHERE receiver = wanted.address AND block BETWEEN %(first)s AND %(last)s
-    ) AS own
+    ) AS own WHERE {_IS_FUNGIBLE}
 ) AS sums
 """
 
@@ -84,12 +87,12 @@ def tally_histories(
     db: Connection, addresses: Collection[bytes], first: int, last: int, tip_hash: bytes | None
 ) -> dict[bytes, Tally]:
     """A refresh leaves the newest blocks unread where the balance shows that they hold nothing."""
-    gaps = find_gaps(db, addresses, Kind, first, last, tip_hash)
+    gaps = find_gaps(db, addresses, FUNGIBLE_KINDS, first, last, tip_hash)
     wanted = {"addresses": sorted(addresses), "first": first, "last": last}
     tallies = {}
     for address, *figures in driver(db).execute(_TALLIES, wanted, binary=True, prepare=False):
         broken = {g.kind for g in gaps.get(address, ()) if g.first == first or g.last < last}
-        tally = Tally(frozenset(Kind) - broken, *figures)
+        tally = Tally(frozenset(FUNGIBLE_KINDS) - broken, *figures)
         tallies[address] = tally._replace(
             net=int(tally.net), received=int(tally.received), deposited=int(tally.deposited)
         )

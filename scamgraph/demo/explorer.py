@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ingest.address import to_hex
+from ingest.asset import contract_of, is_nft, token_id_of
+from ingest.kinds import KIND_FACTS
 from ingest.tokens import WETH, Token
 from ingest.transfer import ETH, Kind, Transfer
 from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, Chain
@@ -16,7 +18,7 @@ Json = dict[str, Any]
 
 WINDOW = 10_000
 FINALITY_BLOCKS = 64
-_KINDS = {"txlist": Kind.NORMAL, "txlistinternal": Kind.INTERNAL, "tokentx": Kind.TOKEN}
+_KINDS = {facts.action: kind for kind, facts in KIND_FACTS.items()}
 
 
 def success(result: object) -> Json:
@@ -52,7 +54,7 @@ class DemoExplorer:
         if "coins" in query:
             return historical_prices(query["coins"])
         match action := query.get("action", ""):
-            case "txlist" | "txlistinternal" | "tokentx" if "address" in query:
+            case _ if action in _KINDS and "address" in query:
                 return self._list(_KINDS[action], query)
             case "balancemulti":
                 accounts = query["address"].split(",")[:20]
@@ -108,8 +110,11 @@ class DemoExplorer:
             row |= {"nonce": transfer.nonce, "input": calldata}
         if transfer.kind == Kind.INTERNAL:
             row |= {"type": "call", "traceId": 0, "errCode": ""}
-        if transfer.kind == Kind.TOKEN:
-            token = self.chain.tokens.get(transfer.asset, Token(transfer.asset))
+        if is_nft(transfer.asset):
+            row["tokenID"], copies = token_id_of(transfer.asset), row.pop("value")
+            row |= {"tokenValue": copies} if transfer.kind == Kind.ERC1155 else {}
+        if contract := contract_of(transfer.asset):
+            token = self.chain.tokens.get(contract, Token(contract))
             row |= {"contractAddress": to_hex(token.address), "tokenDecimal": token.decimals}
             row |= {"tokenSymbol": token.symbol, "tokenName": token.name}
         return {name: "" if value is None else str(value) for name, value in row.items()}

@@ -15,6 +15,7 @@ from graphgen.store.control_slots import listed_scams, load_slots
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError, ProviderError
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.labels.consensus import source_status
 from ingest.transfer import DAY, Kind
 from scamgraph.detect.accounts import LEAST_EXAMPLES, Accounts
@@ -88,13 +89,13 @@ def from_labels(
     classes = given.classes
     if fetch:
         with context.store.transaction() as db:
-            lacking = classes.keys() - whole_histories(db, classes, [*Kind]).keys()
-        fetch_to_head(context, sorted(lacking), [*Kind], fetch)
+            lacking = classes.keys() - whole_histories(db, classes, FUNGIBLE_KINDS).keys()
+        fetch_to_head(context, sorted(lacking), FUNGIBLE_KINDS, fetch)
     with context.store.transaction(snapshot=True) as db:
-        whole = {kind: whole_histories(db, classes, [kind]) for kind in Kind}
+        whole = {kind: whole_histories(db, classes, [kind]) for kind in FUNGIBLE_KINDS}
         services = service_addresses(db)
     usable = max(whole.values(), key=len).keys()
-    kinds = [kind for kind in Kind if usable <= whole[kind].keys()]
+    kinds = [kind for kind in FUNGIBLE_KINDS if usable <= whole[kind].keys()]
     ends = {address: min(whole[kind][address] for kind in kinds) for address in usable}
     cure = "Import them with `scamgraph import --complete-for`, or pass --fetch."
     found = _load(context, given, ends, kinds, services, cure, dollars, online=bool(fetch))

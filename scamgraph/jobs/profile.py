@@ -11,10 +11,10 @@ from graphgen.rules.marks import Mark
 from graphgen.store.graphs import list_graphs, require_graph
 from graphgen.store.rankings import Ranked, RankingBasis
 from ingest.address import to_hex
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.labels.consensus import Listing, listings
 from ingest.labels.stops import built_in_labels
 from ingest.store.verdicts import State, load_checks
-from ingest.transfer import Kind
 from scamgraph.detect.risk import RiskDay, risk_profile
 from scamgraph.detect.stored import whole_histories
 
@@ -80,7 +80,9 @@ def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Prof
 
 
 def _history_and_risk(db: Connection, address: bytes) -> tuple[StoredHistory, Risk | None]:
-    ends = {str(kind): whole_histories(db, [address], [kind]).get(address) for kind in Kind}
+    ends = {
+        str(kind): whole_histories(db, [address], [kind]).get(address) for kind in FUNGIBLE_KINDS
+    }
     is_whole = None not in ends.values()
     rows = histories_frame(db, [address])
     check = load_checks(db, [address]).get(address)

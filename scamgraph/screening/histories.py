@@ -9,6 +9,7 @@ from graphgen.rules.options import GraphOptions
 from graphgen.store.scope import Scope
 from ingest.fetch.histories import fetch_histories
 from ingest.fetch.source import Source
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.store.coverage import Tip, find_gaps
 from ingest.store.database import Store
 from ingest.store.verdicts import State, load_checks
@@ -36,12 +37,12 @@ class ScreenedHistories:
 
     async def own(self, address: bytes) -> tuple[list[Transfer], int | None]:
         """What is stored once it is brought up to date, and the block up to which that is whole."""
-        is_current = await self._fetch(address, list(Kind), OWN_ROWS)
+        is_current = await self._fetch(address, FUNGIBLE_KINDS, OWN_ROWS)
         with self._store.transaction() as db:
             rows = self._rows(db, address, MAX_BLOCK)
             if self._tip:
                 return rows, self._tip.number if is_current else None
-            return rows, whole_histories(db, [address], list(Kind)).get(address)
+            return rows, whole_histories(db, [address], FUNGIBLE_KINDS).get(address)
 
     async def before(self, payer: bytes, payments: Collection[Transfer]) -> list[Transfer] | Lack:
         """Its history up to the last of these payments, in the kinds that can have funded them."""
@@ -78,4 +79,4 @@ class ScreenedHistories:
         return bool(whole)
 
     def _rows(self, db: Connection, address: bytes, last: int) -> list[Transfer]:
-        return self.scope(last).beginnings(db, [address], list(Kind), None)[address].transfers
+        return self.scope(last).beginnings(db, [address], FUNGIBLE_KINDS, None)[address].transfers

@@ -14,6 +14,7 @@ from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.progress import ignore_progress
 from graphgen.rules.options import STOP_KINDS, GraphOptions
 from graphgen.store.records import GraphSpec
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.prices.stored import save_prices
 from ingest.store.coverage import EVERYONE, Tip
 from ingest.store.writer import FetchedPage, write_pages
@@ -180,7 +181,7 @@ def random_rows(dice, blocks, people):
             tx, sender = 100 * block + index, dice.choice(people)
             is_sweep = sender in people[-3:] and dice.random() < 0.9
             receiver = dice.choice(["acorn", "acorn2"] if is_sweep else people * 3 + services)
-            steps = [(sender, receiver, dice.choice([Kind.NORMAL] * 6 + list(Kind)))]
+            steps = [(sender, receiver, dice.choice([Kind.NORMAL] * 6 + list(FUNGIBLE_KINDS)))]
             while dice.random() < 0.25:
                 onward = dice.choice([sender, dice.choice(people)])
                 steps.append((steps[-1][1], onward, dice.choice([Kind.INTERNAL, Kind.TOKEN])))

@@ -9,6 +9,7 @@ from graphgen.rules.theft.balance_sheet import BalanceSheet
 from graphgen.rules.theft.thieves import Suspects
 from graphgen.rules.theft.victims import find_victims
 from ingest.address import ZERO_ADDRESS, to_hex
+from ingest.asset import nft_key
 from ingest.mined import MinedTransaction
 from ingest.transfer import DAY, ETH, Kind
 from tests.support.world import address, named, pay
@@ -18,20 +19,22 @@ CONTRACTS = {"pool", "vault", "staking", "helper", "lender", "treasury"}
 
 
 def asset(name):
+    if name.startswith("NFT"):
+        return nft_key(address("apes"), int(name[3:] or 0))
     return ETH if name == "ETH" else address(name)
 
 
 def judge(story, builder="builder", operations=()):
     """A story is `SIGNER CALLED [COIN]`, and then transfers: `FROM TO UNITS ASSET`."""
     (signer, called, *coin), *moves = (part.split() for part in story.split(";"))
-    rows, nfts = [pay(1, signer, called, int(*coin or "0"), tx=1)], []
+    rows = [pay(1, signer, called, int(*coin or "0"), tx=1)]
     for sender, receiver, units, name in moves:
         ends = (ZERO_ADDRESS if end == "0" else end for end in (sender, receiver))
         row = pay(1, *ends, int(units), asset=asset(name), kind=Kind.INTERNAL, tx=1)
-        (nfts if name == "NFT" else rows).append(row)
+        rows.append(row)
     prices = {(asset(name), rows[0].timestamp // DAY): usd for name, usd in PRICES.items()}
     acted = [(address(called), address(account)) for account in operations]
-    tx = MinedTransaction(rows, builder and address(builder), nfts, acted)
+    tx = MinedTransaction(rows, builder and address(builder), acted)
     sheet = BalanceSheet(tx, Market(set(), asset("WETH"), None, prices))
     suspects = Suspects(tx, sheet, {address("exchange")})
     finding = suspects.choose({one: named(to_hex(one)) in CONTRACTS for one in suspects.in_doubt})

@@ -9,6 +9,8 @@ from sqlalchemy import text
 
 from graphgen.crawl.limits import CrawlLimits
 from ingest.address import to_hex
+from ingest.asset import is_nft
+from ingest.kinds import NFT_KINDS
 from ingest.transfer import ETH, Kind, Transfer
 from scamgraph import Workspace
 from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, Chain
@@ -34,7 +36,8 @@ def hexed(name):
 
 def pay(block, sender, receiver, value=10, *, kind=Kind.NORMAL, asset=ETH, tx=None, **more):
     tx_hash = (next(_hashes) if tx is None else 2**100 + tx).to_bytes(32)
-    kind = Kind.TOKEN if asset else kind
+    if asset and kind not in NFT_KINDS:
+        kind = Kind.ERC721 if is_nft(asset) else Kind.TOKEN
     ends = [end if isinstance(end, bytes) else address(end) for end in (sender, receiver)]
     time = GENESIS_TIME + block * BLOCK_SECONDS
     return Transfer(block, time, tx_hash, kind, *ends, asset, value, **more)

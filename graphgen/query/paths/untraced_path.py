@@ -13,12 +13,12 @@ from graphgen.rules.marks import marked
 from graphgen.store.assets import load_assets
 from graphgen.store.records import StoredGraph
 from ingest.address import ZERO_ADDRESS
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.labels.label import STOP_CATEGORIES
 from ingest.labels.stops import built_in_labels
 from ingest.store.coverage import find_gaps
 from ingest.store.database import driver, stored_chain
 from ingest.store.tokens import listed_tokens
-from ingest.transfer import Kind
 
 _STOPS = """
 SELECT address, 'listed' FROM labels_in_use
@@ -95,7 +95,7 @@ def _legs(db: Connection, graph: StoredGraph | None, rows: Sequence[Any]) -> lis
 
 def _unread(db: Connection, side: Side, block: int, hubs: set[bytes]) -> list[bytes]:
     """Those through which a path could lead unseen. A hub may be no service at all."""
-    gaps = find_gaps(db, side.read, Kind, 0, block, None)
+    gaps = find_gaps(db, side.read, FUNGIBLE_KINDS, 0, block, None)
     lacking = {
         address
         for address, spans in gaps.items()

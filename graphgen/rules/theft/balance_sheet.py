@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from graphgen.rules.market import Market
 from ingest.address import ZERO_ADDRESS
+from ingest.asset import is_nft
 from ingest.mined import MinedTransaction
 from ingest.transfer import ETH, Kind, Transfer
 
@@ -31,9 +32,9 @@ class BalanceSheet:
     def __init__(self, tx: MinedTransaction, market: Market) -> None:
         self._market, self._time = market, tx.transfers[0]
         self.root = next((row for row in tx.transfers if row.kind == Kind.NORMAL), None)
-        moved = (row for row in (*tx.transfers, *tx.nfts) if row.value and not row.failed)
+        moved = (row for row in tx.transfers if row.value and not row.failed)
         self.rows = _without_wrapping([r for r in moved if r.sender != r.receiver], market)
-        self.nfts = {row.asset for row in tx.nfts} - {row.asset for row in tx.transfers}
+        self.nfts = {row.asset for row in tx.transfers if is_nft(row.asset)}
         self.entry_points = {entry for entry, _ in tx.operations}
         self.tokens = {row.asset for row in self.rows} - {ETH}
         # Those that paid out a token before they were paid it, as a lender or a pool does.

@@ -11,7 +11,8 @@ from graphgen.rules.taint.moves import Move
 from graphgen.rules.taint.state import TraceState
 from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.history import Window
-from ingest.transfer import Kind, Transfer
+from ingest.kinds import FUNGIBLE_KINDS
+from ingest.transfer import Transfer
 
 Debts = dict[bytes, deque[Part]]
 
@@ -67,7 +68,7 @@ class Refunds:
         context = self._context
         for seed, _ in taint.origins if context.is_enough(taint.weight) else ():
             if block := self._called_at.pop((row.receiver, seed), None):
-                window = Window(row.receiver, tuple(Kind), min(context.blocks[0], block), block)
+                window = Window(row.receiver, FUNGIBLE_KINDS, min(context.blocks[0], block), block)
                 windows.add(window)
                 if is_seeds_tool(context.windows.get(window, ()), self._signed[seed], self._market):
                     del self.owed[row.receiver][seed]

@@ -16,6 +16,7 @@ from ingest.errors import BlockSetAsideError, BudgetSpentError, ProviderDownErro
 from ingest.http import endpoint as retries
 from ingest.http.endpoint import Endpoint
 from ingest.http.secrets import redact
+from ingest.kinds import KIND_FACTS
 from ingest.mined import MinedTransaction
 from ingest.providers.explorer.api import Api, Hex
 from ingest.providers.explorer.backlog import Backlog
@@ -37,7 +38,6 @@ from ingest.store.writer import FetchedPage
 from ingest.text import clean_text
 from ingest.transfer import DAY, Kind, Transfer
 
-_ACTIONS = {Kind.NORMAL: "txlist", Kind.INTERNAL: "txlistinternal", Kind.TOKEN: "tokentx"}
 _MOST_LATER_ROWS = _KNOWN_ROWS = 1_000
 _STALE_PAUSE = 5  # times the first pause before a retry
 
@@ -257,7 +257,7 @@ class Explorer(Provider):
                 break
             if transfer and span.address in (transfer.sender, transfer.receiver):
                 transfers.append(transfer)
-                if span.kind is Kind.TOKEN and transfer.asset not in tokens:
+                if transfer.asset and transfer.asset not in tokens:
                     tokens[transfer.asset] = to_token(row, transfer.asset)
         first, last, _ = blocks
         page = FetchedPage(
@@ -278,7 +278,7 @@ class Explorer(Provider):
         return await self._api.call(
             partial(read_page, shape=list[ExplorerRow], provider=self.name, size=query.size),
             "account",
-            _ACTIONS[span.kind],
+            KIND_FACTS[span.kind].action,
             address=to_hex(span.address),
             startblock=query.first,
             endblock=query.last,

@@ -1,9 +1,11 @@
-"""Turns the rows of txlist, txlistinternal and tokentx into transfers."""
+"""Turns the rows of an explorer's lists into transfers."""
 
 import msgspec
 
 from ingest.address import ZERO_ADDRESS, from_hex
+from ingest.asset import contract_of, is_nft, nft_key
 from ingest.chains import ARBITRUM, NAMED_CHAINS
+from ingest.kinds import NFT_KINDS, TOKEN_EVENTS
 from ingest.tokens import NATIVE_TRANSFER_LOGGER, Token
 from ingest.transfer import ETH, Kind, Transfer, genesis_transfer
 
@@ -41,6 +43,7 @@ class ExplorerRow(msgspec.Struct, rename="camel", gc=False):
     index: Number = None
     method_id: str | None = None
     token_id: Number = msgspec.field(name="tokenID", default=None)
+    token_value: Number = None  # of ERC-1155
     token_name: str | None = None
     token_symbol: str | None = None
     token_decimal: Number = None
@@ -61,19 +64,23 @@ def number(field: Number, bits: int = 256) -> int:
 
 def to_transfer(row: ExplorerRow, kind: Kind) -> Transfer | None:
     """None for a row that stands for no transfer. Raises ValueError for an unreadable one."""
-    is_internal, is_token = kind is _INTERNAL, kind is _TOKEN
+    is_internal, is_token = kind is _INTERNAL, kind in TOKEN_EVENTS
     if is_internal and not _moves_ether(row):
         return None
-    if is_token and row.token_id is not None and row.value in (None, ""):
-        return None  # an NFT
-    value, timestamp = number(row.value), number(row.time_stamp, 40)
+    if kind is _TOKEN and row.token_id is not None and row.value in (None, ""):
+        return None  # an NFT, which a list of its own gives
+    has_id = kind in NFT_KINDS
+    value = _copies(row, kind) if has_id else number(row.value)
+    timestamp = number(row.time_stamp, 40)
     created = None if is_token else row.contract_address
     receiver = from_hex(named, 20) if (named := row.to or created) else ZERO_ADDRESS
     if row.sender == "GENESIS":
         return genesis_transfer(receiver, value, timestamp)
     sender = from_hex(row.sender or "", 20)
     asset = from_hex(row.contract_address or "", 20) if is_token else ETH
-    if asset == NATIVE_TRANSFER_LOGGER or (
+    if has_id:
+        asset = nft_key(asset, number(row.token_id))
+    elif asset == NATIVE_TRANSFER_LOGGER or (
         asset in _WRAPPED_UNLOGGED and _is_wrapping(row, sender, receiver)
     ):
         return None
@@ -96,8 +103,16 @@ def to_transfer(row: ExplorerRow, kind: Kind) -> Transfer | None:
     )
 
 
-def to_token(row: ExplorerRow, address: bytes) -> Token:
-    return Token(address, row.token_symbol, row.token_name, _optional(row.token_decimal, 8))
+def to_token(row: ExplorerRow, asset: bytes) -> Token:
+    """One contract can be both a token and a collection, so an NFT says nothing of decimals."""
+    decimals = None if is_nft(asset) else _optional(row.token_decimal, 8)
+    return Token(contract_of(asset), row.token_symbol, row.token_name, decimals)
+
+
+def _copies(row: ExplorerRow, kind: Kind) -> int:
+    if kind is Kind.ERC721:
+        return 1
+    return number(row.value if row.token_value is None else row.token_value)
 
 
 def _optional(field: Number, bits: int) -> int | None:

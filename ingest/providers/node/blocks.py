@@ -11,20 +11,21 @@ from typing import Any, cast
 
 from ingest.address import from_hex
 from ingest.errors import ProviderDownError, ProviderError, TooLargeError, TransientError
+from ingest.kinds import TOKEN_EVENTS
 from ingest.providers.node.chain import NodeChain
 from ingest.providers.node.receipts import Receipts, normal_transfers
 from ingest.providers.node.refusals import RefusedError
 from ingest.providers.node.replies import (
-    TRANSFER_TOPIC,
     Block,
     Log,
     Transaction,
+    any_of,
     token_transfers,
 )
 from ingest.providers.node.rpc import Call
 from ingest.providers.node.tracer import TraceReader
 from ingest.providers.node.traces import FlatFrame, Trace, flat_traces
-from ingest.tasks import together
+from ingest.tasks import Shared, together
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
 _TRIES_TO_LINK = 8
@@ -120,7 +121,7 @@ def touching(transfers: Sequence[Transfer], addresses: Container[bytes]) -> list
 
 
 class _Contents:
-    """What lies in some blocks. Receipts and traces are fetched once for all kinds."""
+    """What lies in some blocks. Receipts, logs and traces are fetched once for all kinds."""
 
     def __init__(
         self,
@@ -131,17 +132,17 @@ class _Contents:
     ) -> None:
         self._chain, self._blocks, self._watched = chain, blocks, watched
         self._reads_every_receipt = watched is None and Kind.NORMAL in kinds
-        self._receipts, self._tracer = Receipts(chain, Kind.TOKEN in kinds), TraceReader(chain)
+        self._topics = {t for k in kinds if k in TOKEN_EVENTS for t in TOKEN_EVENTS[k].topics}
+        self._receipts, self._tracer = Receipts(chain, bool(self._topics)), TraceReader(chain)
+        self._logs: Shared[list[tuple[Block, list[Log]]]] = Shared(1)
 
     async def transfers(self, kind: Kind) -> list[Transfer]:
         if not self._blocks:
             return []
-        readers = {
-            Kind.NORMAL: self._normal,
-            Kind.INTERNAL: self._internal,
-            Kind.TOKEN: self._token,
-        }
-        return await readers[kind]()
+        if kind not in TOKEN_EVENTS:
+            return await (self._normal() if kind == Kind.NORMAL else self._internal())
+        logged = await self._logs.get(None, self._read_logs)
+        return [row for block, logs in logged for row in token_transfers(logs, block.time, [kind])]
 
     async def _normal(self) -> list[Transfer]:
         wanted = [(block, txs) for block in self._blocks if (txs := self._candidates(block))]
@@ -181,19 +182,19 @@ class _Contents:
             for row in traces[tx_hash].transfers(block.height, block.time, tx_hash)
         ]
 
-    async def _token(self) -> list[Transfer]:
+    async def _read_logs(self) -> list[tuple[Block, list[Log]]]:
         blocks, logs = self._blocks, {}
         if not self._reads_every_receipt:
-            blocks = [block for block in blocks if block.may_log_transfers]
+            blocks = [block for block in blocks if block.may_log(self._topics)]
             if blocks and await self._chain.offers("eth_getLogs"):
-                query = {"topics": [TRANSFER_TOPIC]}
+                query = {"topics": [any_of(self._topics)]}
                 logs = await self._by_block("eth_getLogs", query, list[Log], blocks, MAX_BLOCK)
         # Where the bloom promises an event and none came, the receipts decide.
         unsure = [block for block in blocks if block.hash not in logs]
         receipts = await self._receipts.of([(block, block.tx_hashes) for block in unsure])
         for block in unsure:
             logs[block.hash] = [log for tx in block.tx_hashes for log in receipts[tx].logs or ()]
-        return [row for block in blocks for row in token_transfers(logs[block.hash], block.time)]
+        return [(block, logs[block.hash]) for block in blocks]
 
     async def _by_block(
         self, method: str, query: dict[str, Any], shape: Any, blocks: list[Block], width: int

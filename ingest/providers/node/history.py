@@ -8,6 +8,7 @@ from itertools import islice
 
 from ingest.address import to_hex
 from ingest.errors import BlockSetAsideError, MissingHistoryError, ProviderError, TooLargeError
+from ingest.kinds import TOKEN_EVENTS
 from ingest.providers.node.blocks import BlockReader, BlockReading
 from ingest.providers.node.chain import NodeChain
 from ingest.providers.node.refusals import RefusedError
@@ -70,7 +71,8 @@ class AddressHistories:
         return Found([genesis_transfer(span.address, wei, header.timestamp)], 0)
 
     async def _searched(self, span: Span, rows: int) -> Found:
-        horizon = await self._horizons.get(span.kind, partial(self._find_horizon, span.kind))
+        sampled = Kind.TOKEN if span.kind in TOKEN_EVENTS else span.kind  # logs share one index
+        horizon = await self._horizons.get(sampled, partial(self._find_horizon, sampled))
         if span.first < horizon:
             name = self._chain.rpc.name
             raise MissingHistoryError(

@@ -1,20 +1,16 @@
 """Blocks, receipts and logs as nodes give them, and the transfers in them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct, field
 
 from ingest.address import ZERO_ADDRESS, from_hex
-from ingest.tokens import NATIVE_TRANSFER_LOGGER
+from ingest.kinds import TOKEN_EVENTS
+from ingest.token_events import BLOOMS
+from ingest.token_events import TRANSFER_TOPIC as TRANSFER_TOPIC
 from ingest.transfer import ETH, MAX_BLOCK, PLAIN_GAS, Kind, Transfer
 
-TRANSFER_TOPIC = "0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"
-TOPIC_PADDING = "0x" + "00" * 12  # what stands before an address in a topic
-_TRANSFER_BLOOM = 1 << 1443 | 1 << 1060 | 1 << 481  # the bits that the topic sets in a bloom
 _LARGEST_AMOUNT = 2**256 - 1
-_DATA_DIGITS = {3: len("0x") + 64, 1: len("0x") + 3 * 64}  # of a `Transfer`, by its topics
-# An NFT from before the standard, whose event is that of an early ERC-20 token.
-_CRYPTOKITTIES = from_hex("0x06012c8cf97bead5deae237070f9587f8e7a266d", 20)
 
 
 class Shape(Struct, rename="camel", gc=False):
@@ -85,9 +81,9 @@ class Block(Shape):
     def tx_hashes(self) -> list[str]:
         return [tx if isinstance(tx, str) else tx.hash for tx in self.transactions]
 
-    @property
-    def may_log_transfers(self) -> bool:
-        return int(self.logs_bloom, 16) & _TRANSFER_BLOOM == _TRANSFER_BLOOM
+    def may_log(self, topics: Iterable[str]) -> bool:
+        bloom = int(self.logs_bloom, 16)
+        return any(bloom & BLOOMS[topic] == BLOOMS[topic] for topic in topics)
 
 
 def quantity(number: str | int, largest: int = 2**63 - 1) -> int:
@@ -140,40 +136,28 @@ def normal_transfer(tx: Transaction, receipt: Receipt, timestamp: int, failed: b
     )
 
 
-def is_erc20_transfer(log: Log) -> bool:
-    """An NFT's event has the same signature, and a fourth topic in place of the amount."""
-    return (
-        len(log.data) == _DATA_DIGITS.get(len(log.topics))
-        and log.topics[0] == TRANSFER_TOPIC
-        and (words := _arguments(log))[0].startswith(TOPIC_PADDING)
-        and words[1].startswith(TOPIC_PADDING)
-        and not log.removed
-        and from_hex(log.address, 20) not in (NATIVE_TRANSFER_LOGGER, _CRYPTOKITTIES)
-    )
-
-
-def _arguments(log: Log) -> tuple[str, str, str]:
-    """Sender, receiver and amount. Some early tokens index none of them."""
-    if len(log.topics) == 3:
-        return log.topics[1], log.topics[2], log.data
-    return log.data[:66], f"0x{log.data[66:130]}", f"0x{log.data[130:]}"
-
-
-def token_transfers(logs: Iterable[Log], timestamp: int) -> list[Transfer]:
-    """Of logs that share a block."""
+def token_transfers(
+    logs: Iterable[Log], timestamp: int, kinds: Iterable[Kind] = TOKEN_EVENTS
+) -> list[Transfer]:
+    """Of logs that share a block, in their order."""
+    events = [(kind, TOKEN_EVENTS[kind]) for kind in kinds]
     return [
         Transfer(
             quantity(log.block_number, MAX_BLOCK),
             timestamp,
             from_hex(log.transaction_hash, 32),
-            Kind.TOKEN,
-            from_hex(sender, 32)[12:],
-            from_hex(receiver, 32)[12:],
-            from_hex(log.address, 20),
-            amount(value),
+            kind,
+            *movement,
             tx_index=quantity(log.transaction_index, MAX_BLOCK),
         )
         for log in logs
-        if is_erc20_transfer(log)
-        for sender, receiver, value in [_arguments(log)]
+        if log.topics and not log.removed
+        for kind, event in events
+        if log.topics[0] in event.topics
+        for movement in event.movements(from_hex(log.address, 20), log.topics, log.data)
     ]
+
+
+def any_of(topics: Collection[str]) -> str | list[str]:
+    """As a filter of logs takes them."""
+    return sorted(topics) if len(topics) > 1 else min(topics)

@@ -7,17 +7,16 @@ from typing import Any, NamedTuple, TypeVar
 
 from ingest.address import to_hex
 from ingest.errors import BlockSetAsideError, ProviderError, TooLargeError
+from ingest.kinds import TOKEN_EVENTS
 from ingest.providers.node.blocks import touching
 from ingest.providers.node.chain import NodeChain
 from ingest.providers.node.receipts import Mined, normal_transfers, receipt_call
 from ingest.providers.node.replies import (
-    TOPIC_PADDING,
-    TRANSFER_TOPIC,
     Log,
     Receipt,
     Shape,
     Transaction,
-    is_erc20_transfer,
+    any_of,
     may_have_calls,
     quantity,
     token_transfers,
@@ -27,6 +26,7 @@ from ingest.providers.node.tracer import TraceReader
 from ingest.providers.node.traces import FlatFrame
 from ingest.store.coverage import Span
 from ingest.tasks import Shared
+from ingest.token_events import TOPIC_PADDING
 from ingest.transfer import Kind, Transfer
 
 OTTERSCAN = "ots_searchTransactionsAfter"
@@ -63,9 +63,9 @@ class Search:
         chain = self._chain
         if kind == Kind.INTERNAL and not await chain.trace_method():
             return None
-        if kind != Kind.TOKEN and await self._otterscan_finds(kind):
+        if kind not in TOKEN_EVENTS and await self._otterscan_finds(kind):
             return OTTERSCAN
-        method = "eth_getLogs" if kind == Kind.TOKEN else "trace_filter"
+        method = "eth_getLogs" if kind in TOKEN_EVENTS else "trace_filter"
         # Rounded, so that a growing chain does not call for another probe.
         width = math.ceil(await chain.head() // 1000 * 1000 / MAX_QUERIES_PER_HISTORY)
         return method if await chain.offers(method, max(width, 1)) else None
@@ -157,16 +157,22 @@ class Search:
         return Found(await normal_transfers(mined, self._tracer), last)
 
     async def _logs(self, span: Span, rows: int) -> Found:
-        topic = TOPIC_PADDING + span.address.hex()
-        queries = [{"topics": [TRANSFER_TOPIC, *parties]} for parties in ([topic], [None, topic])]
+        topic, event, kinds = (
+            TOPIC_PADDING + span.address.hex(),
+            TOKEN_EVENTS[span.kind],
+            [span.kind],
+        )
+        before = [any_of(event.topics), *[None] * (event.sender_at - 1)]
+        queries = [{"topics": [*before, *parties]} for parties in ([topic], [None, topic])]
         (sent, received), last = await self._widest_query("eth_getLogs", queries, Log, span)
-        logs = [log for log in sent if is_erc20_transfer(log)]
-        logs += [log for log in received if is_erc20_transfer(log) and log.topics[1] != topic]
+        logs = [*sent, *(log for log in received if topic not in log.topics[len(before) :][:1])]
+        logs = [log for log in logs if token_transfers([log], 0, kinds)]
         last = _cut([quantity(log.block_number) for log in logs], span.first, last, rows)
         placed = [(log, n) for log in logs if (n := quantity(log.block_number)) <= last]
         times = {n: quantity(log.block_timestamp or 0) for log, n in placed}
         times |= await self._times([n for n, time in times.items() if not time])
-        return Found([row for log, n in placed for row in token_transfers([log], times[n])], last)
+        found = [row for log, n in placed for row in token_transfers([log], times[n], kinds)]
+        return Found(found, last)
 
     async def _times(self, blocks: Collection[int]) -> dict[int, int]:
         return {h.number: h.timestamp for h in await self._chain.headers(sorted(blocks))}

@@ -9,10 +9,11 @@ from decimal import Context, Decimal
 from typing import NamedTuple
 
 from ingest.address import to_hex
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.transfer import ETH, Kind, Transfer
 from tests.ingest.files.rows import USDT, A, B, raw, tx
 
-NORMAL, INTERNAL, TOKEN = Kind
+NORMAL, INTERNAL, TOKEN = ALL = FUNGIBLE_KINDS
 BLOCK, TIME = 21_000_000, 1_729_345_547
 ZERO = "0x" + "00" * 20
 
@@ -156,7 +157,7 @@ WRITERS = {
         (INTERNAL,), "Parent Transaction Hash={hash}," + _PAGE + ",Amount={grouped} ETH"),
     "page-tokens": Writer((TOKEN,), "Transaction Hash={hash}," + _PAGE
         + ",Amount={grouped},Token=Tether USD (USDT)", options=_BY_NAME),
-    "advanced-filter": Writer(tuple(Kind), """Transaction Hash={hash},Status={page},Type={filter},
+    "advanced-filter": Writer(ALL, """Transaction Hash={hash},Status={page},Type={filter},
         Method=,Block={block},Age={iso},From={from},From_NameTag=,From_Note=,To={to},To_NameTag=,
         To_Note=,Amount={whole},Value (USD)=$1,Asset={named},Txn Fee=2e-05""", options=_BY_NAME),
     "api": Writer((NORMAL,), _API + ",nonce=3,isError={error},txreceipt_status={ok},input=0x",
@@ -182,7 +183,7 @@ WRITERS = {
     "dune-traces": Writer((NORMAL, INTERNAL), _DUNE + """,value={raw},gas_used=1,success={success},
         tx_index=2,sub_traces=0,error={reason},tx_success={success},tx_hash={hash},
         trace_address={path},type=call,address=,code=,call_type=call,input=0x,refund_address="""),
-    "dune-transfers": Writer(tuple(Kind), _DUNE + """,unique_key=k,blockchain=ethereum,
+    "dune-transfers": Writer(ALL, _DUNE + """,unique_key=k,blockchain=ethereum,
         block_month=2024-10-01,tx_hash={hash},evt_index={event},trace_address={path},
         token_standard={standard},tx_from={to},tx_to={from},tx_index=1,contract_address={or0},
         symbol={symbol},amount_raw={raw},amount=1.5,price_usd=1,amount_usd=1""", as_csv, False),
@@ -204,7 +205,7 @@ WRITERS = {
         action.from_address={from},action.to_address={to},action.call_type=call,action.value={raw},
         action.value_lossless={raw},action.refund_balance=,result.gas_used=1,result.output=0x,
         error={reason}"""),
-    "alchemy": Writer(tuple(Kind), """blockNum={hexblock},uniqueId={hash}:{n},hash={hash},
+    "alchemy": Writer(ALL, """blockNum={hexblock},uniqueId={hash}:{n},hash={hash},
         from={from},to={to},value=1.5,erc721TokenId=,erc1155Metadata=,tokenId=,asset={symbol},
         category={category},rawContract.value={hex},rawContract.address={token},
         rawContract.decimal=0x6,metadata.blockTimestamp={iso}""",
@@ -223,21 +224,21 @@ WRITERS = {
         contract_decimals=6,contract_name=Tether,contract_ticker_symbol=USDT,
         contract_address={usdt},logo_url=x,transfer_type=IN,delta={raw},balance=,delta_quote=1""",
         within("transfers", "block_signed_at block_height tx_hash successful", "data", "items")),
-    "spider": Writer(tuple(Kind), _SPIDER + """,contract_address={or0},decimals={decimals},gas=1,
+    "spider": Writer(ALL, _SPIDER + """,contract_address={or0},decimals={decimals},gas=1,
         gas_price={price},hash={hash},symbol={native},token_id=""", as_csv, False),
-    "spider-old": Writer(tuple(Kind), "id={hash}_{frame}_{native}_{token}," + _API
+    "spider-old": Writer(ALL, "id={hash}_{frame}_{native}_{token}," + _API
         + ",symbol={native}_{token},contractAddress={token}", as_csv, False),
     "spider-tokens": Writer((TOKEN,), _SPIDER + """,transaction_hash={hash},log_index={n},
         contract_address={usdt}"""),
-    "arkham": Writer(tuple(Kind), """transactionHash={hash},fromAddress={from},fromLabel=Safe,
+    "arkham": Writer(ALL, """transactionHash={hash},fromAddress={from},fromLabel=Safe,
         fromIsContract={by_contract},toAddress={to},toLabel=USDT Thief,toIsContract=false,
         tokenAddress={token},type={arkham},blockTimestamp={iso},blockNumber={block},
         blockHash={hash},tokenName=Name,tokenSymbol={symbol},tokenDecimals={decimals},
         unitValue={whole},tokenId=tether,historicalUSD=1.5,chain=ethereum""", as_csv, False),
-    "scamgraph": Writer(tuple(Kind), """source={from},target={to},value={raw},asset={asset},
+    "scamgraph": Writer(ALL, """source={from},target={to},value={raw},asset={asset},
         amount={whole},traced=1,block={block},timestamp={iso},tx_hash={hash},kind={kind},gas_used=,
         gas_price=,symbol=FORGED,usd=1.5,traced_usd=1.5""", as_csv, False),
-    "edges": Writer(tuple(Kind), """from={from},to={to},value_eth={whole},asset={asset},
+    "edges": Writer(ALL, """from={from},to={to},value_eth={whole},asset={asset},
         block={block},time={date},hash={hash},kind={kind},success={ok},note=by hand"""),
 }  # fmt: skip
 

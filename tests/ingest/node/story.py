@@ -5,6 +5,7 @@ from pathlib import Path
 from eth_account import Account
 from eth_utils import keccak, to_checksum_address
 
+from ingest.asset import nft_key
 from ingest.providers.node.history import RECENT_BLOCKS
 from ingest.transfer import ETH, Kind, Transfer
 from tests.ingest.node.anvil import calldata, compiled
@@ -16,6 +17,11 @@ NATIVE_LOGGER = "0x" + "ff" * 19 + "fe"
 
 def raw(text):
     return bytes.fromhex(text[2:])
+
+
+def nft(kind, collection, token_id):
+    """Stands for a token in a step's `logs`."""
+    return kind, nft_key(raw(collection), token_id)
 
 
 def made_up(name):
@@ -48,8 +54,9 @@ class Script:
                 Transfer(*where, Kind.NORMAL, *parties, ETH, value, fails, index, *signed),
                 *(Transfer(*where, Kind.INTERNAL, raw(a), raw(b), ETH, n) for a, b, n in pays),
                 *(
-                    Transfer(*where, Kind.TOKEN, raw(a), raw(b), raw(token), n, tx_index=index)
+                    Transfer(*where, kind, raw(a), raw(b), asset, n, tx_index=index)
                     for token, a, b, n in logs
+                    for kind, asset in [(Kind.TOKEN, raw(token)) if token[:2] == "0x" else token]
                 ),
             ]
         self._pending = []
@@ -130,8 +137,9 @@ class Story(Script):
         self.log("forged", stranger, self.junk, thief, self.lookalike, 2**256 - 1)
         self.log("native", stranger, NATIVE_LOGGER, thief, mule, ETHER)
         self.mine()
+        odd = nft(Kind.ERC721, token, 2**256 - 1)
         data = calldata("log_oddities(address,address)", thief, mule)
-        self.step("oddities", stranger, token, data=data)
+        self.step("oddities", stranger, token, data=data, logs=[(odd, thief, mule, 1)])
         self.mine()
 
     def _delegate_an_account(self):

@@ -5,13 +5,14 @@ from contextlib import closing
 
 import pytest
 
+from ingest.kinds import FUNGIBLE_KINDS, Kind
 from ingest.store.database import Store
-from ingest.transfer import ETH, Kind
+from ingest.transfer import ETH
 from tests.ingest.node.driver import histories, scan, stored
 from tests.ingest.node.gateway import ROUTES, Gateway
 from tests.ingest.node.story import ETHER, raw
 
-NORMAL, INTERNAL, TOKEN = Kind
+NORMAL, INTERNAL, TOKEN = FUNGIBLE_KINDS
 
 
 @pytest.fixture(scope="module", params=["trace_block", "callTracer", "by address"])
@@ -58,7 +59,10 @@ def test_case_13_a_delegatecall_pays_nothing_to_the_implementation(story, rows_o
 
 
 def test_case_14_an_nft_id_is_not_an_amount(story, rows_of):
-    assert rows_of("oddities") == [(NORMAL, story.stranger, story.token, 0)]
+    assert rows_of("oddities") == [
+        (NORMAL, story.stranger, story.token, 0),
+        (Kind.ERC721, story.thief, story.mule, 1),
+    ]
 
 
 def test_case_15_an_approval_is_not_a_transfer(story, rows_of):

@@ -16,6 +16,7 @@ from ingest.errors import (
     TooLargeError,
     TransientError,
 )
+from ingest.kinds import TOKEN_EVENTS
 from ingest.providers.node import refusals
 from ingest.providers.node.refusals import classify
 from ingest.transfer import Kind
@@ -134,7 +135,7 @@ def test_a_block_too_large_by_any_route_is_set_aside(story, gateway):
     [
         (10, 100, set()),
         (10_000, 100, set()),
-        (100_000, 100, {Kind.TOKEN}),
+        (100_000, 100, {*TOKEN_EVENTS}),
         (10**9, 10**9, set(Kind)),
     ],
 )

@@ -62,7 +62,8 @@ def test_receipts_and_logs_give_the_same_token_transfers():
 def test_a_bloom_tells_which_receipts_log_a_transfer():
     receipts = results("export_receipts_job/*/web3_response.*", dict)
     promised = [
-        replies.Block("", "", "", "", r["logsBloom"], []).may_log_transfers for r in receipts
+        replies.Block("", "", "", "", r["logsBloom"], []).may_log([replies.TRANSFER_TOPIC])
+        for r in receipts
     ]
     assert promised == [bool(receipt["logs"]) for receipt in receipts] == [True, False, False, True]
 

@@ -88,7 +88,7 @@ def test_case_19_pruned_receipts_leave_a_gap(store, story, gateway, far_behind, 
     thief = raw(story.thief)
     result = scan(store, gateway(on_call=prune).url, addresses=[thief] if watched else None)
     assert {type(problem) for problem in result.problems} == {MissingHistoryError}
-    assert gaps(store, story.head, thief) == [(Kind.NORMAL, 0, 24), (Kind.TOKEN, 0, 24)]
+    assert gaps(store, story.head, thief) == [(k, 0, 24) for k in Kind if k != Kind.INTERNAL]
 
 
 def test_blocks_refused_as_pruned_end_the_scan(store, story, gateway):

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from ingest.errors import ProviderError
+from ingest.kinds import TOKEN_EVENTS
 from ingest.store.coverage import Span
 from ingest.transfer import Kind
 from tests.ingest.node.driver import (
@@ -107,7 +108,7 @@ def test_transfers_and_fees_add_up_to_each_balance(store, story):
     for row in stored(store).elements():
         if row.kind == Kind.NORMAL:
             change[row.sender] -= row.gas_used * row.gas_price
-        if row.kind != Kind.TOKEN and not row.failed:
+        if not row.asset and not row.failed:
             change[row.sender] -= row.value
             change[row.receiver] += row.value
     assert len(change) > 10
@@ -124,10 +125,10 @@ def test_transfers_and_fees_add_up_to_each_balance(store, story):
     [
         ((), set(Kind), set(Kind)),
         (ROUTES["trace_filter"], set(Kind), set(Kind)),
-        (ROUTES["otterscan"], {Kind.NORMAL, Kind.TOKEN}, set(Kind)),  # anvil's loses payouts
-        (ROUTES["callTracer"], {Kind.TOKEN}, set(Kind)),
+        (ROUTES["otterscan"], {Kind.NORMAL, *TOKEN_EVENTS}, set(Kind)),  # anvil's loses payouts
+        (ROUTES["callTracer"], {*TOKEN_EVENTS}, set(Kind)),
         (ROUTES["single receipts"], set(), set(Kind)),
-        (NO_TRACES, {Kind.TOKEN}, {Kind.NORMAL, Kind.TOKEN}),
+        (NO_TRACES, {*TOKEN_EVENTS}, {Kind.NORMAL, *TOKEN_EVENTS}),
     ],
 )
 def test_it_probes_lazily_and_once(gateway, hide, searchable, scannable):

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from ingest.asset import token_id_of
 from ingest.errors import ProviderError, QuotaSpentError
 from ingest.providers.node import search
 from ingest.providers.node.replies import TRANSFER_TOPIC, Log, token_transfers
@@ -75,13 +76,14 @@ def test_revms_empty_self_destruct_moves_nothing():
     assert nested_trace(Frame("CALL", calls=[Frame("SELFDESTRUCT", ZERO)])).moves == []
 
 
-def test_a_transfer_with_no_indexed_argument_is_read_unless_it_is_of_a_kitty():
+def test_a_transfer_with_no_indexed_argument_is_an_amount_or_a_kitty():
     data = "0x" + calldata("", A, B, 7)[10:]
     logs = [
         Log(contract, [TRANSFER_TOPIC], data, "0x1", "0x", "0x" + "11" * 32, "0x0")
         for contract in (TOKEN, "0x06012c8cf97bead5deae237070f9587f8e7a266d")
     ]
-    (row,) = token_transfers(logs, 0)
+    row, kitty = token_transfers(logs, 0)
+    assert (str(kitty.kind), token_id_of(kitty.asset), kitty.value) == ("erc721", 7, 1)
     assert (row.asset, row.sender, row.receiver, row.value) == (raw(TOKEN), raw(A), raw(B), 7)
 
 

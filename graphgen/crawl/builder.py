@@ -10,6 +10,7 @@ from graphgen.crawl.bounds import resolve_scope
 from graphgen.crawl.checking import Checking
 from graphgen.crawl.crawler import Crawl, Crawler
 from graphgen.crawl.flow_crawler import FlowCrawler
+from graphgen.crawl.freezes import ask_about_freezes
 from graphgen.crawl.labelling import Labelling
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.main_holders import main_holders
@@ -100,7 +101,7 @@ class Builder:
             can_seal = await self._takes_whole_blocks(scope)
             extending = partial(self._report, "Extending")
             if caught_up and can_seal and (graph := await sealing.advance(versions, extending)):
-                return await self._read_bridges(graph)
+                return await self._look_beyond(graph)
             with self.store.transaction() as db:
                 sealing.begin(db, can_seal=can_seal)
             crawler, subgraph, checking, note, _ = await self._outlast_reorgs(crawl, labelling)
@@ -127,7 +128,7 @@ class Builder:
         if graph.complete and not crawler.awaits_blocks():
             with self.store.transaction() as db:
                 sealing.seal(db, graph)
-        return await self._read_bridges(graph)
+        return await self._look_beyond(graph)
 
     async def _takes_whole_blocks(self, scope: Scope) -> bool:
         """An explorer's word that nothing is new has to be checked, by a crawl."""
@@ -136,13 +137,15 @@ class Builder:
             not self.source.halted and kinds <= (await self.source.capabilities()).scannable
         )
 
-    async def _read_bridges(self, graph: StoredGraph) -> StoredGraph:
+    async def _look_beyond(self, graph: StoredGraph) -> StoredGraph:
+        """Where the money went by bridges, and whether what is held is frozen."""
         if self.source and not self.source.halted:
             with self.store.transaction() as db:
                 bridged = sorted(bridge_entries(db, graph), key=lambda one: -(one.traced_usd or 0))
             await read_receipts(
                 self.store, self.source.receipt, {e.tx_hash: e.block for e in bridged}
             )
+            await ask_about_freezes(self.store, self.source, graph)
         return graph
 
     def _begin(

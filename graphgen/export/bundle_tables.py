@@ -42,6 +42,7 @@ CARRIED = {
     "coverage": _COVERAGE,
     "balances": f"balances WHERE {_WHOLLY_KEPT}",
     "token_balances": f"token_balances WHERE {_WHOLLY_KEPT}",
+    "freezes": "freezes WHERE address IN (SELECT address FROM kept)",
     "checks": f"checks WHERE {_WHOLLY_KEPT}",
     "omissions": f"omissions WHERE {_WHOLLY_KEPT}",
     "bridge_receipts": f"bridge_receipts WHERE {_OF_EDGES}",
@@ -62,6 +63,7 @@ _INFERRED = "Inferences, from known addresses that stay behind. `classify` makes
 LEFT_OUT = {
     "chain": "The bundle's contents name the chain.",
     "runs": "A log of this installation.",
+    "address_notes": "The user's private words, which are of all their cases.",
     "seals": "They only save a refresh some time.",
     "graph_rankings": _INFERRED,
     "graph_scores": _INFERRED,

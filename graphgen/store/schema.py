@@ -148,6 +148,14 @@ alert_destinations = Table(
     Column("first_used_at", Moment, nullable=False),
 )
 
+address_notes = Table(
+    "address_notes",
+    metadata,
+    Column("address", LargeBinary, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("note", Text, nullable=False),
+)
+
 runs = Table(
     "runs",
     metadata,

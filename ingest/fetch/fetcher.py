@@ -47,6 +47,10 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
+class _CannotCallError(ProviderError):
+    """This provider cannot call a contract, but another may."""
+
+
 @asynccontextmanager
 async def open_fetcher(
     store: Store, config: ProviderConfig, budget: CallBudget
@@ -224,6 +228,18 @@ class Fetcher:
 
     async def has_code(self, address: bytes, block: int) -> bool | None:
         return await self._pool.ask(self.providers, lambda one: one.has_code(address, block))
+
+    async def call_contract(self, contract: bytes, data: bytes) -> bytes | None:
+        async def ask(provider: Provider) -> bytes:
+            if (answer := await provider.call_contract(contract, data)) is None:
+                raise _CannotCallError
+            return answer
+
+        await self._meet_providers()
+        try:
+            return await self._pool.ask(self._met, ask)
+        except _CannotCallError:
+            return None
 
     async def _meet_providers(self) -> None:
         """Checks each provider's chain, once. Goes on without those that fail."""

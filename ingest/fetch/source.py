@@ -114,3 +114,6 @@ class Source(Protocol):
 
     async def has_code(self, address: bytes, block: int) -> bool | None:
         """None where no provider can tell."""
+
+    async def call_contract(self, contract: bytes, data: bytes) -> bytes | None:
+        """What it returns now, which is nothing if it reverts. None where no provider can ask."""

@@ -101,6 +101,10 @@ class Provider(ABC):
     async def has_code(self, address: bytes, block: int) -> bool | None:
         """True for a contract, and for an account that is delegated under EIP-7702."""
 
+    @abstractmethod
+    async def call_contract(self, contract: bytes, data: bytes) -> bytes | None:
+        """What it returns in the present state: nothing if it reverts, or does not exist."""
+
     async def later_payments(
         self, address: bytes, block: int, kinds: Collection[Kind]
     ) -> list[Transfer] | None:

@@ -183,6 +183,15 @@ token_balances = Table(
     Column("doubt", Text),
 )
 
+freezes = Table(
+    "freezes",
+    metadata,
+    Column("address", LargeBinary, primary_key=True),
+    Column("token", LargeBinary, primary_key=True),
+    Column("frozen", Boolean, nullable=False),
+    Column("block", Integer, nullable=False),  # that the chain had reached when it was asked
+)
+
 imports = Table(
     "imports",
     metadata,

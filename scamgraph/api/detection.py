@@ -15,7 +15,7 @@ from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.files.lists.addresses import read_addresses
 from scamgraph.api.graph import Graph
-from scamgraph.api.items import Items, listed
+from scamgraph.api.items import Items, with_addresses
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.random_seed import check_seed
 from scamgraph.output import PARQUET, ZIP, optional_draft
@@ -55,7 +55,11 @@ class Detection:
 
         check_seed(seed or 0)
         order = Order(
-            per_seed, recent, read_addresses(listed(like), self._chain) if like else (), seed, scams
+            per_seed,
+            recent,
+            read_addresses(with_addresses(self._context, like), self._chain) if like else (),
+            seed,
+            scams,
         )
         limits = CrawlLimits(max_calls, wait=wait)
         return draw_controls(self._context, self._graph(graph).stored, order, limits)
@@ -226,7 +230,7 @@ class Detection:
         if addresses is None:
             stored = self._graph(graph).stored
             return score_graph(self._context, model, stored, limits, update, false_alarms)
-        wanted = read_addresses(listed(addresses), self._chain)
+        wanted = read_addresses(with_addresses(self._context, addresses), self._chain)
         return score_addresses(self._context, model, wanted, limits, update, false_alarms)
 
     def _graph(self, name: str | None) -> Graph:

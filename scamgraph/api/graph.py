@@ -17,6 +17,7 @@ from graphgen.store.records import UNFINISHED, StoredGraph, Summary
 from ingest.address import parse_address
 from ingest.errors import InputError
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.ens import resolve_name
 from scamgraph.jobs.running import run_to_end
 
 if TYPE_CHECKING:
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 
     from graphgen.export.bundle import Bundle
     from graphgen.query.cases.crews import Crew
+    from graphgen.query.cases.first_gas import FirstGas
+    from graphgen.query.cases.held_funds import HeldFunds
+    from graphgen.query.cases.victims import Victim
     from graphgen.query.ranking import Ranking
     from scamgraph.detect.ranking.experiment import DeepEvaluation
     from scamgraph.jobs.export import Exported
@@ -125,10 +129,11 @@ class Graph:
         """
         from scamgraph.jobs.marks import make_mark
 
+        address = resolve_name(self._context, address)
         return self._change_mark(address, make_mark(address, kind, note, name), limits)
 
     def unmark(self, address: str, **limits: Any) -> "Graph":
-        return self._change_mark(address, None, limits)
+        return self._change_mark(resolve_name(self._context, address), None, limits)
 
     def _change_mark(self, address: str, mark: Mark | None, limits: dict[str, Any]) -> "Graph":
         from scamgraph.jobs.marks import change_mark
@@ -146,6 +151,25 @@ class Graph:
 
         with self.reading() as db:
             return seed_crews(db, self.stored)
+
+    def freezes(self) -> "list[HeldFunds]":
+        """The USDT and USDC that is still held, and whether its issuer has frozen it."""
+        from graphgen.query.cases.held_funds import freezable_funds
+
+        with self.reading() as db:
+            return freezable_funds(db, self.stored)
+
+    def funders(self, *, max_calls: int | None = None, wait: bool = False) -> "list[FirstGas]":
+        """Who paid the first gas of each seed and main mule. It fetches what the store lacks."""
+        from scamgraph.jobs.funders import find_funders
+
+        return find_funders(self._context, self.name, max_calls, wait)
+
+    def victims(self, out: str | Path | None = None) -> "list[Victim]":
+        """Who lost what, and when. `out` is a CSV file."""
+        from scamgraph.jobs.victims import list_victims
+
+        return list_victims(self._context, self.name, out)
 
     def classify(self, known: "Table" = None, **walk: Any) -> "Ranking":
         """Ranks the addresses that are not known, and stores that. It makes no calls.
@@ -170,7 +194,8 @@ class Graph:
         return evaluate_deep(self._context, self.name, known, walk, folds)
 
     def evidence(self, subject: str, folder: str | Path) -> list[Path]:
-        """Writes a letter and its tables for one service, by name, or one deposit address."""
+        """Writes a letter and its tables: for a service or an issuer, by name, or for a deposit
+        address or a holder."""
         from scamgraph.jobs.evidence import write_evidence
 
         return write_evidence(self._context, self.name, subject, Path(folder).expanduser())

@@ -13,7 +13,7 @@ from ingest.labels.catalog import BUILT_IN, SOURCES
 from ingest.labels.label import usual_min_sources
 from ingest.labels.left_out import leave_out
 from ingest.labels.stops import built_in_labels
-from scamgraph.api.items import Items, listed
+from scamgraph.api.items import Items, listed, with_addresses
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.running import run_to_end
 
@@ -99,7 +99,9 @@ class Labels:
                 {name: url for name, (url, _) in access.items()},
                 {name: key.get_secret_value().strip() for name, (_, key) in access.items() if key},
                 only=[services] if isinstance(services, str) else services,
-                addresses=read_addresses(named, settings.chain) if named else None,
+                addresses=read_addresses(with_addresses(context, named), settings.chain)
+                if named
+                else None,
                 min_sources=min_sources,
                 max_calls=max_calls,
                 rate=settings.rate,

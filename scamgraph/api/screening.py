@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from graphgen.crawl.limits import CrawlLimits
 from ingest.files.lists.addresses import read_addresses
-from scamgraph.api.items import Items, listed
+from scamgraph.api.items import Items, with_addresses
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.screen import Reach, screen
 from scamgraph.output import optional_draft
@@ -24,7 +24,7 @@ def screen_items(
     limits: CrawlLimits,
     reach: dict[str, int],
 ) -> list[Screened]:
-    addresses = read_addresses(listed(items), context.settings.chain)
+    addresses = read_addresses(with_addresses(context, items), context.settings.chain)
     with optional_draft(out, FIRST_BYTES) as draft:
         answers = screen(context, addresses, Reach(**reach), limits, model)
         if draft:

@@ -11,14 +11,16 @@ from graphgen.crawl.limits import MAX_HISTORY, CrawlLimits
 from graphgen.crawl.progress import Watcher, ignore_progress
 from graphgen.store.events import Event, mark_told
 from graphgen.store.graphs import list_graphs, require_graph
+from graphgen.store.notes import AddressNote, load_notes
 from ingest.chains import chain_with_id
 from ingest.errors import InputError
 from ingest.store.chain_store import open_store
 from ingest.store.database import Store
 from ingest.store.embedded import EmbeddedServer
 from scamgraph.api.graph import Graph
-from scamgraph.api.items import Items, listed
+from scamgraph.api.items import Items, listed, with_addresses
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.ens import resolve_address
 from scamgraph.jobs.running import run_to_end
 from scamgraph.settings import Settings
 
@@ -116,7 +118,7 @@ class Workspace:
         """
         from scamgraph.jobs.crawl import Request, run_crawl
 
-        named = None if seeds is None else listed(seeds)
+        named = None if seeds is None else with_addresses(self.context, seeds)
         request = Request.of(named, graph, options, self.settings.chain)
         limits = CrawlLimits(max_calls, max_history, wait, refetch, distributed)
         return Graph(self.context, *run_crawl(self.context, request, limits))
@@ -222,12 +224,24 @@ class Workspace:
 
     def show(self, address: str, graph: str | None = None) -> "Profile":
         """What is stored of an address: its labels, its behaviour, and its paths in a graph."""
-        from ingest.address import parse_address
         from scamgraph.jobs.profile import read_profile
 
-        wanted = parse_address(address)
+        wanted = resolve_address(self.context, address)
         with self.store.transaction(snapshot=True) as db:
             return read_profile(db, wanted, graph)
+
+    def note(
+        self, address: str, note: str | None = None, *, name: str | None = None
+    ) -> AddressNote:
+        """Gives it a name and a note, which steer nothing. None keeps one, and "" removes it."""
+        from scamgraph.jobs.notes import change_note
+
+        return change_note(self.store, resolve_address(self.context, address), name, note)
+
+    def notes(self) -> dict[str, AddressNote]:
+        """By address."""
+        with self.store.transaction() as db:
+            return load_notes(db)
 
     def screen(
         self,

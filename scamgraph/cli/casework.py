@@ -154,13 +154,17 @@ def _print_crew(number: int, crew: "Crew") -> None:
 
 def evidence(
     subject: Annotated[
-        str, typer.Argument(help="A service's name, or a deposit address.", metavar="SERVICE")
+        str,
+        typer.Argument(
+            help="A service's name, a deposit address, a holder's address, or Tether or Circle.",
+            metavar="WHOM",
+        ),
     ],
     out: Annotated[Path, option("The folder to write to.", metavar="DIR")],
     graph: common.GraphName = None,
     json: common.Json = False,
 ) -> None:
-    """Write a letter and its tables for one service or deposit address.
+    """Write a letter and its tables for a service, or a request to freeze what is held.
 
     Exits 3 if the graph is incomplete, which the letter then says.
     """

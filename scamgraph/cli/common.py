@@ -1,14 +1,16 @@
 """What every command shares: options, the workspace and exit codes. Imports nothing slow."""
 
+import textwrap
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ingest.errors import StoreError
 from scamgraph.cli.chain_option import chosen_chain
-from scamgraph.cli.console import note
+from scamgraph.cli.console import note, own_names
 
 if TYPE_CHECKING:
     from scamgraph.api.graph import Graph
@@ -52,7 +54,9 @@ MaxCalls = Annotated[
     int | None, option("Stop after this many calls.", "--max-calls", panel=SPEND, metavar="N")
 ]
 Seed = Annotated[int, option("Another number gives another random draw.", metavar="N")]
-Address = Annotated[str, typer.Argument(help="0x and 40 hex digits.", metavar="ADDRESS")]
+Address = Annotated[
+    str, typer.Argument(help="0x and 40 hex digits, or an ENS name.", metavar="ADDRESS")
+]
 File = Annotated[Path, typer.Argument(metavar="FILE", show_default=False)]
 
 
@@ -66,6 +70,14 @@ def open_workspace(**settings: Any) -> Iterator["Workspace"]:
     given["chain"] = chosen_chain.get()
     with show_progress() as progress, Workspace(progress=progress, **given) as workspace:
         yield workspace
+        if "store" in vars(workspace):  # it was opened
+            with suppress(StoreError):  # the result stands without them
+                _learn_names(workspace)
+
+
+def _learn_names(workspace: "Workspace") -> None:
+    for address, own in workspace.notes().items():
+        own_names[address] = own.name or textwrap.shorten(own.note, 40, placeholder="…")
 
 
 def warn_if_incomplete(graph: "Graph") -> None:

@@ -1,12 +1,26 @@
 """Prints results and messages. Imports nothing slow."""
 
+import re
 import sys
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
+
+# The user's own names, by address. `say` and `table` put each beside its address.
+own_names: dict[str, str] = {}
+_ADDRESS = re.compile(r"\b0x[0-9a-f]{40}\b")
+
+
+def _with_names(text: str) -> str:
+    """A command must stay as it can be pasted."""
+    if not own_names or "scamgraph " in text or "--" in text:
+        return text
+    return _ADDRESS.sub(
+        lambda a: f"{a[0]} “{own_names[a[0]]}”" if a[0] in own_names else a[0], text
+    )
 
 
 @cache
@@ -22,7 +36,7 @@ def console(*, stderr: bool = False) -> "Console":
 
 def say(line: str = "", style: str | None = None) -> None:
     """A line of the result."""
-    console().print(line, style=style, soft_wrap=True)
+    console().print(_with_names(line), style=style, soft_wrap=True)
 
 
 def note(line: str, style: str | None = None) -> None:
@@ -34,11 +48,15 @@ def table(*headers: str) -> "Table":
     """A header that begins with > marks a column of figures."""
     from rich.table import Column, Table
 
+    class NamingTable(Table):
+        def add_row(self, *cells: Any, **styles: Any) -> None:
+            super().add_row(*(_with_names(c) if isinstance(c, str) else c for c in cells), **styles)
+
     columns = [
         Column(h.lstrip(">"), justify="right" if h[:1] == ">" else "left", overflow="fold")
         for h in headers
     ]
-    return Table(*columns, box=None, pad_edge=False, header_style="bold")
+    return NamingTable(*columns, box=None, pad_edge=False, header_style="bold")
 
 
 def print_json(result: object) -> None:

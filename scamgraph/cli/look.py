@@ -39,9 +39,11 @@ def show(
 
     with open_workspace() as workspace:
         profile = workspace.show(address, graph)
-        if json:
-            print_json(profile)
-        else:
-            print_profile(profile, graph)
-        if profile.place and not profile.place.graph_complete:
-            common.warn_if_incomplete(workspace.graph(profile.place.graph))
+        is_partial = profile.place and not profile.place.graph_complete
+        partial = workspace.graph(profile.place.graph) if profile.place and is_partial else None
+    if json:
+        print_json(profile)
+    else:
+        print_profile(profile, graph)
+    if partial:
+        common.warn_if_incomplete(partial)

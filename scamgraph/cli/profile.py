@@ -18,6 +18,8 @@ _CURVE_WIDTH, _BARS = 60, " ▁▂▃▄▅▆▇█"
 def print_profile(profile: "Profile", asked_graph: str | None) -> None:
     say("  ".join(filter(None, (profile.address, profile.name))), "bold")
     say()
+    if profile.note and profile.note.note:
+        say(f"Your note: {profile.note.note}\n")
     if mark := profile.mark:
         say(f"Marked {mark.kind}{f': {mark.note}' if mark.note else '.'}\n")
     if not mark or mark.kind != "innocent":

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from scamgraph.cli.console import console, note, say, table
+from scamgraph.cli.freezes import print_freezes
 from scamgraph.cli.thefts import print_thefts
 from scamgraph.words import amount, count, dollars, percent
 
@@ -20,7 +21,9 @@ def summary_json(graph: "Graph") -> dict[str, object]:
     from msgspec.structs import asdict
 
     head = {"graph": graph.name, "complete": graph.complete, "end_block": graph.end_block}
-    return head | asdict(graph.summary) | {"crossings": graph.crossings()}
+    return (
+        head | asdict(graph.summary) | {"crossings": graph.crossings(), "freezes": graph.freezes()}
+    )
 
 
 def print_summary(graph: "Graph") -> None:
@@ -38,6 +41,7 @@ def print_summary(graph: "Graph") -> None:
     _print_held("Still held", summary.held)
     _print_held("Deposited in", summary.deposited)
     _print_held(f"Not yet sent by the seeds ({dollars(summary.at_seeds_usd)})", summary.at_seeds)
+    print_freezes(graph)
     _print_dead_ends(summary)
     _print_leads(summary)
     hops = table("Hop", *(f">{hop}" for hop in range(len(summary.by_hop[:21]))))

@@ -22,12 +22,10 @@ from ingest.errors import InputError, ProviderError
 from ingest.fetch.source import Source
 from ingest.store.coverage import Tip
 from ingest.store.database import Store
-from ingest.text import MAX_TEXT, clean_text
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.notes import clean_words
 
 log = logging.getLogger(__name__)
-
-LONGEST_NOTE = 2_000
 
 
 def make_mark(address: str, kind: str, note: str = "", name: str = "") -> Mark:
@@ -40,10 +38,8 @@ def make_mark(address: str, kind: str, note: str = "", name: str = "") -> Mark:
         raise InputError("Only a service takes a name. Put anything else in the note.")
     if known == "follow" and raw == ZERO_ADDRESS:
         raise InputError("The zero address cannot be followed: nobody holds its key.")
-    for what, text, most in (("note", note, LONGEST_NOTE), ("name", name, MAX_TEXT)):
-        if len(text) > most:
-            raise InputError(f"The {what} has {len(text):,} characters; the most is {most:,}.")
-    return Mark(to_hex(raw), known, clean_text(note, LONGEST_NOTE), clean_text(name))
+    name, note = clean_words(name, note)
+    return Mark(to_hex(raw), known, note, name)
 
 
 def check_change(store: Store, name: str, address: bytes, mark: Mark | None) -> None:

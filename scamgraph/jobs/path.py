@@ -2,13 +2,13 @@
 
 from graphgen.query.paths.path import MoneyPath, find_path
 from graphgen.query.paths.path_search import MOST_ADDRESSES, MOST_TRANSFERS
-from ingest.address import parse_address
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.ens import resolve_address
 from scamgraph.words import count
 
 
 def read_path(context: JobContext, source: str, target: str, graph: str | None) -> MoneyPath:
-    ends = parse_address(source), parse_address(target)
+    ends = resolve_address(context, source), resolve_address(context, target)
     with context.store.transaction(snapshot=True) as db:
         return find_path(db, *ends, graph)
 

@@ -9,6 +9,7 @@ from graphgen.query.nodes import find_node
 from graphgen.query.ranking import find_ranked, read_basis
 from graphgen.rules.marks import Mark
 from graphgen.store.graphs import list_graphs, require_graph
+from graphgen.store.notes import AddressNote, load_notes
 from graphgen.store.rankings import Ranked, RankingBasis
 from ingest.address import to_hex
 from ingest.kinds import FUNGIBLE_KINDS
@@ -47,6 +48,7 @@ class Profile(Struct, frozen=True):
     mark: Mark | None  # under `innocent`, the listings and the risk are left out
     ranked: Ranked | None  # an inference of `classify`, in the graph of `place`
     ranking: RankingBasis | None
+    note: AddressNote | None  # the user's own
 
 
 def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Profile:
@@ -76,6 +78,7 @@ def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Prof
         mark,
         find_ranked(db, chosen[0], address) if chosen else None,
         read_basis(db, chosen[0]) if chosen else None,
+        load_notes(db).get(to_hex(address)),
     )
 
 

@@ -85,7 +85,7 @@ def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: 
 
     @routes.app.get(GRAPH + "/evidence", response_class=_Zip)
     def evidence(name: str, subject: Text) -> Response:
-        """The files of `scamgraph evidence` for a service's name or a deposit address, zipped."""
+        """The files of `scamgraph evidence` for a service, a holder or an issuer, zipped."""
         packed = BytesIO()
         with TemporaryDirectory() as folder, ZipFile(packed, "w", ZIP_DEFLATED) as archive:
             for file in write_evidence(context, name, subject, Path(folder, "evidence")):

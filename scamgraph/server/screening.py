@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from graphgen.crawl.limits import CrawlLimits
-from ingest.address import parse_address
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.ens import resolve_address
 from scamgraph.jobs.screen import CALLS_EACH, HOPS, Reach, screen
 from scamgraph.screening.answer import Screened
 from scamgraph.server.replies import JsonRoutes
@@ -25,6 +25,6 @@ def add_screening(routes: JsonRoutes, context: JobContext) -> None:
     @routes.add("POST", "/api/screen")
     def screen_addresses(asked: ToScreen) -> list[Screened]:
         """What `scamgraph screen --json` prints, with no model. It answers when it is done."""
-        addresses = list(dict.fromkeys(map(parse_address, asked.addresses)))
+        addresses = list(dict.fromkeys(resolve_address(context, one) for one in asked.addresses))
         reach = Reach(asked.hops, asked.calls_each)
         return screen(context, addresses, reach, CrawlLimits(asked.max_calls))

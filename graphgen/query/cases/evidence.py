@@ -1,19 +1,22 @@
-"""What a graph shows of one service or deposit address, and nothing else of it."""
+"""What a graph shows of one service, deposit address, holder or issuer, and nothing else of it."""
 
-import difflib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
+from graphgen.query.cases.first_gas import FirstGas
+from graphgen.query.cases.held_funds import HeldFunds
+from graphgen.query.cases.subjects import find_subject
 from graphgen.query.legs import Leg, legs_at, traced_entries
-from graphgen.query.nodes import find_node, read_nodes
+from graphgen.query.nodes import read_nodes
 from graphgen.query.outcomes.endings import outcomes_at
 from graphgen.query.outcomes.rows import add_up, by_asset
-from graphgen.query.outcomes.summary import service_of
+from graphgen.query.parties import Party, read_parties
 from graphgen.query.paths.provenance import Provenance
 from graphgen.rules.grounds import Rule, weakest
 from graphgen.store.assets import load_assets
@@ -32,6 +35,7 @@ _SWEEPS = """
 SELECT DISTINCT ON (sender) sender, receiver, tx_hash FROM graph_edges
 WHERE graph_id = %s AND sender = ANY(%s) ORDER BY sender, traced = 0, position
 """
+_TAKINGS = "SELECT position FROM graph_edges WHERE graph_id = %s AND receiver = ANY(%s)"
 _READ_FROM = """
 SELECT origin, min(read_at), max(read_at) FROM coverage
 WHERE address = ANY(%s) OR address = '' GROUP BY origin ORDER BY origin
@@ -63,9 +67,9 @@ class Origin(Struct, frozen=True):
 
 
 class Evidence(Struct, frozen=True):
-    stop: str
+    stop: str  # or "holder", or "issuer"
     owner: str
-    address: str | None  # None for a service as a whole
+    address: str | None  # None for a service as a whole, and for an issuer
     receivers: list[Node]
     sweeps: dict[str, Sweep]
     entries: list[Leg]  # the traced transfers into it, in time order
@@ -78,6 +82,9 @@ class Evidence(Struct, frozen=True):
     followed: list[str]  # the addresses on the paths that are marked `follow`
     label_sources: list[SourceStatus]
     read_from: list[tuple[str, datetime, datetime]]
+    held: list[HeldFunds]  # of a holder or an issuer: what is to be frozen
+    holders: list[Party]
+    first_gas: list[FirstGas]  # that an exchange paid
 
     def main_path(self, entry: Leg) -> list[Link]:
         """First to last, each time by the transfer that paid for most."""
@@ -90,19 +97,24 @@ class Evidence(Struct, frozen=True):
 
 
 def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
-    """`subject` is a service's name, or an address at which the trail ends."""
-    nodes, address = _find_subject(db, graph, subject)
+    """`subject` is a service's or an issuer's name, or an address at which the trail ends."""
+    stop, owner, address, nodes, held, first_gas = find_subject(db, graph, subject)
     provenance = Provenance(db, graph)
     entries, links = _paths(db, graph, provenance, nodes)
-    stop, owner = service_of(nodes[0])
-    if not entries:
+    if unsent := [one for one in held if one.is_unsent]:
+        takings = _takings(db, graph, unsent, links)
+        entries = sorted(
+            [*entries, *(link.leg for link in takings.values())], key=attrgetter("position")
+        )
+        links = dict(sorted((links | takings).items()))
+    if not (entries or held or first_gas):
         raise InputError(f"No traced value reached {address or owner} in the graph {graph.name}.")
     paid = {parse_address(leg.target) for leg in entries}
     receivers = [node for node in nodes if node.address in paid]
     server, at_subject = driver(db), [node.address for node in nodes]
     deposits = [node.address for node in receivers if node.stop == "deposit"]
     ended, unswept = list[OutcomeRow](), list[OutcomeRow]()
-    for row in outcomes_at(db, graph, at_subject):
+    for row in () if held else outcomes_at(db, graph, at_subject):
         (unswept if row.address in deposits and row.outcome != "exchange" else ended).append(row)
     assets = load_assets(db, {row.asset for row in (*ended, *unswept)})
     sweeps = {
@@ -110,11 +122,15 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
         for sender, wallet, tx_hash in server.execute(_SWEEPS, [graph.id, deposits])
     }
     wallets = {*(to_hex(n.address) for n in receivers), *(s.wallet for s in sweeps.values())}
+    wallets |= {one.payment.payer for one in first_gas if one.payment}
     listed = {w: own for w in sorted(wallets) if (own := _as_a_service(db, w))}
     on_paths = {end for link in links.values() for end in (link.leg.source, link.leg.target)}
     senders = {parse_address(link.leg.source) for link in links.values()}
-    parts = server.execute(_OF_SEEDS, [graph.id, at_subject, deposits]).fetchall()
+    funded = {parse_address(one.address) for one in first_gas}
+    senders |= funded | {parse_address(one.address) for one in held}
+    parts = [] if held else server.execute(_OF_SEEDS, [graph.id, at_subject, deposits]).fetchall()
     starts = {provenance.seed_of(provenance.edge(position)) for position in links}
+    starts |= funded | {parse_address(one.address) for one in unsent}
     origins = _origins(db, graph, starts, parts)
     named = {e.source for own in (*listed.values(), *(o.listings for o in origins)) for e in own}
     return Evidence(
@@ -133,39 +149,10 @@ def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
         [m.address for m in graph.spec.marks if m.kind == "follow" and m.address in on_paths],
         [status for status in source_status(db) if status.source in named],
         server.execute(_READ_FROM, [list(senders)]).fetchall(),
+        held,
+        read_parties(db, graph, at_subject) if held else [],
+        first_gas,
     )
-
-
-def _find_subject(db: Connection, graph: StoredGraph, typed: str) -> tuple[list[Node], str | None]:
-    """The subject's nodes, and its address unless it is a whole service.
-
-    An exchange's wallet stands for the exchange, whose deposit addresses are swept into it.
-    """
-    exits = read_nodes(db, graph, "role = 'exit' AND stop <> 'innocent'")
-    # One owner may have stops of several kinds, such as an exchange and a marked service.
-    by_owner = defaultdict(list)
-    for node in sorted(exits, key=lambda node: service_of(node)[0] != "exchange"):
-        by_owner[service_of(node)[1].casefold()].append(node)
-    if (wanted := typed.strip().casefold()) in by_owner:
-        return by_owner[wanted], None
-    if not wanted.startswith("0x"):
-        hint = _owners_like(graph, wanted)
-        raise InputError(f"The graph {graph.name} reaches no service {typed[:80]!r}.{hint}")
-    address = parse_address(typed)
-    found = next((node for node in exits if node.address == address), None)
-    if found is None:
-        what = "no service or deposit address" if find_node(db, graph, address) else "not"
-        raise InputError(f"{to_hex(address)} is {what} in the graph {graph.name}.")
-    if found.stop == "exchange":
-        return by_owner[service_of(found)[1].casefold()], None
-    return [found], to_hex(address)
-
-
-def _owners_like(graph: StoredGraph, wanted: str) -> str:
-    owners = {e.owner.casefold(): e.owner for e in graph.summary.exits if e.stop != "innocent"}
-    near = [o for o in owners if wanted in o] or difflib.get_close_matches(wanted, owners)
-    choices = ", ".join(owners[each] for each in (near or [*owners])[:5])
-    return f" Try {choices}." if choices else ""
 
 
 def _paths(
@@ -185,6 +172,20 @@ def _paths(
                 shown = returned_in and to_hex(returned_in)
                 links[at] = Link(legs[at], rule, edge.paid_by, shown or None, weak)
     return [legs[position] for position in sorted(entries)], dict(sorted(links.items()))
+
+
+def _takings(
+    db: Connection, graph: StoredGraph, unsent: Sequence[HeldFunds], traced: Collection[int]
+) -> dict[int, Link]:
+    """The payments to seeds in the assets that they still hold. No path leads up to these."""
+    wanted = {(one.address, one.asset) for one in unsent}
+    found = driver(db).execute(_TAKINGS, [graph.id, [parse_address(seed) for seed, _ in wanted]])
+    legs = legs_at(db, graph, [position for (position,) in found if position not in traced])
+    return {
+        at: Link(leg, Rule.PAID_TO_SEED, None, None, at)
+        for at, leg in legs.items()
+        if (leg.target, leg.asset) in wanted
+    }
 
 
 def _origins(

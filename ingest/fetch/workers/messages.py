@@ -27,6 +27,7 @@ SIGNATURES: dict[str, tuple[Any, Any]] = {
     "receipt": (tuple[bytes, int | None], ReceiptLogs),
     "transaction": (tuple[bytes], MinedTransaction | None),
     "has_code": (tuple[bytes, int], bool | None),
+    "call_contract": (tuple[bytes, bytes], bytes | None),
 }
 
 

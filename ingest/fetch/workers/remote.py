@@ -132,5 +132,9 @@ class Remote:
         found: bool | None = await self._ask("has_code", address, block)
         return found
 
+    async def call_contract(self, contract: bytes, data: bytes) -> bytes | None:
+        answer: bytes | None = await self._ask("call_contract", contract, data)
+        return answer
+
     async def _ask(self, method: str, *arguments: object) -> Any:
         return await self._dispatcher.ask(method, arguments)

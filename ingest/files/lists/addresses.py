@@ -7,7 +7,7 @@ from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
 
-from ingest.address import to_hex
+from ingest.address import ENS_PATTERN, to_hex
 from ingest.chains import MAINNET, Chain, chain_with_id
 from ingest.errors import InputError
 from ingest.files.chain_names import chain_named, name_chain
@@ -78,7 +78,9 @@ class AddressFile:
         ]
         more = len(self.unusable) - len(named)
         lines = ", ".join(named) + (f" and {more:,} more" if more else "")
-        return f"{self.sheet.name}: no address (0x and 40 hex digits) on {lines}."
+        has_name = any(ENS_PATTERN.fullmatch(row.cell(self.column)) for row in self.unusable)
+        hint = " An ENS name is not looked up in a file." * has_name
+        return f"{self.sheet.name}: no address (0x and 40 hex digits) on {lines}.{hint}"
 
     def require_clean(self) -> None:
         if self.unusable:

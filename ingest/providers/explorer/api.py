@@ -14,7 +14,12 @@ from ingest.address import to_hex
 from ingest.http.endpoint import Endpoint
 from ingest.http.transport import Reply
 from ingest.providers.explorer.extras import Extras
-from ingest.providers.explorer.replies import UnknownActionError, read_extra, read_result
+from ingest.providers.explorer.replies import (
+    UnknownActionError,
+    read_extra,
+    read_result,
+    read_returned,
+)
 from ingest.providers.explorer.rows import number
 
 _CHAIN_IN_PATH = re.compile(r"/evm/(\d+)/|^/(\d+)/api")
@@ -56,6 +61,17 @@ class Api:
             return await self.extra(shape, "proxy", method, **arguments)
         return await self._extras.ask(method, partial(self.proxy, shape, method, **arguments))
 
+    async def call_contract(self, contract: bytes, data: bytes) -> bytes | None:
+        call = {"to": to_hex(contract), "data": to_hex(data)}
+        if self._head < 0:
+            await self.head()
+        parse = partial(read_returned, provider=self.name)
+        if self._has_proxy_module:
+            ask = partial(self.call, parse, "proxy", "eth_call", **call, tag="latest")
+        else:
+            ask = partial(self._json_rpc, parse, "eth_call", [call, "latest"])
+        return await self._extras.ask("eth_call", ask)
+
     async def extra(self, shape: type[T], module: str, action: str, **params: str) -> T | None:
         parse = partial(read_extra, shape=shape, provider=self.name)
         return await self._extras.ask(action, partial(self.call, parse, module, action, **params))
@@ -85,11 +101,15 @@ class Api:
         if self._has_proxy_module:
             words = {name: str(value).lower() for name, value in arguments.items()}
             return await self.ask(optional, "proxy", method, **words)
+        parse = partial(read_result, shape=optional, provider=self.name)
+        return await self._json_rpc(parse, method, list(arguments.values()))
+
+    async def _json_rpc(self, parse: Callable[[Reply], T], method: str, params: list[object]) -> T:
         url = self.endpoint.url
         hosted = url.host == _HOSTED_BLOCKSCOUT
-        call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": list(arguments.values())}
+        call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
         return await self.endpoint.call(
-            partial(read_result, shape=optional, provider=self.name),
+            parse,
             json=msgspec.json.encode(call),
             path=f"/{self.chain}/json-rpc" if hosted else f"{url.path.rstrip('/')}/eth-rpc",
         )

@@ -199,6 +199,9 @@ class Explorer(Provider):
         code = await self._api.state(_Code, "eth_getCode", address, block)
         return None if code is None else code != "0x"
 
+    async def call_contract(self, contract: bytes, data: bytes) -> bytes | None:
+        return await self._api.call_contract(contract, data)
+
     async def later_payments(
         self, address: bytes, block: int, kinds: Collection[Kind]
     ) -> list[Transfer] | None:

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
@@ -43,6 +43,8 @@ class _Envelope(msgspec.Struct):
 
 _ALWAYS_SERVED_ROWS = 5_000  # Routescan can fail on a longer page of a busy address
 _NONE_FOUND = re.compile(r"no ((internal )?transactions|token transfers|records) found")
+_REVERTED = re.compile(rb'"error".*(revert|invalid (opcode|jump))', re.DOTALL | re.IGNORECASE)
+_HexBytes = Annotated[str, msgspec.Meta(pattern="^0x([0-9a-fA-F]{2})*$")]
 _DAY_SPENT = re.compile(r"max daily rate limit|community free api limit")
 _RESET_TIME = re.compile(r"resets (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)")
 # The first match wins. One throttle text also says "API Key".
@@ -105,6 +107,13 @@ def read_extra(reply: Reply, shape: type[T], provider: str) -> T:
         return msgspec.convert(read_result(reply, object, provider), shape)
     except msgspec.ValidationError:
         raise UnknownActionError("the reply is of another action") from None
+
+
+def read_returned(reply: Reply, provider: str) -> bytes:
+    """Of `eth_call`. A contract's revert is an answer, and the same the next time."""
+    if reply.status == 200 and _REVERTED.search(reply.body[:1000]):
+        return b""
+    return bytes.fromhex(read_extra(reply, _HexBytes, provider)[2:])
 
 
 def _header_says_day_is_spent(reply: Reply) -> bool:

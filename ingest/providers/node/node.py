@@ -15,7 +15,7 @@ from ingest.providers.node.chain import NodeChain, header_of
 from ingest.providers.node.history import AddressHistories
 from ingest.providers.node.mined import mined_transaction
 from ingest.providers.node.receipts import normal_transfers, receipt_call
-from ingest.providers.node.refusals import RefusedError
+from ingest.providers.node.refusals import RefusedError, RevertedError
 from ingest.providers.node.replies import (
     Block,
     Transaction,
@@ -36,7 +36,7 @@ from ingest.transfer import Kind
 
 T = TypeVar("T")
 
-_BALANCE_OF, _BALANCE_GAS = "0x70a08231", 1_000_000
+_BALANCE_OF, _CALL_GAS = "0x70a08231", 1_000_000
 
 
 class RpcNode(Provider):
@@ -128,7 +128,7 @@ class RpcNode(Provider):
 
     async def token_balance(self, address: bytes, token: bytes, block: int) -> int | None:
         data = _BALANCE_OF + address.rjust(32, b"\0").hex()
-        call = {"to": to_hex(token), "data": data, "gas": hex(_BALANCE_GAS)}
+        call = {"to": to_hex(token), "data": data, "gas": hex(_CALL_GAS)}
         return await self._state("eth_call", call, block, _first_word)
 
     async def transaction_count(self, address: bytes, block: int) -> int | None:
@@ -136,6 +136,16 @@ class RpcNode(Provider):
 
     async def has_code(self, address: bytes, block: int) -> bool | None:
         return await self._state("eth_getCode", to_hex(address), block, lambda code: code != "0x")
+
+    async def call_contract(self, contract: bytes, data: bytes) -> bytes | None:
+        call = {"to": to_hex(contract), "data": to_hex(data), "gas": hex(_CALL_GAS)}
+        try:
+            answer: bytes = await self._rpc.one(Call("eth_call", [call, "latest"], str, _bytes))
+        except RevertedError:
+            return b""
+        except (RefusedError, MissingHistoryError):
+            return None
+        return answer
 
     async def _state(
         self, method: str, subject: object, block: int, read: Callable[[str], T]
@@ -150,6 +160,10 @@ class RpcNode(Provider):
         metadata = await asyncio.to_thread(import_module, "ingest.providers.node.metadata")
         token: Token = await metadata.read_token(self._rpc, address)
         return token
+
+
+def _bytes(returned: str) -> bytes:
+    return bytes.fromhex(returned[2:])
 
 
 def _first_word(returned: str) -> int | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from graphgen.query.cases.evidence import Evidence
 from graphgen.query.legs import Leg
 from graphgen.query.outcomes.rows import add_up
-from graphgen.query.roles import STOPS
+from graphgen.query.roles import BYSTANDER, CLEARED, STOPS
 from graphgen.rules.grounds import MEANINGS, Rule
 from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.amounts import is_diluted
@@ -23,6 +23,7 @@ from scamgraph.web.templates import templates
 
 # The letter is for reading. The CSV files hold every row.
 TRANSFERS_SHOWN, PATHS_SHOWN, ADDRESSES_SHOWN = 40, 3, 20
+_DOUBTFUL = {each.title for each in (BYSTANDER, *CLEARED.values())}
 
 
 class AssetTotal(NamedTuple):
@@ -83,11 +84,18 @@ def render_letter(
     digests: Mapping[str, str],
 ) -> str:
     entries = evidence.entries
-    largest = sorted(entries, key=lambda leg: (-(leg.traced_usd or 0), -Decimal(leg.traced)))
+    largest = sorted(
+        entries, key=lambda leg: (-(leg.traced_usd or 0), -Decimal(leg.traced), -(leg.usd or 0))
+    )
     shown = sorted(largest[:TRANSFERS_SHOWN], key=lambda leg: leg.position)
     receivers = {to_hex(node.address): node for node in evidence.receivers}
     totals, ended = asset_totals(entries), {each.asset: each.amount for each in evidence.ended}
     days = {(link.leg.asset, link.leg.time.date()) for link in evidence.links.values()}
+    traced = [leg for leg in largest if leg.traced != "0"]
+    freezable = [one for one in evidence.held if one.issuer]
+    issuers = " and ".join(dict.fromkeys(one.issuer or "" for one in freezable))
+    holders = (*graph.summary.held, *graph.summary.at_seeds)
+    confirmed = {one.address for one in holders if one.checked}
     used = {link.rule for link in evidence.links.values()}
     return (
         templates("evidence")
@@ -97,15 +105,19 @@ def render_letter(
             graph=graph,
             chain=chain,
             totals=totals,
+            addressee=issuers if evidence.held else evidence.owner,
+            unfrozen=sorted({one.symbol for one in freezable if one.status != "frozen"}),
+            doubtful_holders=[p for p in evidence.holders if p.standing in _DOUBTFUL],
+            unconfirmed=len({one.address for one in evidence.held} - confirmed),
             ends_otherwise=ended != {total.asset: total.traced for total in totals},
             diluted=sum(is_diluted(float(leg.traced), float(leg.amount)) for leg in entries),
             traced_usd=add_up(leg.traced_usd for leg in entries),
             unpriced=sum(leg.traced_usd is None for leg in entries),
             shown=shown,
             receivers=[receivers[a] for a in dict.fromkeys(leg.target for leg in largest)],
-            paths=[evidence.main_path(leg) for leg in largest[:PATHS_SHOWN]],
+            paths=[evidence.main_path(leg) for leg in traced[:PATHS_SHOWN]],
             numbers=number_links(evidence),
-            weakest_steps=weakest_steps(evidence, largest),
+            weakest_steps=weakest_steps(evidence, traced),
             meanings=MEANINGS,
             rules=[rule for rule in Rule if rule in used],
             began=_beginning(evidence),

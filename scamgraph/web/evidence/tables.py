@@ -1,6 +1,7 @@
 """The CSV files of the evidence. A transfer's figures are those of the export's `edges.csv`."""
 
 import polars as pl
+from msgspec.structs import asdict
 
 from graphgen.query.cases.evidence import Evidence
 from graphgen.query.legs import Leg
@@ -13,7 +14,7 @@ def number_links(evidence: Evidence) -> dict[int, int]:
     return {position: number for number, position in enumerate(evidence.links, 1)}
 
 
-def evidence_tables(evidence: Evidence) -> dict[str, pl.DataFrame]:
+def evidence_tables(evidence: Evidence, block: int) -> dict[str, pl.DataFrame]:
     numbers = number_links(evidence)
     stops = {to_hex(node.address): node.stop for node in evidence.receivers}
     transfers = []
@@ -21,7 +22,7 @@ def evidence_tables(evidence: Evidence) -> dict[str, pl.DataFrame]:
         stop, sweep = stops[leg.target], evidence.sweeps.get(leg.target)
         weakest = evidence.links[leg.position].weakest
         about_target = {
-            "target_is": "inferred deposit address" if stop == "deposit" else stop,
+            "target_is": "inferred deposit address" if stop == "deposit" else stop or "holder",
             "swept_to": sweep and sweep.wallet,
             "sweep_tx_hash": sweep and sweep.tx_hash,
             "rule": leg.rule,
@@ -40,9 +41,17 @@ def evidence_tables(evidence: Evidence) -> dict[str, pl.DataFrame]:
         }
         for position, link in evidence.links.items()
     ]
+    held = [{"block": block} | asdict(one) for one in evidence.held]
+    gas = [
+        {"address": one.address, "role": one.role}
+        | {"time_utc": f"{paid.time:%Y-%m-%d %H:%M:%S}", "block": paid.block}
+        | {name: getattr(paid, name) for name in ("tx_hash", "payer", "symbol", "amount")}
+        for one in evidence.first_gas
+        if (paid := one.payment)
+    ]
+    named = {"transfers": transfers, "paths": paths, "held": held, "first_gas": gas}
     return {
-        name: pl.DataFrame(rows, infer_schema_length=None)
-        for name, rows in (("transfers", transfers), ("paths", paths))
+        name: pl.DataFrame(rows, infer_schema_length=None) for name, rows in named.items() if rows
     }
 
 

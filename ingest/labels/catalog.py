@@ -20,6 +20,7 @@ class Provenance(NamedTuple):
 
 SOURCES = {
     BUILT_IN: Provenance("scamgraph's own table", "MIT", "as of this release"),
+    "aave": Provenance("aave-dao/aave-address-book", "MIT", "kept up by Aave"),
     "blocksec": Provenance("blocksecteam/DaaS_dataset", "none stated", "drainers from 2023 on"),
     "coingecko": Provenance("cowprotocol/token-lists", "MIT or Apache-2.0", "rebuilt daily"),
     "cryptoscamdb": Provenance(
@@ -43,7 +44,8 @@ COMMENTING_SOURCES = ("mew",)  # their text is a remark on an address, and no na
 
 class PublicList(NamedTuple):
     source: str
-    holds: Literal["stops", "scams", "tokens"]
+    # A crawl needs the lists of "stops", which name the exchanges. It goes on without the others.
+    holds: Literal["stops", "contracts", "scams", "tokens"]
     path: str
     parse: Callable[[bytes], Iterable[parsers.ListEntry]]
     is_optional: bool = False  # a mirror need not have it
@@ -109,16 +111,22 @@ def _services(chain_id: int) -> Iterator[PublicList]:
     if name := _DUNE_NAMES.get(chain_id):
         yield optional(
             DUNE,
-            "stops",
+            "contracts",
             f"{_SPELLBOOK}/daily_spellbook/models/bridges/{name}/bridges_{name}_addresses.sql",
             partial(dune.contracts, category="bridge", owner="bridge_name", name="description"),
         )
         yield optional(
             DUNE,
-            "stops",
+            "contracts",
             f"{_SPELLBOOK}/dex/models/addresses/{name}/dex_{name}_addresses.sql",
             partial(dune.contracts, category="dex", owner="dex_name", name="distinct_name"),
         )
+    yield optional(
+        "aave",
+        "contracts",
+        "aave-dao/aave-address-book/main/safe.csv",
+        partial(parsers.aave_book, chain_id=chain_id),
+    )
     if chain_id in _WITH_TOKEN_LIST:
         yield optional(
             "coingecko",

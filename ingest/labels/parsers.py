@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -27,6 +28,9 @@ _TORNADO_SIDE_ADDRESSES = {
     "0x527653ea119f3e6a1f5bd18fbf4714081d7b31ce",
     "0x58e8dcc13be9780fc42e8723d8ead4cf46943df2",
 }
+# What takes deposits. The book also has oracles, treasuries and the tokens that Aave lends.
+_AAVE_CONTRACT = re.compile(r"Aave(V\d)\w* (?:(POOL|WETH_GATEWAY)|ASSETS (\w+) A_TOKEN)")
+_AAVE_ROLES = {"POOL": "Pool", "WETH_GATEWAY": "WETH Gateway"}
 
 T = TypeVar("T")
 
@@ -106,6 +110,14 @@ def etherscan_table(body: bytes, chain_id: int) -> Iterator[ListEntry]:
         tags = names.get(address, [""])
         found = [ListEntry(address, kind, tag) for tag in tags for kind in categories_of(tag, own)]
         yield from found or [ListEntry(address, NAME_ONLY, tag) for tag in tags[:1] if tag]
+
+
+def aave_book(body: bytes, chain_id: int) -> Iterator[ListEntry]:
+    for row in _csv_rows(body, "address", "name", "chainId"):
+        if row["chainId"] == str(chain_id) and (found := _AAVE_CONTRACT.fullmatch(row["name"])):
+            version, role, asset = found.groups()
+            name = _AAVE_ROLES[role] if role else f"a{asset}"
+            yield ListEntry(row["address"], "protocol", f"Aave: {name} {version}")
 
 
 def token_list(body: bytes, chain_id: int) -> Iterator[ListEntry]:

@@ -6,9 +6,9 @@ from tests.support.shared_data import needs_shared
 pytestmark = needs_shared
 
 
-def test_real_trades_reach_the_exchange_and_real_deposits_are_deposited(database_url):
+def test_real_trades_deposits_and_crossings_have_their_outcomes(database_url):
     found = scenes.defi(database_url)
-    for outcome, least in (("exchange", 0.95), ("deposited", 0.8)):
+    for outcome, least in (("exchange", 0.95), ("deposited", 0.8), ("bridge", 0.9)):
         wrong = [tx_hash for tx_hash, is_right in found[outcome].items() if not is_right]
         assert len(wrong) <= (1 - least) * len(found[outcome]), wrong
 

@@ -14,6 +14,7 @@ from scamgraph.jobs.doctor.trial import Assumption, new_budget
 
 _COSTS = {
     "stops": "The trail runs through the services that only it names.",
+    "contracts": "The bridges and protocols that only it names are not recognised.",
     "scams": "Its source has no vote on the consensus seeds.",
     "tokens": "Transfers of the tokens that only it names need further proof.",
 }

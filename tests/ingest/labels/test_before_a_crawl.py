@@ -33,6 +33,14 @@ def test_no_crawl_without_a_list_of_stops_that_failed(world, mirror, part):
     assert crawl(world, mirror, leave_out="etherscan-labels,dune").complete
 
 
+@pytest.mark.parametrize("part", ["safe.csv", "bridges_ethereum"])
+def test_a_list_of_contracts_that_failed_is_named_and_the_crawl_goes_on(
+    world, mirror, caplog, part
+):
+    (mirror / list_path(part)).write_text("<html>")
+    assert crawl(world, mirror).complete and part in caplog.text
+
+
 def test_no_crawl_if_the_mirror_has_no_list_of_stops_for_the_chain(world, mirror):
     world.workspace().store.claim_chain(42161, "a test")
     with pytest.raises(ScamgraphError, match=r"mirror lacks it.*through exchanges"):

@@ -99,6 +99,23 @@ def test_the_kept_up_etherscan_table(workspace, tmp_path, read):
     assert workspace.labels.seeds(1) == [Seed(B, ["eth-labels"])]
 
 
+def test_of_aave_s_book_only_what_takes_deposits_on_the_chain_is_a_stop(workspace, tmp_path, read):
+    book = f"""address,name,chainId
+{A},AaveV3EthereumMadeUp POOL,1
+{B},AaveV2Ethereum ASSETS XYZ A_TOKEN,1
+{C},AaveV2Ethereum ASSETS XYZ UNDERLYING,1
+{D},AaveV3Ethereum POOL_CONFIGURATOR,1
+{E},AaveV3Base WETH_GATEWAY,8453
+"""
+    assert not workspace.labels.sync(write_mirror(tmp_path, {"safe.csv": book})).failures
+    stops = read(load_stops)
+    assert [[stop[:3] for stop in stops.get(raw(number), ())] for number in range(1, 6)] == [
+        [("protocol", "Aave: Pool V3", "Aave")],
+        [("protocol", "Aave: aXYZ V2", "Aave")],
+        *[[]] * 3,
+    ]
+
+
 def test_a_copy_is_no_second_vote_and_can_be_named_alone(workspace, tmp_path):
     lists = {
         "phish-hack": [A],
@@ -154,7 +171,7 @@ def test_most_services_of_the_real_cases_are_named(workspace, read):
         if row["label"] and not no_service.search(row["label"])
     }
     named = [address for address in services if address in stops and stops[address][0].name]
-    assert (len(named), len(services)) == (50, 54)
+    assert (len(named), len(services)) == (51, 54)
     owners = {stops[parse_address(text)][0].owner for text in LIDO}
     assert owners == {"Lido"}
 

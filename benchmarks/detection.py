@@ -10,7 +10,7 @@ from benchmarks.replay import CHAIN
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.detector import Detector
 from scamgraph.detect.evaluation import Evaluation, evaluate
-from scamgraph.detect.splits import Trial
+from scamgraph.detect.splits import Partition
 
 
 class InOrder:
@@ -28,7 +28,7 @@ class InOrder:
             rows = rows[np.argsort(self.order[rows], kind="stable")]
             part[rows] = np.arange(len(rows)) * 2 * count // len(rows)
         periods = range(count, 2 * count)
-        return [Trial(np.flatnonzero(part < n), np.flatnonzero(part == n)) for n in periods]
+        return [Partition(np.flatnonzero(part < n), np.flatnonzero(part == n)) for n in periods]
 
 
 def _with_baselines(name: str, result: Evaluation) -> dict[str, float]:

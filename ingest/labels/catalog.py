@@ -12,31 +12,31 @@ BUILT_IN = "built-in"
 DUNE = "dune"
 
 
-class Provenance(NamedTuple):
+class ListOrigin(NamedTuple):
     origin: str
     licence: str
     age: str = "entries are undated"  # a fresh download is not fresh knowledge
 
 
 SOURCES = {
-    BUILT_IN: Provenance("scamgraph's own table", "MIT", "as of this release"),
-    "aave": Provenance("aave-dao/aave-address-book", "MIT", "kept up by Aave"),
-    "blocksec": Provenance("blocksecteam/DaaS_dataset", "none stated", "drainers from 2023 on"),
-    "coingecko": Provenance("cowprotocol/token-lists", "MIT or Apache-2.0", "rebuilt daily"),
-    "cryptoscamdb": Provenance(
+    BUILT_IN: ListOrigin("scamgraph's own table", "MIT", "as of this release"),
+    "aave": ListOrigin("aave-dao/aave-address-book", "MIT", "kept up by Aave"),
+    "blocksec": ListOrigin("blocksecteam/DaaS_dataset", "none stated", "drainers from 2023 on"),
+    "coingecko": ListOrigin("cowprotocol/token-lists", "MIT or Apache-2.0", "rebuilt daily"),
+    "cryptoscamdb": ListOrigin(
         "CryptoScamDB/blacklist, MrLuit/EtherScamDB", "none stated; MIT", "its service has closed"
     ),
-    DUNE: Provenance("duneanalytics/spellbook", "BUSL-1.1"),
-    "eth-labels": Provenance("dawsbot/eth-labels", "MIT", "kept up; two files are of 2022"),
-    "etherscan": Provenance(
+    DUNE: ListOrigin("duneanalytics/spellbook", "BUSL-1.1"),
+    "eth-labels": ListOrigin("dawsbot/eth-labels", "MIT", "kept up; two files are of 2022"),
+    "etherscan": ListOrigin(
         "forta-network/labelled-datasets, dawsbot/eth-labels", "MIT", "public copies from 2022-23"
     ),
-    "etherscan-labels": Provenance("brianleect/etherscan-labels", "MIT", "a copy from 2023"),
-    "graphsense": Provenance("graphsense/graphsense-tagpacks", "MIT"),
-    "mew": Provenance("MyEtherWallet/ethereum-lists", "MIT"),
-    "ofac": Provenance("ultrasoundmoney/ofac-ethereum-addresses", "MIT"),
-    "poison-hunter": Provenance("DS2L/Poison-Hunter", "none stated"),
-    "scamsniffer": Provenance("scamsniffer/scam-database", "GPL-3.0"),
+    "etherscan-labels": ListOrigin("brianleect/etherscan-labels", "MIT", "a copy from 2023"),
+    "graphsense": ListOrigin("graphsense/graphsense-tagpacks", "MIT"),
+    "mew": ListOrigin("MyEtherWallet/ethereum-lists", "MIT"),
+    "ofac": ListOrigin("ultrasoundmoney/ofac-ethereum-addresses", "MIT"),
+    "poison-hunter": ListOrigin("DS2L/Poison-Hunter", "none stated"),
+    "scamsniffer": ListOrigin("scamsniffer/scam-database", "GPL-3.0"),
 }
 COPIES = {"eth-labels": "etherscan", "poison-hunter": "etherscan"}  # each casts the original's vote
 COMMENTING_SOURCES = ("mew",)  # their text is a remark on an address, and no name for it

@@ -7,12 +7,12 @@ from datetime import date, datetime
 from sqlalchemy import Connection
 
 from ingest.errors import InputError
-from ingest.labels.catalog import COMMENTING_SOURCES, COPIES, SOURCES, Provenance, precedence
+from ingest.labels.catalog import COMMENTING_SOURCES, COPIES, SOURCES, ListOrigin, precedence
 from ingest.labels.label import STOP_CATEGORIES, VOTES
 from ingest.labels.stops import built_in_labels
 from ingest.store.database import driver
 
-_NOT_PUBLIC = Provenance("your own list, or a service that you asked", "")
+_NOT_PUBLIC = ListOrigin("your own list, or a service that you asked", "")
 
 # One source is one vote, however many lists and copies hold the address. A stop beats votes.
 _CONSENSUS = """

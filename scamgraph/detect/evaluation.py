@@ -16,7 +16,7 @@ from scamgraph.detect.models import NETWORKS, new_model
 from scamgraph.detect.models.base import Model
 from scamgraph.detect.models.estimator import Estimator
 from scamgraph.detect.shortcuts import SHORTCUTS, separating_shortcuts, shortcut_scores
-from scamgraph.detect.splits import Split, Trial, day_of
+from scamgraph.detect.splits import Partition, Split, day_of
 from scamgraph.detect.variants import EARLY_RECEIPTS, time_of_receipt
 from scamgraph.detect.yardstick import Yardstick
 
@@ -123,7 +123,7 @@ def run_trial(
     model: Model | Estimator,
     accounts: Accounts,
     labels: Array,
-    trial: Trial,
+    trial: Partition,
     false_alarms: float | None = None,
 ) -> Tested:
     learners, known = trial.learners(accounts), labels[trial.train]

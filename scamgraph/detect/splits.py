@@ -23,7 +23,7 @@ LEAST_TO_LEARN = 5  # accounts of each class
 Fold = tuple[Array, Array]
 
 
-class Trial(NamedTuple):
+class Partition(NamedTuple):
     """The positions of the accounts to learn from and to test on."""
 
     train: Array
@@ -49,13 +49,13 @@ class Split:
         if self.cutoff is not None and self.how != "time":
             raise InputError("--cutoff goes with --split time.")
 
-    def trials(self, accounts: Accounts, labels: Array, count: int, seed: int) -> list[Trial]:
+    def trials(self, accounts: Accounts, labels: Array, count: int, seed: int) -> list[Partition]:
         """Passes over a fold that lacks a class."""
         most = int(np.bincount(labels).min()) // (2 if self.how == "time" else 1)
         if not 2 <= count <= most:
             raise InputError(f"--folds must lie between 2 and {most:,} for these labels.")
         if self.how != "time":
-            trials = [Trial(*fold) for fold in self.folds(accounts, labels, count, seed)]
+            trials = [Partition(*fold) for fold in self.folds(accounts, labels, count, seed)]
         elif self.cutoff is not None:
             trials = [self.at(accounts, labels, self.cutoff)]
         else:
@@ -85,7 +85,9 @@ class Split:
         dealer = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
         return list(dealer.split(labels, labels, groups))
 
-    def at(self, accounts: Accounts, labels: Array, cutoff: float, end: float = np.inf) -> Trial:
+    def at(
+        self, accounts: Accounts, labels: Array, cutoff: float, end: float = np.inf
+    ) -> Partition:
         """Learns from what was known at the cutoff, and tests on those who began from then on."""
         has_begun = accounts.before(cutoff).payments > 0
         listed_at = np.array([self.listed_at.get(each, -np.inf) for each in accounts.addresses])
@@ -94,7 +96,7 @@ class Split:
         if (later_scams := ~has_begun & (labels == 1)).any():
             end = min(end, end_of_era(accounts.started[later_scams]))
         is_new = ~has_begun & (accounts.started < end)
-        return Trial(np.flatnonzero(has_begun & is_known), np.flatnonzero(is_new), cutoff)
+        return Partition(np.flatnonzero(has_begun & is_known), np.flatnonzero(is_new), cutoff)
 
 
 def random_folds(labels: Array, count: int, seed: int) -> list[Fold]:
@@ -117,7 +119,7 @@ def day_of(timestamp: float) -> str:
     return f"{datetime.fromtimestamp(timestamp, UTC):%Y-%m-%d}"
 
 
-def lack_of(trial: Trial, labels: Array) -> str | None:
+def lack_of(trial: Partition, labels: Array) -> str | None:
     """What keeps a trial from being run."""
     train, test = (np.bincount(labels[rows], minlength=2) for rows in (trial.train, trial.test))
     if train.min() >= LEAST_TO_LEARN and test.min() >= 1:

@@ -13,7 +13,7 @@ from scamgraph.detect.features import FEATURE_NAMES, account_features
 from scamgraph.detect.ledger import is_payment, touches
 from scamgraph.detect.links import digests
 from scamgraph.detect.shortcuts import SHORTCUTS, separation
-from scamgraph.detect.splits import Split, Trial, cutoff_at, lack_of, random_folds
+from scamgraph.detect.splits import Partition, Split, cutoff_at, lack_of, random_folds
 
 PARTS = 5  # one to test on, one to validate on, and the rest to train on
 
@@ -66,7 +66,7 @@ def assign_parts(
         validation = trial.train[random_folds(labels[trial.train], PARTS - 1, seed)[0][1]]
     else:
         first, (_, validation), *_ = split.folds(accounts, labels, PARTS, seed)
-        trial = Trial(*first)
+        trial = Partition(*first)
     if fault := lack_of(trial, labels):
         raise InputError(f"These labels cannot be split by {split.how}: {fault}.")
     parts = np.full(len(labels), "", object)

@@ -33,7 +33,7 @@ _PAYER_FAILED = "The history of a payer could not be fetched."
 
 
 @dataclass(frozen=True)
-class Reach:
+class ExposureLimits:
     hops: int = HOPS
     calls_each: int = CALLS_EACH  # for the payers of one address
 
@@ -56,7 +56,7 @@ class _Search:
 def screen(
     context: JobContext,
     addresses: Sequence[bytes],
-    reach: Reach,
+    reach: ExposureLimits,
     limits: CrawlLimits,
     model: "Model | None" = None,
 ) -> list[Screened]:
@@ -97,7 +97,7 @@ async def _search(
     source: Source | None,
     run: Run,
     addresses: Sequence[bytes],
-    reach: Reach,
+    reach: ExposureLimits,
 ) -> tuple[Flags, list[_Search]]:
     store, tip, outage = context.store, None, []
     try:

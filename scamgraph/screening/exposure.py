@@ -13,7 +13,7 @@ from ingest.chains import Chain
 from ingest.transfer import ETH, Transfer
 from scamgraph.screening.flags import KINDS, Flags
 from scamgraph.screening.histories import Lack, ScreenedHistories
-from scamgraph.screening.receipts import Claims, Receipts
+from scamgraph.screening.receipts import Claims, Income
 
 MATERIAL_USD, MATERIAL_SHARE = 1_000, 0.01  # either is enough
 MOST_PAYERS = 500  # that are read for one address, though the store may hold more
@@ -160,10 +160,10 @@ class ExposureSearch:
             flagged >= _least_material(total),
         )
 
-    async def _receipts(self, address: bytes, rows: list[Transfer]) -> Receipts:
+    async def _receipts(self, address: bytes, rows: list[Transfer]) -> Income:
         market = self._pricing.market
         await self._pricing.cover(row for row in rows if row.asset in market.listed)
-        return Receipts(address, rows, market, self._worth, self._flags.kinds)
+        return Income(address, rows, market, self._worth, self._flags.kinds)
 
     def _worth(self, row: Transfer) -> float | None:
         usd, rough = self._pricing.market.worth(row), self._rough_prices.get(row.asset)

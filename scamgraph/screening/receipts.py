@@ -27,7 +27,7 @@ class _Transaction:
         return row.block, bool(self.gave), row.tx_index or 0
 
 
-class Receipts:
+class Income:
     """Only listed assets count, since any other token can log a transfer in anyone's name."""
 
     def __init__(

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from graphgen.crawl.limits import CrawlLimits
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.ens import resolve_address
-from scamgraph.jobs.screen import CALLS_EACH, HOPS, Reach, screen
+from scamgraph.jobs.screen import CALLS_EACH, HOPS, ExposureLimits, screen
 from scamgraph.screening.answer import Screened
 from scamgraph.server.replies import JsonRoutes
 
@@ -26,5 +26,5 @@ def add_screening(routes: JsonRoutes, context: JobContext) -> None:
     def screen_addresses(asked: ToScreen) -> list[Screened]:
         """What `scamgraph screen --json` prints, with no model. It answers when it is done."""
         addresses = list(dict.fromkeys(resolve_address(context, one) for one in asked.addresses))
-        reach = Reach(asked.hops, asked.calls_each)
+        reach = ExposureLimits(asked.hops, asked.calls_each)
         return screen(context, addresses, reach, CrawlLimits(asked.max_calls))

@@ -18,7 +18,7 @@ from scamgraph.detect.ledger import DAY
 from scamgraph.detect.models import new_model
 from scamgraph.detect.models.aparecium import tables
 from scamgraph.detect.shortcuts import separating_shortcuts
-from scamgraph.detect.splits import Split, Trial, random_folds
+from scamgraph.detect.splits import Partition, Split, random_folds
 from tests.scamgraph.detect.made_up import START, labelled, transfers
 from tests.scamgraph.detect.marks import each_family
 
@@ -37,7 +37,7 @@ def test_changing_test_labels_changes_no_score(kind):
     flipped = labels.copy()
     flipped[fold[1]] ^= 1
     found, again = (
-        run_trial(new_model(kind, 0), accounts, y, Trial(*fold)) for y in (labels, flipped)
+        run_trial(new_model(kind, 0), accounts, y, Partition(*fold)) for y in (labels, flipped)
     )
     np.testing.assert_equal(found, again)
 
@@ -151,7 +151,7 @@ def test_a_split_by_time_counts_whom_it_leaves_out_and_gives_no_rate_that_it_can
 
 def test_early_recall_rests_on_nothing_after_those_receipts():
     accounts, labels = labelled(each=20)
-    trial = Trial(*random_folds(labels, 2, 0)[0])
+    trial = Partition(*random_folds(labels, 2, 0)[0])
     tested = accounts.take(trial.test)
     late = transfers(*(("whale", each, 900.0, 2 * START) for each in tested.addresses * 200))
     changed = Accounts.of(pl.concat([accounts.histories, late]), accounts.addresses)

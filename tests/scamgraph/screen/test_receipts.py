@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from graphgen.rules.market import Market
 from ingest.transfer import ETH, Kind
-from scamgraph.screening.receipts import Receipts
+from scamgraph.screening.receipts import Income
 from tests.support.world import address, pay
 
 WETH = address("weth")
@@ -16,7 +16,7 @@ MOVES = st.lists(st.tuples(st.booleans(), st.integers(1, 100), st.booleans()), m
 
 
 def receipts(rows):
-    return Receipts(address("own"), rows, Market({ETH, WETH}, WETH), lambda row: row.value, ())
+    return Income(address("own"), rows, Market({ETH, WETH}, WETH), lambda row: row.value, ())
 
 
 @given(MOVES)

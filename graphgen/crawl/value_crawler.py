@@ -17,6 +17,7 @@ from ingest.store.coverage import Span
 
 # An address may bring a few thousand rows, so loads grow only for as long as histories are short.
 _SMALL_LOAD, _LARGE_LOAD, _FEW_ROWS = 50, 400, 5_000
+_FEW_REQUESTS = 100  # so few that it hardly matters which of them goes first
 
 
 class ValueCrawler(Crawler[HistoryRequest]):
@@ -59,11 +60,12 @@ class ValueCrawler(Crawler[HistoryRequest]):
         for address in expansion.take_grown() & self._needs.keys():
             need = self._needs[address]
             self.frontier.raise_to(need, expansion.weight(need))
-        # A call gives 20 balances, so they wait for company as long as there is other work.
+        # A call gives 20 balances, so they wait for company. Where little is left to do they wait
+        # for all of it, as the order of replies would otherwise decide how many calls are not full.
         is_last_work = self._is_idle and not wanted
-        ready = (
-            len(waiting) if is_last_work else len(waiting) // BALANCES_PER_CALL * BALANCES_PER_CALL
-        )
+        ready = len(waiting) if is_last_work else 0
+        if not ready and expansion.owed > _FEW_REQUESTS:
+            ready = len(waiting) // BALANCES_PER_CALL * BALANCES_PER_CALL
         if source and ready:
             self._spawn(self._ask_balances(source, waiting[:ready]))
             del waiting[:ready]

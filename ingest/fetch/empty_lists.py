@@ -73,7 +73,7 @@ class EmptyListGuard:
         """For a history with no known row, another one has to tell."""
         async with self._turn:
             if self._lists_at.get(explorer) != tip:
-                if await explorer.count_known_list(Kind.TOKEN) == 0:
+                if await explorer.pagers[Kind.TOKEN].count_known_list() == 0:
                     return False
                 self._lists_at[explorer] = tip
         return True

@@ -14,9 +14,8 @@ from ingest.providers.explorer import Explorer
 from ingest.providers.node import RpcNode
 from ingest.providers.provider import Provider
 from ingest.providers.serving import who_serves
-from ingest.store.coverage import Span
 from ingest.store.database import Store
-from ingest.store.known_lists import longest_list
+from ingest.store.known_lists import KnownList, longest_list
 from ingest.transfer import Kind
 
 MAINNET = 1
@@ -60,7 +59,7 @@ def connect(store: Store, config: ProviderConfig, budget: CallBudget) -> list[Pr
         raise InputError(who_serves(store.chain()))
 
     def explorer(own: Endpoint) -> Explorer:
-        def known_list(kind: Kind) -> Span | None:
+        def known_list(kind: Kind) -> KnownList | None:
             with store.transaction() as db:
                 return longest_list(db, own.name, kind)
 

@@ -1,5 +1,7 @@
 """Rows that a provider has listed before. Asked for again, they show how it answers today."""
 
+from typing import NamedTuple
+
 from sqlalchemy import Connection
 
 from ingest.store.coverage import Span, find_gaps
@@ -10,7 +12,7 @@ _HISTORIES_COMPARED, _ROWS_COUNTED = 2_000, 200
 _MOST_ROWS_REPEATED = 10
 
 _LONGEST = f"""
-SELECT address, min(block), max(block) FROM (
+SELECT address, min(block), max(block), count(*) FROM (
     SELECT address, final FROM coverage
     WHERE origin = %(origin)s AND kind = %(kind)s AND address <> ''
     ORDER BY address LIMIT {_HISTORIES_COMPARED}
@@ -38,11 +40,16 @@ SELECT block FROM (
 """
 
 
-def longest_list(db: Connection, origin: str, kind: Kind) -> Span | None:
+class KnownList(NamedTuple):
+    span: Span
+    rows: int  # at least
+
+
+def longest_list(db: Connection, origin: str, kind: Kind) -> KnownList | None:
     """One of several rows, among the histories that it has given."""
     wanted = {"origin": origin, "kind": int(kind)}
     found = driver(db).execute(_LONGEST, wanted, prepare=False).fetchone()
-    return Span(found[0], kind, found[1], found[2]) if found else None
+    return KnownList(Span(found[0], kind, found[1], found[2]), found[3]) if found else None
 
 
 def last_listed(db: Connection, origin: str, span: Span) -> int | None:

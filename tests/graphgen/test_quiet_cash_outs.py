@@ -157,8 +157,8 @@ def test_a_rollups_fees_and_deposits_cost_no_calls(world, new_database, strategy
         assert (graph.complete, graph.summary.checks.checked) == (True, 61)
         world.set_chain(rows, head=2_000)
         calls.append((graph.calls, workspace.refresh().calls))
-    (exact_crawl, exact_refresh), (crawl, again) = calls
-    assert crawl <= exact_crawl + 2 and again <= exact_refresh + 2  # pages come in any order
+    without_fees, with_fees = calls
+    assert with_fees == without_fees
 
 
 def test_a_rollups_fees_hide_no_payment(world):

@@ -67,6 +67,11 @@ class ValueExpansion:
         return max((trail.deepest_hop for trail in self._trails), default=0)
 
     @property
+    def owed(self) -> int:
+        """How many requests have had no answer yet."""
+        return len(self._asked)
+
+    @property
     def awaits_a_sweep(self) -> bool:
         """So time alone can change an outcome."""
         return self._trails[0].tracing.delivery.deposit_addresses.is_awaiting

@@ -34,6 +34,7 @@ from ingest.providers.node.replies import (
 from ingest.providers.provider import Header, Provider
 from ingest.receipt import ReceiptLogs
 from ingest.store.coverage import Span
+from ingest.store.known_lists import KnownList
 from ingest.store.writer import FetchedPage
 from ingest.text import clean_text
 from ingest.transfer import DAY, Kind, Transfer
@@ -63,17 +64,20 @@ class Explorer(Provider):
         self,
         endpoint: Endpoint,
         default_chain: int,
-        known_list: Callable[[Kind], Span | None] = lambda kind: None,
+        known_list: Callable[[Kind], KnownList | None] = lambda kind: None,
     ) -> None:
         """`known_list` gives one of several rows that this explorer has listed before."""
         super().__init__(endpoint)
         self._api = Api(endpoint, default_chain)
         self._lacking: dict[Kind, str] = {}
         self._known_list = known_list
-        self._backlogs = {
-            kind: Backlog(self.name, Pager(self.name, partial(self.count_known_list, kind)))
+        self.pagers = {
+            kind: Pager(
+                self.name, partial(self._count_stored, kind), partial(self._count_listed, kind)
+            )
             for kind in Kind
         }
+        self._backlogs = {kind: Backlog(self.name, pager) for kind, pager in self.pagers.items()}
 
     async def chain_id(self) -> int:
         """An explorer of mainnet alone ignores the chain that it is sent, but its block 0 tells."""
@@ -231,10 +235,14 @@ class Explorer(Provider):
         if last < span.last:
             raise ProviderError(f"{self.name} has only reached block {last:,} of {span.last:,}.")
 
-    async def count_known_list(self, kind: Kind) -> int | None:
-        """How many rows it gives today. None if it has given no such list, or refuses."""
-        if (span := await asyncio.to_thread(self._known_list, kind)) is None:
+    async def _count_stored(self, kind: Kind) -> int | None:
+        known = await asyncio.to_thread(self._known_list, kind)
+        return known.rows if known else None
+
+    async def _count_listed(self, kind: Kind) -> int | None:
+        if (known := await asyncio.to_thread(self._known_list, kind)) is None:
             return None
+        span = known.span
         try:
             return len(await self._list(span, Query(span.first, span.last, 1, _KNOWN_ROWS)))
         except (BudgetSpentError, ProviderDownError):

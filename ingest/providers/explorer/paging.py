@@ -29,7 +29,7 @@ class WholeBlocks(NamedTuple):
 
 
 Ask = Callable[[Query], Awaitable[list[ExplorerRow]]]
-CountKnownList = Callable[[], Awaitable[int | None]]
+CountRows = Callable[[], Awaitable[int | None]]
 
 
 class Pager:
@@ -40,9 +40,11 @@ class Pager:
     run, as a plan's pages can shrink: by asking once for a list that is known to be long.
     """
 
-    def __init__(self, provider: str, count_known_list: CountKnownList) -> None:
-        self._provider, self._count_known_list = provider, count_known_list
-        self._doubtful_pages = 0
+    def __init__(self, provider: str, count_stored: CountRows, count_listed: CountRows) -> None:
+        """Both count the rows of that list: in the store, and by a call."""
+        self._provider = provider
+        self._count_stored, self._count_listed = count_stored, count_listed
+        self._known_rows: int | None = None
         self._turn = asyncio.Lock()
         self._longest_page = 0
 
@@ -71,7 +73,7 @@ class Pager:
         rows = await ask(query)
         blocks = self._blocks_of(rows, query)
         if not self._is_last(rows, query) and len(rows) < _SMALLEST_PAGE:
-            await self._learn_page_size()
+            await self._learn_page_size(len(rows))
         is_last = self._is_last(rows, query)
         if not is_last and blocks[0] == blocks[-1]:
             # One block fills the page, so starting again at that block would give the same page.
@@ -82,12 +84,20 @@ class Pager:
         # The page may end in the middle of its last block, which is left for the next query.
         return WholeBlocks(query.first, blocks[-1] - 1, rows[: bisect_left(blocks, blocks[-1])])
 
-    async def _learn_page_size(self) -> None:
-        """Once, and not for the first short page, which is as cheaply proved by itself."""
+    async def _learn_page_size(self, rows: int) -> None:
+        """The call that would prove one short page proves them all, whichever has come first."""
         async with self._turn:
-            self._doubtful_pages += 1
-            if self._doubtful_pages == 2:
-                self._longest_page = max(await self._count_known_list() or 0, self._longest_page)
+            if self._known_rows is None:
+                self._known_rows = await self._count_stored() or 0
+            if self._known_rows > rows >= self._longest_page:
+                await self.count_known_list()
+
+    async def count_known_list(self) -> int | None:
+        """How many rows it has today. None if there is no such list, or the server refuses."""
+        listed = await self._count_listed()
+        if listed is not None or self._known_rows:
+            self._known_rows, self._longest_page = 0, max(listed or 0, self._longest_page)
+        return listed
 
     async def _step_through_block(
         self, ask: Ask, query: Query, rows: list[ExplorerRow]

@@ -135,10 +135,10 @@ def one_row_each(world):
     return names
 
 
-def test_a_later_run_learns_the_page_size_by_one_call_and_proves_one_short_page(world):
+def test_a_later_run_learns_the_page_size_by_one_call(world):
     names = one_row_each(world)
     assert world.crawl(*names, max_hops=1, kinds="token", graph="short").complete
-    assert (world.asked_about().count("seed"), len(world.asked_about())) == (1, len(names) + 2)
+    assert (world.asked_about().count("seed"), len(world.asked_about())) == (1, len(names) + 1)
 
 
 def test_a_page_size_that_has_shrunk_since_the_last_run_loses_no_row(world):

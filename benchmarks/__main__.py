@@ -32,10 +32,12 @@ ON_REQUEST = [
     "checks",
     "classify",
     "detection_papers",
+    "losses",
     "thresholds",
     "watching",
 ]  # they take many minutes
 NEED_SHARED = {
+    "losses",
     "scenes",
     "thresholds",
     "thefts",

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from scamgraph.jobs.backfill import BackfillResult
     from scamgraph.jobs.doctor.findings import Diagnosis
     from scamgraph.jobs.events import Since
+    from scamgraph.jobs.losses.answer import WalletLosses
     from scamgraph.jobs.profile import Profile
     from scamgraph.jobs.refresh import RefreshResult
     from scamgraph.jobs.scoring import Model
@@ -229,6 +230,20 @@ class Workspace:
         wanted = resolve_address(self.context, address)
         with self.store.transaction(snapshot=True) as db:
             return read_profile(db, wanted, graph)
+
+    def losses(
+        self,
+        address: str,
+        *,
+        max_calls: int | None = None,
+        max_history: int | None = None,
+        wait: bool = False,
+    ) -> "WalletLosses":
+        """What looks like theft in a victim's wallet. Give its `seeds` to `crawl`."""
+        from scamgraph.jobs.losses.search import find_losses
+
+        limits = CrawlLimits(max_calls, max_history, wait)
+        return find_losses(self.context, [resolve_address(self.context, address)], limits)[0]
 
     def note(
         self, address: str, note: str | None = None, *, name: str | None = None

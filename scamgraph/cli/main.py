@@ -32,6 +32,7 @@ from scamgraph.cli import (
     importing,
     labels,
     look,
+    losses,
     people,
     refresh,
     screen,
@@ -51,6 +52,7 @@ app = typer.Typer(cls=CommandsWithChain, no_args_is_help=True, pretty_exceptions
 _PANELS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
     "Build graphs": {
         "demo": demo.demo,
+        "losses": losses.losses,
         "crawl": crawl.crawl,
         "refresh": refresh.refresh,
         "events": events.events,

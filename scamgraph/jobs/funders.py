@@ -1,9 +1,10 @@
 """`funders`: who paid the first gas, after fetching the beginnings that the store lacks."""
 
 from graphgen.crawl.limits import CrawlLimits
-from graphgen.query.cases.first_gas import COIN_KINDS, FirstGas, read_first_gas
+from graphgen.query.cases.first_gas import FirstGas, read_first_gas
 from graphgen.store.graphs import require_graph
 from ingest.address import parse_address
+from ingest.kinds import COIN_KINDS
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.histories import fetch_for_graph
 

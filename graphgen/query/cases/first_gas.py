@@ -15,6 +15,7 @@ from graphgen.store.assets import load_assets
 from graphgen.store.records import StoredGraph
 from graphgen.store.scope import read_transfers
 from ingest.address import to_hex
+from ingest.kinds import COIN_KINDS
 from ingest.labels.stops import load_stops
 from ingest.store.coverage import find_gaps
 from ingest.store.database import driver
@@ -23,7 +24,6 @@ from ingest.store.writer import COLUMNS
 from ingest.transfer import ETH, PLAIN_GAS, Kind, Transfer
 
 MAIN_MULES = 10
-COIN_KINDS = (Kind.NORMAL, Kind.INTERNAL)
 _CANDIDATES, _FIRST_RECEIPTS = 100, 200
 _USUAL_FEE = PLAIN_GAS * 10**9  # for an address that has signed nothing yet
 

@@ -1,0 +1,1 @@
+"""What looks like theft, in the history of the wallet that lost by it."""

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from ingest.address import to_hex
 from scamgraph.cli.common import option
 from scamgraph.cli.console import console, say, table
@@ -13,8 +15,16 @@ def demo(
     out: Annotated[
         Path, option("Where to leave its files (default: scamgraph-demo).", metavar="DIR")
     ] = Path("scamgraph-demo"),
+    shell: Annotated[
+        bool, option("Open a shell on the first tutorial's chain instead.", "--shell")
+    ] = False,
 ) -> None:
     """Run the whole pipeline on a made-up chain. Needs no network or key."""
+    if shell:
+        from scamgraph.demo.shell import run_shell
+
+        raise typer.Exit(run_shell(_greet))
+
     from scamgraph.cli.progress import show_progress
     from scamgraph.demo.heist import make_demo_chain
     from scamgraph.demo.pipeline import demo_workspace
@@ -48,6 +58,11 @@ def demo(
         graph.report(out / "report.html")
         say("\n".join(map(str, [*files, out / "report.html"])))
     say("\nOn real data: scamgraph crawl --seeds ADDRESS --max-hops 2", "bold")
+
+
+def _greet(victim: str) -> None:
+    say("Commands in this shell work on a made-up chain. `exit` ends it, and removes its database.")
+    say(f"Begin with: scamgraph losses {victim}", "bold")
 
 
 def _step(command: str, purpose: str) -> None:

@@ -25,6 +25,8 @@ class Chain:
     mules: list[bytes] = field(default_factory=list)
     deposits: list[bytes] = field(default_factory=list)
     users: list[bytes] = field(default_factory=list)
+    contracts: set[bytes] = field(default_factory=set)
+    answers: dict[bytes, int] = field(default_factory=dict)  # of contracts, by question; else 0
     hub: bytes = b""
     head: int = 0
 

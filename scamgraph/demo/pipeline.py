@@ -22,7 +22,9 @@ SOURCES = ("made-up-list-a", "made-up-list-b", "made-up-list-c")
 
 
 @contextmanager
-def demo_workspace(chain: Chain, progress: Watcher) -> Iterator[Workspace]:
+def demo_workspace(
+    chain: Chain, progress: Watcher, explorer: type[DemoExplorer] = DemoExplorer
+) -> Iterator[Workspace]:
     """Its database is gone afterwards. The user's providers and lists play no part."""
     with tempfile.TemporaryDirectory(prefix="scamgraph-demo-") as folder:
         home = Path(folder)
@@ -30,7 +32,7 @@ def demo_workspace(chain: Chain, progress: Watcher) -> Iterator[Workspace]:
         server = EmbeddedServer(home)
         try:
             with (
-                serve(DemoExplorer(chain).answer) as url,
+                serve(explorer(chain).answer) as url,
                 Workspace(
                     progress=progress,
                     home=home,

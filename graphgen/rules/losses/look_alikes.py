@@ -10,6 +10,7 @@ from ingest.transfer import Transfer
 # Wallets show both ends of an address, and forgers match both. By chance, two addresses share
 # seven such digits once in 50 million pairs. A bait is evidence too, so it may share one fewer.
 _SHARED_DIGITS, _LAST_DIGITS = 7, 3
+_LONGEST_FORGED = 16  # a longer start of one byte is padding, as in a system's own addresses
 
 
 class Bait(NamedTuple):
@@ -85,4 +86,6 @@ class LookAlikes:
 def _shared(one: bytes, other: bytes) -> tuple[int, int]:
     """How many digits are the same at the start, and at the end."""
     same = [mine == theirs for mine, theirs in zip(one.hex(), other.hex(), strict=True)]
-    return same.index(False), same[::-1].index(False)
+    first = same.index(False)
+    is_padding = first > _LONGEST_FORGED and len(set(one[: first // 2])) == 1
+    return 0 if is_padding else first, same[::-1].index(False)

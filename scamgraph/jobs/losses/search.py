@@ -220,9 +220,10 @@ class _WalletSearch:
     def _warn_of_emptying(self, emptying: Emptying) -> None:
         payee = to_hex(emptying.receiver)
         seeds = (f"{to_hex(one.first.tx_hash)}:{payee}" for one in emptying.burst)
+        command = crawl_command(seeds, self.store.chain())
         said = (
-            f"The wallet was emptied into {payee}. That looks like a deposit or a move of your "
-            f"own, but could be theft. If it was not you: {crawl_command(seeds, self.store.chain())}"
+            f"The wallet was emptied into {payee}. It looks like a deposit or a move of your "
+            f"own, but could be theft. If it was not you: {command}"
         )
         self.warnings.append(WalletWarning("emptied", payee, said))
 

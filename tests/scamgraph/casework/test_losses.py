@@ -60,7 +60,7 @@ def test_several_losses_make_one_trace(world, chain):
     chain.tx("forger", USDT, 0, ("me", DOUBLE, 0, USDT))
     chain.pay("me", DOUBLE, 2_000 * DOLLAR, USDT)
     chain.pay("me", FRIEND, 2_000 * DOLLAR, USDT)
-    split = ("me", "maker", 800 * DOLLAR, USDT), ("me", "user", 3_200 * DOLLAR, USDT)
+    split = ("me", "author", 800 * DOLLAR, USDT), ("me", "user", 3_200 * DOLLAR, USDT)
     chain.tx("runner", "drainer", 0, *split)
     chain.pay("me", "giveaway", ETHER)
     chain.cash_out("user", 3_200 * DOLLAR, USDT)
@@ -110,10 +110,10 @@ def test_what_a_wallet_does_itself_is_no_loss(world, chain):
 
 
 def test_a_drainers_contract_splits_the_coin(world, chain):
-    chain.tx("me", "claim", 9 * ETHER, ("claim", "maker", 2 * ETHER), ("claim", "user", 7 * ETHER))
+    chain.tx("me", "claim", 9 * ETHER, ("claim", "author", 2 * ETHER), ("claim", "user", 7 * ETHER))
     found = read(world, chain, "claim")
     assert gist(found) == [("drainer_call", "could_be", hexed("user"), 18_000)]
-    assert [seed[-42:] for seed in found.seeds] == [hexed("user"), hexed("maker")]
+    assert [seed[-42:] for seed in found.seeds] == [hexed("user"), hexed("author")]
 
 
 def test_an_nft_is_taken_and_another_is_sold(world, chain):
@@ -164,7 +164,12 @@ def test_what_could_not_be_read_is_said(world, chain):
     assert (done.returncode, "could be" in done.stdout) == (3, True)
 
 
-@given(st.binary(min_size=20, max_size=20), st.integers(0, 8), st.integers(3, 8), st.booleans())
+@given(
+    st.binary(min_size=20, max_size=20).filter(any),
+    st.integers(0, 8),
+    st.integers(3, 8),
+    st.booleans(),
+)
 def test_only_the_later_of_two_like_addresses_is_accused(meant, first, last, is_planted):
     digits = meant.hex()
     others = "".join(f"{int(digit, 16) ^ 5:x}" for digit in digits[first:-last])

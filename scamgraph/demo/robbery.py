@@ -30,8 +30,8 @@ class _Robbery:
         maker, thief, mule, deposit, hoard = self._addresses(5)
         double = landlord[:2] + self._random.randbytes(16) + landlord[-2:]
         chain.services = {
-            acorn: ("exchange", "Acorn Exchange"),
-            birch: ("exchange", "Birch Exchange"),
+            acorn: ("exchange", "Acorn"),
+            birch: ("exchange", "Birch"),
         }
         chain.users, chain.listed_scams, chain.contracts = [victim], [maker], {drainer}
 

@@ -15,7 +15,12 @@ def test_it_goes_from_an_address_to_a_letter(tmp_path):
     typed = "set -e\n" + "".join(code for _, code in EXAMPLE.findall(text))
     own = {"PATH": PATH, "ETH_RPC_URL": "http://127.0.0.1:9"}  # which the shell must not ask
     done = subprocess.run(
-        opening.split(), input=typed, cwd=tmp_path, env=os.environ | own, capture_output=True, text=True
+        opening.split(),
+        input=typed,
+        cwd=tmp_path,
+        env=os.environ | own,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stderr
     assert "127.0.0.1:9 " not in done.stderr

@@ -29,6 +29,7 @@ EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OUTPUT = re.compile(r"^```text\n(.*?)^```", re.DOTALL | re.MULTILINE)
 THEFT_PAGES = [ROOT / "README.md", ROOT / "docs/tutorial-theft.md"]
 NODE_PAGE = ROOT / "docs/nodes.md"
+TESTED_APART = [*THEFT_PAGES, NODE_PAGE, ROOT / "docs/tutorial-victim.md"]
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 CHAIN = make_chain()
 SCAMS = [to_hex(scam) for scam in CHAIN.listed_scams]
@@ -124,7 +125,7 @@ def assert_shows_what_is_printed(page, printed):
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if EXAMPLE.search(p.read_text()) and p not in (*THEFT_PAGES, NODE_PAGE)],
+    [p for p in PAGES if EXAMPLE.search(p.read_text()) and p not in TESTED_APART],
     ids=lambda page: page.name,
 )
 def test_examples_run(page, folder, settings):

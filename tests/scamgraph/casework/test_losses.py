@@ -3,6 +3,8 @@
 import json
 import shlex
 
+import httpx
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,10 +19,10 @@ from ingest.fetch.contract_calls import encode_call
 from ingest.tokens import WETH
 from ingest.transfer import ETH, Kind
 from scamgraph.demo.explorer import refusal
+from scamgraph.demo.node_calls import ExplorerWithNode
 from tests.graphgen.test_patterns import Chain
 from tests.graphgen.value_rules import DOLLAR, ETHER, FORGED, USDC, USDT
 from tests.scamgraph.casework import cases
-from tests.support.transactions import know_by_hash
 from tests.support.world import address, hexed, pay
 
 FRIEND = bytes.fromhex("a1b2" + "11" * 16 + "c3d4")
@@ -41,7 +43,8 @@ def chain(chain):
 
 def read(world, chain, *contracts, **limits):
     cases.stage(world, chain)
-    know_by_hash(world, contracts)
+    world.explorer.chain.contracts = set(map(address, contracts))
+    world.explorer = ExplorerWithNode(world.explorer.chain)
     return world.workspace().losses(hexed("me"), **limits)
 
 
@@ -84,13 +87,14 @@ def test_several_losses_make_one_trace(world, chain):
 def test_an_open_approval_is_named_and_an_unknown_one_is_not_called_closed(world, chain):
     chain.tx("me", USDC)
     chain.tx("taker", USDT, 0, ("me", "taker", 8_000 * DOLLAR, USDT))
+    assert read(world, chain).warnings == []
+    world.meddle = lambda query: "data" in query and refusal("Error! Invalid Action name")
     assert [w.kind for w in read(world, chain).warnings] == ["unknown_approval"]
-    by_hash = world.meddle
     question = to_hex(encode_call("allowance(address,address)", address("me"), address("taker")))
 
     def answer(query):
         is_open = (query.get("to"), query.get("data")) == (to_hex(USDC), question)
-        return {"result": f"0x{is_open:064x}"} if "data" in query else by_hash(query)
+        return {"result": f"0x{is_open:064x}"} if "data" in query else None
 
     world.meddle = answer
     (warning,) = world.workspace().losses(hexed("me")).warnings
@@ -182,3 +186,13 @@ def test_only_the_later_of_two_like_addresses_is_accused(meant, first, last, is_
     wallet = WalletHistory(address("me"), chain, Market({ETH}, WETH))
     accused = [one.thief for one in LookAlikes(wallet, Reputations({}, {}, ())).payments]
     assert accused == [double] * (first + last + is_planted >= 7)
+
+
+def test_the_server_gives_the_same_and_traces_its_seeds(world, chain):
+    chain.tx("taker", USDT, 0, ("me", "taker", 8_000 * DOLLAR, USDT))
+    found = read(world, chain)
+    with world.workspace().serve() as server:
+        url, key = f"http://127.0.0.1:{server.port}/api", {"token": server.token}
+        answer = httpx.post(f"{url}/losses", params=key, json={"address": hexed("me")}).json()
+        assert answer["losses"] == json.loads(msgspec.json.encode(found.losses)) != []
+        assert httpx.post(f"{url}/traces", params=key, json={"seeds": answer["seeds"]}).is_success

@@ -11,6 +11,7 @@ from graphgen.crawl.checking import Checking
 from graphgen.crawl.crawler import Crawl, Crawler
 from graphgen.crawl.flow_crawler import FlowCrawler
 from graphgen.crawl.freezes import ask_about_freezes
+from graphgen.crawl.interim import UNDER_WAY, Interim
 from graphgen.crawl.labelling import Labelling
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.main_holders import main_holders
@@ -61,6 +62,7 @@ class Builder:
     limits: CrawlLimits
     watcher: Watcher
     price_url: str | None = None  # with none, only stored prices are used
+    interim: Interim | None = None  # of the build that is under way
 
     def labelling(self, spec: GraphSpec) -> Labelling:
         with self.store.transaction(snapshot=True) as db:
@@ -104,7 +106,8 @@ class Builder:
                 return await self._look_beyond(graph)
             with self.store.transaction() as db:
                 sealing.begin(db, can_seal=can_seal)
-            crawler, subgraph, checking, note, _ = await self._outlast_reorgs(crawl, labelling)
+            builder = replace(self, interim=Interim(spec, labelling, versions, tip))
+            crawler, subgraph, checking, note, _ = await builder._outlast_reorgs(crawl, labelling)
 
         self._report("Tracing")
         await asyncio.sleep(0)  # a last chance for Ctrl-C to cancel
@@ -161,7 +164,7 @@ class Builder:
         start = Subgraph(
             [PlacedAddress(seed, 0, "seed", None) for seed in seeds], (), {}, {}, seeds, []
         )
-        reasons = dict.fromkeys(seeds, "The crawl has not come to its end.")
+        reasons = dict.fromkeys(seeds, UNDER_WAY)
         with self.store.transaction() as db:
             Saving(db, spec, crawl, labelling, start, Checks()).replace(reasons, is_cut=True)
 
@@ -251,6 +254,9 @@ class Builder:
                     left_today=able.left_today and able.left_today - (calls - calls_before),
                 )
                 warning.check(progress, len(crawler.frontier.waiting))
+            if self.interim:
+                self.interim.save_if_due(crawler)
+                progress = replace(progress, settled_share=self.interim.settled_share)
             self.watcher(progress)
 
         await crawler.run(report)

@@ -102,6 +102,10 @@ class Crawler(ABC, Generic[Wanted]):
     def subgraph(self) -> Subgraph:
         """Once it has run."""
 
+    def so_far(self) -> tuple[Subgraph, set[bytes]] | None:
+        """While it runs: the graph, and the addresses that it lacks. None if it cannot tell yet."""
+        return None
+
     def first_block(self, address: bytes) -> int:
         """From which it reads this history."""
         return self.crawl.scope.first

@@ -19,6 +19,7 @@ class Progress:
     rate: float | None = None  # the providers' limits
     daily: int | None = None
     left_today: int | None = None
+    settled_share: float | None = None  # of the money, that has its outcome
 
 
 Watcher = Callable[[Progress], None]

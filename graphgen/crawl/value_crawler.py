@@ -33,6 +33,12 @@ class ValueCrawler(Crawler[HistoryRequest]):
     def subgraph(self) -> Subgraph:
         return self._expansion.subgraph()
 
+    def so_far(self) -> tuple[Subgraph, set[bytes]] | None:
+        is_fetching = bool(self.reads_in_flight or self.frontier.waiting)
+        has_caught_up = len(self._to_load) < _LARGE_LOAD  # with what earlier runs have stored
+        found = self._expansion.so_far() if is_fetching and has_caught_up else None
+        return found if found and found[1] else None
+
     def first_block(self, address: bytes) -> int:
         return self._reader.scope_of(address).first
 

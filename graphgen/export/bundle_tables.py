@@ -37,6 +37,7 @@ CARRIED = {
     "graph_edges": f"graph_edges WHERE {_OF_GRAPH}",
     "graph_outcomes": f"graph_outcomes WHERE {_OF_GRAPH}",
     "graph_seed_outcomes": f"graph_seed_outcomes WHERE {_OF_GRAPH}",
+    "graph_blends": f"graph_blends WHERE {_OF_GRAPH}",
     "control_slots": f"control_slots WHERE {_OF_GRAPH}",
     "transfers": _TRANSFERS,
     "coverage": _COVERAGE,

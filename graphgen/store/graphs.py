@@ -20,6 +20,7 @@ from graphgen.store.records import (
     Summary,
 )
 from graphgen.store.schema import (
+    graph_blends,
     graph_edges,
     graph_nodes,
     graph_outcomes,
@@ -33,7 +34,7 @@ from ingest.store.coverage import Tip
 from ingest.store.database import driver
 from ingest.transfer import Transfer
 
-_CONTENTS = (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes)
+_CONTENTS = (graph_nodes, graph_edges, graph_outcomes, graph_seed_outcomes, graph_blends)
 _LARGE_EDGES = 512
 _NEW_ID = select(func.nextval(func.pg_get_serial_sequence("graphs", "id")))
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import Connection
 
 from graphgen.rules.taint.amounts import Taint
+from graphgen.rules.taint.origins import Blend, is_blended
 from graphgen.rules.taint.state import Ending
 from graphgen.store.records import OutcomeRow, SeedOutcomeRow
 from graphgen.store.taints import pack, unpack
@@ -22,7 +23,7 @@ RETURNING {_OF_SEEDS}
 
 
 def clear_outcomes(db: Connection, graph_id: int) -> None:
-    for table in ("graph_outcomes", "graph_seed_outcomes"):
+    for table in ("graph_outcomes", "graph_seed_outcomes", "graph_blends"):
         driver(db).execute(f"DELETE FROM {table} WHERE graph_id = %s", [graph_id])
 
 
@@ -52,10 +53,29 @@ def add_outcomes(
     write(
         f"graph_outcomes (graph_id, {', '.join(OutcomeRow._fields)})",
         "int4 bytea text bytea numeric float8 bytea",
-        ((graph_id, *row[:-1], pack(row.taint)) for row in rows),
+        ((graph_id, *row[:-1], _packed(row.taint)) for row in rows),
+    )
+    blends: dict[Blend, int] = {}
+
+    def source(seed: bytes | Blend) -> tuple[int | None, bytes | None]:
+        return (
+            (blends.setdefault(seed, len(blends)), None)
+            if isinstance(seed, Blend)
+            else (None, seed)
+        )
+
+    write(
+        f"graph_seed_outcomes (graph_id, blend, {_OF_SEEDS})",
+        "int4 int4 bytea text bytea float8 int4 int4",
+        ((graph_id, *source(row.seed), *row[1:]) for row in of_seeds),
     )
     write(
-        f"graph_seed_outcomes (graph_id, {_OF_SEEDS})",
-        "int4 bytea text bytea float8 int4 int4",
-        ((graph_id, *row) for row in of_seeds),
+        "graph_blends (graph_id, blend, seed, share)",
+        "int4 int4 bytea float8",
+        ((graph_id, n, *part) for blend, n in blends.items() for part in blend.shares.items()),
     )
+
+
+def _packed(taint: Taint | None) -> bytes | None:
+    """Only a `flow` graph is continued from it, and its outcomes have no blends."""
+    return None if taint is None or is_blended(taint.origins) else pack(taint)

@@ -117,14 +117,26 @@ graph_seed_outcomes = Table(
     "graph_seed_outcomes",
     metadata,
     Column("graph_id", Integer, nullable=False),
-    Column("seed", LargeBinary, nullable=False),
+    Column("seed", LargeBinary),  # null for a blend's; the view graph_seed_parts has each seed's
     Column("outcome", Text, nullable=False),
     Column("address", LargeBinary),
     Column("usd", Double),
     Column("parts", Integer),
     Column("priced_parts", Integer),
+    Column("blend", Integer),
     Index("graph_seed_outcomes_by_seed", "graph_id", "seed"),
     Index("graph_seed_outcomes_by_address", "graph_id", "address"),
+)
+
+# Many seeds whose money has mixed share their outcomes, which would else be as many as the pairs.
+graph_blends = Table(
+    "graph_blends",
+    metadata,
+    Column("graph_id", Integer, nullable=False),
+    Column("blend", Integer, nullable=False),
+    Column("seed", LargeBinary, nullable=False),
+    Column("share", Double, nullable=False),
+    Index("graph_blends_by_blend", "graph_id", "blend"),
 )
 
 events = Table(

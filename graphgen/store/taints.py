@@ -2,10 +2,11 @@
 
 import msgspec
 
-from graphgen.rules.taint.amounts import Origin, Taint
+from graphgen.rules.taint.amounts import Taint
+from graphgen.rules.taint.origins import SeedOrigin
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(tuple[str, float, dict[Origin, float]]).decode
+_decode = msgspec.msgpack.Decoder(tuple[str, float, dict[SeedOrigin, float]]).decode
 
 
 def pack(taint: Taint | None) -> bytes | None:
@@ -15,4 +16,4 @@ def pack(taint: Taint | None) -> bytes | None:
 
 def unpack(packed: bytes) -> Taint:
     amount, weight, origins = _decode(packed)
-    return Taint(int(amount), weight, origins)
+    return Taint(int(amount), weight, dict(origins.items()))

@@ -51,6 +51,8 @@ def describe(progress: Progress, calls_per_second: float) -> str:
         parts.append(f"hop {progress.hop}")
     if progress.addresses is not None:
         parts.append(f"{progress.addresses:,} addresses")
+    if progress.settled_share is not None:
+        parts.append(f"{progress.settled_share:.0%} of the money has its outcome")
     if progress.blocks is not None:
         parts.append(f"{progress.blocks:,} of {progress.total_blocks:,} blocks")
     if progress.calls:

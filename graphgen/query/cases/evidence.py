@@ -28,7 +28,7 @@ from ingest.labels.label import STOP_CATEGORIES, VOTES
 from ingest.store.database import driver
 
 _OF_SEEDS = """
-SELECT seed, usd FROM graph_seed_outcomes
+SELECT seed, usd FROM graph_seed_parts
 WHERE graph_id = %s AND address = ANY(%s) AND (outcome = 'exchange' OR address <> ALL(%s))
 """
 _SWEEPS = """

@@ -22,17 +22,17 @@ SELECT address, outcome, asset, amount, usd FROM graph_outcomes
 WHERE graph_id = %s AND address = ANY(%s)
 """
 _SEED_ENDINGS = """
-SELECT address, outcome, seed, usd FROM graph_seed_outcomes
+SELECT address, outcome, seed, usd FROM graph_seed_parts
 WHERE graph_id = %(graph)s AND address IS NOT NULL AND {}
 """
 _SEED_TOTALS = """
-SELECT seed, outcome, sum(usd) FROM graph_seed_outcomes
+SELECT seed, outcome, sum(usd) FROM graph_seed_totals
 WHERE graph_id = %(graph)s AND {} GROUP BY 1, 2
 """
 _COUNTS = f"""
 SELECT outcome, count(DISTINCT address) FROM graph_outcomes WHERE graph_id = %(graph)s GROUP BY 1
 UNION ALL
-SELECT hex(seed), count(address) FROM graph_seed_outcomes WHERE graph_id = %(graph)s GROUP BY seed
+SELECT hex(seed), count(address) FROM graph_seed_parts WHERE graph_id = %(graph)s GROUP BY seed
 UNION ALL
 SELECT concat_ws('/', {SERVICE}), count(DISTINCT (address, outcome))
 FROM graph_outcomes JOIN graph_nodes USING (graph_id, address)

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.rules.taint.amounts import Taint, merge
+from graphgen.rules.taint.origins import Blend
 from graphgen.rules.taint.state import Ending
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import Amount, OutcomeRow, SeedOutcomeRow, StoredGraph
@@ -27,7 +28,7 @@ _BY_ADDRESS = (
     "returned",
     "swap_loss",
 )
-_LEAST_BY_ADDRESS = 0.01
+_LEAST_BY_ADDRESS = 0.01  # as in the view graph_seed_parts
 _DIGITS = 6
 
 _AT_ADDRESSES = """
@@ -36,7 +37,7 @@ WHERE graph_id = %(graph)s AND (%(address)s::bytea IS NULL OR address = %(addres
 ORDER BY address, outcome, asset
 """
 _OF_SEEDS = """
-SELECT seed, outcome, address, usd FROM graph_seed_outcomes
+SELECT seed, outcome, address, usd FROM graph_seed_parts
 WHERE graph_id = %(graph)s AND (%(seed)s::bytea IS NULL OR seed = %(seed)s)
   AND (%(address)s::bytea IS NULL OR address = %(address)s)
 ORDER BY seed, outcome, address
@@ -101,7 +102,7 @@ def seed_outcomes_after(
         SeedOutcomeRow(seed, outcome, at, usd and -usd, -parts, -priced)
         for seed, outcome, at, usd, parts, priced in lost
     )
-    sums: dict[tuple[bytes, str, bytes | None], SeedOutcomeRow] = {}
+    sums: dict[tuple[bytes | Blend, str, bytes | None], SeedOutcomeRow] = {}
     for row in chain(rows, gained, taken):
         if (so_far := sums.setdefault(key := row[:3], row)) is not row:
             priced = so_far.priced_parts + row.priced_parts

@@ -10,7 +10,7 @@ from ingest.address import to_hex
 
 _SEEDS = """
 SELECT address, usd FROM graph_nodes LEFT JOIN (
-    SELECT seed AS address, sum(usd) AS usd FROM graph_seed_outcomes
+    SELECT seed AS address, sum(usd) AS usd FROM graph_seed_totals
     WHERE graph_id = %(graph)s GROUP BY 1
 ) AS sums USING (address) WHERE graph_id = %(graph)s AND role = 'seed'
 """

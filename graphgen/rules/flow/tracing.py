@@ -160,10 +160,13 @@ def subgraph(expansion: Expansion, from_others: Mapping[Transfer, Taint] | None 
         list(expansion.reach().places(expansion.stops)),
         edges,
         tracing.state.traced,
-        tracing.state.endings,
+        # A continuation goes on from these as they are stored, which is by seed.
+        {ending: taint.unblended() for ending, taint in tracing.state.endings.items()},
         expansion.histories,
         still_at_seeds(tracing.state),
         grounds=tracing.state.grounds,
         fresh=tracing.state.fresh,
-        passed=tracing.passed,
+        passed={row: taint.unblended() for row, taint in tracing.passed.items()}
+        if len(seeds) > 1
+        else tracing.passed,
     )

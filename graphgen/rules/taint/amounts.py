@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from graphgen.rules.grounds import Funding, pooled
 from graphgen.rules.policy import POLICY
+from graphgen.rules.taint.origins import Origin, by_seed, folded, is_blended
 from ingest.transfer import Transfer
 
-Origin = tuple[bytes, bool]  # the seed that it left, and whether its weight is in dollars
 K = TypeVar("K")
 
 
@@ -38,6 +38,13 @@ class Taint(Struct, frozen=True, gc=False):
     def funded_by(self, funding: Funding | None) -> "Taint":
         return Taint(self.amount, self.weight, self.origins, funding, self.unsold)
 
+    def unblended(self) -> "Taint":
+        """With each seed as an origin of its own."""
+        if not is_blended(self.origins):
+            return self
+        origins: dict[Origin, float] = dict(by_seed(self.origins).items())
+        return Taint(self.amount, self.weight, origins, self.funding, self.unsold)
+
     def scaled(self, amount: int, share: float) -> "Taint":
         """That share of its weight, in so many units."""
         return Taint(amount, self.weight * share, self.origins, self.funding, self.unsold)
@@ -50,7 +57,7 @@ def merge(one: Taint | None, other: Taint | None, *, is_one_asset: bool = True) 
     share = one.weight / weight if weight else one.amount / amount
     origins, funding, unsold = one.origins, one.funding or other.funding, None
     if other.origins is not origins and other.origins != origins:
-        origins = _mixed(origins, share, other.origins)
+        origins = folded(_mixed(origins, share, other.origins))
     if one.funding and other.funding:
         funding = pooled(one.funding, one.amount / amount if is_one_asset else share, other.funding)
     if one.unsold or other.unsold:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
-from graphgen.rules.taint.amounts import Origin, Purchase, Taint
+from graphgen.rules.taint.amounts import Purchase, Taint
 from graphgen.rules.taint.match import Match
+from graphgen.rules.taint.origins import Origin
 from ingest.address import ZERO_ADDRESS
 from ingest.transfer import Transfer
 

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from graphgen.rules.grounds import Funder
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
-from graphgen.rules.taint.amounts import Origin, Taint
+from graphgen.rules.taint.amounts import Taint
 from graphgen.rules.taint.moves import Move
+from graphgen.rules.taint.origins import Origin
 from ingest.transfer import Transfer
 
 OWN_MONEY = Funder(None)

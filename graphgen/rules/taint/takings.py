@@ -6,8 +6,9 @@ from collections.abc import Callable
 from graphgen.rules.grounds import Funder, Funding, Pool, Rule
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
-from graphgen.rules.taint.amounts import Origin, Taint
+from graphgen.rules.taint.amounts import Taint
 from graphgen.rules.taint.holdings import Holding
+from graphgen.rules.taint.origins import Origin
 from graphgen.rules.taint.seeds import OWN_MONEY
 from ingest.transfer import Transfer
 

@@ -1,6 +1,6 @@
 """Where traced value goes on to without being held: through a contract, or by a followed lead."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -29,7 +29,7 @@ class Conduits:
         arrivals: Mapping[bytes, Mapping[Transfer, Arrival]],
     ) -> None:
         self.unclear: dict[Transfer, tuple[Taint, Sequence[Transfer]]] = {}  # and its candidates
-        self.windows: set[Window] = set()  # that it looked for
+        self.windows: Counter[Window] = Counter()  # that it looked for, and for how many dollars
         self.unlooked: defaultdict[bytes, float] = defaultdict(float)  # for a raised least sum
         self.passed_on: set[Transfer] = set()  # within their transaction, surely or perhaps
         self.paid_for: set[Transfer] = set()  # whose receiver gave something for all of it
@@ -71,7 +71,7 @@ class Conduits:
             return rest
         if context.is_enough(rest.weight):
             window = _block_of(row)
-            self.windows.add(window)
+            self.windows[window] += round(rest.weight)
             for move in context.windows.get(window, ()):
                 if move.sent and move.sent[0].tx_hash == row.tx_hash:
                     return self._pass_on(move, row, arrival, is_shared=True)

@@ -1,7 +1,7 @@
 """The `value` strategy's graph. It is told histories, and says which it wants next."""
 
 import math
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 
 from graphgen.rules.market import Market
 from graphgen.rules.options import USUAL_MAX_ADDRESSES, GraphOptions
@@ -109,7 +109,9 @@ class ValueExpansion:
 
     def weight(self, request: HistoryRequest) -> float:
         """How much is known to be at stake."""
-        if isinstance(request, Window) or request.address in self.seeds:
+        if isinstance(request, Window):
+            return self._trails[0].windows.get(request, 0)
+        if request.address in self.seeds:
             return math.inf
         return max((trail.weights.get(request.address, 0) for trail in self._trails), default=0)
 
@@ -142,10 +144,20 @@ class ValueExpansion:
         for trail in self._trails:
             trail.note_news([address])
 
+    def so_far(self) -> tuple[Subgraph, set[bytes]] | None:
+        """The graph of what has arrived, and whom it lacks. None before the seeds are read."""
+        if not self._trails:
+            return None
+        trails, unread = zip(*(trail.so_far() for trail in self._trails), strict=True)
+        return self._assemble(trails), set[bytes]().union(*unread)
+
     def subgraph(self) -> Subgraph:
+        return self._assemble(self._trails)
+
+    def _assemble(self, trails: Sequence[Trail]) -> Subgraph:
         of_seeds = self._own_transfers(self._trails[0].followed[seed] for seed in self.seeds)
         of_controls = self._own_transfers(Need(control, tokens=True) for control in self.controls)
-        return assemble(self._trails, self.controls, of_seeds, of_controls)
+        return assemble(trails, self.controls, of_seeds, of_controls)
 
     def _own_transfers(self, needs: Iterable[Need]) -> list[Transfer]:
         moves = (move for history in map(self._history, needs) if history for move in history.moves)

@@ -1,13 +1,14 @@
 """Tells money that goes back to a seed's payer, up to what that payer had paid."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Container, Sequence
 
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
-from graphgen.rules.taint.amounts import Origin, Taint
+from graphgen.rules.taint.amounts import Taint
 from graphgen.rules.taint.match import Part
 from graphgen.rules.taint.moves import Move
+from graphgen.rules.taint.origins import Origin, by_seed
 from graphgen.rules.taint.state import TraceState
 from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.history import Window
@@ -59,30 +60,30 @@ class Refunds:
                 debts[self._market.unwrapped(row.asset)].append((row, units))
 
     def split(
-        self, row: Transfer, taint: Taint, windows: set[Window]
+        self, row: Transfer, taint: Taint, windows: Counter[Window]
     ) -> tuple[Taint | None, Taint | None]:
         """What is a refund, and the rest. Only a seed's own money refunds that seed's payer.
 
         Adds to `windows` what it must read to tell a victim from the seed's own contract.
         """
-        context = self._context
-        for seed, _ in taint.origins if context.is_enough(taint.weight) else ():
+        context, origins = self._context, by_seed(taint.origins)
+        for seed, _ in origins if context.is_enough(taint.weight) else ():
             if block := self._called_at.pop((row.receiver, seed), None):
                 window = Window(row.receiver, FUNGIBLE_KINDS, min(context.blocks[0], block), block)
-                windows.add(window)
+                windows[window] += round(taint.weight)
                 if is_seeds_tool(context.windows.get(window, ()), self._signed[seed], self._market):
                     del self.owed[row.receiver][seed]
         owed = self.owed[row.receiver]
         returned: dict[Origin, float] = {}
         amount = 0
-        for origin, share in taint.origins.items():
-            units = taint.amount if len(taint.origins) == 1 else int(taint.amount * share)
+        for origin, share in origins.items():
+            units = taint.amount if len(origins) == 1 else int(taint.amount * share)
             if units and (repaid := self._repay(owed.get(origin[0], {}), row, units)):
                 returned[origin] = share * (repaid / units)
                 amount += repaid
         if not amount:
             return None, taint
-        rest = {o: share - returned.get(o, 0) for o, share in taint.origins.items()}
+        rest: dict[Origin, float] = {o: share - returned.get(o, 0) for o, share in origins.items()}
         rest = {origin: share for origin, share in rest.items() if share > 0}
         if not rest or amount >= taint.amount:
             return taint, None

@@ -4,6 +4,7 @@ Tracing one history alone, from what is known to have reached it, gives a lower 
 passed on. That is enough to ask for the next histories. One run over them all then confirms it.
 """
 
+import copy
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -22,6 +23,7 @@ from ingest.transfer import ETH, Transfer
 _MOST_VISITS = 12  # to one address between two runs; two that pay each other would take turns
 _MOST_IDLE_RUNS = 40  # with no new history; only money that circles within a block comes near it
 _SPARE_WINDOWS = 1_000  # so that a small `max_addresses` is not used up by them
+_AWAITED_SHARE = 0.1  # of a payer's dollars in windows; with no more to come, it is traced again
 Histories = Callable[[Need], History | None]  # asks for what it cannot give yet
 
 
@@ -61,9 +63,9 @@ class Trail:
         self._arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)
         self._visits: defaultdict[bytes, int] = defaultdict(int)
         self._hops: dict[bytes, int] = {}
-        self._waiting_for: defaultdict[Window, set[bytes]] = defaultdict(set)
-        self._awaited: defaultdict[bytes, set[Window]] = defaultdict(set)  # by each payer
-        self.windows: set[Window] = set()  # the blocks of stops that it reads
+        self._waiting_for: defaultdict[Window, dict[bytes, int]] = defaultdict(dict)
+        self._awaited: dict[bytes, tuple[int, int]] = {}  # by each payer: dollars now, and at first
+        self.windows: dict[Window, int] = {}  # the blocks of stops that it reads, and their dollars
         self._due: list[tuple[int, bytes]] = []
         self._is_due: set[bytes] = set()
         self._idle_runs = 0
@@ -89,11 +91,13 @@ class Trail:
     def note_window(self, window: Window) -> None:
         if window in self._waiting_for:
             self.is_settled = False
-            payers = self._waiting_for.pop(window)
-            for payer in payers:
-                self._awaited[payer].discard(window)
-            # Tracing a payer again for each of its windows would take their number squared.
-            self.note_news(payer for payer in payers if not self._awaited[payer])
+            self._idle_runs = 0
+            for payer, dollars in self._waiting_for.pop(window).items():
+                left, whole = self._awaited.get(payer, (0, 0))
+                self._awaited[payer] = left - dollars, whole
+                # Tracing a payer again for each of its windows would take their number squared.
+                if left - dollars <= whole * _AWAITED_SHARE:
+                    self.note_news([payer])
         else:
             self.has_new_leads = True
 
@@ -147,6 +151,16 @@ class Trail:
         self.circles = not is_same and self._idle_runs > _MOST_IDLE_RUNS
         self.is_settled = is_same or self.circles
         return self.size if self.is_settled else size
+
+    def so_far(self) -> tuple["Trail", set[bytes]]:
+        """A copy that has traced all that has arrived, and the addresses that it still lacks."""
+        needs = [need for a, need in sorted(self.followed.items()) if a not in self.hubs]
+        known = {need.address: self._history(need) for need in needs}
+        traced = copy.copy(self)
+        histories = ((address, history or History(())) for address, history in known.items())
+        traced.tracing = ValueTracing(histories, self.context, self.hubs)
+        traced.tracing.run()
+        return traced, {address for address, history in known.items() if history is None}
 
     def _standing(self) -> tuple[dict[bytes, Need], set[bytes], object, int]:
         """All that one run takes over from the one before."""
@@ -283,11 +297,13 @@ class Trail:
             heapq.heappush(self._due, (self._hops.get(address, 0), address))
 
     def _ask_windows(self, tracing: ValueTracing, payer: bytes | None) -> None:
-        self.windows |= tracing.delivery.conduits.windows
-        for window in tracing.delivery.conduits.windows:
+        awaited = 0
+        for window, dollars in tracing.delivery.conduits.windows.items():
+            self.windows[window] = dollars = max(dollars, 1)
             if window not in self.context.windows:
                 self._ask_window(window)
                 waiting = self._waiting_for[window]
                 if payer:
-                    waiting.add(payer)
-                    self._awaited[payer].add(window)
+                    waiting[payer], awaited = dollars, awaited + dollars
+        if payer and awaited:
+            self._awaited[payer] = awaited, awaited

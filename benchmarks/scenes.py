@@ -1,4 +1,4 @@
-"""How a default crawl fares on real DeFi transactions, and on made-up thefts whose rows mislead.
+"""How a default crawl fares on real DeFi transactions and NFT sales, and on rows that mislead.
 
 Each case is crawled from its seed, on a replay of its scene, and held against the scene's key.
 """
@@ -15,7 +15,6 @@ from benchmarks.replay import LABELS, SHARED, replay
 from scamgraph import Graph, ScamgraphError, Workspace
 
 SCENES = SHARED / "data/scenes"
-WITH_NFTS = ("nft-seller", "nft-theft")
 MOST = 0.9  # of the money, for a case to have an outcome
 
 
@@ -45,10 +44,26 @@ def defi(database_url: str) -> dict[str, dict[str, bool]]:
     return found
 
 
+def nft_sales(database_url: str) -> dict[str, dict[str, bool]]:
+    """By each sale's hash: whether its buyer holds the money, and whether its seller is clear."""
+    held, clear = {}, {}
+    with scene("nft-sales", database_url) as workspace:
+        for case in pl.read_csv(SCENES / "nft-sales/key.csv", infer_schema=False).to_dicts():
+            graph, seller = workspace.crawl(case["seed"]), case["seller"]
+            summary, outcomes = graph.summary, graph.outcomes()
+            at_buyer = outcomes.filter(address=case["buyer"], outcome="held")["usd"].sum()
+            held[case["hash"]] = graph.complete and at_buyer >= MOST * summary.left_usd
+            named = msgspec.json.encode([summary.dead_ends, summary.leads]).decode()
+            is_read = graph.nodes().filter(address=seller, history=True).height
+            is_blamed = seller in named or seller in outcomes["address"] or is_read
+            clear[case["hash"]] = not (is_blamed or share(graph, owner="Kraken"))
+    return {"held": held, "clear": clear}
+
+
 def tricks(database_url: str) -> dict[str, bool]:
     with scene("tricks", database_url) as workspace:
         cases = json.loads((SCENES / "tricks/key.json").read_text())
-        return {c["name"]: _is_right(workspace, c) for c in cases if c["name"] not in WITH_NFTS}
+        return {c["name"]: _is_right(workspace, c) for c in cases}
 
 
 def _is_right(workspace: Workspace, case: dict) -> bool:
@@ -71,8 +86,10 @@ def _is_right(workspace: Workspace, case: dict) -> bool:
 
 def measure(new_database: Callable[[], str]) -> dict[str, float]:
     found = defi(new_database()) | {"tricks": tricks(new_database())}
+    found |= nft_sales(new_database())
     names = {"exchange": "defi_trades_reach_binance", "deposited": "defi_deposits_are_deposited"}
     names |= {"bridge": "defi_bridges_are_bridges", "tricks": "tricks_right"}
+    names |= {"held": "nft_sales_end_as_held", "clear": "nft_sellers_left_alone"}
     return {names[key]: sum(own.values()) / len(own) for key, own in found.items()}
 
 

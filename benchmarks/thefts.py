@@ -83,7 +83,10 @@ def measure_thefts(database_url: str) -> dict[str, float]:
             held = sum(a.usd or 0 for a in amounts if a.symbol in _KEY_COUNTS)
             sums["gain"] += (gain := max(float(row["gain_usd"]), 0))
             sums["held"] += min(held, gain)
-        elif thieves and row["kind"] != "nft-theft":
+        elif row["kind"] == "nft-theft":
+            sums["nft_thefts"] += 1
+            sums["nft_thefts_right"] += is_right and [v.address for v in theft.victims] == victims
+        elif thieves:
             sums["drains_and_poisonings"] += 1
             sums["drains_and_poisonings_right"] += is_right
     return {

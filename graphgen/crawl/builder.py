@@ -34,7 +34,7 @@ from ingest.address import parse_address
 from ingest.bridges.receipts import read_receipts
 from ingest.errors import ProviderError
 from ingest.fetch.source import Capabilities, Scan, Source
-from ingest.store.coverage import EVERYONE, Span, Tip, count_imported
+from ingest.store.coverage import EVERYONE, Span, Tip, count_imported, find_gaps
 from ingest.store.database import Store
 from ingest.tasks import both
 
@@ -212,7 +212,7 @@ class Builder:
         source, scope = crawl.source, crawl.scope
         if source is None:
             return await self._crawl(crawl, labelling), None
-        kinds = frozenset(scope.options.transfer_kinds)
+        kinds = frozenset(scope.options.all_kinds)
         able, note = await source.capabilities(), None
         if by_scan_only := (kinds - able.searchable) & able.scannable:
             trial = await self._crawl(replace(crawl, source=None), labelling)
@@ -226,8 +226,10 @@ class Builder:
 
     async def _scan_forward(self, source: Source, scan: Scan, scope: Scope, tip: Tip) -> str | None:
         with self.store.transaction() as db:
-            unscanned = scope.gaps(db, [EVERYONE], tip).get(EVERYONE, [])
-        longest = max((g.last - g.first for g in unscanned if g.kind in scan.kinds), default=0)
+            unscanned = find_gaps(
+                db, [EVERYONE], scan.kinds, scan.first, scan.last, tip.hash or None
+            )
+        longest = max((gap.last - gap.first for gap in unscanned.get(EVERYONE, ())), default=0)
         if scope.options.since is None and longest > LONGEST_UNASKED_SCAN:
             return (
                 "The node has no index of addresses. Pass --since to scan its blocks from there, "
@@ -281,7 +283,11 @@ def _crawler(crawl: Crawl, labelling: Labelling) -> Crawler[Any]:
     if crawl.scope.options.strategy == "value":
         blocks = crawl.scope.first, crawl.scope.last
         expansion = ValueExpansion(
-            *given, labelling.never_refunded, labelling.controls, blocks=blocks
+            *given,
+            labelling.never_refunded,
+            labelling.controls,
+            blocks=blocks,
+            nft_thieves=labelling.nft_thieves,
         )
         return ValueCrawler(crawl, expansion)
     return FlowCrawler(crawl, Expansion(*given, labelling.controls))

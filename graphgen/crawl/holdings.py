@@ -10,6 +10,7 @@ from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
 from graphgen.rules.subgraph import Subgraph
 from graphgen.rules.taint.amounts import split
+from ingest.asset import is_nft
 from ingest.fetch.source import Source
 from ingest.store.token_balances import (
     Stake,
@@ -131,6 +132,7 @@ def _that_matter(crawler: Crawler[Any], subgraph: Subgraph) -> list[Stake]:
     held = _held_tokens(subgraph, crawl.pricing.market)
     histories = sum(place.address in subgraph.expanded for place in subgraph.places)
     largest = list(dict.fromkeys(key for _, key, _ in held if key[0] not in crawler.incomplete))
+    largest = [key for key in largest if not is_nft(key[1])]  # no call gives one NFT's owner
     del largest[_ALWAYS_ASKED + histories // _HISTORIES_FOR_EACH_MORE :]
     return [Stake(holder, token, crawler.first_block(holder), last) for holder, token in largest]
 

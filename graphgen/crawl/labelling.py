@@ -12,6 +12,7 @@ from graphgen.rules.stops import Stops
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.records import GraphSpec, Node
 from ingest.address import parse_address
+from ingest.asset import is_nft_text
 from ingest.labels.consensus import consensus, load_names
 from ingest.labels.label import StopLabel
 from ingest.labels.stops import load_stops
@@ -50,6 +51,7 @@ class Labelling:
     seeds: Mapping[bytes, frozenset[bytes]]  # each with the transactions that named it
     controls: list[bytes]
     never_refunded: Set[bytes]  # listed scams, and the signers of thefts who lost nothing by them
+    nft_thieves: Set[bytes] = frozenset()
 
     @classmethod
     def load(cls, db: Connection, spec: GraphSpec) -> "Labelling":
@@ -75,7 +77,14 @@ class Labelling:
             if theft.signer and theft.signer not in {victim.address for victim in theft.victims}
         }
         unrefunded = votes.keys() | signers
-        return cls(votes, lists.names, stops, options.min_sources, seeds, controls, unrefunded)
+        with_nfts = {
+            parse_address(thief.address)
+            for theft in spec.theft_records
+            for thief in theft.thieves
+            if any(is_nft_text(each.asset) for each in thief.amounts)
+        }
+        given = stops, options.min_sources, seeds, controls, unrefunded, with_nfts & seeds.keys()
+        return cls(votes, lists.names, *given)
 
     def nodes(self, subgraph: Subgraph, incomplete: Container[bytes]) -> list[Node]:
         nodes = []

@@ -11,6 +11,7 @@ from graphgen.rules.market import Market
 from graphgen.store.assets import load_assets
 from graphgen.store.records import BorrowedPrice
 from graphgen.store.scope import Scope
+from ingest.asset import is_nft
 from ingest.prices.book import Price, PriceBook
 from ingest.prices.stored import AssetDay, date_of
 from ingest.store.database import Store
@@ -82,6 +83,8 @@ async def open_pricing(
 
     @cache
     def floor(asset: bytes) -> int:
+        if is_nft(asset):
+            return 0
         with store.transaction() as db:
             return options.floor(18 if asset == ETH else load_tokens(db, [asset])[asset].decimals)
 

@@ -33,9 +33,7 @@ async def catch_up(
     """
     capabilities = await source.capabilities()
     behind = [g for g in graphs if g.tip.hash != tip.hash and not g.has_ended]
-    kinds = capabilities.scannable & {
-        k for graph in behind for k in graph.spec.options.transfer_kinds
-    }
+    kinds = capabilities.scannable & {k for graph in behind for k in graph.spec.options.all_kinds}
     if not kinds:
         return
     first = max(min(graph.tip.final for graph in behind) + 1, 0)

@@ -110,7 +110,7 @@ class Sealing:
     def _is_read(self, db: Connection, graph: StoredGraph) -> bool:
         """`value` may have had no need of the older blocks of some kinds."""
         scope, tip_hash = self.crawl.scope, self.crawl.tip.hash or None
-        for kind in scope.options.transfer_kinds:
+        for kind in scope.options.all_kinds:
             is_spared = scope.options.strategy == "value" and kind != Kind.NORMAL
             first = max(graph.tip.final + 1, scope.first) if is_spared else scope.first
             blocks = [kind], first, scope.last, tip_hash

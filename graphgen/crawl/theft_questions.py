@@ -5,13 +5,13 @@ from decimal import Decimal
 
 from graphgen.rules.theft.thieves import Doubt
 from graphgen.store.records import Amount, TheftParty
+from ingest.asset import is_nft_text
 from ingest.chains import MAINNET, Chain
 from ingest.mined import MinedTransaction
 from ingest.transfer import Kind
 
 _CANDIDATES_SHOWN, _ASSETS_SHOWN = 20, 3
 _DOUBTS: dict[Doubt, str] = {
-    "only_nfts": "took only NFTs, which are not read yet",
     "only_services": "paid only known services or fees",
     "no_loser": "has no clear loser, as with a trade",
     "unrelated": "holds unrelated payments",
@@ -52,4 +52,6 @@ def describe_candidates(
 
 def _rounded(each: Amount) -> str:
     units = Decimal(each.amount)
+    if is_nft_text(each.asset):
+        return f"{units} {each.symbol}"
     return f"{units:,.2f} {each.symbol}" if units >= 1 else f"{units:.4g} {each.symbol}"

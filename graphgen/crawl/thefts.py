@@ -20,6 +20,7 @@ from graphgen.store.records import Amount, GraphSpec, Theft, TheftParty
 from graphgen.store.scope import Scope, stored_transaction
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError, ProviderDownError, ProviderError
+from ingest.kinds import FUNGIBLE_KINDS
 from ingest.labels.stops import load_stops
 from ingest.mined import MinedTransaction
 
@@ -91,8 +92,12 @@ class _Inquiry:
             raise ProviderError(pricing.problem)
         sheet = BalanceSheet(tx, pricing.market)
         with store.transaction() as db:
-            assets = load_assets(db, sheet.tokens)
-        followed = assets.keys() - sheet.nfts if options.strategy == "value" else scope.assets
+            assets = load_assets(db, sheet.assets)
+        unread = {
+            row.asset for row in sheet.rows if row.kind not in {*FUNGIBLE_KINDS, *options.nft_kinds}
+        }
+        loot = assets.keys() - unread - sheet.new_nfts
+        followed = loot if options.strategy == "value" else scope.assets
         return cls(builder, tx, sheet, assets, followed)
 
     async def by_rule(self, services: Collection[bytes]) -> Finding:
@@ -105,8 +110,8 @@ class _Inquiry:
             raise InputError(describe_candidates(self._name, finding.doubt, candidates, chain))
         if not (thieves := [thief for thief in finding.thieves if self._gains([thief])]):
             raise InputError(
-                f"The thieves of {self._name} gained no asset that this strategy follows. Name "
-                "the token to follow, or use the default strategy."
+                f"The thieves of {self._name} gained no asset that these options follow. Name "
+                "the token to follow, or use the default strategy and kinds."
             )
         return finding._replace(thieves=thieves)
 
@@ -123,7 +128,7 @@ class _Inquiry:
             first.block,
             first.timestamp,
             self._gains(thieves),
-            self._parties(robbed, sheet.losses, self.assets.keys() - sheet.nfts),
+            self._parties(robbed, sheet.losses, self.assets.keys()),
             self._gains(set(finding.passed_over) - thieves),
         )
 
@@ -134,7 +139,7 @@ class _Inquiry:
         if gain is None:
             reason = "it neither paid nor was paid in it"
         elif gain:
-            reason = "it got only NFTs, or tokens that this strategy does not follow"
+            reason = "it got only new NFTs, or assets that these options do not follow"
         else:
             reason = "it ended with no more of any asset than it had"
         raise InputError(f"{to_hex(address)} gained nothing to follow by {self._name}: {reason}.")

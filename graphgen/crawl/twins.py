@@ -32,7 +32,7 @@ def find_twins(
     """By the graph's own histories alone, so that what else is stored changes nothing."""
     if crawl.scope.options.strategy != "value":
         return {}
-    edges = [row for row in subgraph.edges if row.asset]
+    edges = [row for row in subgraph.edges if row.kind == Kind.TOKEN]
     sent = [row for row in edges if row.sender in subgraph.expanded]
     with crawl.store.transaction(snapshot=True) as db:
         # The second contract's row is no edge if traced value never came in that token.

@@ -10,14 +10,16 @@ from sqlalchemy import Connection
 from graphgen.crawl.crawler import Crawl
 from graphgen.crawl.shortcuts import is_overdue, proven_kinds, shows_code
 from graphgen.rules.echoes import without_echoes
+from graphgen.rules.taint.account import NftNeed
 from graphgen.rules.value.expansion import HistoryRequest, ValueExpansion
 from graphgen.rules.value.history import Need, Rows, Window
+from graphgen.rules.value.nfts import paid_by_call
 from graphgen.store.scope import Beginning, Scope
+from ingest.kinds import COIN_KINDS, NFT_KINDS
 from ingest.store.balances import load_balances
 from ingest.store.coverage import Span, find_gaps
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
-_COIN = (Kind.NORMAL, Kind.INTERNAL)
 _ROWS_OF_A_DAY = 1_000  # where a lead is looked for
 
 
@@ -86,7 +88,7 @@ class ValueReader:
             case.gaps = self._by_kind(
                 case.request, scope, gaps.get(case.request.address, ()), can_fetch
             )
-        for case, rows in _beginnings(db, scope, cases, _COIN):
+        for case, rows in _beginnings(db, scope, cases, COIN_KINDS):
             case.coin = rows
         self._take_shortcuts(
             db, scope, [c for c in cases if self._may_be_proven(c, scope)], can_fetch
@@ -94,6 +96,23 @@ class ValueReader:
         with_tokens = [case for case in cases if self._keep_token_gaps(case)]
         for case, rows in _beginnings(db, scope, with_tokens, [Kind.TOKEN]):
             case.tokens = rows
+        for case in cases:
+            self._add_nfts(db, scope, case, can_fetch)
+
+    def _add_nfts(self, db: Connection, scope: Scope, case: _Case, can_fetch: bool) -> None:
+        """For its purchases alone, no block after its last payment by a call need be read."""
+        need, tokens = case.request, case.tokens or Beginning()
+        if not (isinstance(need, Need) and need.nfts):
+            return
+        rows, last = [*case.coin.transfers, *tokens.transfers], MAX_BLOCK
+        if need.nfts == NftNeed.BOUGHT:
+            paid = paid_by_call(need.address, rows, self._expansion.stops)
+            last = max((row.block for row in paid), default=-1)
+        gaps = scope.gaps(db, [need.address], self._crawl.tip, of_nfts=True).get(need.address, ())
+        by_kind = self._by_kind(need, scope, gaps, can_fetch, scope.options.nft_kinds)
+        case.gaps |= {kind: spans for kind, spans in by_kind.items() if spans[0].first <= last}
+        ((_, nfts),) = _beginnings(db, scope, [case], NFT_KINDS)
+        case.tokens = Beginning(tokens.transfers + nfts.transfers, min(tokens.last, nfts.last))
 
     def _look_at_window(self, db: Connection, window: Window) -> _Case:
         scope = replace(self._scope, first=window.first, last=min(window.last, self._scope.last))
@@ -105,12 +124,17 @@ class ValueReader:
         return case
 
     def _by_kind(
-        self, request: HistoryRequest, scope: Scope, gaps: Collection[Span], can_fetch: bool
+        self,
+        request: HistoryRequest,
+        scope: Scope,
+        gaps: Collection[Span],
+        can_fetch: bool,
+        kinds: Collection[Kind] = (),
     ) -> dict[Kind, list[Span]]:
         found = defaultdict(list)
         for gap in sorted(gaps):
             found[gap.kind].append(gap)
-        for kind in self._kinds if self._crawl.limits.refetch and can_fetch else ():
+        for kind in kinds or self._kinds if self._crawl.limits.refetch and can_fetch else ():
             whole = Span(request.address, kind, scope.first, scope.last)
             if (
                 again := self._rest.get((_key(request), kind), [whole])
@@ -120,7 +144,7 @@ class ValueReader:
 
     def _may_be_proven(self, case: _Case, scope: Scope) -> bool:
         need, first, rows = case.request, scope.first, case.coin.transfers
-        unread = {kind: case.gaps[kind][0].first for kind in _COIN if kind in case.gaps}
+        unread = {kind: case.gaps[kind][0].first for kind in COIN_KINDS if kind in case.gaps}
         assert isinstance(need, Need)
         if not unread or need.is_exact or self._crawl.limits.refetch or case.coin.last < MAX_BLOCK:
             return False
@@ -147,7 +171,7 @@ class ValueReader:
         addresses = [case.request.address for case in cases]
         balances = load_balances(db, addresses, scope.last, self._crawl.tip)
         # Blocks that were not final when they were read count here: the balance would show a reorg.
-        kinds = [kind for kind in _COIN if kind in self._kinds]
+        kinds = [kind for kind in COIN_KINDS if kind in self._kinds]
         unread = find_gaps(db, balances, kinds, scope.first, MAX_BLOCK, None)
         for case in cases:
             address = case.request.address

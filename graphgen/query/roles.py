@@ -85,6 +85,7 @@ CLEARED = {
     "counterparty": RoleText(
         "Counterparty", "It gave value for the traced value that it was sent."
     ),
+    "nft_buyer": RoleText("Buyer of an NFT", "It paid for a traced NFT, and became its owner."),
     "busy": RoleText(
         "Busy account", "It made many payments with other money, so it may be a service."
     ),
@@ -101,7 +102,7 @@ CLEARED = {
 }
 
 # These account for the traced value. The others only doubt what it shows.
-ACCOUNTED_FOR = ("refunded", "counterparty", "swept_to")
+ACCOUNTED_FOR = ("refunded", "counterparty", "nft_buyer", "swept_to")
 
 
 def standing(node: Node, moved: Mapping[str, Moved]) -> RoleText:

@@ -19,6 +19,7 @@ class Rule(StrEnum):
     CHANGE = "change"
     FORWARDED = "forwarded"
     SWAP = "swap"
+    NFT_SALE = "nft_sale"
     MIXED_BALANCE = "mixed_balance"
     GAS = "gas"
     SWEEP = "sweep"
@@ -55,6 +56,7 @@ MEANINGS = {
     Rule.CHANGE: "The traced money came back to its sender in the transaction that sent it.",
     Rule.FORWARDED: "A contract passed the traced money on in the transaction that brought it.",
     Rule.SWAP: "The traced money was swapped for this asset, within one transaction.",
+    Rule.NFT_SALE: "An NFT was bought with the traced money, or a traced NFT was sold for this.",
     Rule.MIXED_BALANCE: (
         "The sender also held other money. A rule of accounting says how much of this is traced."
     ),

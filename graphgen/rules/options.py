@@ -12,15 +12,17 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 from ingest.address import parse_address, to_hex
 from ingest.chains import MAINNET, Chain
 from ingest.errors import InputError
+from ingest.kinds import FUNGIBLE_KINDS, NFT_KINDS
 from ingest.labels.label import USUAL_MIN_SOURCES, usual_min_sources
 from ingest.transfer import ETH, MAX_BLOCK, Kind
 
 StopKind = Literal[
     "exchange", "mixer", "bridge", "dex", "protocol", "token", "burn", "deposit", "hub"
 ]
-KindName = Literal["normal", "internal", "token"]
+KindName = Literal["normal", "internal", "token", "erc721", "erc1155"]
 STOP_KINDS: tuple[StopKind, ...] = get_args(StopKind)
 KIND_NAMES: tuple[KindName, ...] = get_args(KindName)
+WITHOUT_NFTS = tuple(KIND_NAMES[kind] for kind in FUNGIBLE_KINDS)
 
 USUAL_MAX_ADDRESSES = 5_000
 
@@ -70,7 +72,9 @@ class GraphOptions(BaseModel):
         for name in ("min_traced", "max_addresses"):
             if options.strategy != "value" and getattr(options, name) != getattr(cls(), name):
                 raise InputError(f"--{name.replace('_', '-')} applies to --strategy value only.")
-        return options
+        if options.strategy != "value" and not options.transfer_kinds:
+            raise InputError("Only --strategy value follows NFTs.")
+        return options if options.strategy == "value" else options.without_nfts()
 
     def changed(self, given: Mapping[str, object]) -> "GraphOptions":
         """Those that are None stay as they are."""
@@ -79,7 +83,19 @@ class GraphOptions(BaseModel):
 
     @property
     def transfer_kinds(self) -> list[Kind]:
+        """Those of which a whole history is made."""
+        return [kind for kind in self.all_kinds if kind in FUNGIBLE_KINDS]
+
+    @property
+    def nft_kinds(self) -> list[Kind]:
+        return [kind for kind in self.all_kinds if kind in NFT_KINDS]
+
+    @property
+    def all_kinds(self) -> list[Kind]:
         return [Kind[name.upper()] for name in self.kinds]
+
+    def without_nfts(self) -> "GraphOptions":
+        return self.model_copy(update={"kinds": tuple(k for k in self.kinds if k in WITHOUT_NFTS)})
 
     @property
     def assets(self) -> list[bytes]:
@@ -119,6 +135,8 @@ class GraphOptions(BaseModel):
         everything = STOP_KINDS if info.field_name == "stop_at" else KIND_NAMES
         text = value if isinstance(value, str) else ",".join(value)
         named = set(re.findall(r"[^,;\s]+", text.lower())) - {"none"}
+        if info.field_name == "kinds" and named & {"nft", "nfts"}:
+            named = named - {"nft", "nfts"} | set(map(str, NFT_KINDS))
         if unknown := named - {*everything, "all"}:
             raise ValueError(f"{min(unknown)!r} is none of {', '.join(everything)}")
         return [name for name in everything if name in named or "all" in named]

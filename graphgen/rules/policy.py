@@ -40,6 +40,9 @@ class Policy:
     swap_fee_share: float = _limit(
         0.03, "share", "What a swap pays to others than its main receiver is a fee, up to this."
     )
+    nft_sale_usd: float = _limit(
+        1, "dollars", "An NFT that goes for less is handed over, not sold."
+    )
     order_seconds: float = _limit(DAY, "seconds", "A DEX fills an order within this time.")
     gas_usd: float = _limit(100, "dollars", "The most gas that a smart account repays at once.")
     side_payment_share: float = _limit(

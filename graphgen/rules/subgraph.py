@@ -66,6 +66,7 @@ class Subgraph:
     earlier: Mapping[Transfer, int] = field(default_factory=dict)
     # Why the trace falls short at some addresses, although it lacks no history that it asked for.
     problems: Mapping[bytes, str] = field(default_factory=dict)
+    sold_nfts: Sequence[Transfer] = ()  # each on its way to the buyer, who is not followed
 
 
 @dataclass(frozen=True)

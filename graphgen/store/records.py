@@ -64,6 +64,17 @@ class Held(Struct, frozen=True):
     checked: bool | None = None  # under `value`: whether the chain's balances bear it out
 
 
+class SoldNft(Struct, frozen=True):
+    """A traced NFT that was sold. Its proceeds are traced, and its new owner is not followed."""
+
+    asset: str
+    symbol: str
+    amount: str
+    seller: str
+    owner: str
+    tx_hash: str
+
+
 class TheftParty(Struct, frozen=True):
     """What an address gained or lost by a theft, net of what it gave or got back in each asset."""
 
@@ -211,6 +222,7 @@ class Summary(Struct, frozen=True):
     checks: Checks = Checks()
     borrowed_prices: list[BorrowedPrice] = field(default_factory=list)
     thefts: list[Theft] = field(default_factory=list)
+    sold_nfts: list[SoldNft] = field(default_factory=list)
 
     def dollars(self, outcome: str) -> float | None:
         """As it is shown: missing, and not zero, where all that ended so has no price."""

@@ -75,9 +75,9 @@ class Scope:
         return self.options.assets_on(self.chain)
 
     def gaps(
-        self, db: Connection, addresses: Collection[bytes], tip: Tip
+        self, db: Connection, addresses: Collection[bytes], tip: Tip, *, of_nfts: bool = False
     ) -> dict[bytes, list[Span]]:
-        kinds = self.options.transfer_kinds
+        kinds = self.options.nft_kinds if of_nfts else self.options.transfer_kinds
         return find_gaps(db, addresses, kinds, self.first, self.last, tip.hash or None)
 
     def sent(
@@ -110,7 +110,7 @@ class Scope:
         limit: int | None,
     ) -> dict[bytes, Beginning]:
         """Each is cut before the block in which it has sent or received `limit` rows."""
-        wanted = [int(kind) for kind in self.options.transfer_kinds if kind in kinds]
+        wanted = [int(kind) for kind in self.options.all_kinds if kind in kinds]
         details = self._bounds(sorted(addresses)) | {"kinds": wanted, "limit": limit}
         found = {address: Beginning() for address in addresses}
         for end, others in (("sender", ""), ("receiver", " AND sender <> receiver")):

@@ -130,6 +130,16 @@ def read_by_others(db: Connection, origins: Collection[str], first: int, last: i
     return {address for (address,) in found}
 
 
+def is_loaded_without(db: Connection, kinds: Collection[Kind]) -> bool:
+    """Whether files or a backfill have given whole histories, and nothing has of these kinds."""
+    found = driver(db).execute(
+        f"""SELECT bool_or(origin = '{FILE_ORIGIN}' OR address = '')
+                   AND NOT bool_or(kind = ANY(%s)) FROM coverage""",
+        [list(map(int, kinds))],
+    )
+    return bool(found.fetchall()[0][0])
+
+
 def count_imported(db: Connection) -> int:
     """The rows from files that no provider has yet confirmed, replaced or denied."""
     found = driver(db).execute(

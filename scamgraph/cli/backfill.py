@@ -19,7 +19,7 @@ def backfill(
         int | None, option("The last block (default: the head).", metavar="M")
     ] = None,
     kinds: Annotated[
-        list[str] | None, option("Of normal,internal,token (default: all).", metavar="LIST")
+        list[str] | None, option("Of normal,internal,token,nft (default: all).", metavar="LIST")
     ] = None,
     *,
     limits: Limits,

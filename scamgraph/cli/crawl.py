@@ -78,7 +78,11 @@ def crawl(
     ] = None,
     kinds: Annotated[
         list[str] | None,
-        _which("Any of normal, internal and token, joined by commas (default: all).", "LIST"),
+        _which(
+            "Any of normal, internal, token, erc721 and erc1155, joined by commas; nft is the last "
+            "two (default: all).",
+            "LIST",
+        ),
     ] = None,
     token: Annotated[
         list[str] | None,

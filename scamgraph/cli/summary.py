@@ -42,6 +42,7 @@ def print_summary(graph: "Graph") -> None:
     _print_held("Deposited in", summary.deposited)
     _print_held(f"Not yet sent by the seeds ({dollars(summary.at_seeds_usd)})", summary.at_seeds)
     print_freezes(graph)
+    _print_sold_nfts(summary)
     _print_dead_ends(summary)
     _print_leads(summary)
     hops = table("Hop", *(f">{hop}" for hop in range(len(summary.by_hop[:21]))))
@@ -150,6 +151,18 @@ def _print_held(title: str, holders: Sequence["Held"]) -> None:
         console().print(rows)
     if notable[_HOLDERS_SHOWN:]:
         say("… and more; see --json or `scamgraph report`.")
+
+
+def _print_sold_nfts(summary: "Summary") -> None:
+    if summary.sold_nfts:
+        say(
+            "\nNFTs that were sold. The proceeds are traced, and the buyers are not followed:",
+            "bold",
+        )
+    for one in summary.sold_nfts[:_HOLDERS_SHOWN]:
+        say(f"  {one.amount} {one.symbol} went to its new owner {one.owner}.")
+    if rest := summary.sold_nfts[_HOLDERS_SHOWN:]:
+        say(f"… and {len(rest):,} more; see --json.")
 
 
 def _print_dead_ends(summary: "Summary") -> None:

@@ -30,7 +30,7 @@ def run_backfill(
     kind_names: str | Sequence[str] | None,
     limits: CrawlLimits,
 ) -> BackfillResult:
-    kinds = frozenset(GraphOptions.parse(kinds=kind_names).transfer_kinds)
+    kinds = frozenset(GraphOptions.parse(kinds=kind_names).all_kinds)
     if first < 0 or (last is not None and last < first):
         raise InputError("--from-block must lie between 0 and --to-block.")
     if context.settings.offline or not (limits.distributed or context.settings.rpc):

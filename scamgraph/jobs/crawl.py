@@ -1,5 +1,6 @@
 """`crawl`: from what the user named to a stored graph."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.old_thefts import correct_thieves
 from graphgen.crawl.seeds import crawl, name_graph
 from graphgen.crawl.thefts import find_thefts, with_thefts
+from graphgen.crawl.usual_kinds import with_usual_kinds
 from graphgen.crawl.versions import Versions
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import find_graph
@@ -89,7 +91,7 @@ def run_crawl(
 
     Also gives the number of calls.
     """
-    store = context.store
+    store, request = context.store, _with_usual_kinds(context, request)
 
     async def work(source: Source | None, run: Run) -> StoredGraph:
         builder = context.builder(source, limits)
@@ -113,6 +115,13 @@ def run_crawl(
         return graph
 
     return context.run(f"crawl {request.name}", limits, work)
+
+
+def _with_usual_kinds(context: JobContext, request: Request) -> Request:
+    with context.store.transaction() as db:
+        stored, can_fetch = find_graph(db, request.name), not context.settings.offline
+        options = with_usual_kinds(db, request.options, stored, can_fetch=can_fetch)
+    return dataclasses.replace(request, options=options)
 
 
 async def _with_thieves(builder: Builder, request: Request) -> Request:

@@ -13,6 +13,7 @@ def test_recorded_thefts_give_their_thieves_and_trades_give_no_bystander(new_dat
     assert figures["exploits_right"] + figures["exploits_asked"] >= 0.9 * figures["exploits"]
     assert figures["share_of_gain_at_seeds"] >= 0.9
     assert figures["drains_and_poisonings_right"] == figures["drains_and_poisonings"]
+    assert figures["nft_thefts_right"] == figures["nft_thefts"] == 4
     assert figures["trades_that_accuse_no_bystander"] >= 0.95 * figures["trades"]
 
 

@@ -15,4 +15,11 @@ def test_real_trades_deposits_and_crossings_have_their_outcomes(database_url):
 
 def test_no_trick_leads_to_an_innocents_exchange(database_url):
     found = scenes.tricks(database_url)
-    assert (len(found), [name for name, is_right in found.items() if not is_right]) == (15, [])
+    assert (len(found), [name for name, is_right in found.items() if not is_right]) == (17, [])
+
+
+def test_a_mule_holds_the_nft_that_it_bought_and_no_seller_is_accused(database_url):
+    found = scenes.nft_sales(database_url)
+    wrong = {name: [tx for tx, is_so in own.items() if not is_so] for name, own in found.items()}
+    assert wrong["clear"] == []
+    assert len(wrong["held"]) <= 0.03 * len(found["held"]), wrong

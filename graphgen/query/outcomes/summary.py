@@ -23,6 +23,7 @@ from graphgen.store.records import (
     Node,
     OutcomeRow,
     Problem,
+    SoldNft,
     Summary,
     Total,
     UnfollowedToken,
@@ -31,7 +32,7 @@ from graphgen.store.scope import Scope
 from ingest.address import to_hex
 from ingest.labels.consensus import source_status
 from ingest.store.tokens import load_tokens
-from ingest.transfer import ETH
+from ingest.transfer import ETH, Transfer
 
 MOST_HOLDERS = 100
 _NAMED_PER_PROBLEM = 10
@@ -101,11 +102,17 @@ def summarize(
         ],
         problems=_problems(reasons),
         label_sources=label_sources(db),
+        sold_nfts=[_sold(row, assets[row.asset]) for row in subgraph.sold_nfts],
     )
 
 
 def label_sources(db: Connection) -> list[LabelSource]:
     return [LabelSource(s.source, s.addresses, s.synced_at, s.age) for s in source_status(db)]
+
+
+def _sold(row: Transfer, nft: Asset) -> SoldNft:
+    parties = map(to_hex, (row.sender, row.receiver, row.tx_hash))
+    return SoldNft(nft.id, nft.symbol, nft.amount(row.value), *parties)
 
 
 def _totals(

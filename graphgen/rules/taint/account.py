@@ -1,6 +1,7 @@
 """An address whose history is traced."""
 
 from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from graphgen.rules.policy import POLICY
@@ -11,6 +12,14 @@ from graphgen.rules.taint.plan import Plan
 from graphgen.rules.taint.seeds import TracedSeed
 from ingest.labels.label import StopLabel
 from ingest.transfer import MAX_BLOCK, Transfer
+
+
+class NftNeed(IntEnum):
+    """Which of an address's NFT transfers are read."""
+
+    NONE = 0
+    BOUGHT = 1  # those of the transactions in which it paid
+    ALL = 2
 
 
 class Profile(NamedTuple):
@@ -39,6 +48,7 @@ class History(NamedTuple):
     is_run_by_others: bool = False  # so coin may have passed through it, whatever its balance
     profile: Profile = Profile()
     doubted_tokens: frozenset[bytes] = frozenset()  # whose logs say that it sent them, unproven
+    nfts: NftNeed = NftNeed.NONE
 
 
 class Account:

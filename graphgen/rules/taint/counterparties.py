@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 from graphgen.rules.taint.moves import Move
+from ingest.asset import contract_of
 from ingest.labels.label import CONTRACTS, StopLabel
 from ingest.transfer import ETH, Kind, Transfer
 
@@ -20,6 +21,10 @@ class Counterparties(NamedTuple):
     def is_protocol(self, address: bytes) -> bool:
         return self.kind(address) in CONTRACTS
 
+    def may_sell(self, address: bytes) -> bool:
+        """What is paid to an exchange, a mixer or a bridge has left, whatever comes with it."""
+        return self.kind(address) not in ("exchange", "mixer", "bridge")
+
     def is_from_contract(self, move: Move, row: Transfer) -> bool:
         is_by_code = row.kind == Kind.INTERNAL or move.signed or self.is_protocol(row.sender)
         return row.kind != Kind.NORMAL and is_by_code
@@ -31,7 +36,7 @@ class Counterparties(NamedTuple):
 
     def behind(self, other: bytes, move: Move, row: Transfer) -> list[Party]:
         """The other end of a transfer, and the contract that was called to make it."""
-        called = [a for a in _called(move) if a != row.asset or row.asset == ETH]
+        called = [a for a in _called(move) if a != contract_of(row.asset) or row.asset == ETH]
         named = (self.labels[a].owner if self.is_protocol(a) else a for a in (other, *called))
         return list(dict.fromkeys(named))
 

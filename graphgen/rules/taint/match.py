@@ -86,7 +86,7 @@ def trade(
         given,
         got,
         _shares(given, gave, received if all(worths) else None),
-        _shares(got, worths, paid if all(gave) else None) or _by_asset(got),
+        _shares(got, worths, paid if all(gave) else None) or by_asset(got),
     )
 
 
@@ -142,7 +142,7 @@ def _by_units(parts: Sequence[Part]) -> list[Fraction]:
     return [Fraction(units, whole) for _, units in parts]
 
 
-def _by_asset(parts: Sequence[Part]) -> list[Fraction]:
+def by_asset(parts: Sequence[Part]) -> list[Fraction]:
     """Equal shares for each asset, for want of prices."""
     totals: Counter[bytes] = Counter()
     for row, units in parts:

@@ -16,10 +16,12 @@ from graphgen.rules.taint.matchers.change import ChangeOrRelay
 from graphgen.rules.taint.matchers.deposit import Deposit
 from graphgen.rules.taint.matchers.gas import RepaidGas
 from graphgen.rules.taint.matchers.loan import Loan
+from graphgen.rules.taint.matchers.nft import NftTrade
 from graphgen.rules.taint.matchers.payback import Payback
 from graphgen.rules.taint.matchers.swap import Swap
 from graphgen.rules.taint.matchers.withdrawal import Withdrawal
 from graphgen.rules.taint.moves import Move
+from ingest.asset import is_nft
 from ingest.transfer import Transfer
 
 # Each explains what those before it have left.
@@ -27,6 +29,7 @@ MATCHERS: tuple[type[Matcher], ...] = (
     RepaidGas,
     ChangeOrRelay,
     Swap,
+    NftTrade,
     Withdrawal,
     Loan,
     Payback,
@@ -42,6 +45,7 @@ class Plan:
     kept: dict[bytes, list[Match]] = field(default_factory=dict)
     # What it sent for nothing in return, and what that was.
     purposes: dict[Transfer, Rule] = field(default_factory=dict)
+    sold: set[Transfer] = field(default_factory=set)  # the NFTs among what was kept
     # Of a contract: the units of each transfer that never mix with the rest of what it holds,
     pass_through: Counter[Transfer] = field(default_factory=Counter)
     # the transactions in which it both received and sent,
@@ -56,6 +60,8 @@ class Plan:
         elif first.sender == address:
             own = self.kept.setdefault(first.tx_hash, [])
             own.insert(0 if is_first else len(own), match)
+            if is_nft(first.asset) and match.rule in (Rule.NFT_SALE, Rule.UNPRICED_SWAP):
+                self.sold.update(row for row, _ in match.given)
         else:
             self.pass_through.update(dict([*match.given, *match.got]))
             if match.got[0][0].tx_hash != first.tx_hash:

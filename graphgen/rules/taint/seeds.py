@@ -9,6 +9,8 @@ from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.amounts import Taint
 from graphgen.rules.taint.moves import Move
 from graphgen.rules.taint.origins import Origin
+from ingest.address import ZERO_ADDRESS
+from ingest.asset import contract_of, is_nft
 from ingest.transfer import Transfer
 
 OWN_MONEY = Funder(None)
@@ -25,16 +27,16 @@ class TracedSeed:
         self._origins: Mapping[bool, Mapping[Origin, float]] = {
             priced: {(address, priced): 1.0} for priced in (False, True)
         }
-        self._whole: Counter[bytes] = Counter()
+        self._whole: Counter[bytes] = Counter()  # a collection's NFTs count together
         self.latest: dict[bytes, Transfer] = {}  # its last transfer in each asset
         for move in moves:
             self.latest.update((row.asset, row) for row in (*move.sent, *move.received))
             if not thefts:
                 for row in move.sent:
-                    self._whole[row.asset] += row.value
+                    self._whole[contract_of(row.asset)] += row.value
             elif self.is_theft(move):
                 for row, units in self.gains(move, net_out(move)).items():
-                    self._whole[row.asset] += units
+                    self._whole[contract_of(row.asset)] += units
 
     def round_totals(self) -> None:
         """Up to powers of two, so that a later payment seldom changes the weight of the earlier."""
@@ -51,13 +53,15 @@ class TracedSeed:
             cost[unwrapped(row.asset)] += row.value - netted[row]
         for row in move.received:
             units, asset = row.value - netted[row], unwrapped(row.asset)
+            if is_nft(asset) and row.sender == ZERO_ADDRESS:  # a receipt, which nobody has lost
+                units = 0
             gains[row], cost[asset] = max(units - cost[asset], 0), max(cost[asset] - units, 0)
         return gains
 
     def mint(self, row: Transfer, units: int) -> Taint:
         usd = self._market.worth(row, units)
         if usd is None:
-            weight = POLICY.unpriced_usd * (units / max(self._whole[row.asset], units))
+            weight = POLICY.unpriced_usd * (units / max(self._whole[contract_of(row.asset)], units))
             return Taint(units, weight, self._origins[False], OWN_MONEY)
         return Taint(units, usd, self._origins[True], OWN_MONEY)
 

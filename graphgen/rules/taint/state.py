@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from graphgen.rules.grounds import Funder, Funding, Grounds, Rule, pooled, weakest
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
-from graphgen.rules.taint.account import Account, History
-from graphgen.rules.taint.amounts import Purchase, Taint, merge
+from graphgen.rules.taint.account import Account, History, NftNeed
+from graphgen.rules.taint.amounts import Purchase, Taint, is_diluted, merge
 from graphgen.rules.taint.backing import Backed, bought, priced_by_sale, sold, unsaleable
 from graphgen.rules.taint.holdings import HOLDINGS
 from graphgen.rules.taint.match import Match
 from graphgen.rules.taint.seeds import TracedSeed
+from ingest.asset import is_nft
 from ingest.transfer import ETH, Transfer
 
 Ending = tuple[bytes, str, bytes]  # an address, an outcome and an asset
@@ -36,12 +37,16 @@ class TraceState:
         self.lost: dict[Purchase, Taint] = {}  # to the seller of a token with no price
         self.unsold: dict[Purchase, Taint] = {}  # such a token that its buyer still has
         self.with_tokens: set[bytes] = set()  # whose token transfers matter
+        self.nft_needs: dict[bytes, NftNeed] = {}
 
     def enter(self, account: Account, row: Transfer, taint: Taint, hop: int = 0) -> None:
         """Hands an account the traced value of one of its receipts, which came in so many hops."""
         if row.asset != ETH:
             self.with_tokens.add(account.address)
-            if not account.history.has_tokens:
+            if is_nft(row.asset):
+                self.nft_needs[account.address] = NftNeed.ALL
+            lacks_nfts = is_nft(row.asset) and account.history.nfts != NftNeed.ALL
+            if lacks_nfts or not account.history.has_tokens:
                 self.end(account.address, "unread", row.asset, taint)
                 return
         if account.block == row.block and row in account.received:
@@ -97,12 +102,25 @@ class TraceState:
                 yield row, taint
             elif row.asset in market.listed or market.worth(row):
                 backed = self.lose(sold(row, taint, market)) if taint.unsold else taint
-                yield row, priced_by_sale(row, backed or taint, market)
+                priced = priced_by_sale(row, backed or taint, market)
+                yield row, self._resold(payment, row, priced) if is_nft(payment.asset) else priced
+            elif is_nft(row.asset) and is_diluted(paid, units):  # an NFT cannot be traced in part
+                own = max(int(paid * match.got_shares[place]), 1)
+                self.end(payment.sender, "mingled", payment.asset, taint.scaled(own, 1))
             elif match.rule == Rule.UNPRICED_SWAP:
                 own = int(paid * match.got_shares[place])
                 yield row, bought(match, row, taint, own, row.sender in routers)
             else:
                 yield row, taint
+
+    def _resold(self, nft: Transfer, proceeds: Transfer, taint: Taint) -> Taint:
+        """Of an NFT that fetches far less than it cost, the rest stays with its buyer."""
+        worth = self.market.worth(proceeds, taint.amount)
+        if not worth or worth * POLICY.fair_rate >= taint.weight:
+            return taint
+        share = worth / taint.weight
+        self.end(nft.receiver, "swap_loss", nft.asset, taint.scaled(nft.value, 1 - share))
+        return taint.scaled(taint.amount, share)
 
     def lose(self, backed: Backed) -> Taint | None:
         """Ends what stayed with the sellers of tokens, and gives the rest."""

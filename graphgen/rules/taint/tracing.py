@@ -12,6 +12,7 @@ from graphgen.rules.taint.moves import Move, is_implied, listed_form
 from graphgen.rules.taint.seeds import TracedSeed, net_out
 from graphgen.rules.taint.state import TraceState
 from graphgen.rules.taint.takings import Takings
+from ingest.asset import is_nft
 from ingest.labels.label import StopLabel
 from ingest.transfer import Transfer
 
@@ -152,14 +153,15 @@ class Tracing(ABC):
     ) -> None:
         """Adds to `carried` what leaves a seed. What another seed paid it has left once already.
 
-        What it gets back has not left it either, unless that may be worth nothing.
+        What it gets back has not left it either, unless that has no price.
         """
         for row in carried:
             self._spend_takings(row, row.value - traced.get(row, 0))
         kept: Counter[Transfer] = Counter()
         for match in matches:
             kept.update(dict(match.given))
-            if match.rule == Rule.UNPRICED_SWAP:
+            is_for_nft = match.rule == Rule.NFT_SALE and is_nft(match.got[0][0].asset)
+            if match.rule == Rule.UNPRICED_SWAP or is_for_nft:
                 own = {row: row.value - traced.get(row, 0) for row, _ in match.given}
                 paid = {
                     row: self._mint(seed, row, n * own[row] // row.value) for row, n in match.given

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from graphgen.rules.market import Market
+from graphgen.rules.policy import POLICY
 from ingest.address import ZERO_ADDRESS
-from ingest.asset import is_nft
+from ingest.asset import contract_of, is_nft
 from ingest.mined import MinedTransaction
 from ingest.transfer import ETH, Kind, Transfer
 
@@ -33,10 +34,13 @@ class BalanceSheet:
         self._market, self._time = market, tx.transfers[0]
         self.root = next((row for row in tx.transfers if row.kind == Kind.NORMAL), None)
         moved = (row for row in tx.transfers if row.value and not row.failed)
-        self.rows = _without_wrapping([r for r in moved if r.sender != r.receiver], market)
-        self.nfts = {row.asset for row in tx.transfers if is_nft(row.asset)}
+        rows = _without_wrapping([r for r in moved if r.sender != r.receiver], market)
+        self.rows = _without_token_price(rows, market)
+        # Such an NFT is a receipt, as for a pool's position. Nobody has lost it.
+        self.new_nfts = {r.asset for r in rows if is_nft(r.asset) and r.sender == ZERO_ADDRESS}
         self.entry_points = {entry for entry, _ in tx.operations}
-        self.tokens = {row.asset for row in self.rows} - {ETH}
+        self.assets = {row.asset for row in self.rows}
+        self.tokens = set(map(contract_of, self.assets - {ETH}))
         # Those that paid out a token before they were paid it, as a lender or a pool does.
         self.advanced: set[bytes] = set()
         self.payers: defaultdict[bytes, set[bytes]] = defaultdict(set)
@@ -54,7 +58,7 @@ class BalanceSheet:
     def worth(self, asset: bytes, units: int) -> float | None:
         row = self._time
         priced = Transfer(row.block, row.timestamp, b"", row.kind, b"", b"", asset, units)
-        return None if asset in self.nfts else self._market.worth(priced)
+        return self._market.worth(priced)
 
     def form_of(self, party: bytes, asset: bytes) -> bytes:
         """The wrapped coin, if the party's coin came or went mostly as that."""
@@ -82,6 +86,14 @@ class BalanceSheet:
         worths = {asset: self.worth(asset, units) for asset, units in sorted((+net).items())}
         unpriced = frozenset(asset for asset, usd in worths.items() if usd is None)
         return Side(+net, sum(filter(None, worths.values())), unpriced)
+
+
+def _without_token_price(rows: list[Transfer], market: Market) -> list[Transfer]:
+    """Drainers have a market hand NFTs over for a wei or so, which makes no trade of it."""
+    nfts = [row for row in rows if is_nft(row.asset) and row.sender != ZERO_ADDRESS]
+    worths = (market.rough_worth(row) for row in rows if not is_nft(row.asset))
+    is_gift = nfts and all(usd is not None and usd < POLICY.nft_sale_usd for usd in worths)
+    return nfts if is_gift else rows
 
 
 def _without_wrapping(rows: Sequence[Transfer], market: Market) -> list[Transfer]:

@@ -8,10 +8,11 @@ from graphgen.rules.policy import POLICY
 from graphgen.rules.theft.balance_sheet import BalanceSheet
 from graphgen.rules.theft.victims import find_victims
 from ingest.address import ZERO_ADDRESS
+from ingest.asset import contract_of, is_nft
 from ingest.mined import MinedTransaction
 from ingest.transfer import ETH
 
-Doubt = Literal["only_nfts", "only_services", "no_loser", "unrelated", "unclear"]
+Doubt = Literal["only_services", "no_loser", "unrelated", "unclear"]
 
 
 class Finding(NamedTuple):
@@ -77,8 +78,8 @@ class Suspects:
         passed_over = [party for party in self._takers if party not in takers]
         if not thieves or (passed_over and not (takers or self._has_own_loot)):
             return Finding(doubt="unclear" if self._victims else "no_loser")
-        if not (thieves := [p for p in thieves if sheet.gains[p].units.keys() - sheet.nfts]):
-            return Finding(doubt="only_nfts")
+        if not (thieves := [p for p in thieves if sheet.gains[p].units.keys() - sheet.new_nfts]):
+            return Finding(doubt="no_loser")
         if not (self._victims or self._someone_paid_for(thieves)):
             return Finding(doubt="no_loser")
         return Finding(thieves, None, passed_over)
@@ -104,7 +105,8 @@ class Suspects:
         """
         sheet = self._sheet
         taken = {asset for victim in self._victims for asset in sheet.losses[victim].units}
-        is_cut = self._is_plain and taken - sheet.nfts <= sheet.gains[party].units.keys()
+        divisible = {asset for asset in taken if not is_nft(asset)}
+        is_cut = self._is_plain and divisible <= sheet.gains[party].units.keys()
         return POLICY.drain_share if is_cut else POLICY.taker_share
 
     def _paid_the_signer(self, party: bytes) -> bool:
@@ -212,5 +214,5 @@ class Suspects:
     def _is_one_payment(self) -> bool:
         """The signer sent coin to an address, or told a token to pay one."""
         (row, *others) = self._sheet.rows
-        paid = row.receiver if row.asset == ETH else row.asset
+        paid = row.receiver if row.asset == ETH else contract_of(row.asset)
         return not others and (row.sender, paid) == (self._signer, self._called)

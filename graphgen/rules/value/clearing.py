@@ -1,6 +1,6 @@
 """Why the traced value that some addresses were sent does not count against them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from graphgen.rules.grounds import main_funder
 from graphgen.rules.taint.state import TraceState
@@ -9,12 +9,16 @@ from graphgen.rules.value.delivery import Delivery
 from ingest.transfer import Transfer
 
 
-def cleared(state: TraceState, delivery: Delivery) -> dict[bytes, str]:
+def cleared(
+    state: TraceState, delivery: Delivery, sold_nfts: Iterable[Transfer]
+) -> dict[bytes, str]:
     found = {purchase.seller: "counterparty" for purchase in (*state.lost, *state.unsold)}
     found = {address: why for address, why in found.items() if not delivery.arrivals.get(address)}
     for row in delivery.conduits.paid_for:
         if state.traced.get(row) and not delivery.arrivals.get(row.receiver):
             found[row.receiver] = "counterparty"
+    buyers = {row.receiver for row in sold_nfts}
+    found |= {buyer: "nft_buyer" for buyer in buyers if not delivery.arrivals.get(buyer)}
     weak, confirmed = _AfterWeakSteps(state), delivery.deposit_addresses.confirmed
     for address, arrivals in delivery.arrivals.items():
         if not arrivals or address in state.seeds:

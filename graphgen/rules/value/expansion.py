@@ -7,17 +7,18 @@ from graphgen.rules.market import Market
 from graphgen.rules.options import USUAL_MAX_ADDRESSES, GraphOptions
 from graphgen.rules.stops import Stops
 from graphgen.rules.subgraph import Subgraph
-from graphgen.rules.taint.account import History
+from graphgen.rules.taint.account import History, NftNeed
 from graphgen.rules.taint.moves import believed, moves_of
 from graphgen.rules.taint.seeds import TracedSeed
 from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.findings import assemble, hidden_by_cap
 from graphgen.rules.value.history import Need, Rows, Window, mirrored, read_history
+from graphgen.rules.value.nfts import may_have_sent_nfts
 from graphgen.rules.value.trail import Trail
 from ingest.transfer import Transfer
 
 HistoryRequest = Need | Window
-_View = tuple[bool, frozenset[bytes]]  # the parts of a need that change what its rows say
+_View = tuple[bool, frozenset[bytes], NftNeed]  # the parts of a need that change its rows' sense
 
 
 class ValueExpansion:
@@ -31,6 +32,7 @@ class ValueExpansion:
         controls: Collection[bytes] = (),
         *,
         blocks: tuple[int, int],
+        nft_thieves: Collection[bytes] = (),
     ) -> None:
         """`seeds` gives each one's thefts: the transactions that named it, if any did.
 
@@ -40,6 +42,7 @@ class ValueExpansion:
         self.options, self.stops, self.market = options, stops, market
         self.read: set[bytes] = set()
         self._thefts = seeds
+        self._seeds_with_nfts = set(nft_thieves)
         self._histories: dict[bytes, dict[_View, tuple[Need, History]]] = {}
         self._asked: set[bytes | Window] = set()  # and not answered yet
         self._wanted: list[HistoryRequest] = []
@@ -56,7 +59,7 @@ class ValueExpansion:
         if options.direction != "out":
             self._contexts.append(TraceContext(options, *shared, is_forward=False))
         for address in [*sorted(seeds), *sorted(self.controls)]:
-            self._ask(Need(address, tokens=True))
+            self._ask(self._widened(Need(address, tokens=True)))
 
     @property
     def min_traced_usd(self) -> float:
@@ -134,12 +137,16 @@ class ValueExpansion:
             return
         self.read.add(address)
         is_seed = address in self.seeds
+        if is_seed and self._shows_need_of_nfts(request, rows):
+            self._seeds_with_nfts.add(address)
+            self._ask(self._widened(request))
+            return
         hub_moves = self.hub_moves(address)
         history = read_history(request, rows, self.market, self.stops, hub_moves, is_seed=is_seed)
         if history is None:
             self._ask(request._replace(depth=request.depth + 1))
             return
-        self._histories.setdefault(address, {})[request.tokens, request.trusted] = request, history
+        self._histories.setdefault(address, {})[_view(request)] = request, history
         self._seeds_to_come.discard(address)
         for trail in self._trails:
             trail.note_news([address])
@@ -218,14 +225,24 @@ class ValueExpansion:
             trail.estimate(self._most_addresses)
 
     def _history(self, need: Need) -> History | None:
-        views = self._histories.get(need.address, {})
-        met, history = views.get((need.tokens, need.trusted), (need, None))
+        need = self._widened(need)
+        met, history = self._histories.get(need.address, {}).get(_view(need), (need, None))
         if history and not history.is_all_there_is:
             is_too_short = history.is_cut and need.depth > met.depth
             history = None if is_too_short or need.is_exact > met.is_exact else history
         if history is None:
             self._ask(need)
         return history
+
+    def _shows_need_of_nfts(self, need: Need, rows: Rows) -> bool:
+        """All that a seed sends is traced, unless a theft named it."""
+        address, is_first = need.address, need.address in self._seeds_to_come
+        if not (is_first and self.options.nft_kinds) or need.nfts or self._thefts[address]:
+            return False
+        return may_have_sent_nfts(address, rows.transfers, self.market)
+
+    def _widened(self, need: Need) -> Need:
+        return need._replace(nfts=NftNeed.ALL) if need.address in self._seeds_with_nfts else need
 
     def _forget(self, addresses: Iterable[bytes]) -> None:
         """Most of the rows that a crawl reads are those of hubs. The store still has them."""
@@ -247,6 +264,10 @@ class ValueExpansion:
         if _key(request) not in self._asked:
             self._asked.add(_key(request))
             self._wanted.append(request)
+
+
+def _view(need: Need) -> _View:
+    return need.tokens, need.trusted, need.nfts
 
 
 def _key(request: HistoryRequest) -> bytes | Window:

@@ -8,6 +8,7 @@ from graphgen.rules.stops import HUB
 from graphgen.rules.subgraph import Reach, Subgraph, still_at_seeds
 from graphgen.rules.value.clearing import cleared
 from graphgen.rules.value.history import mirror
+from graphgen.rules.value.nfts import sold_nfts
 from graphgen.rules.value.trail import Trail
 from ingest.transfer import Transfer
 
@@ -46,6 +47,7 @@ def assemble(
     )
     stops = {address: HUB for trail in trails for address in trail.hubs}
     stops |= delivery.deposit_addresses.confirmed
+    sold = in_order(sold_nfts(state, delivery.conduits.paid_for))
     return Subgraph(
         list(reach.places(stops | context.stops.by_label)),
         in_order({*delivery.hops, *upstream, *of_seeds, *of_controls}),
@@ -53,13 +55,14 @@ def assemble(
         state.endings,
         {*controls}.union(*(trail.followed.keys() - trail.hubs.keys() for trail in trails)),
         still_at_seeds(state),
-        cleared(state, delivery),
+        cleared(state, delivery, sold),
         forward.leads,
         context.min_traced_usd,
         grounds=state.grounds,
         fresh=state.fresh,
         unsold=state.unsold,
         problems=_problems(trails),
+        sold_nfts=sold,
     )
 
 

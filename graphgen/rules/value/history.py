@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
 from graphgen.rules.stops import Stops
-from graphgen.rules.taint.account import History, Profile
+from graphgen.rules.taint.account import History, NftNeed, Profile
 from graphgen.rules.taint.counterparties import Counterparties
 from graphgen.rules.taint.moves import Move, is_implied, moves_of
 from graphgen.rules.taint.packing import pack
 from graphgen.rules.taint.plan import plan_moves
 from graphgen.rules.value.deposit_addresses import collects_for, looks_like_one
 from graphgen.rules.value.hubs import usual_balance, weigh_business
+from graphgen.rules.value.nfts import with_nfts_needed
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
 _MOST_PLAIN_GAS = 30_000  # of a payment with a memo, where no code runs
@@ -29,6 +30,7 @@ class Need(NamedTuple):
     depth: int = 0  # a long history is given in part; each step of depth asks for more of it
     is_exact: bool = False  # every kind is to be read, whatever its balance seems to prove
     trusted: frozenset[bytes] = frozenset()  # unlisted tokens in which traced value came to it
+    nfts: NftNeed = NftNeed.NONE
 
 
 class Window(NamedTuple):
@@ -52,7 +54,7 @@ def read_history(
     need: Need, rows: Rows, market: Market, stops: Stops, hub_moves: int | None, *, is_seed: bool
 ) -> History | None:
     """None if the rows end too soon to tell anything. With no `hub_moves` it cannot be a hub."""
-    transfers = rows.transfers
+    transfers = with_nfts_needed(need.address, rows.transfers, need.nfts, stops)
     if not need.tokens and any(row.asset for row in transfers):
         calls = {row.tx_hash for row in transfers if not row.asset and stops.may_run_code(row)}
         transfers = [row for row in transfers if not row.asset or row.tx_hash in calls]
@@ -93,6 +95,7 @@ def read_history(
         is_run_by_others=_loses_tokens_unsigned(address, transfers),
         profile=profile,
         doubted_tokens=_doubted_tokens(address, transfers, moves, market),
+        nfts=need.nfts,
     )
 
 

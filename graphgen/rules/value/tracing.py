@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from graphgen.rules.grounds import Rule
-from graphgen.rules.taint.account import Account, History
+from graphgen.rules.taint.account import Account, History, NftNeed
 from graphgen.rules.taint.amounts import Taint, is_diluted
+from graphgen.rules.taint.counterparties import Counterparties
 from graphgen.rules.taint.moves import Move
 from graphgen.rules.taint.schedule import schedule
 from graphgen.rules.taint.state import TraceState
@@ -15,8 +16,9 @@ from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.delivery import Delivery
 from graphgen.rules.value.hubs import Hubs, most_moves
 from ingest.address import ZERO_ADDRESS
+from ingest.asset import contract_of
 from ingest.labels.label import CONTRACTS
-from ingest.transfer import ETH, Kind, Transfer
+from ingest.transfer import ETH, Transfer
 
 
 class ValueTracing(Tracing):
@@ -124,6 +126,11 @@ class ValueTracing(Tracing):
         else:
             self.state.end(*ending, taint)
 
+    def _may_be_a_price(self, row: Transfer, taint: Taint, is_undiluted: bool) -> bool:
+        """Of a payment by a call, for which nothing came back in the coin or in tokens."""
+        is_followed = is_undiluted and self._context.is_enough(taint.weight)
+        return is_followed and Counterparties(self._stops).may_sell(row.receiver)
+
     def _send(
         self, account: Account, move: Move, row: Transfer, taint: Taint | None, traced: int
     ) -> None:
@@ -161,13 +168,15 @@ class ValueTracing(Tracing):
             return
         if plan and (stops.kind(row.receiver) in CONTRACTS or called in CONTRACTS):
             state.with_tokens.add(address)  # a protocol may give it back in any token
+        if purpose == Rule.DEPOSIT and self._may_be_a_price(row, taint, is_undiluted):
+            state.nft_needs.setdefault(address, NftNeed.BOUGHT)
         seller = None
         if purpose == Rule.SWAP_LOSS:
             seller = move.received[0].sender
             if is_undiluted:
                 self.poor_swaps[row] = taint, move.received[0]
         is_call = stops.may_run_code(row) and not (
-            row.kind == Kind.TOKEN and root and root.receiver == row.asset
+            row.asset and root and root.receiver == contract_of(row.asset)
         )
         arrival = Arrival(
             taint,

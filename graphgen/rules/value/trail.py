@@ -11,13 +11,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from graphgen.rules.subgraph import Pointer
-from graphgen.rules.taint.account import Account, History, Profile
+from graphgen.rules.taint.account import Account, History, NftNeed, Profile
 from graphgen.rules.value.arrival import Arrival
 from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.history import Need, Window
 from graphgen.rules.value.hubs import is_outweighed
 from graphgen.rules.value.leads import find_leads, hub_windows
 from graphgen.rules.value.tracing import ValueTracing
+from ingest.asset import is_nft
 from ingest.transfer import ETH, Transfer
 
 _MOST_VISITS = 12  # to one address between two runs; two that pay each other would take turns
@@ -187,6 +188,8 @@ class Trail:
         arrivals = self._arrivals.get(address, {})
         if not self.followed[address].tokens and any(row.asset != ETH for row in arrivals):
             self.followed[address] = self.followed[address]._replace(tokens=True)
+        if self.followed[address].tokens and any(is_nft(row.asset) for row in arrivals):
+            self.followed[address] = self.followed[address]._replace(nfts=NftNeed.ALL)
         if address in self.hubs:
             verdict, need = self._verdicts[address], self.followed[address]
             is_same = verdict == _Verdict.of(verdict.block, need, arrivals)
@@ -230,12 +233,15 @@ class Trail:
         """Raises what is asked of the account's history, if the run has shown that it must."""
         address, history = account.address, account.history
         need = wider = self.followed[address]
+        nfts = tracing.state.nft_needs.get(address, NftNeed.NONE)
         if doubted := history.doubted_tokens.intersection(account.opened):
             wider = need._replace(trusted=need.trusted | doubted)
         elif history.is_all_there_is:
             return False
         elif address in tracing.state.with_tokens and not need.tokens:
             wider = need._replace(tokens=True)
+        elif nfts > history.nfts and self.context.options.nft_kinds:
+            wider = need._replace(nfts=max(nfts, need.nfts))
         elif account.is_closed:
             return False
         elif history.is_cut:

@@ -10,6 +10,7 @@ from graphgen.rules.grounds import Rule
 from graphgen.rules.taint.match import Match
 from graphgen.rules.taint.matchers.base import Matcher, Unmatched
 from graphgen.rules.taint.moves import Move
+from ingest.asset import contract_of
 from ingest.transfer import ETH, Transfer
 
 
@@ -17,11 +18,11 @@ class Deposit(Matcher):
     def match(self, left: Unmatched) -> Iterable[Match]:
         for row, units in left.sent:
             runs_protocol = row.asset == ETH and self._who.kind(row.receiver) == "protocol"
-            if runs_protocol or _is_by_own_call(left.move, row):
+            if runs_protocol or is_by_own_call(left.move, row):
                 yield Match(Rule.DEPOSIT, [(row, units)])
 
 
-def _is_by_own_call(move: Move, row: Transfer) -> bool:
+def is_by_own_call(move: Move, row: Transfer) -> bool:
     """A token's own `transfer` is a plain payment. What a smart account called is not seen."""
-    root = move.root
-    return bool(root.has_calldata and root.receiver != row.asset) if root and move.signed else True
+    root = move.root if move.signed else None
+    return root is None or bool(root.has_calldata and root.receiver != contract_of(row.asset))

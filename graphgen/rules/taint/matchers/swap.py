@@ -12,11 +12,16 @@ from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.match import Match, Part, is_about, left_over, trade, worth_of
 from graphgen.rules.taint.matchers.base import Matcher, Unmatched
 from graphgen.rules.taint.moves import is_implied
+from ingest.asset import is_nft
 
 
 class Swap(Matcher):
     def match(self, left: Unmatched) -> Iterable[Match]:
         move, sent, received, who = left.move, left.sent, left.received, self._who
+        if sent and received:  # an NFT beside the money is a receipt or a gift
+            sent, received = (
+                [p for p in own if not is_nft(p[0].asset)] for own in (sent, received)
+            )
         if not (sent and received):
             return ()
         if move.root is None or move.root.receiver == sent[0][0].sender:

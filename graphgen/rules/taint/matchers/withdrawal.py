@@ -15,6 +15,7 @@ from graphgen.rules.taint.match import Match, is_about, same_asset, trade
 from graphgen.rules.taint.matchers.base import Matcher, Unmatched
 from graphgen.rules.taint.moves import Move
 from ingest.address import ZERO_ADDRESS
+from ingest.asset import is_nft
 from ingest.transfer import Transfer
 
 _LATEST_DEPOSITS = 20  # in each asset, among which an unasked payment's is looked for
@@ -27,10 +28,12 @@ class Withdrawal(Matcher):
         super().__init__(beginning, market, who)
         self._queues: defaultdict[Party, dict[bytes, deque[Transfer]]] = defaultdict(dict)
         self._unreturned: dict[Transfer, int] = {}
+        self._nfts: set[bytes] = set()  # that it has put somewhere
 
     def match(self, left: Unmatched) -> Iterable[Match]:
         for row, units in left.received if self._queues else ():
-            if self._who.is_from_contract(left.move, row):
+            is_new_nft = is_nft(row.asset) and row.asset not in self._nfts
+            if self._who.is_from_contract(left.move, row) and not is_new_nft:
                 yield from self._take_back(left.move, row, units)
 
     def note(self, left: Unmatched) -> None:
@@ -42,6 +45,8 @@ class Withdrawal(Matcher):
             elif row.receiver in who.labels and not who.is_protocol(row.receiver):
                 continue  # what comes out of an exchange, a mixer or a bridge is anybody's
             self._unreturned[row], asset = units, self._market.unwrapped(row.asset)
+            if is_nft(asset):
+                self._nfts.add(asset)
             for party in parties:
                 self._queues[party].setdefault(asset, deque()).append(row)
 

@@ -1,0 +1,62 @@
+"""Where an address's NFTs can matter, which is seldom, and who has those that were sold."""
+
+from collections.abc import Iterable, Sequence
+
+from graphgen.rules.market import Market
+from graphgen.rules.stops import Stops
+from graphgen.rules.taint.account import NftNeed
+from graphgen.rules.taint.state import TraceState
+from ingest.address import ZERO_ADDRESS
+from ingest.asset import is_nft
+from ingest.transfer import Kind, Transfer
+
+
+def paid_by_call(address: bytes, rows: Iterable[Transfer], stops: Stops) -> list[Transfer]:
+    """The payments for which an NFT can have come back."""
+    sent = (row for row in rows if row.sender == address and row.value and not row.failed)
+    return [row for row in sent if not is_nft(row.asset) and stops.may_run_code(row)]
+
+
+def with_nfts_needed(
+    address: bytes, rows: Sequence[Transfer], need: NftNeed, stops: Stops
+) -> Sequence[Transfer]:
+    """The same rows, however many more were given."""
+    if need == NftNeed.ALL or not any(is_nft(row.asset) for row in rows):
+        return rows
+    purchases = {row.tx_hash for row in paid_by_call(address, rows, stops) if need}
+    return [row for row in rows if not is_nft(row.asset) or row.tx_hash in purchases]
+
+
+def may_have_sent_nfts(address: bytes, rows: Sequence[Transfer], market: Market) -> bool:
+    """A wallet parts with one only by a call of its own, which moves it or lets a market do so.
+
+    Such a call moves no money, and is of no token. A contract needs no call of its own.
+    """
+    own = [row for row in rows if row.sender == address and not row.failed]
+    signed = [row for row in own if row.kind == Kind.NORMAL]
+    if not signed:
+        return any(row.receiver == address and row.has_calldata and not row.value for row in rows)
+    paying = {row.tx_hash for row in own if row.value}
+    tokens = {row.asset for row in rows if row.value}
+    return any(
+        row.has_calldata
+        and row.tx_hash not in paying
+        and row.receiver != address  # a note to the world
+        and not (row.receiver in tokens or row.receiver in market.listed)
+        for row in signed
+    )
+
+
+def sold_nfts(state: TraceState, paid_for: Iterable[Transfer]) -> list[Transfer]:
+    """The transfers by which traced ones went to their buyers, and were not bought back."""
+    sold = [
+        row
+        for row in paid_for
+        if is_nft(row.asset) and row.receiver != ZERO_ADDRESS and state.traced.get(row)
+        if (seller := state.accounts.get(row.sender)) and seller.history.plan
+        if row in seller.history.plan.sold
+    ]
+    latest: dict[tuple[bytes, bytes], int] = {}
+    for row in state.traced if sold else ():
+        latest[row.sender, row.asset] = max(latest.get((row.sender, row.asset), 0), row.block)
+    return [row for row in sold if latest.get((row.receiver, row.asset), 0) <= row.block]

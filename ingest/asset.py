@@ -25,10 +25,10 @@ def token_id_of(asset: bytes) -> int | None:
 
 
 def asset_text(asset: bytes) -> str:
-    """A token's address or, of an NFT, ADDRESS/ID."""
+    """A token's address or, of an NFT, ADDRESS:ID."""
     contract = to_hex(contract_of(asset))
-    return f"{contract}/{token_id_of(asset)}" if is_nft(asset) else contract
+    return f"{contract}:{token_id_of(asset)}" if is_nft(asset) else contract
 
 
 def is_nft_text(text: str) -> bool:
-    return text.startswith("0x") and "/" in text
+    return text.startswith("0x") and ":" in text

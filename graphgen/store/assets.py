@@ -19,7 +19,7 @@ _ID_DIGITS = 16  # of an NFT; a longer ID is cut short in its symbol
 
 
 class Asset(NamedTuple):
-    id: str  # the coin's symbol, such as ETH, a token's address, or an NFT's ADDRESS/ID
+    id: str  # the coin's symbol, such as ETH, a token's address, or an NFT's ADDRESS:ID
     symbol: str
     decimals: int  # 0 for a token that states none
 

@@ -13,7 +13,7 @@ _FUNCTIONS = (
     RETURN (SELECT sum(get_byte(asset, 51 - place) * 256::numeric ^ place)::numeric(78, 0)
             FROM generate_series(0, 31) AS place WHERE length(asset) = 52)""",
     """CREATE FUNCTION asset_text(asset bytea) RETURNS text IMMUTABLE PARALLEL SAFE
-    RETURN CASE length(asset) WHEN 52 THEN hex(substr(asset, 1, 20)) || '/' || token_id(asset)::text
+    RETURN CASE length(asset) WHEN 52 THEN hex(substr(asset, 1, 20)) || ':' || token_id(asset)::text
            ELSE hex(asset) END""",
     """CREATE FUNCTION unlisted_symbol(asset bytea) RETURNS text STABLE PARALLEL SAFE
     RETURN coalesce((SELECT left(coalesce(symbol, name), 20) FROM tokens

@@ -9,12 +9,11 @@ from graphgen.rules.options import GraphOptions
 from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.files.lists.addresses import read_addresses, read_seeds
-from ingest.providers.node.replies import TRANSFER_TOPIC
 from ingest.tokens import Token
 from ingest.transfer import Kind
 from scamgraph.demo.chain import ETHER, USDT
 from scamgraph.jobs.crawl import Request, run_crawl
-from tests.support.transactions import know_by_hash, word
+from tests.support.transactions import know_by_hash
 from tests.support.world import address, hexed, named, nodes_of, pay
 
 MEME = Token(address("meme"), "MEME", "Meme", 9)
@@ -105,22 +104,20 @@ def test_a_choice_is_read_from_a_file_too(tmp_path, line):
 
 
 CALL = pay(50, "thief", "app", 0, tx=1)
-NFT = [TRANSFER_TOPIC, word(address("victim")), word(address("thief")), word(b"\7")]
 
 
 @pytest.mark.parametrize(
-    ("rows", "logs", "seed", "reason"),
+    ("rows", "seed", "reason"),
     [
-        ([pay(50, "victim", "thief", ETHER, tx=1, failed=True)], [], HASH, "failed"),
-        ([CALL], [], HASH, "moved nothing"),
-        ([CALL, pay(50, "victim", "twin", 0, asset=USDT.address, tx=1)], [], HASH, "a bait"),
-        ([CALL], [{"address": hexed("apes"), "topics": NFT, "data": "0x"}], HASH, "only NFTs"),
-        (BUNDLE, [], f"{HASH}:{hexed('victim')}", "gained nothing.*no more of any asset"),
-        (BUNDLE, [], f"{HASH}:{hexed('nobody')}", "gained nothing.*neither paid nor was paid"),
+        ([pay(50, "victim", "thief", ETHER, tx=1, failed=True)], HASH, "failed"),
+        ([CALL], HASH, "moved nothing"),
+        ([CALL, pay(50, "victim", "twin", 0, asset=USDT.address, tx=1)], HASH, "a bait"),
+        (BUNDLE, f"{HASH}:{hexed('victim')}", "gained nothing.*no more of any asset"),
+        (BUNDLE, f"{HASH}:{hexed('nobody')}", "gained nothing.*neither paid nor was paid"),
     ],
 )
-def test_a_hash_that_gives_no_seed_gets_its_true_reason(world, rows, logs, seed, reason):
-    stage(world, rows, logs=logs)
+def test_a_hash_that_gives_no_seed_gets_its_true_reason(world, rows, seed, reason):
+    stage(world, rows)
     with pytest.raises(InputError, match=reason):
         world.workspace().crawl(seed)
 

@@ -126,7 +126,18 @@ STORIES = {
         "unrelated",
     ),
     "a payment to an exchange": ("victim exchange 5", "only_services"),
-    "NFTs are taken, for a fee": ("thief app; app vault 1 USD; victim thief 1 NFT", "only_nfts"),
+    "NFTs are taken, for a fee": (
+        "thief app; app vault 1 USD; victim thief 1 NFT",
+        ("thief", "victim"),
+    ),
+    "a victim sends an NFT": ("victim apes; victim thief 1 NFT", ("thief", "victim")),
+    "a drainer shares NFTs out": (
+        "operator app; victim thief 1 NFT1; victim partner 1 NFT2",
+        ("partner thief", "victim"),
+    ),
+    "an NFT is sold": ("seller market; buyer seller 9 WETH; seller buyer 1 NFT", "no_loser"),
+    "a relayer matches a sale": ("bot market; buyer seller 9 WETH; seller buyer 1 NFT", "no_loser"),
+    "an NFT is minted": ("user apes; 0 user 1 NFT", "no_loser"),
 }
 
 

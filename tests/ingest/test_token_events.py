@@ -84,6 +84,6 @@ def test_an_explorers_row_gives_the_id_and_no_decimals(kind, cells, copies):
     parties = {"sender": hexed("a"), "to": hexed("b"), "contract_address": hexed("apes")}
     row = ExplorerRow(1, 2, HASH, **parties, token_id=str(LARGEST), token_decimal="0", **cells)
     found = to_transfer(row, kind)
-    assert (asset_text(found.asset), found.value) == (f"{hexed('apes')}/{LARGEST}", copies)
+    assert (asset_text(found.asset), found.value) == (f"{hexed('apes')}:{LARGEST}", copies)
     token = to_token(row, found.asset)
     assert (token.address, token.decimals) == (APES, None)

@@ -1,7 +1,7 @@
 """Lets a made-up world's explorer find its transactions by hash."""
 
 from ingest.address import to_hex
-from ingest.providers.node.replies import TRANSFER_TOPIC
+from ingest.token_events import SINGLE_TOPIC, TRANSFER_TOPIC
 from ingest.transfer import Kind
 from scamgraph.demo.explorer import success
 from tests.support.world import hexed
@@ -35,15 +35,7 @@ def _transaction_and_receipt(rows, more_logs):
     root = next(row for row in rows if row.kind == Kind.NORMAL)
     place = {"blockNumber": hex(root.block), "blockHash": word(b""), "transactionIndex": "0x0"}
     place["transactionHash"] = to_hex(root.tx_hash)
-    logs = [
-        {
-            "address": to_hex(row.asset),
-            "topics": [TRANSFER_TOPIC, word(row.sender), word(row.receiver)],
-            "data": word(row.value.to_bytes(32)),
-        }
-        for row in rows
-        if row.kind == Kind.TOKEN
-    ]
+    logs = [_log(row) for row in rows if row.asset]
     return place | {
         "hash": to_hex(root.tx_hash),
         "from": to_hex(root.sender),
@@ -54,3 +46,13 @@ def _transaction_and_receipt(rows, more_logs):
         "status": hex(not root.failed),
         "logs": [log | place for log in (*logs, *more_logs)],
     }
+
+
+def _log(row):
+    parties, value = [word(row.sender), word(row.receiver)], row.value.to_bytes(32)
+    topics, data = {
+        Kind.TOKEN: ([TRANSFER_TOPIC, *parties], value),
+        Kind.ERC721: ([TRANSFER_TOPIC, *parties, word(row.asset[20:])], b""),
+        Kind.ERC1155: ([SINGLE_TOPIC, parties[0], *parties], row.asset[20:] + value),
+    }[row.kind]
+    return {"address": to_hex(row.asset[:20]), "topics": topics, "data": to_hex(data)}

@@ -32,7 +32,8 @@ def may_have_sent_nfts(address: bytes, rows: Sequence[Transfer], market: Market)
 
     Such a call moves no money, and is of no token. A contract needs no call of its own.
     """
-    own = [row for row in rows if row.sender == address and not row.failed]
+    rows = [row for row in rows if not (row.failed or is_nft(row.asset))]
+    own = [row for row in rows if row.sender == address]
     signed = [row for row in own if row.kind == Kind.NORMAL]
     if not signed:
         return any(row.receiver == address and row.has_calldata and not row.value for row in rows)

@@ -23,7 +23,7 @@ def test_the_view_gives_each_nfts_collection_id_and_copies(store):
     with store.transaction() as db:
         query = "SELECT asset, symbol, amount, kind FROM readable_transfers ORDER BY asset"
         found = [tuple(row) for row in db.execute(text(query))]
-    names = sorted(f"{hexed('apes')}/{n}" for n in ids)
+    names = sorted(f"{hexed('apes')}:{n}" for n in ids)
     assert found == [(name, f"APE ({name})", 3, "erc1155") for name in names]
 
 

@@ -4,10 +4,10 @@ import logging
 
 from sqlalchemy import Connection
 
-from graphgen.rules.options import WITHOUT_NFTS, GraphOptions
+from graphgen.rules.options import GraphOptions
 from graphgen.store.records import StoredGraph
-from ingest.kinds import NFT_KINDS
-from ingest.store.coverage import is_loaded_without
+from ingest.kinds import FUNGIBLE_KINDS, NFT_KINDS
+from ingest.store.coverage import kinds_of_dataset
 
 log = logging.getLogger(__name__)
 
@@ -15,16 +15,14 @@ log = logging.getLogger(__name__)
 def with_usual_kinds(
     db: Connection, options: GraphOptions, stored: StoredGraph | None, *, can_fetch: bool
 ) -> GraphOptions:
-    """All, but no NFTs for a stored graph that has none, or for a dataset that came with none."""
+    """All, less the NFTs that a stored graph was made without, or that a dataset came without."""
     if "kinds" in options.model_fields_set:
         return options
-    if stored is None or stored.spec.options.strategy != "value":
-        is_lacking = not can_fetch and is_loaded_without(db, NFT_KINDS)
-        return options.without_nfts() if is_lacking else options
-    if stored.spec.options.kinds != WITHOUT_NFTS:
-        return options
-    if can_fetch:
-        log.warning(
-            "This graph was made without NFTs, and keeps its kinds. `--kinds all` adds them."
-        )
-    return options.without_nfts()
+    earlier = stored.spec.options if stored else None
+    if earlier and earlier.strategy == "value" and earlier.transfer_kinds == [*FUNGIBLE_KINDS]:
+        nfts = earlier.nft_kinds
+        if can_fetch and len(nfts) < len(NFT_KINDS):
+            log.warning("The graph keeps its kinds, which leave NFTs out. `--kinds all` adds them.")
+        return options.with_nfts(nfts)
+    at_hand = None if can_fetch else kinds_of_dataset(db)
+    return options if at_hand is None else options.with_nfts(at_hand)

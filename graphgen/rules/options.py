@@ -1,7 +1,7 @@
 """Which graph: the options that are stored with it, parsed from what people type."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from datetime import UTC, date, datetime, time
 from decimal import Context, Decimal
 from typing import Annotated, Any, Literal, get_args
@@ -22,7 +22,6 @@ StopKind = Literal[
 KindName = Literal["normal", "internal", "token", "erc721", "erc1155"]
 STOP_KINDS: tuple[StopKind, ...] = get_args(StopKind)
 KIND_NAMES: tuple[KindName, ...] = get_args(KindName)
-WITHOUT_NFTS = tuple(KIND_NAMES[kind] for kind in FUNGIBLE_KINDS)
 
 USUAL_MAX_ADDRESSES = 5_000
 
@@ -74,7 +73,7 @@ class GraphOptions(BaseModel):
                 raise InputError(f"--{name.replace('_', '-')} applies to --strategy value only.")
         if options.strategy != "value" and not options.transfer_kinds:
             raise InputError("Only --strategy value follows NFTs.")
-        return options if options.strategy == "value" else options.without_nfts()
+        return options if options.strategy == "value" else options.with_nfts(())
 
     def changed(self, given: Mapping[str, object]) -> "GraphOptions":
         """Those that are None stay as they are."""
@@ -94,8 +93,10 @@ class GraphOptions(BaseModel):
     def all_kinds(self) -> list[Kind]:
         return [Kind[name.upper()] for name in self.kinds]
 
-    def without_nfts(self) -> "GraphOptions":
-        return self.model_copy(update={"kinds": tuple(k for k in self.kinds if k in WITHOUT_NFTS)})
+    def with_nfts(self, kinds: Container[Kind]) -> "GraphOptions":
+        """Of those kinds only."""
+        kept = (kind for kind in self.all_kinds if kind in FUNGIBLE_KINDS or kind in kinds)
+        return self.model_copy(update={"kinds": tuple(map(str, kept))})
 
     @property
     def assets(self) -> list[bytes]:

@@ -56,6 +56,7 @@ class Fields(NamedTuple):
     token_name: str = "tokenname contractname"
     decimals: str = "tokendecimal tokendecimals decimals contractdecimals"
     token_id: str = "tokenid tokenids erc721tokenid"
+    copies: str = "values"  # of each NFT of a batch
     kind: str = "kind tokenstandard transfertype txtype"
     is_internal: str = "isinternal internal internaltransaction"
     from_contract: str = "fromiscontract"

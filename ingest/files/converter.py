@@ -35,6 +35,7 @@ from ingest.files.values import (
     split_unit,
 )
 from ingest.files.vocabulary import COIN_UNITS
+from ingest.kinds import COIN_KINDS, NFT_KINDS
 from ingest.providers.explorer.rows import FRAME_TYPES, TRANSFER_METHOD, ExplorerRow, to_transfer
 from ingest.store.tokens import MAX_DECIMALS
 from ingest.tokens import Token
@@ -70,7 +71,7 @@ class Converter:
             sender=row.sender,
             to=receiver,
             contract_address=asset or created,
-            value=self._value(row, layout, asset),
+            value=row.value if kind in NFT_KINDS else self._value(row, layout, asset),
             is_error=failed,
             transaction_index=_optional(row.position),
             gas_used=_optional(row.gas_used),
@@ -78,6 +79,9 @@ class Converter:
             nonce=_optional(row.nonce) if row.nonce else None,
             input=calldata[:3].lower() if calldata and calldata[:2] in ("0x", "0X") else None,
         )
+        if kind in NFT_KINDS:
+            cleaned.token_id, collection = row.token_id, from_hex(asset, 20)
+            self._job.tokens.setdefault(collection, Token(collection, row.symbol, row.token_name))
         if kind is TOKEN:
             cleaned.method_id = row.method if EXPLORER_ROWS in layout.traits else TRANSFER_METHOD
         if kind is INTERNAL:
@@ -91,7 +95,7 @@ class Converter:
             raise ValueError(_misspelt(cleaned) or error) from None
 
     def _created(self, row: Fields, layout: Layout, kind: Kind, failed: bool) -> str:
-        if kind is not TOKEN:
+        if kind in COIN_KINDS:
             for named in (row.heir, row.created, row.contract):
                 if named.lower() not in NOTHING:
                     return named

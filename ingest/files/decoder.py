@@ -8,6 +8,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from ingest.asset import contract_of, is_nft, nft_key
 from ingest.errors import InputError
 from ingest.files.advice import refusal
 from ingest.files.assets import Assets
@@ -15,6 +16,7 @@ from ingest.files.chain_names import chain_named, name_chain
 from ingest.files.columns import Fields, column_option
 from ingest.files.converter import Converter
 from ingest.files.formats import (
+    ALL_NFTS,
     COMPANIONS,
     EDGES,
     EXPLORER_ROWS,
@@ -31,8 +33,9 @@ from ingest.files.formats import (
     ZERO_IS_SUCCESS,
 )
 from ingest.files.job import FileReport, ImportJob, LeftOutError, Remarks
-from ingest.files.kinds import UNSET, coin_kind, stated_kind
+from ingest.files.kinds import coin_kind, stated_kind
 from ingest.files.layouts import Head, Layout, layout_of, role_of
+from ingest.files.nfts import UnreadNftError, is_of_nfts, nfts_of
 from ingest.files.overlooked import require_none_overlooked
 from ingest.files.records import read_records
 from ingest.files.text import words_of
@@ -41,13 +44,13 @@ from ingest.files.unknown_columns import UnknownCells
 from ingest.files.unpack import File
 from ingest.files.values import NOTHING, UnclearCellError, quoted
 from ingest.files.vocabulary import NFT, Said, has_failed, is_coin_word
+from ingest.kinds import NFT_KINDS
 from ingest.transfer import Kind, Transfer
 
 _PROGRESS_ROWS = 10_000
 _FIRST_ROWS = 5
 _FLAGS = ("is_error", "status", "tx_status", "is_internal", "from_contract")
 _APPROVAL_EVENTS = re.compile(r"\b(evt approval|approval (events?|logs?)|approvals)\b")
-_NFT_NUMBER = re.compile(r"\W*\d")
 _SAMPLE_ROWS = 200
 _NO_HASH = "0x" + "00" * 32
 _UNMARKED = "This format does not mark failed transactions, so every row counts as paid."
@@ -77,7 +80,7 @@ class Decoder:
                     self._begin(head)
                 if not cells or self._layout.format in COMPANIONS:
                     continue
-                transfer = self._decode(cells)
+                transfers = self._decode(cells)
             except LeftOutError as gap:
                 job.unwhole_kinds.update(Kind if gap.kind is None else [gap.kind])
                 report.left_out += 1
@@ -87,21 +90,25 @@ class Decoder:
                 where = f", {remarks.place}" if cells else ""
                 why = self._unclear(str(error), cells) if type(error) is UnclearCellError else error
                 raise refusal(f"{report.path}{where}", why) from why
-            if transfer:
-                report.transfers += 1
-                job.transfers += 1
-                if report.transfers <= _FIRST_ROWS:
-                    job.first_rows.append((report.path, transfer))
-                if not job.transfers % _PROGRESS_ROWS:
-                    job.on_progress(job.transfers)
-                job.kinds.add(transfer.kind)
-                if transfer.block > job.last_block:
-                    job.last_block = transfer.block
-                if not transfer.failed:
-                    job.counts[transfer.asset] += 1
-                    job.sums[transfer.asset] += transfer.value
+            for transfer in filter(None, transfers):
+                self._count(transfer)
                 yield head.piece, transfer
         self._end()
+
+    def _count(self, transfer: Transfer) -> None:
+        job, report, asset = self._job, self._report, transfer.asset
+        report.transfers += 1
+        job.transfers += 1
+        if report.transfers <= _FIRST_ROWS:
+            job.first_rows.append((report.path, transfer))
+        if not job.transfers % _PROGRESS_ROWS:
+            job.on_progress(job.transfers)
+        job.kinds.add(transfer.kind)
+        job.last_block = max(job.last_block, transfer.block)
+        if not transfer.failed:
+            total = nft_key(contract_of(asset), 0) if is_nft(asset) else asset  # by collection
+            job.counts[total] += 1
+            job.sums[total] += transfer.value
 
     @property
     def has_estimated_blocks(self) -> bool:
@@ -144,6 +151,7 @@ class Decoder:
             kind = layout.format.kind
             if kind is not None and (not report.transfers or "frame_path" in layout.columns):
                 job.kinds.add(kind)
+            job.kinds.update(NFT_KINDS if ALL_NFTS in layout.traits else ())
         units = {layout.decimals for layout in layouts if layout.format not in COMPANIONS}
         if job.unit and units - {None, UNIT_DECIMALS[job.unit]}:
             report.notes.append(
@@ -165,35 +173,42 @@ class Decoder:
             f"the column does not bear on what was paid, pass {column_option(name, 'ignore')}"
         )
 
-    def _decode(self, cells: list[str]) -> Transfer | None:
+    def _decode(self, cells: list[str]) -> list[Transfer | None]:
         layout, row = self._layout, self._layout.fields(cells)
         if not (row.sender and row.receiver) and "0x" not in "".join(row).lower():
             self._remarks.note("skipped, as there is no address in it")
-            return None
+            return []
         if row.chain and not self._is_of_this_chain(row.chain):
             self._unread = "other chains' rows. Pass --chain with the chain that you mean"
             self._remarks.note("skipped, as it is of another chain; see --chain", row.chain)
-            return None
+            return []
         if "value_in" in layout.columns:
             if not (row.value or row.symbol or row.value_in or row.symbol_in):
                 self._remarks.note("skipped, as it moves nothing")
-                return None
+                return []
             row = _one_side(row)
-        said: Said = None
-        if row.token_id and row.token_id.lower() not in UNSET and _NFT_NUMBER.match(row.token_id):
-            said = NFT
-        elif row.kind or row.frame or row.call_type:
-            said = stated_kind(row, layout)
-        if said is NFT:
-            self._unread = "NFT transfers, which scamgraph does not read"
-            self._remarks.note("skipped, as NFTs are not read")
-            return None
+        said = stated_kind(row, layout) if row.kind or row.frame or row.call_type else None
+        try:
+            has_nfts = said is NFT or said in NFT_KINDS or is_of_nfts(row, layout.format)
+            nfts = nfts_of(row, layout.format, said) if has_nfts else None
+        except UnreadNftError as lacking:
+            self._job.unwhole_kinds.update(NFT_KINDS)
+            self._unread = f"NFT transfers, each of which lacks {lacking}"
+            self._remarks.note(f"skipped, as the NFT lacks {lacking}")
+            return []
         if layout.unknown:
             self._unknown.require_harmless(layout.unknown, cells, row)
         has_place = row.log_index or row.row_id or row.frame_path or row.frame_index
         if has_place and self._repeats(row):
             self._remarks.note("skipped, as the same event or call stands above")
-            return None
+            return []
+        if nfts:
+            kind, each = nfts
+            failed = bool(has_failed(row, False))
+            return [self._payment(one, kind, failed, one.asset) for one in each]
+        return [self._fungible(row, layout, said)]
+
+    def _fungible(self, row: Fields, layout: Layout, said: Said) -> Transfer | None:
         usual = layout.format.kind
         if asset := self._assets.of(row, layout, said):
             if EXPLORER_ROWS in layout.traits and usual is TOKEN:

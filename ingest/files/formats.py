@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 
-from ingest.kinds import FUNGIBLE_KINDS
+from ingest.kinds import FUNGIBLE_KINDS, NFT_KINDS
 from ingest.transfer import Kind
 
 NORMAL, INTERNAL, TOKEN = FUNGIBLE_KINDS  # quicker to reach than an enum's attributes
+ERC721, ERC1155 = NFT_KINDS
 RAW, WHOLE = 0, 18  # amounts in the smallest unit, or in whole coins and tokens
 UNIT_DECIMALS = {"wei": RAW, "gwei": 9, "eth": WHOLE}
 
 # The traits that a format can have. Strings, since they are tested for each row.
+ALL_NFTS = "it lists the NFTs of both standards"
 EXPLORER_ROWS = "rows are as an explorer gives them, with WETH's wrapping among the transfers"
 FAILS_WITH_CALLER = "a call fails with the calls above it, which its own outcome does not show"
 HIDES_FAILURES = "failed transactions are not marked, and no other file tells of them"
@@ -52,6 +54,7 @@ _PAGE = "fromnametag|tonametag amount datetimeutc|blockno"
 _SCOUT = "txhash blocknumber unixtimestamp fromaddress toaddress"
 _SCOUT_FILTER = "utctimestamp tokencontractaddresshash value fee"
 _EVENT = "evttxhash|evtblocknumber|evtblocktime evtindex|evttxhash"
+_NFTS = "unixtimestamp|timestamp from contractaddress tokenid tokenname|tokensymbol"
 _ETL = "blocknumber fromaddress value|valuestring|valuebinary|valuelossless"
 
 # These hold no transfers, but tell the time or the outcome of those in other files.
@@ -93,6 +96,11 @@ FORMATS = (
            means={"address": "asset", "delta": "value"}, ignores="transfertype"),
     Format("internal transfers within a reply", "withininternal", INTERNAL,
            traits={FAILS_WITH_CALLER}),
+    Format("Moralis NFT transfers", "contracttype tokenid amount",
+           means={"amount": "value", "contracttype": "kind"}, ignores="value transactiontype"),
+    Format("Etherscan NFT transfers", f"{_NFTS} type quantity", traits={ALL_NFTS}),
+    Format("Etherscan ERC-1155 transfers", f"{_NFTS} tokenvalue -value", ERC1155),
+    Format("Etherscan ERC-721 transfers", f"{_NFTS} -value|quantity|amount", ERC721),
     Format("Etherscan internal transactions", "blockno valuein valueout parenttxfrom|txto",
            INTERNAL, WHOLE, traits={ZERO_IS_SUCCESS}),
     Format("Etherscan transactions", "blockno valuein valueout", NORMAL, WHOLE),
@@ -126,8 +134,11 @@ FORMATS = (
            ignores="amount", traits={EXPLORER_ROWS}),
     Format("approvals", f"owner spender value|amount {_NO_PARTY}",
            refusal="it holds approvals, which move nothing"),
-    Format("Dune events of ERC-1155", f"{_EVENT} operator id|ids", TOKEN,
+    Format("Dune events of ERC-1155", f"{_EVENT} operator id|ids", ERC1155,
            means={"id": "token_id", "ids": "token_id"}),
+    Format("Dune events of ERC-721", f"{_EVENT} tokenid -value", ERC721),
+    Format("Dune NFT transfers", "blocktime tokenstandard tokenid amount",
+           ignores="transfertype executedby", traits={ALL_NFTS}),
     Format("Dune events", f"{_EVENT} value|wad|amount|tokens", TOKEN,
            means={"wad": "value", "tokens": "value"}),
     Format("Dune traces", "blocktime traceaddress value gasused|subtraces|txsuccess", INTERNAL,

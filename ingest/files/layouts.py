@@ -102,6 +102,7 @@ def layout_of(columns: tuple[str, ...], separator: str = "", roles: Roles = ()) 
     spare = [n for n in range(len(keys)) if n not in places.values()]
     # A column that the user passed over, by its name or by naming another, is not looked at.
     chosen = {FIELD_OF.get(role) for _, role in given.values()} & {"value", "asset", "kind"}
+    chosen.add("token_id")  # which some give twice
     unexplained = {
         n: columns[n]
         for n in spare

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ingest.address import ADDRESS_PATTERN, parse_address, to_hex
+from ingest.asset import asset_text
 from ingest.errors import InputError
 from ingest.files.columns import NAMES
 from ingest.files.layouts import Roles, is_header
 from ingest.files.text import column_key
+from ingest.kinds import TOKEN_EVENTS
 from ingest.text import clean_text
-from ingest.token_events import TRANSFER_TOPIC
 
 _DEPTH = 3
 _WRAPPERS = ("result", "data", "transfers", "items", "rows")
@@ -17,8 +19,9 @@ _WRAPPERS = ("result", "data", "transfers", "items", "rows")
 _WITHIN = {
     "within_token": ("erc20_transfers", "transfers", "log_events"),
     "within_internal": ("internal_transactions", "internal_transfers", "native_transfers"),
+    "within_nft": ("nft_transfers",),
 }
-_LISTS = {"nft_transfers", "logs", *(name for names in _WITHIN.values() for name in names)}
+_LISTS = {"logs", *(name for names in _WITHIN.values() for name in names)}
 _INHERITED = {
     name: field for field in ("hash", "block", "time", "chain") for name in NAMES[field]
 } | dict.fromkeys(NAMES["status"], "tx_success")
@@ -61,6 +64,9 @@ def rows_of(entry: Row) -> Iterator[Row]:
         yield entry
         return
     own = _flat({name: cell for name, cell in entry.items() if name not in _LISTS}, _DEPTH)
+    if isinstance(batch := own.get("erc1155Metadata"), list):  # as Alchemy gives it
+        for name, key in (("tokenId", "tokenId"), ("rawContract.value", "value")):
+            own[name] = " ".join(str(one.get(key)) for one in batch if isinstance(one, dict))
     # Covalent's list of token transfers shows only the transactions that made one.
     if "transfers" not in entry:
         yield own
@@ -69,7 +75,7 @@ def rows_of(entry: Row) -> Iterator[Row]:
         for inner in filter(lambda inner: isinstance(inner, dict), entry.get(name, ())):
             if name == "native_transfers" and not inner.get("internal_transaction"):
                 continue  # the transaction itself
-            if row := _token_event(inner) if name == "log_events" else _flat(inner, _DEPTH):
+            for row in _token_events(inner) if name == "log_events" else [_flat(inner, _DEPTH)]:
                 yield {mark: ""} | _inherited(own, row) | row
 
 
@@ -82,20 +88,27 @@ def _inherited(outer: Row, inner: Row) -> Row:
     }
 
 
-def _token_event(log: Row) -> Row | None:
-    """An ERC-20 transfer has three topics, and an NFT's has four."""
-    topics = log.get("raw_log_topics")
-    if not isinstance(topics, list) or len(topics) != 3 or topics[0] != TRANSFER_TOPIC:
-        return None
-    return {
-        "from": f"0x{str(topics[1])[-40:]}",
-        "to": f"0x{str(topics[2])[-40:]}",
-        "value": log.get("raw_log_data") or "0x",
-        "token_address": log.get("sender_address"),
-        "symbol": log.get("sender_contract_ticker_symbol"),
-        "token_name": log.get("sender_name"),
-        "decimals": log.get("sender_contract_decimals"),
-    }
+def _token_events(log: Row) -> Iterator[Row]:
+    topics, contract = log.get("raw_log_topics"), log.get("sender_address")
+    if not isinstance(topics, list) or not topics or not ADDRESS_PATTERN.fullmatch(str(contract)):
+        return
+    raw = parse_address(str(contract)), list(map(str, topics)), str(log.get("raw_log_data") or "0x")
+    for kind, event in TOKEN_EVENTS.items():
+        try:
+            moved = event.movements(*raw) if topics[0] in event.topics else []
+        except ValueError:
+            raise InputError(f"A log of {contract} is not in hex. Download it again.") from None
+        for sender, receiver, asset, value in moved:
+            yield {
+                "from": to_hex(sender),
+                "to": to_hex(receiver),
+                "value": value,
+                "kind": str(kind),
+                "token_address": asset_text(asset),
+                "symbol": log.get("sender_contract_ticker_symbol"),
+                "token_name": log.get("sender_name"),
+                "decimals": log.get("sender_contract_decimals"),
+            }
 
 
 def _flat(row: Row, depth: int) -> Row:

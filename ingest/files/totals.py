@@ -6,6 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from ingest.address import to_hex
+from ingest.asset import asset_text, contract_of, is_nft
 from ingest.files.formats import WHOLE
 from ingest.files.job import ImportJob
 from ingest.files.values import EXACT
@@ -39,7 +40,12 @@ def totals(job: ImportJob) -> list[ImportTotal]:
     known = job.chain.tokens
     order = sorted(job.counts, key=lambda a: (a != ETH, a not in known, -job.counts[a], a))
     return [
-        ImportTotal(_name(job, a), job.counts[a], _amount(job, a, job.sums[a]), _decimals(job, a))
+        ImportTotal(
+            _name(job, a, is_total=True),
+            job.counts[a],
+            _amount(job, a, job.sums[a]),
+            _decimals(job, a),
+        )
         for a in order
     ]
 
@@ -62,16 +68,19 @@ def first_rows(job: ImportJob) -> list[SampleRow]:
 
 
 def _decimals(job: ImportJob, asset: bytes) -> int | None:
-    return WHOLE if asset == ETH else job.decimals_of(asset)
+    return WHOLE if asset == ETH else 0 if is_nft(asset) else job.decimals_of(asset)
 
 
 def _amount(job: ImportJob, asset: bytes, value: int) -> str:
     return f"{EXACT.scaleb(Decimal(value), -(_decimals(job, asset) or 0)).normalize(EXACT):f}"
 
 
-def _name(job: ImportJob, asset: bytes) -> str:
+def _name(job: ImportJob, asset: bytes, *, is_total: bool = False) -> str:
     if asset == ETH:
         return job.chain.coin
     if known := job.chain.tokens.get(asset):
         return known.symbol or ""
-    return f"{clean_text(job.tokens[asset].symbol or 'token', 20)} ({to_hex(asset)})"
+    symbol = clean_text(job.tokens[contract_of(asset)].symbol or "token", 20)
+    if is_total and is_nft(asset):
+        return f"NFTs of {symbol} ({to_hex(contract_of(asset))})"
+    return f"{symbol} ({asset_text(asset)})"

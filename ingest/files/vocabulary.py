@@ -10,7 +10,7 @@ from ingest.providers.explorer.rows import FRAME_TYPES
 from ingest.transfer import Kind
 
 COIN: Literal["coin"] = "coin"  # normal or internal
-NFT: Literal["nft"] = "nft"
+NFT: Literal["nft"] = "nft"  # of either standard
 # What a row's own words say that it is; None if they leave it open.
 Said = Kind | Literal["coin", "nft"] | None
 
@@ -19,7 +19,9 @@ _WORDS: dict[Said, str] = {
     Kind.INTERNAL: "internal internaltx internaltxn internaltransaction " + " ".join(FRAME_TYPES),
     Kind.TOKEN: "token tokens 20 erc20 bep20 tokentransfer erc20transfer",
     COIN: "native eth ether coin cointransfer ethtransfer nativetransfer",
-    NFT: "nft 721 1155 erc721 erc1155 erc404 specialnft bep721 bep1155",
+    Kind.ERC721: "721 erc721 bep721 specialnft",
+    Kind.ERC1155: "1155 erc1155 bep1155",
+    NFT: "nft erc404",
     None: (
         "in out self inself incoming outgoing send sent receive received deposit withdrawal "
         "transfer payment trace contractinteraction contractcreation contractcall "

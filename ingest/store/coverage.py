@@ -130,14 +130,13 @@ def read_by_others(db: Connection, origins: Collection[str], first: int, last: i
     return {address for (address,) in found}
 
 
-def is_loaded_without(db: Connection, kinds: Collection[Kind]) -> bool:
-    """Whether files or a backfill have given whole histories, and nothing has of these kinds."""
-    found = driver(db).execute(
-        f"""SELECT bool_or(origin = '{FILE_ORIGIN}' OR address = '')
-                   AND NOT bool_or(kind = ANY(%s)) FROM coverage""",
-        [list(map(int, kinds))],
+def kinds_of_dataset(db: Connection) -> set[Kind] | None:
+    """Those of which anything is covered. None unless files or a backfill have given some."""
+    query = (
+        f"SELECT kind, bool_or(origin = '{FILE_ORIGIN}' OR address = '') FROM coverage GROUP BY 1"
     )
-    return bool(found.fetchall()[0][0])
+    found = dict(driver(db).execute(query).fetchall())
+    return set(map(Kind, found)) if any(found.values()) else None
 
 
 def count_imported(db: Connection) -> int:

@@ -5,7 +5,6 @@ import random
 import pytest
 
 from graphgen.rules.marks import Mark
-from graphgen.rules.options import WITHOUT_NFTS
 from graphgen.rules.value.history import Need
 from ingest.address import ZERO_ADDRESS
 from ingest.asset import nft_key
@@ -76,7 +75,7 @@ def test_so_does_one_whose_offer_is_accepted():
 
 def test_without_the_kinds_no_nft_is_asked_for(chain):
     chain.buy("mule", "seller", 100 * ETHER)
-    found = follow(chain, kinds=WITHOUT_NFTS)
+    found = follow(chain, kinds="normal,internal,token")
     assert (asked_for_nfts(found), "seller" in found.read) == (set(), True)
 
 

@@ -19,7 +19,6 @@ from tests.ingest.files.rows import (
     raw,
     reply,
     table,
-    token_row,
     tx,
     web_normal,
     web_row,
@@ -185,7 +184,6 @@ def test_a_bare_edge_list_is_taken_only_as_an_approximation(load, stored):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (reply(token_row(tokenID=1)), "NFT"),
         ({"status": "0", "message": "NOTOK", "result": "Max rate limit reached"}, "rate limit"),
         (reply(API_ROW) | {"status": "2"}, "incomplete"),
         (table(web_row(To=B, **{"Value_IN(BNB)": 1, "Value_OUT(BNB)": 0})), "are in BNB"),

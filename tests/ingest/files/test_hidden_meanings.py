@@ -74,7 +74,6 @@ def test_a_file_that_is_named_for_a_token_is_never_ether(store, stored, tmp_path
     ("row", "message"),
     [
         ({"from": A, "to": B}, "--token ADDRESS"),
-        ({"contract_address": TOKEN, "operator": A, "from": A, "to": B, "id": 7}, "only NFT"),
         ({"contract_address": USDT, "owner": A, "spender": B}, "approvals"),
     ],
 )

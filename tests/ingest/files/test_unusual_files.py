@@ -8,6 +8,7 @@ import openpyxl
 import polars as pl
 import pytest
 
+from ingest.asset import nft_key
 from ingest.errors import InputError
 from ingest.files import unpack
 from ingest.files.importer import import_files
@@ -95,28 +96,31 @@ def test_the_transfers_inside_a_reply_s_transaction(load, stored, service):
     call = {"from_address": B, "to_address": C, "value": "2"}
     topics = ["0xddf252ad1be2c89b69c2b068fc378daa952ba7f163c4a11628f55a4df523b3ef"]
     topics += ["0x" + party[2:].rjust(64, "0") for party in (B, C)]
-    event = {"sender_address": USDT, "raw_log_topics": topics, "raw_log_data": "0x07"}
+    event = {"sender_address": USDT, "raw_log_topics": topics, "raw_log_data": f"0x{7:064x}"}
+    nft = {"sender_address": A, "raw_log_topics": [*topics, f"0x{1:064x}"]}
+    of_one = {"contract_type": "ERC721", "amount": "1"}
     inside = {
         "moralis": {
             "native_transfers": [call | {"internal_transaction": flag} for flag in (True, False)],
             "erc20_transfers": [call | {"address": USDT, "value": "7", "value_formatted": "0.1"}],
-            "nft_transfers": [call | {"token_id": "1"}],
+            "nft_transfers": [call | {"token_id": "1", "token_address": A} | of_one],
         },
         "covalent": {
             "internal_transfers": [call],
-            "log_events": [event, event | {"raw_log_topics": [*topics, topics[1]]}],
+            "log_events": [event, nft],
         },
     }
     load({"data": {"chain_id": 1, "items": [entry | inside[service]]}})
     inner = [paid(1, 2, Kind.INTERNAL, B, C), paid(1, 7, Kind.TOKEN, B, C)]
-    assert essence(stored()) == essence([paid(1), *inner])
+    *fungible, last = stored()
+    assert (essence(fungible), last.asset) == (essence([paid(1), *inner]), nft_key(raw(A), 1))
     with pytest.raises(InputError, match="says bsc"):
         load({"data": {"chain_id": 56, "items": [entry]}})
 
 
-def test_nfts_among_other_transfers_are_skipped(load, stored):
+def test_an_nft_with_no_id_is_skipped_among_other_transfers(load, stored):
     reply = json.loads(WRITERS["alchemy"].write([paid(1), paid(2, 1, Kind.TOKEN)]))
-    reply["result"]["transfers"][1] |= {"category": "erc721", "tokenId": "0x1"}
+    reply["result"]["transfers"][1] |= {"category": "erc721"}
     assert "NFT" in load(reply).files[0].notes[0]
     assert stored() == [paid(1)]
 

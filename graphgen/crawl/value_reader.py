@@ -117,8 +117,9 @@ class ValueReader:
     def _look_at_window(self, db: Connection, window: Window) -> _Case:
         scope = replace(self._scope, first=window.first, last=min(window.last, self._scope.last))
         case = _Case(window, None if window.first == window.last else _ROWS_OF_A_DAY)
-        gaps = scope.gaps(db, [window.address], self._crawl.tip).get(window.address, ())
-        by_kind = self._by_kind(window, scope, gaps, self._crawl.can_fetch)
+        nfts, tip = [kind for kind in window.kinds if kind in NFT_KINDS], self._crawl.tip
+        gaps = scope.gaps(db, [window.address], tip, of_nfts=bool(nfts)).get(window.address, ())
+        by_kind = self._by_kind(window, scope, gaps, self._crawl.can_fetch, nfts)
         case.gaps = {kind: spans for kind, spans in by_kind.items() if kind in window.kinds}
         ((_, case.coin),) = _beginnings(db, scope, [case], window.kinds)
         return case

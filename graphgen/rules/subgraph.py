@@ -37,6 +37,11 @@ class Pointer(NamedTuple):
         return self.target in marked or (is_only_way and self.pairs[0][0].receiver in marked)
 
 
+class NftSale(NamedTuple):
+    row: Transfer  # by which the seller parted with it
+    owner: bytes
+
+
 class Unsent(NamedTuple):
     """What a seed holds of one asset, and has never sent."""
 
@@ -66,7 +71,7 @@ class Subgraph:
     earlier: Mapping[Transfer, int] = field(default_factory=dict)
     # Why the trace falls short at some addresses, although it lacks no history that it asked for.
     problems: Mapping[bytes, str] = field(default_factory=dict)
-    sold_nfts: Sequence[Transfer] = ()  # each on its way to the buyer, who is not followed
+    sold_nfts: Sequence[NftSale] = ()
 
 
 @dataclass(frozen=True)

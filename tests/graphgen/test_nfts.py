@@ -89,9 +89,21 @@ def test_it_is_followed_from_hand_to_hand_and_on_in_its_proceeds(chain, sell):
     chain.hand_on("collector", "museum")
     found = follow(chain)
     assert (found.outcomes, found.traced_into("heir")) == ({"exchange": 200_000}, {APE: 1})
-    assert [name(row.receiver) for row in found.subgraph.sold_nfts] == ["collector"]
+    assert [name(sale.owner) for sale in found.subgraph.sold_nfts] == ["collector"]
     assert found.subgraph.cleared[address("collector")] == "nft_buyer"
     assert found.read.isdisjoint({"collector", "museum", "seller"})
+
+
+def test_the_owner_is_whoever_a_router_bought_it_for(chain):
+    chain.buy("mule", "seller", 100 * ETHER)
+    moved = ("mule", "router", 1, APE), ("router", "collector", 1, APE)
+    chain.tx("collector", "router", 90 * ETHER, ("market", "mule", 90 * ETHER), *moved)
+    found = follow(chain)
+    assert [name(sale.owner) for sale in found.subgraph.sold_nfts] == ["collector"]
+    assert found.subgraph.cleared == {
+        address("market"): "counterparty",
+        address("router"): "counterparty",
+    }
 
 
 def test_a_sale_for_far_less_backs_only_what_it_fetched(chain):

@@ -102,7 +102,7 @@ def summarize(
         ],
         problems=_problems(reasons),
         label_sources=label_sources(db),
-        sold_nfts=[_sold(row, assets[row.asset]) for row in subgraph.sold_nfts],
+        sold_nfts=[_sold(*sale, assets[sale.row.asset]) for sale in subgraph.sold_nfts],
     )
 
 
@@ -110,8 +110,8 @@ def label_sources(db: Connection) -> list[LabelSource]:
     return [LabelSource(s.source, s.addresses, s.synced_at, s.age) for s in source_status(db)]
 
 
-def _sold(row: Transfer, nft: Asset) -> SoldNft:
-    parties = map(to_hex, (row.sender, row.receiver, row.tx_hash))
+def _sold(row: Transfer, owner: bytes, nft: Asset) -> SoldNft:
+    parties = map(to_hex, (row.sender, owner, row.tx_hash))
     return SoldNft(nft.id, nft.symbol, nft.amount(row.value), *parties)
 
 

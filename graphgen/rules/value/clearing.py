@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from graphgen.rules.grounds import main_funder
+from graphgen.rules.subgraph import NftSale
 from graphgen.rules.taint.state import TraceState
 from graphgen.rules.value.arrival import Arrival
 from graphgen.rules.value.delivery import Delivery
@@ -10,14 +11,14 @@ from ingest.transfer import Transfer
 
 
 def cleared(
-    state: TraceState, delivery: Delivery, sold_nfts: Iterable[Transfer]
+    state: TraceState, delivery: Delivery, sold_nfts: Iterable[NftSale]
 ) -> dict[bytes, str]:
     found = {purchase.seller: "counterparty" for purchase in (*state.lost, *state.unsold)}
     found = {address: why for address, why in found.items() if not delivery.arrivals.get(address)}
     for row in delivery.conduits.paid_for:
         if state.traced.get(row) and not delivery.arrivals.get(row.receiver):
             found[row.receiver] = "counterparty"
-    buyers = {row.receiver for row in sold_nfts}
+    buyers = {sale.owner for sale in sold_nfts} & found.keys()
     found |= {buyer: "nft_buyer" for buyer in buyers if not delivery.arrivals.get(buyer)}
     weak, confirmed = _AfterWeakSteps(state), delivery.deposit_addresses.confirmed
     for address, arrivals in delivery.arrivals.items():

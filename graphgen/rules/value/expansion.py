@@ -15,6 +15,7 @@ from graphgen.rules.value.findings import assemble, hidden_by_cap
 from graphgen.rules.value.history import Need, Rows, Window, mirrored, read_history
 from graphgen.rules.value.nfts import may_have_sent_nfts
 from graphgen.rules.value.trail import Trail
+from ingest.kinds import NFT_KINDS
 from ingest.transfer import Transfer
 
 HistoryRequest = Need | Window
@@ -100,7 +101,8 @@ class ValueExpansion:
     def wants(self, request: HistoryRequest) -> bool:
         """A request lapses when the least sum rises. `withdraw` then stands for its answer."""
         if isinstance(request, Window):
-            return request.first < request.last or request in self._trails[0].windows
+            is_for_lead = request.first < request.last or request.kinds[0] in NFT_KINDS
+            return is_for_lead or request in self._trails[0].windows
         return (
             request.address in self.seeds
             or request.address in self.controls

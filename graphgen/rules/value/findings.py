@@ -8,7 +8,7 @@ from graphgen.rules.stops import HUB
 from graphgen.rules.subgraph import Reach, Subgraph, still_at_seeds
 from graphgen.rules.value.clearing import cleared
 from graphgen.rules.value.history import mirror
-from graphgen.rules.value.nfts import sold_nfts
+from graphgen.rules.value.nft_sales import find_sales
 from graphgen.rules.value.trail import Trail
 from ingest.transfer import Transfer
 
@@ -47,7 +47,7 @@ def assemble(
     )
     stops = {address: HUB for trail in trails for address in trail.hubs}
     stops |= delivery.deposit_addresses.confirmed
-    sold = in_order(sold_nfts(state, delivery.conduits.paid_for))
+    sold, _ = find_sales(state, delivery.conduits.paid_for, context.windows)
     return Subgraph(
         list(reach.places(stops | context.stops.by_label)),
         in_order({*delivery.hops, *upstream, *of_seeds, *of_controls}),

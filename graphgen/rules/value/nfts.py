@@ -1,12 +1,10 @@
-"""Where an address's NFTs can matter, which is seldom, and who has those that were sold."""
+"""Where an address's NFTs can matter, which is seldom."""
 
 from collections.abc import Iterable, Sequence
 
 from graphgen.rules.market import Market
 from graphgen.rules.stops import Stops
 from graphgen.rules.taint.account import NftNeed
-from graphgen.rules.taint.state import TraceState
-from ingest.address import ZERO_ADDRESS
 from ingest.asset import is_nft
 from ingest.transfer import Kind, Transfer
 
@@ -46,18 +44,3 @@ def may_have_sent_nfts(address: bytes, rows: Sequence[Transfer], market: Market)
         and not (row.receiver in tokens or row.receiver in market.listed)
         for row in signed
     )
-
-
-def sold_nfts(state: TraceState, paid_for: Iterable[Transfer]) -> list[Transfer]:
-    """The transfers by which traced ones went to their buyers, and were not bought back."""
-    sold = [
-        row
-        for row in paid_for
-        if is_nft(row.asset) and row.receiver != ZERO_ADDRESS and state.traced.get(row)
-        if (seller := state.accounts.get(row.sender)) and seller.history.plan
-        if row in seller.history.plan.sold
-    ]
-    latest: dict[tuple[bytes, bytes], int] = {}
-    for row in state.traced if sold else ():
-        latest[row.sender, row.asset] = max(latest.get((row.sender, row.asset), 0), row.block)
-    return [row for row in sold if latest.get((row.receiver, row.asset), 0) <= row.block]

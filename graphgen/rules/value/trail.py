@@ -17,6 +17,7 @@ from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.history import Need, Window
 from graphgen.rules.value.hubs import is_outweighed
 from graphgen.rules.value.leads import find_leads, hub_windows
+from graphgen.rules.value.nft_sales import find_sales
 from graphgen.rules.value.tracing import ValueTracing
 from ingest.asset import is_nft
 from ingest.transfer import ETH, Transfer
@@ -181,7 +182,11 @@ class Trail:
             self.is_settled &= context.jumps == before
 
     def lead_windows(self) -> list[Window]:
-        return hub_windows(self.tracing, self.hubs, self.context)
+        tracing, context = self.tracing, self.context
+        _, of_buyers = find_sales(
+            tracing.state, tracing.delivery.conduits.paid_for, context.windows
+        )
+        return hub_windows(tracing, self.hubs, context) + of_buyers
 
     def _visit(self, address: bytes) -> None:
         self._visits[address] += 1

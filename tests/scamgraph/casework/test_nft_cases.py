@@ -43,7 +43,8 @@ def theft(world, chain):
 def test_a_hash_leads_to_the_exchange_and_names_the_owner(world, theft, tmp_path):
     printed = world.run("crawl", "--seeds", theft, "--graph", "apes").stdout
     assert f"1 b APE #1 (0x5f5f5f5f) went to its new owner {hexed('collector')}" in printed
-    assert set(world.asked_about("tokennfttx")) == {"thief", "fence"}
+    assert set(world.asked_about("tokennfttx")) == {"thief", "fence", "collector"}
+    assert "collector" not in world.asked_about("txlist")
     graph = world.workspace().graph("apes")
     summary = graph.summary
     assert [(one.owner, one.usd) for one in summary.exits] == [("Acorn", 78_000)]

@@ -30,6 +30,7 @@ from graphgen.store.seals import (
     touched_after,
 )
 from ingest.address import parse_address
+from ingest.kinds import NFT_KINDS
 from ingest.store.coverage import EVERYONE, find_gaps
 from ingest.transfer import MAX_BLOCK, Kind
 from ingest.version import VERSION
@@ -115,10 +116,16 @@ class Sealing:
             first = max(graph.tip.final + 1, scope.first) if is_spared else scope.first
             blocks = [kind], first, scope.last, tip_hash
             if find_gaps(db, [EVERYONE], *blocks) and find_gaps(
-                db, expanded_addresses(db, graph), *blocks
+                db, self._read_for(db, graph, kind), *blocks
             ):
                 return False
         return not rests_on_doubt(db, graph.id)
+
+    def _read_for(self, db: Connection, graph: StoredGraph, kind: Kind) -> list[bytes]:
+        """NFTs that were never needed come to matter only by a row of some other history."""
+        addresses, first = expanded_addresses(db, graph), graph.first_block
+        spared = find_gaps(db, addresses, [kind], first, first, None) if kind in NFT_KINDS else {}
+        return [address for address in addresses if address not in spared]
 
     def _digest(self, db: Connection, graph: StoredGraph, seal: Seal) -> bytes:
         labelling = self.labelling

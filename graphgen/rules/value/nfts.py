@@ -6,7 +6,7 @@ from graphgen.rules.market import Market
 from graphgen.rules.stops import Stops
 from graphgen.rules.taint.account import NftNeed
 from ingest.asset import is_nft
-from ingest.transfer import Kind, Transfer
+from ingest.transfer import PLAIN_GAS, Kind, Transfer
 
 
 def paid_by_call(address: bytes, rows: Iterable[Transfer], stops: Stops) -> list[Transfer]:
@@ -34,13 +34,19 @@ def may_have_sent_nfts(address: bytes, rows: Sequence[Transfer], market: Market)
     own = [row for row in rows if row.sender == address]
     signed = [row for row in own if row.kind == Kind.NORMAL]
     if not signed:
-        return any(row.receiver == address and row.has_calldata and not row.value for row in rows)
+        return any(row.receiver == address and _is_bare_call(row) for row in rows)
     paying = {row.tx_hash for row in own if row.value}
     tokens = {row.asset for row in rows if row.value}
     return any(
-        row.has_calldata
+        _is_bare_call(row)
         and row.tx_hash not in paying
         and row.receiver != address  # a note to the world
         and not (row.receiver in tokens or row.receiver in market.listed)
         for row in signed
     )
+
+
+def _is_bare_call(row: Transfer) -> bool:
+    """Where calldata is not known, the gas tells."""
+    has_data = row.has_calldata or (row.has_calldata is None and (row.gas_used or 0) > PLAIN_GAS)
+    return row.kind == Kind.NORMAL and has_data and not row.value

@@ -145,7 +145,7 @@ def test_the_backfill_command_resumes_and_keeps_the_key(database_url, store, sto
         return refusal(f"{key} may not") if "Receipts" in method and len(params[0]) > 9 else None
 
     code, result = backfill(gateway(on_call=fail))
-    assert (code, set(result["missing_blocks"])) == (3, {"normal", "token"})
+    assert (code, set(result["missing_blocks"])) == (3, {"normal", "token", "erc721", "erc1155"})
     code, result = backfill(gateway())
     assert (code, result["complete"]) == (0, True)
     assert stored(store) == Counter(story.transfers)

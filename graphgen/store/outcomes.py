@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import Connection
 
 from graphgen.rules.taint.amounts import Taint
-from graphgen.rules.taint.origins import Blend, is_blended
+from graphgen.rules.taint.blends import Blend
+from graphgen.rules.taint.origins import Seeds, is_blended
 from graphgen.rules.taint.state import Ending
 from graphgen.store.records import OutcomeRow, SeedOutcomeRow
 from graphgen.store.taints import pack, unpack
@@ -55,9 +56,9 @@ def add_outcomes(
         "int4 bytea text bytea numeric float8 bytea",
         ((graph_id, *row[:-1], _packed(row.taint)) for row in rows),
     )
-    blends: dict[Blend, int] = {}
+    blends: dict[Blend[bytes], int] = {}
 
-    def source(seed: bytes | Blend) -> tuple[int | None, bytes | None]:
+    def source(seed: Seeds) -> tuple[int | None, bytes | None]:
         return (
             (blends.setdefault(seed, len(blends)), None)
             if isinstance(seed, Blend)

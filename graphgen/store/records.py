@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from graphgen.rules.taint.amounts import Taint
-from graphgen.rules.taint.origins import Blend
+from graphgen.rules.taint.origins import Seeds
 from ingest.store.coverage import Tip
 
 # A draft has its graph's name with one of these, which no name that a user gives can hold.
@@ -41,7 +41,7 @@ class OutcomeRow(NamedTuple):
 
 
 class SeedOutcomeRow(NamedTuple):
-    seed: bytes | Blend
+    seed: Seeds
     outcome: str
     address: bytes | None
     usd: float | None

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.rules.taint.amounts import Taint, merge
-from graphgen.rules.taint.origins import Blend
+from graphgen.rules.taint.origins import Seeds
 from graphgen.rules.taint.state import Ending
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import Amount, OutcomeRow, SeedOutcomeRow, StoredGraph
@@ -102,7 +102,7 @@ def seed_outcomes_after(
         SeedOutcomeRow(seed, outcome, at, usd and -usd, -parts, -priced)
         for seed, outcome, at, usd, parts, priced in lost
     )
-    sums: dict[tuple[bytes | Blend, str, bytes | None], SeedOutcomeRow] = {}
+    sums: dict[tuple[Seeds, str, bytes | None], SeedOutcomeRow] = {}
     for row in chain(rows, gained, taken):
         if (so_far := sums.setdefault(key := row[:3], row)) is not row:
             priced = so_far.priced_parts + row.priced_parts

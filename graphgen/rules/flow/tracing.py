@@ -68,6 +68,7 @@ class FlowTracing(Tracing):
         for account in accounts.values():
             if not account.history.deposit:  # that was the exchange's on arrival
                 self._end_account(account)
+        state.share_out_losses()
 
     def paid_by_others(
         self, in_order: Iterable[Sequence[Transfer]], passed: Mapping[Transfer, Taint]

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from graphgen.rules.grounds import Funding, pooled
 from graphgen.rules.policy import POLICY
-from graphgen.rules.taint.origins import Origin, by_seed, folded, is_blended
+from graphgen.rules.taint.blends import Blend, folded
+from graphgen.rules.taint.origins import Origin, blended, by_seed, is_blended
 from ingest.transfer import Transfer
 
 K = TypeVar("K")
@@ -20,6 +21,10 @@ class Purchase(NamedTuple):
     proceeds: Transfer
     seller: bytes
     units_per_weight: float  # of the payment
+    usd_per_weight: float | None  # likewise
+
+
+Purchases = Purchase | Blend[Purchase]
 
 
 class Taint(Struct, frozen=True, gc=False):
@@ -33,7 +38,7 @@ class Taint(Struct, frozen=True, gc=False):
     weight: float
     origins: Mapping[Origin, float]
     funding: Funding | None = None  # None once it has ended, and in an estimate
-    unsold: Mapping[Purchase, float] | None = None  # may add up to less than 1
+    unsold: Mapping[Purchases, float] | None = None  # may add up to less than 1
 
     def funded_by(self, funding: Funding | None) -> "Taint":
         return Taint(self.amount, self.weight, self.origins, funding, self.unsold)
@@ -57,11 +62,11 @@ def merge(one: Taint | None, other: Taint | None, *, is_one_asset: bool = True) 
     share = one.weight / weight if weight else one.amount / amount
     origins, funding, unsold = one.origins, one.funding or other.funding, None
     if other.origins is not origins and other.origins != origins:
-        origins = folded(_mixed(origins, share, other.origins))
+        origins = blended(_mixed(origins, share, other.origins))
     if one.funding and other.funding:
         funding = pooled(one.funding, one.amount / amount if is_one_asset else share, other.funding)
     if one.unsold or other.unsold:
-        unsold = _mixed(one.unsold or {}, share, other.unsold or {})
+        unsold = folded(_mixed(one.unsold or {}, share, other.unsold or {}))
     return Taint(amount, weight, origins, funding, unsold)
 
 

@@ -1,11 +1,14 @@
 """Dollars need backing: what a token with no price is worth shows only when it is sold."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
-from graphgen.rules.taint.amounts import Purchase, Taint
+from graphgen.rules.taint.amounts import Purchase, Purchases, Taint
+from graphgen.rules.taint.blends import Blend, folded
 from graphgen.rules.taint.match import Match
 from graphgen.rules.taint.origins import Origin
 from ingest.address import ZERO_ADDRESS
@@ -16,10 +19,12 @@ _ALL = 1 - 1e-9
 
 class Backed(NamedTuple):
     taint: Taint | None
-    lost: dict[Purchase, Taint]  # what stayed with each seller, in the asset that it was paid
+    lost: dict[Purchases, Taint]  # what stayed with each seller, in the asset that it was paid
 
 
-def bought(match: Match, row: Transfer, taint: Taint, paid: int, is_router: bool) -> Taint:
+def bought(
+    match: Match, row: Transfer, taint: Taint, paid: int, market: Market, is_router: bool
+) -> Taint:
     """Proceeds with no price, for so many traced units. What bought the given token stays in doubt.
 
     `is_router`: their sender only hands them over.
@@ -27,20 +32,19 @@ def bought(match: Match, row: Transfer, taint: Taint, paid: int, is_router: bool
     unsold, payment = dict(taint.unsold or {}), match.given[0][0]
     if (rest := 1 - sum(unsold.values())) > 1 - _ALL and taint.weight:
         seller = payment.receiver if is_router or row.sender == ZERO_ADDRESS else row.sender
-        unsold[Purchase(payment, row, seller, paid / taint.weight)] = rest
-    return Taint(taint.amount, taint.weight, taint.origins, taint.funding, unsold)
+        usd = market.worth(payment, paid)
+        unsold[Purchase(payment, row, seller, paid / taint.weight, usd and usd / taint.weight)] = (
+            rest
+        )
+    return Taint(taint.amount, taint.weight, taint.origins, taint.funding, folded(unsold))
 
 
 def sold(row: Transfer, taint: Taint, market: Market) -> Backed:
     """It is now in an asset with a worth. Of a token that fetched too little, the rest is lost."""
     unsold, worth = taint.unsold or {}, market.worth(row, taint.amount)
-    costs = [
-        market.worth(each.payment, int(taint.weight * share * each.units_per_weight))
-        for each, share in unsold.items()
-    ]
-    cost, lost = sum(filter(None, costs)), 0.0
-    if worth is not None and all(costs):
-        fetched = worth * sum(unsold.values())
+    lost = 0.0
+    if worth is not None and (usd_per_weight := _usd_per_weight(unsold)):
+        fetched, cost = worth * sum(unsold.values()), taint.weight * usd_per_weight
         lost = 1 - fetched / cost if fetched * POLICY.fair_rate < cost else 0
     return _without(taint, lost, taint.amount)
 
@@ -65,12 +69,37 @@ def priced_by_sale(row: Transfer, taint: Taint, market: Market) -> Taint:
     return Taint(taint.amount, weight, origins, taint.funding)
 
 
+def one_by_one(lost: Mapping[Purchases, Taint]) -> Iterator[tuple[Purchase, Taint]]:
+    for each, taint in lost.items():
+        if isinstance(each, Blend):
+            yield from ((one, _paid_for(one, taint, share)) for one, share in each.shares.items())
+        else:
+            yield each, taint
+
+
+def _paid_for(each: Purchases, taint: Taint, share: float) -> Taint:
+    """That share of it, in the asset that was paid. A blend has no one asset, and so no amount."""
+    weight, units = taint.weight * share, 1
+    if not isinstance(each, Blend):
+        units = max(min(round(weight * each.units_per_weight), each.payment.value), 1)
+    return Taint(units, weight, taint.origins)
+
+
+def _usd_per_weight(unsold: Mapping[Purchases, float]) -> float | None:
+    """None if any payment had no price."""
+    rates = [_of_blend(each) if isinstance(each, Blend) else each.usd_per_weight for each in unsold]
+    paid = zip(rates, unsold.values(), strict=True)
+    return sum((rate or 0) * share for rate, share in paid) if all(rates) else None
+
+
+@lru_cache(maxsize=256)
+def _of_blend(blend: Blend[Purchase]) -> float | None:
+    return _usd_per_weight(dict(blend.shares.items()))
+
+
 def _without(taint: Taint, part: float, amount: int) -> Backed:
     """Takes that part of every purchase out. What is left is backed, and has `amount` units."""
-    lost = {}
-    for purchase, share in (taint.unsold or {}).items() if part else ():
-        weight = taint.weight * share * part
-        units = min(round(weight * purchase.units_per_weight), purchase.payment.value)
-        lost[purchase] = Taint(max(units, 1), weight, taint.origins)
+    unsold = (taint.unsold or {}).items() if part else ()
+    lost = {each: _paid_for(each, taint, share * part) for each, share in unsold}
     weight = max(taint.weight - sum(each.weight for each in lost.values()), 0)
     return Backed(Taint(amount, weight, taint.origins, taint.funding) if amount else None, lost)

@@ -7,8 +7,16 @@ from graphgen.rules.grounds import Funder, Funding, Grounds, Rule, pooled, weake
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.account import Account, History, NftNeed
-from graphgen.rules.taint.amounts import Purchase, Taint, is_diluted, merge
-from graphgen.rules.taint.backing import Backed, bought, priced_by_sale, sold, unsaleable
+from graphgen.rules.taint.amounts import Purchase, Purchases, Taint, is_diluted, merge
+from graphgen.rules.taint.backing import (
+    Backed,
+    bought,
+    one_by_one,
+    priced_by_sale,
+    sold,
+    unsaleable,
+)
+from graphgen.rules.taint.blends import Blend
 from graphgen.rules.taint.holdings import HOLDINGS
 from graphgen.rules.taint.match import Match
 from graphgen.rules.taint.seeds import TracedSeed
@@ -36,6 +44,7 @@ class TraceState:
         self.endings: dict[Ending, Taint] = {}
         self.lost: dict[Purchase, Taint] = {}  # to the seller of a token with no price
         self.unsold: dict[Purchase, Taint] = {}  # such a token that its buyer still has
+        self._lost_blends: dict[Purchases, Taint] = {}
         self.with_tokens: set[bytes] = set()  # whose token transfers matter
         self.nft_needs: dict[bytes, NftNeed] = {}
 
@@ -109,7 +118,7 @@ class TraceState:
                 self.end(payment.sender, "mingled", payment.asset, taint.scaled(own, 1))
             elif match.rule == Rule.UNPRICED_SWAP:
                 own = int(paid * match.got_shares[place])
-                yield row, bought(match, row, taint, own, row.sender in routers)
+                yield row, bought(match, row, taint, own, market, row.sender in routers)
             else:
                 yield row, taint
 
@@ -124,10 +133,18 @@ class TraceState:
 
     def lose(self, backed: Backed) -> Taint | None:
         """Ends what stayed with the sellers of tokens, and gives the rest."""
-        for purchase, taint in () if self.is_estimate else backed.lost.items():
-            self.lost[purchase] = merge(self.lost.get(purchase), taint) or taint
-            self.end(purchase.seller, "swap_loss", purchase.payment.asset, taint)
+        for each, taint in () if self.is_estimate else backed.lost.items():
+            if isinstance(each, Blend):
+                self._lost_blends[each] = merge(self._lost_blends.get(each), taint) or taint
+            else:
+                self.lost[each] = merge(self.lost.get(each), taint) or taint
+                self.end(each.seller, "swap_loss", each.payment.asset, taint)
         return backed.taint
+
+    def share_out_losses(self) -> None:
+        """Once, at the end of a run, or every sale would take work for every purchase."""
+        for purchase, taint in one_by_one(self._lost_blends):
+            self.lose(Backed(None, {purchase: taint}))
 
     def show(self, row: Transfer, amount: int) -> None:
         self.traced[row] = min(self.traced.get(row, 0) + amount, row.value)
@@ -138,8 +155,9 @@ class TraceState:
             return
         if taint.unsold:
             backed = unsaleable(taint)
-            if outcome in _STILL_OWNED and all(p.proceeds.receiver == address for p in backed.lost):
-                for purchase, part in backed.lost.items():
+            buyers = (purchase.proceeds.receiver for purchase, _ in one_by_one(backed.lost))
+            if outcome in _STILL_OWNED and all(buyer == address for buyer in buyers):
+                for purchase, part in one_by_one(backed.lost):
                     self.unsold[purchase] = merge(self.unsold.get(purchase), part) or part
             elif rest := self.lose(backed):
                 taint = rest

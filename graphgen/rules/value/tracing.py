@@ -42,6 +42,7 @@ class ValueTracing(Tracing):
             if label := account.history.deposit:
                 self.delivery.deposit_addresses.settle(account, label)
             self._end_account(account, self._deposits_in(account))
+        state.share_out_losses()
 
     def run_from(self, arrivals: Mapping[Transfer, Arrival]) -> None:
         """As if accounts that are not in this run had sent these. It gives no outcomes."""

@@ -1,11 +1,11 @@
-"""Many seeds whose money mixes: each keeps its share, and the store does not hold their pairs."""
+"""Many seeds or purchases that mix: each keeps its share, and their pairs are not stored."""
 
 import random
 from collections import Counter
 
 import pytest
 
-from graphgen.rules.taint import origins
+from graphgen.rules.taint import blends, origins
 from tests.graphgen.test_patterns import Chain
 from tests.graphgen.value_rules import DOLLAR, ETHER, MEME, USDT, follow
 from tests.support.world import hexed
@@ -43,11 +43,34 @@ def test_blends_change_no_seeds_share(monkeypatch, rule):
     for case in range(8):
         chain, found = collected(seeds, random.Random(case)), []
         for folded_at in (3, 1_000):
-            monkeypatch.setattr(origins, "_FOLDED_AT", folded_at)
+            monkeypatch.setattr(blends, "FOLDED_AT", folded_at)
             found.append(follow(chain, seeds, rule=rule))
         blended, plain = found
         assert any(origins.is_blended(taint.origins) for taint in blended.subgraph.endings.values())
         assert dollars_by_seed(blended) == pytest.approx(dollars_by_seed(plain), abs=1e-6), case
+
+
+def test_blends_change_no_sellers_share_of_a_loss(monkeypatch):
+    for case in range(12):
+        dice, chain, held, found = random.Random(case), Chain(), 0, []
+        chain.pay("seed", "trader", 500 * ETHER)
+        for _ in range(60):
+            pool, units = f"pool{dice.randrange(5)}", dice.randint(1, 9) * 1_000
+            if dice.random() < 0.7 or units > held:
+                chain.tx("trader", pool, units * ETHER // 2_000, (pool, "trader", units, MEME))
+                held += units
+            else:  # at a fair price, or at a tenth of it
+                fetched = pool, "trader", units * DOLLAR // dice.choice([1, 10]), USDT
+                chain.tx("trader", pool, 0, ("trader", pool, units, MEME), fetched)
+                held -= units
+        chain.pay("trader", dice.choice(["hot", "friend"]), held // 2, MEME)
+        for folded_at in (3, 1_000):
+            monkeypatch.setattr(blends, "FOLDED_AT", folded_at)
+            found.append(follow(chain))
+        blended, plain = found
+        assert plain.outcomes["swap_loss"] and plain.subgraph.unsold
+        assert dollars_by_seed(blended) == pytest.approx(dollars_by_seed(plain), abs=1e-6), case
+        assert (blended.edges, sorted(blended.leads)) == (plain.edges, sorted(plain.leads)), case
 
 
 @pytest.mark.parametrize("strategy", ["value", "flow"])
@@ -57,7 +80,7 @@ def test_the_store_gives_each_seeds_outcomes_as_without_blends(world, monkeypatc
     world.set_chain(collected(seeds, random.Random(1)))
     workspace, found = world.priced(), []
     for folded_at in (4, 1_000):
-        monkeypatch.setattr(origins, "_FOLDED_AT", folded_at)
+        monkeypatch.setattr(blends, "FOLDED_AT", folded_at)
         graph = workspace.crawl(list(map(hexed, seeds)), strategy=strategy)
         parts = {row[:3]: row[3] for row in graph.seed_outcomes().rows()}
         totals = world.sql("SELECT seed, outcome, sum(usd) FROM graph_seed_totals GROUP BY 1, 2")

@@ -33,9 +33,9 @@ class Version(NamedTuple):
         return self.python(url, "-m", "scamgraph", *words)
 
 
-def first_release(folder: Path) -> Version:
+def released(commit: str, folder: Path) -> Version:
     files = subprocess.run(
-        ["git", "archive", COMMIT], cwd=CHECKOUT, check=True, capture_output=True
+        ["git", "archive", commit], cwd=CHECKOUT, check=True, capture_output=True
     )
     with tarfile.open(fileobj=io.BytesIO(files.stdout)) as archive:
         archive.extractall(folder, filter="data")
@@ -75,7 +75,7 @@ def measure(version: Version, running: Replay) -> dict[str, float]:
 
 def run() -> dict[str, float]:
     with scratch() as place, replay(*EVERYTHING) as running:
-        then = measure(first_release(place.folder / COMMIT), running)
+        then = measure(released(COMMIT, place.folder / COMMIT), running)
         now = measure(Version(CHECKOUT, ("--strategy=flow",)), running)
     ratios = {f"{name}_vs_first_release": now[name] / then[name] for name in now}
     return ratios | {f"first_release_{name}": figure for name, figure in then.items()}

@@ -2,12 +2,13 @@
 
 import multiprocessing
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psycopg
-from sqlalchemy import URL
+from sqlalchemy import URL, make_url
 
 from ingest.store.embedded import EmbeddedServer
 
@@ -33,9 +34,10 @@ class Scratch:
     folder: Path
     server: URL
 
-    def new_database(self) -> str:
-        name = f"bench_{uuid.uuid4().hex}"
-        query(self.server.render_as_string(), f"CREATE DATABASE {name}")
+    def new_database(self, like: str | None = None) -> str:
+        """Empty, or a copy of the one at that URL."""
+        name, template = f"bench_{uuid.uuid4().hex}", make_url(like).database if like else "DEFAULT"
+        query(self.server.render_as_string(), f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.server.set(database=name).render_as_string()
 
 
@@ -90,6 +92,13 @@ def python(*words: object, database_url: str = "", exits: int = 0, **variables: 
         if process.returncode != exits:
             raise RuntimeError(f"{command} exited {process.returncode}: {errors.read()[-2000:]}")
         return Measured(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def by_processor_time(command: Callable[[], Measured]) -> Measured:
+    """With the seconds that its process worked, which other load changes little. Not Postgres's."""
+    before, measured = resource.getrusage(resource.RUSAGE_CHILDREN), command()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return measured._replace(seconds=sum(after[:2]) - sum(before[:2]))
 
 
 def in_new_process(function, *arguments):

@@ -15,6 +15,7 @@ PEERS = {
         ["--no-deps", "parsimonious==0.10.0"],
         ["regex"],
     ],
+    "crypttrace": [["crypttrace==0.29.0"]],
     "cryo": [["cryo==0.3.2", "polars"]],
     "fastnode2vec": [["fastnode2vec==0.0.7"]],
 }

@@ -45,10 +45,16 @@ def has_outcomes(graph: Graph, complete: Graph) -> bool:
     return agreed >= 0.9 * complete.summary.left_usd
 
 
+def upbit_mules() -> set[str]:
+    return set((CHAIN / "upbit-mules.txt").read_text().lower().split())
+
+
+def found_mules(graph: Graph) -> set[str]:
+    return upbit_mules() & {UPBIT, *graph.edges().filter(pl.col("traced") > 0)["target"]}
+
+
 def share_of_mules(graph: Graph) -> float:
-    mules = set((CHAIN / "upbit-mules.txt").read_text().lower().split())
-    reached = {UPBIT, *graph.edges().filter(pl.col("traced") > 0)["target"]}
-    return len(mules & reached) / len(mules)
+    return len(found_mules(graph)) / len(upbit_mules())
 
 
 @contextmanager

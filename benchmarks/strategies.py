@@ -16,11 +16,11 @@ from benchmarks.large_store import WIDTHS, fill, seed_of
 
 BUSY_WIDTHS, DUST = {"busy": 2_000, "busy_tenfold": 20_000}, 34
 STRATEGIES = {"flow": (), "value": ("--max-addresses=1000000", "--min-traced=0.01")}
-_PRICES = """
+PRICES = """
 INSERT INTO prices SELECT '', day, 2000, now()
 FROM generate_series(date '2020-09-01', date '2020-09-30', '1 day') AS day
 """
-_READ = """
+READ = """
 WITH read AS (
     SELECT address FROM graph_nodes JOIN graphs ON id = graph_id
     WHERE graphs.name = '{}' AND expanded)
@@ -34,13 +34,13 @@ def crawl_seconds(url: str, graph: str, strategy: str) -> float:
 
 
 def measure(url: str, widths: dict[str, int]) -> dict[str, float]:
-    query(url, _PRICES)
+    query(url, PRICES)
     figures, each = {}, {}
     for strategy in STRATEGIES:
         start_up = crawl_seconds(url, "nobody", strategy)
         for graph in widths:
             seconds = crawl_seconds(url, graph, strategy) - start_up
-            read = query(url, _READ.format(f"{graph}-{strategy}"))
+            read = query(url, READ.format(f"{graph}-{strategy}"))
             each[graph, strategy] = seconds / read
             figures[f"{graph}_{strategy}_transfers_read"] = read
             figures[f"{graph}_{strategy}_microseconds_a_transfer"] = seconds / read * 1e6

@@ -57,6 +57,10 @@ class ProviderDownError(ProviderError):
     """No call to this provider can succeed in this run: a wrong key or URL, or an outage."""
 
 
+class ChainRefusedError(ProviderDownError):
+    """The provider works, but it or the user's plan lacks this chain."""
+
+
 class QuotaSpentError(ProviderDownError):
     """The provider's daily quota is used up."""
 

@@ -1,4 +1,4 @@
-"""From a receipt's logs to departures. This module loads web3's ABI codec, which is slow."""
+"""From a receipt's logs to departures and payouts. This module loads web3's ABI codec, which is slow."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,7 +10,8 @@ from eth_utils.crypto import keccak
 
 from ingest.address import from_hex, to_hex
 from ingest.bridges.departure import Departure
-from ingest.bridges.events import EVENTS, BridgeEvent, DecodedLog, Fields
+from ingest.bridges.events import EVENTS, BridgeEvent, DecodedLog, Fields, Reading
+from ingest.bridges.payout import Payout
 from ingest.chains import Chain
 from ingest.contracts import known_contracts
 from ingest.receipt import EventLog
@@ -38,7 +39,15 @@ _LAYOUTS = dict(map(_lay_out, EVENTS))
 
 
 def decode_departures(chain: Chain, logs: Iterable[EventLog]) -> list[Departure]:
-    """A log that does not decode tells of no departure."""
+    return [_departure(e, read) for e, read in _read(chain, logs) if isinstance(read, DecodedLog)]
+
+
+def decode_payouts(chain: Chain, logs: Iterable[EventLog]) -> list[Payout]:
+    return [read for _, read in _read(chain, logs) if isinstance(read, Payout)]
+
+
+def _read(chain: Chain, logs: Iterable[EventLog]) -> list[tuple[BridgeEvent, Reading]]:
+    """A log that does not decode tells nothing."""
     contracts = known_contracts(chain.listed_as)
     found: list[tuple[BridgeEvent, Fields]] = []
     for log in logs:
@@ -49,9 +58,8 @@ def decode_departures(chain: Chain, logs: Iterable[EventLog]) -> list[Departure]
                 found.append((layout.event, _fields(layout, log)))
     events = [fields for _, fields in found]
     return [
-        _departure(event, reading)
+        (event, event.read(Fields(**vars(fields), chain=chain.listed_as, events=events)))
         for event, fields in found
-        if (reading := event.read(Fields(**vars(fields), chain=chain.listed_as, events=events)))
     ]
 
 

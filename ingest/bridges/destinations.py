@@ -3,13 +3,14 @@
 import re
 from typing import NamedTuple
 
-from base58 import b58encode
+from base58 import b58encode, b58encode_check
 
 from ingest.address import ADDRESS_PATTERN, to_hex
 from ingest.chains import NAMED_CHAINS
+from ingest.memo import SWAP_MEMO
 
 Place = int | str  # the ID of an EVM chain, or the name of another chain
-SOLANA = "Solana"
+BITCOIN, SOLANA, TRON = "Bitcoin", "Solana", "Tron"
 
 _NAMES = {chain.id: chain.name for chain in NAMED_CHAINS} | {
     100: "Gnosis",
@@ -40,49 +41,48 @@ _OWN_NUMBERS: dict[int, Place] = {
     1337: "Hyperliquid",
     7565164: SOLANA,
     100000002: 100,
-    20000000000001: "Bitcoin",
+    20000000000001: BITCOIN,
     20000000000002: "Bitcoin Cash",
     20000000000003: "Litecoin",
     20000000000004: "Dogecoin",
     34268394551451: SOLANA,
     1151111081099710: SOLANA,
-    1885080386571452: "Tron",
+    728126428: TRON,
+    1885080386571452: TRON,
     9270000000000000: "Sui",
 }
 _FIRST_OWN_NUMBER = 100_000_000
 
-_THORCHAIN: dict[str, Place] = {
+_BY_CODE: dict[str, Place] = {
+    "ARB": 42161,
     "AVAX": 43114,
     "BASE": 8453,
     "BCH": "Bitcoin Cash",
     "BNB": "BNB Beacon Chain",
     "BSC": 56,
-    "BTC": "Bitcoin",
+    "BTC": BITCOIN,
+    "DASH": "Dash",
     "DOGE": "Dogecoin",
     "ETH": 1,
     "GAIA": "Cosmos Hub",
     "LTC": "Litecoin",
+    "MAYA": "Maya",
     "SOL": SOLANA,
     "THOR": "THORChain",
-    "TRON": "Tron",
+    "TRON": TRON,
     "XRP": "XRP Ledger",
+    "ZEC": "Zcash",
 }
-_SHORT_ASSETS = {
-    "A": "AVAX",
-    "B": "BTC",
-    "C": "BCH",
-    "D": "DOGE",
-    "E": "ETH",
-    "G": "GAIA",
-    "L": "LTC",
-    "N": "BNB",
-    "R": "THOR",
-    "RUNE": "THOR",
-    "S": "BSC",
+_SHORT_CODES = {
+    "THORChain": "A:AVAX B:BTC C:BCH D:DOGE E:ETH F:BASE G:GAIA L:LTC N:BNB O:SOL R:THOR "
+    "RUNE:THOR S:BSC TR:TRON X:XRP",
+    "Maya": "B:BTC E:ETH",
 }
-_SWAP_MEMO = re.compile(
-    r"(?:swap|s|=<?):([a-z]+)(?:([./~-])[^:]*)?(?::([^:/]*).*)?", re.IGNORECASE | re.DOTALL
-)
+_EXPLORERS = {
+    BITCOIN: "https://mempool.space/address/",
+    SOLANA: "https://solscan.io/account/",
+    TRON: "https://tronscan.org/#/address/",
+}
 _FOREIGN_ADDRESS = re.compile(r"[A-Za-z0-9]{31,100}")  # what is shorter may be an alias, a THORName
 
 
@@ -101,6 +101,10 @@ def destination(place: Place, recipient: bytes | str | None) -> Destination:
         return Destination(name, place, to_hex(raw[-20:]) if is_address else None)
     if place == SOLANA and len(raw) == 32:
         return Destination(place, None, b58encode(raw).decode())
+    if place == TRON and len(raw) >= 20 and any(raw[-20:]) and raw[:-20].lstrip(b"\0") in b"A":
+        return Destination(place, None, b58encode_check(b"A" + raw[-20:]).decode())
+    if written := _foreign(raw.decode(errors="replace")):  # as text, as Bitcoin's are
+        return Destination(place, None, written)
     return Destination(place, None, to_hex(raw) if any(raw) and len(raw) <= 32 else None)
 
 
@@ -117,17 +121,26 @@ def by_layerzero_endpoint(endpoint: int) -> Place:
     return _LAYERZERO.get(endpoint - 30_000) or f"LayerZero endpoint {endpoint}"
 
 
-def by_thorchain_memo(memo: str) -> Destination:
-    """From `SWAP:ASSET:RECIPIENT:...`. With any other memo, the money stays on THORChain."""
-    swap = _SWAP_MEMO.fullmatch(memo)
-    if not swap:
-        return Destination("THORChain", None, None)
-    code, separator, recipient = swap[1].upper(), swap[2], swap[3] or ""
-    if separator is None:
-        code = _SHORT_ASSETS.get(code, "")
-    elif separator != ".":  # a synthetic, trade or secured asset
-        code = "THOR"
-    place = _THORCHAIN.get(code, "a chain that THORChain serves")
+def by_memo(bridge: str, memo: str) -> Destination:
+    """With any memo but a swap's, the money stays on the bridge's own chain."""
+    swap = SWAP_MEMO.fullmatch(memo)
+    if not swap or swap[2] not in (None, "."):  # or a synthetic, trade or secured asset
+        return Destination(bridge, None, _foreign(swap[3] or "") if swap else None)
+    code, recipient = swap[1].upper(), swap[3] or ""
+    if swap[2] is None:
+        code = dict(pair.split(":") for pair in _SHORT_CODES[bridge].split()).get(code, "")
+    place = _BY_CODE.get(code, f"a chain that {bridge} serves")
     if isinstance(place, int):
         return destination(place, recipient if ADDRESS_PATTERN.fullmatch(recipient) else None)
-    return Destination(place, None, recipient if _FOREIGN_ADDRESS.fullmatch(recipient) else None)
+    return Destination(place, None, _foreign(recipient))
+
+
+def explorer_link(chain: str | None, recipient: str | None) -> str | None:
+    """Where to look at an address on a chain that scamgraph cannot read."""
+    site = _EXPLORERS.get(chain or "")
+    is_written_out = recipient and _foreign(recipient) and not recipient.startswith("0x")
+    return f"{site}{recipient}" if site and is_written_out else None
+
+
+def _foreign(recipient: str) -> str | None:
+    return recipient if _FOREIGN_ADDRESS.fullmatch(recipient) else None

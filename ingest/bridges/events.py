@@ -1,4 +1,4 @@
-"""The table of bridges: the events that tell of a departure, and how each is read.
+"""The table of bridges: the events that tell of a departure or a payout, and how each is read.
 
 To add a bridge, add its contracts to `ingest/contracts.csv` and its event here. An event counts
 only if a contract of that owner logged it, since any contract can log anything.
@@ -11,21 +11,24 @@ from typing import Any, NamedTuple
 from ingest.address import to_hex
 from ingest.bridges.destinations import (
     Destination,
+    Place,
     by_cctp_domain,
     by_chain_id,
     by_layerzero_endpoint,
-    by_thorchain_memo,
+    by_memo,
     destination,
 )
+from ingest.bridges.payout import Payout
 from ingest.chains import ARBITRUM, BASE, MAINNET, OPTIMISM, POLYGON
+from ingest.memo import LONGEST_MEMO
 from ingest.text import clean_text
 
 # An event's arguments by name, with the `chain` that it is on and all of the receipt's `events`.
 Fields = SimpleNamespace
 _ROLLUPS = {"Optimism": OPTIMISM.id, "Base": BASE.id}
 _ROLLUP_MESSENGER = "0x4200000000000000000000000000000000000007"
+_ORDER = "(uint64,bytes,uint256,bytes,uint256,uint256,bytes,uint256" + ",bytes" * 6 + ")"
 _LIFI_NOT_EVM = "0x11f111f111f111f111f111f111f111f111f111f1"
-_LONGEST_MEMO = 250  # THORChain ignores a longer one
 
 
 class DecodedLog(NamedTuple):
@@ -37,10 +40,13 @@ class DecodedLog(NamedTuple):
     memo: str | None = None
 
 
+Reading = DecodedLog | Payout | None  # None: it only adds to another event
+
+
 class BridgeEvent(NamedTuple):
     bridge: str
     declaration: str  # as in Solidity, with a struct as a tuple of types
-    read: Callable[[Fields], DecodedLog | None] = lambda fields: None  # None: it is no departure
+    read: Callable[[Fields], Reading] = lambda fields: None
     checked: bool = True  # against a real receipt
 
 
@@ -58,22 +64,33 @@ def _cctp(e: Fields) -> DecodedLog:
 
 def _lifi(e: Fields) -> DecodedLog:
     id, _, _, _, _, receiver, amount, chain, _, _ = e.transfer
-    to = destination(by_chain_id(chain), None if receiver == _LIFI_NOT_EVM else receiver)
-    return DecodedLog(to, amount=amount, reference=to_hex(id))
+    if receiver != _LIFI_NOT_EVM:
+        return DecodedLog(destination(by_chain_id(chain), receiver), None, amount, to_hex(id))
+    named = [one for one in e.events if one.event.startswith("BridgeToNonEVM") and one.id == id]
+    to = destination(by_chain_id(chain), named[0].to if len(named) == 1 else None)
+    return DecodedLog(to, None, amount, to_hex(id))
 
 
-def _stargate(e: Fields) -> DecodedLog:
-    """The recipient is in the message: one of its own, or a seat in one that many share."""
-    if any(e.guid):
-        packets = [one.packet[81:] for one in e.events if one.event == "PacketSent"]
-        messages = [packet[33:] for packet in packets if packet[:33] == e.guid + b"\x01"]
-    else:
-        rides = [one for one in e.events if one.event == "BusRode" and one.endpoint == e.endpoint]
-        messages = [ride.passenger[:42] for ride in rides]
-    message = messages[0] if len(messages) == 1 else b""  # asset (2), recipient (32), amount (8)
-    to = destination(by_layerzero_endpoint(e.endpoint), message[2:34])
-    guid = to_hex(e.guid) if any(e.guid) else None
-    return DecodedLog(to, e.sender, e.amount, guid, with_call=len(message) > 42)
+def _omnichain(bridge: str, prefix: int, checked: bool = True) -> list[BridgeEvent]:
+    """A token of LayerZero. Its message has `prefix` bytes, a recipient (32) and an amount (8)."""
+
+    def read(e: Fields) -> DecodedLog:
+        if any(e.guid):
+            packets = [one.packet[81:] for one in e.events if one.event == "PacketSent"]
+            messages = [packet[32 + prefix :] for packet in packets if packet[:32] == e.guid]
+        else:  # a seat in a message that many share, after the number of its asset
+            rides = [one for one in e.events if one.event == "BusRode"]
+            messages = [ride.passenger[2:42] for ride in rides if ride.endpoint == e.endpoint]
+        message = messages[0] if len(messages) == 1 else b""
+        to = destination(by_layerzero_endpoint(e.endpoint), message[:32])
+        guid = to_hex(e.guid) if any(e.guid) else None
+        return DecodedLog(to, e.sender, e.amount, guid, with_call=len(message) > 40)
+
+    head = "bytes32 indexed guid, uint32 endpoint, address indexed sender, uint256 amount"
+    return [
+        BridgeEvent(bridge, f"OFTSent({head}, uint256 received)", read, checked),
+        BridgeEvent(bridge, f"OFTReceived({head})", lambda e: Payout(bridge, to_hex(e.guid))),
+    ]
 
 
 def _arbitrum_inbox(e: Fields) -> DecodedLog | None:
@@ -115,10 +132,14 @@ def _to(chain: int, recipient: str = "to") -> Callable[[Fields], DecodedLog]:
     return lambda e: DecodedLog(destination(chain, getattr(e, recipient)), e.sender, e.amount)
 
 
-def _thorchain(e: Fields) -> DecodedLog:
-    memo = e.memo.decode(errors="replace")
-    to = by_thorchain_memo(memo if len(e.memo) <= _LONGEST_MEMO else "")
-    return DecodedLog(to, amount=e.amount, memo=clean_text(memo, _LONGEST_MEMO))
+def _by_memo(bridge: str) -> BridgeEvent:
+    def read(e: Fields) -> DecodedLog:
+        memo = e.memo.decode(errors="replace")
+        to = by_memo(bridge, memo if len(e.memo) <= LONGEST_MEMO else "")
+        return DecodedLog(to, amount=e.amount, memo=clean_text(memo, LONGEST_MEMO))
+
+    deposit = "Deposit(address indexed vault, address indexed token, uint256 amount, string memo)"
+    return BridgeEvent(bridge, deposit, read, checked=False)
 
 
 def _debridge(e: Fields) -> DecodedLog:
@@ -134,6 +155,22 @@ def _across_deposit(name: str, address: str, id: str) -> str:
         f"uint32 exclusiveUntil, {address} indexed depositor, {address} recipient, "
         f"{address} relayer, bytes message)"
     )
+
+
+def _across_fill(name: str, address: str, id: str, message: str) -> BridgeEvent:
+    declaration = (
+        f"{name}({address} token, {address} outputToken, uint256 amount, uint256 outputAmount, "
+        f"uint256 repaidOn, uint256 indexed origin, {id} indexed id, uint32 deadline, "
+        f"uint32 exclusiveUntil, {address} exclusive, {address} indexed relayer, "
+        f"{address} depositor, {address} recipient, {message} message, "
+        f"({address},{message},uint256,uint8) execution)"
+    )
+    return BridgeEvent("Across", declaration, lambda e: _payout("Across", e.id, e.origin))
+
+
+def _payout(bridge: str, reference: object, origin: Place) -> Payout | None:
+    is_id = isinstance(origin, int) and origin == by_chain_id(origin)
+    return Payout(bridge, str(reference), int(origin)) if is_id else None
 
 
 def _rollup(bridge: str, chain: int) -> list[BridgeEvent]:
@@ -159,6 +196,14 @@ EVENTS = (
         "address indexed depositor, bytes message)",
         _across,
     ),
+    _across_fill("FilledRelay", "bytes32", "uint256", "bytes32"),
+    _across_fill("FilledV3Relay", "address", "uint32", "bytes"),
+    BridgeEvent(
+        "Circle CCTP",
+        "MessageReceived(address indexed caller, uint32 domain, uint64 indexed nonce, "
+        "bytes32 sender, bytes body)",
+        lambda e: _payout("Circle CCTP", e.nonce, by_cctp_domain(e.domain)),
+    ),
     BridgeEvent(
         "Circle CCTP",
         "DepositForBurn(uint64 indexed nonce, address indexed token, uint256 amount, "
@@ -180,6 +225,10 @@ EVENTS = (
         "(bytes32,string,string,address,address,address,uint256,uint256,bool,bool) transfer)",
         _lifi,
     ),
+    BridgeEvent("LI.FI", "BridgeToNonEVMChain(bytes32 indexed id, uint256 indexed place, bytes to)"),
+    BridgeEvent(
+        "LI.FI", "BridgeToNonEVMChainBytes32(bytes32 indexed id, uint256 indexed place, bytes32 to)"
+    ),
     BridgeEvent(
         "Socket",
         "SocketBridge(uint256 amount, address token, uint256 destination, bytes32 bridge, "
@@ -195,12 +244,8 @@ EVENTS = (
             destination(by_layerzero_endpoint(e.endpoint), e.to), e.sender, e.amount
         ),
     ),
-    BridgeEvent(
-        "Stargate",
-        "OFTSent(bytes32 indexed guid, uint32 endpoint, address indexed sender, uint256 amount, "
-        "uint256 received)",
-        _stargate,
-    ),
+    *_omnichain("Stargate", 3),
+    *_omnichain("USDT0", 0, checked=False),
     BridgeEvent(
         "Stargate", "BusRode(uint32 endpoint, uint72 ticket, uint80 fare, bytes passenger)"
     ),
@@ -244,16 +289,16 @@ EVENTS = (
         "uint256 after)",
         _to(MAINNET.id, "sender"),
     ),
+    _by_memo("THORChain"),
+    _by_memo("Maya"),
     BridgeEvent(
-        "THORChain",
-        "Deposit(address indexed vault, address indexed token, uint256 amount, string memo)",
-        _thorchain,
-        checked=False,
+        "deBridge",
+        f"FulfilledOrder({_ORDER} order, bytes32 id, address taker, address unlocker)",
+        lambda e: Payout("deBridge", to_hex(e.id)),
     ),
     BridgeEvent(
         "deBridge",
-        "CreatedOrder((uint64,bytes,uint256,bytes,uint256,uint256,bytes,uint256,bytes,bytes,bytes,"
-        "bytes,bytes,bytes) order, bytes32 id, bytes affiliateFee, uint256 fixedFee, "
+        f"CreatedOrder({_ORDER} order, bytes32 id, bytes affiliateFee, uint256 fixedFee, "
         "uint256 percentFee, uint32 referral, bytes metadata)",
         _debridge,
         checked=False,

@@ -1,4 +1,4 @@
-"""The tables of departures. A change here needs a migration."""
+"""The tables of departures and payouts. A change here needs a migration."""
 
 from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Integer, LargeBinary, Table, Text
 
@@ -8,6 +8,7 @@ bridge_receipts = Table(
     "bridge_receipts",  # those that were read, whether or not they hold a departure
     metadata,
     Column("tx_hash", LargeBinary, primary_key=True),
+    Column("decoder", Integer, nullable=False, server_default="0"),  # the version that read it
 )
 
 departures = Table(
@@ -25,4 +26,14 @@ departures = Table(
     Column("sender", LargeBinary),
     Column("amount", Amount),
     Column("checked", Boolean, nullable=False),
+)
+
+payouts = Table(
+    "payouts",
+    metadata,
+    Column("tx_hash", ForeignKey(bridge_receipts.c.tx_hash, ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("bridge", Text, nullable=False),
+    Column("reference", Text, nullable=False),
+    Column("chain_id", BigInteger),
 )

@@ -71,7 +71,7 @@ class Fetcher:
     def __init__(
         self, store: Store, providers: list[Provider], budget: CallBudget, pages: PageQueue
     ) -> None:
-        self._store, self._budget, self._pages = store, budget, pages
+        self._store, self.budget, self._pages = store, budget, pages
         self.providers = providers
         self._pool = Pool(budget.wait)
         self._guard = EmptyListGuard(store)
@@ -83,22 +83,22 @@ class Fetcher:
     @property
     def capacity(self) -> int:
         endpoints = [provider.endpoint for provider in self.providers]
-        return self._budget.reads_at_once(sum(one.capacity for one in endpoints if not one.down))
+        return self.budget.reads_at_once(sum(one.capacity for one in endpoints if not one.down))
 
     @property
     def calls(self) -> int:
-        return self._budget.spent
+        return self.budget.spent
 
     @property
     def halted(self) -> str | None:
-        if self._budget.left <= 0:
-            return self._budget.spent_message
+        if self.budget.left <= 0:
+            return self.budget.spent_message
         reasons = [provider.endpoint.down for provider in self.providers]
-        will_wake = self._budget.wait and any(isinstance(r, QuotaSpentError) for r in reasons)
+        will_wake = self.budget.wait and any(isinstance(r, QuotaSpentError) for r in reasons)
         return " ".join(map(str, reasons)) if all(reasons) and not will_wake else None
 
     def limit_calls(self, total: int | None) -> None:
-        self._budget.share = total
+        self.budget.share = total
 
     async def capabilities(self) -> Capabilities:
         await self._learn_offers()

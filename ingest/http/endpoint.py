@@ -15,6 +15,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from ingest.errors import (
     BudgetSpentError,
+    ChainRefusedError,
     ProviderDownError,
     ProviderError,
     QuotaSpentError,
@@ -201,7 +202,7 @@ def raise_for_status(reply: Reply) -> None:
     if reply.status == 401:
         raise ProviderDownError("the key is missing or wrong (HTTP 401)")
     if reply.status == 402:
-        raise ProviderDownError("the key is missing, or its plan does not allow this (HTTP 402)")
+        raise ChainRefusedError("the key is missing, or its plan does not allow this (HTTP 402)")
     if reply.status >= 300:  # tried again, since a 403 may be a passing Cloudflare challenge
         raise UnreachableError(f"HTTP {reply.status}")
 

@@ -36,8 +36,10 @@ _UNLIMITED = Limits(math.inf, None)
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-def connect(store: Store, config: ProviderConfig, budget: CallBudget) -> list[Provider]:
-    """Makes no call yet."""
+def connect(
+    store: Store, config: ProviderConfig, budget: CallBudget, chain_id: int | None = None
+) -> list[Provider]:
+    """Makes no call yet. An explorer is asked for `chain_id`, by default the store's chain."""
 
     def endpoint(text: str, otherwise: Limits) -> Endpoint:
         url = parse_url(text)
@@ -65,7 +67,7 @@ def connect(store: Store, config: ProviderConfig, budget: CallBudget) -> list[Pr
 
         return Explorer(own, chain, known_list)
 
-    chain = store.chain_id() or MAINNET
+    chain = chain_id or store.chain_id() or MAINNET
     return [
         *(explorer(endpoint(url, _OTHER_EXPLORER)) for url in config.explorers),
         *(RpcNode(endpoint(url, _UNLIMITED)) for url in config.nodes),

@@ -1,5 +1,7 @@
 """One database holds one chain. Another chain's lies beside the first, on the same server."""
 
+from contextlib import closing
+
 from sqlalchemy import URL
 
 from ingest.chains import MAINNET, Chain
@@ -18,13 +20,33 @@ def open_store(url: str | URL, chain: Chain | None) -> Store:
             beside = store.database_beside(_name_beside(store.url, chain))
         finally:
             store.close()
-        store = Store(beside)
+        store = Store(beside, store.url)
     try:
         store.claim_chain(chain.id, "--chain")
     except BaseException:
         store.close()
         raise
     return store
+
+
+def store_of(store: Store, chain: Chain) -> Store:
+    """That chain's database, made unless it is there. It is closed with `store`."""
+    if chain.id == store.chain().id:
+        return store
+    if chain.id not in store.others:
+        store.others[chain.id] = open_store(store.first_url, chain)
+    return store.others[chain.id]
+
+
+def has_store(store: Store, chain: Chain) -> bool:
+    if chain.id in (store.chain().id, *store.others):
+        return True
+    if store.has_beside(_name_beside(store.first_url, chain)):
+        return True
+    if store.url == store.first_url:
+        return False
+    with closing(Store(store.first_url)) as first:
+        return first.chain().id == chain.id
 
 
 def _name_beside(url: URL, chain: Chain) -> str:

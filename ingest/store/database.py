@@ -21,6 +21,7 @@ from ingest.store.migrate import upgrade
 log = logging.getLogger(__name__)
 
 OLDEST_POSTGRES = 15
+_DATABASE = "SELECT FROM pg_database WHERE datname = %s"
 _FAILURES = (exc.OperationalError, psycopg.OperationalError, psycopg.errors.InsufficientPrivilege)
 
 T = TypeVar("T")
@@ -29,8 +30,11 @@ T = TypeVar("T")
 class Store:
     """One database, migrated to today's schema. Safe to use from several threads."""
 
-    def __init__(self, url: str | URL) -> None:
+    def __init__(self, url: str | URL, first: URL | None = None) -> None:
+        """`first` is the database beside which this one lies, if it does."""
         self.url = _psycopg_url(url)
+        self.first_url = first or self.url
+        self.others: dict[int, Store] = {}  # of other chains, opened through this one
         self._engine = create_engine(
             self.url, connect_args={"connect_timeout": 10}, pool_size=8, max_overflow=24
         )
@@ -113,12 +117,16 @@ class Store:
                 f"Pass --chain {chain_with_id(chain_id).name} to use that chain's own database."
             )
 
+    def has_beside(self, name: str) -> bool:
+        with self.transaction() as db:
+            return bool(driver(db).execute(_DATABASE, [name]).rowcount)
+
     def database_beside(self, name: str) -> URL:
         """Another database on this server, made unless it is there."""
         with self._connection() as db:
             db.execution_options(isolation_level="AUTOCOMMIT")
             server = driver(db)
-            if not server.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
+            if not server.execute(_DATABASE, [name]).rowcount:
                 try:
                     server.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
                 except (psycopg.errors.DuplicateDatabase, psycopg.errors.UniqueViolation):
@@ -138,6 +146,8 @@ class Store:
             driver(db).execute(sql.SQL("VACUUM (FULL, ANALYZE) {}").format(names))
 
     def close(self) -> None:
+        while self.others:
+            self.others.popitem()[1].close()
         self._engine.dispose()
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, TypeVar
 
+import httpx
 import msgspec
 
 from ingest.address import to_hex
@@ -30,15 +31,18 @@ T = TypeVar("T")
 Hex = Annotated[str, msgspec.Meta(pattern="^0x[0-9a-fA-F]{1,10}$")]
 
 
+def stated_chain(url: httpx.URL) -> int | None:
+    in_path = _CHAIN_IN_PATH.search(url.path)
+    stated = url.params.get("chainid") or url.params.get("chain_id")
+    stated = stated or (in_path and (in_path[1] or in_path[2]))
+    return int(stated) if stated and stated.isdecimal() else None
+
+
 class Api:
     def __init__(self, endpoint: Endpoint, default_chain: int) -> None:
         """An explorer cannot be asked for its chain: its URL says, or it is sent the default."""
         self.endpoint, self.name = endpoint, endpoint.name
-        url = endpoint.url
-        in_path = _CHAIN_IN_PATH.search(url.path)
-        stated = url.params.get("chainid") or url.params.get("chain_id")
-        stated = stated or (in_path and (in_path[1] or in_path[2]))
-        self.chain = int(stated) if stated and stated.isdecimal() else default_chain
+        self.chain = stated_chain(endpoint.url) or default_chain
         self._extras = Extras(is_paced=math.isfinite(endpoint.pace.rate))
         self._has_proxy_module = True
         self._head_turn = asyncio.Lock()

@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 import msgspec
 
 from ingest.errors import (
+    ChainRefusedError,
     ProviderDownError,
     ProviderError,
     QuotaSpentError,
@@ -52,11 +53,9 @@ _REFUSALS: tuple[tuple[str, type[ProviderError]], ...] = (
     ("rate limit|too many requests", ThrottledError),
     ("not yet been processed", UnprocessedError),
     ("query timeout", RangeTooHeavyError),
-    ("api key|unauthorized|deprecated v1|chainid parameter", ProviderDownError),
-    (
-        "not supported for this chain|(chain|network) not supported|featured chain",
-        ProviderDownError,
-    ),
+    ("not supported for this chain|(chain|network) not supported", ChainRefusedError),
+    ("featured chain|chainid parameter", ChainRefusedError),
+    ("api key|unauthorized|deprecated v1", ProviderDownError),
     ("invalid (action|module)|unknown (action|module)", UnknownActionError),
     ("api pro endpoint|error! |invalid |result window|block not found", ProviderError),
 )

@@ -43,6 +43,13 @@ class Chain:
         """The ID under which lists hold its addresses."""
         return self.copy_of or self.id
 
+    def money_of(self, asset: bytes) -> str | None:
+        """What it is on every chain, whichever wrapper or bridge has issued it. None if unknown."""
+        if asset in (ETH, self.wrapped_coin):
+            return None if self.coin == UNKNOWN_COIN else self.coin
+        token = self.tokens.get(asset)
+        return _SAME_MONEY.get(token.symbol or "", token.symbol) if token else None
+
     def price_id(self, asset: bytes, day: date = date.max) -> str:
         """Its name in a DefiLlama-style API."""
         if asset in (ETH, self.wrapped_coin):
@@ -184,6 +191,7 @@ _DEVELOPMENT = (replace(MAINNET, id=id, name=str(id), copy_of=MAINNET.id) for id
 CHAINS = {chain.id: chain for chain in (*NAMED_CHAINS, *_DEVELOPMENT)}
 
 UNKNOWN_COIN = "coin"
+_SAME_MONEY = {"WETH": "ETH", "USDC.e": "USDC", "USDbC": "USDC", "BTCB": "WBTC"}
 _NO_CONTRACT = b"\xee" * 20
 _SPELLINGS = {chain.name: chain for chain in NAMED_CHAINS} | {
     "ethereum": MAINNET,

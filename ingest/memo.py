@@ -3,7 +3,7 @@
 import re
 
 LONGEST_MEMO = 250  # bytes; a longer one is ignored
-# SWAP:ASSET:RECIPIENT:..., of which it takes the asset's chain, the sign after it, and the recipient.
+# SWAP:ASSET:RECIPIENT:... Its groups are the asset's chain, the sign after that, and the recipient.
 SWAP_MEMO = re.compile(
     r"(?:swap|s|=<?):([a-z]+)(?:([./~-])[^:]*)?(?::([^:/]*).*)?", re.IGNORECASE | re.DOTALL
 )

@@ -13,6 +13,7 @@ from ingest.http import endpoint
 from ingest.store.database import Store
 from ingest.store.embedded import EmbeddedServer
 from scamgraph.demo.server import serve
+from tests.support.chains import chains  # noqa: F401
 from tests.support.world import World
 
 settings.register_profile(

@@ -31,6 +31,7 @@ async def read_by_value(store: Store, graph: StoredGraph) -> tuple[set[bytes], l
         labels = Labelling.load(db, graph.spec)
     scope = Scope(options, graph.first_block, graph.last_block, store.chain())
     async with open_pricing(store, scope, None) as pricing:
+        await pricing.cover(labels.ties.arrivals)
         expansion = _Watched(
             options,
             labels.seeds,
@@ -39,6 +40,7 @@ async def read_by_value(store: Store, graph: StoredGraph) -> tuple[set[bytes], l
             labels.never_refunded,
             labels.controls,
             blocks=(scope.first, scope.last),
+            ties=labels.ties,
         )
         expansion.windows = []
         crawl = Crawl(store, scope, graph.tip, None, CrawlLimits(), pricing)

@@ -23,7 +23,6 @@ from graphgen.crawl.sealing import Sealing
 from graphgen.crawl.twins import find_twins
 from graphgen.crawl.value_crawler import ValueCrawler
 from graphgen.crawl.versions import Versions
-from graphgen.query.outcomes.crossings import bridge_entries
 from graphgen.rules.flow.expansion import Expansion
 from graphgen.rules.subgraph import PlacedAddress, Subgraph
 from graphgen.rules.value.expansion import ValueExpansion
@@ -31,7 +30,6 @@ from graphgen.store.graphs import remember_max_history, set_pending_tip
 from graphgen.store.records import Checks, GraphSpec, StoredGraph
 from graphgen.store.scope import Scope
 from ingest.address import parse_address
-from ingest.bridges.receipts import read_receipts
 from ingest.errors import ProviderError
 from ingest.fetch.source import Capabilities, Scan, Source
 from ingest.store.coverage import EVERYONE, Span, Tip, count_imported, find_gaps
@@ -94,6 +92,7 @@ class Builder:
         async with open_pricing(
             self.store, scope, self.price_url, refetch=limits.refetch
         ) as pricing:
+            await pricing.cover(spec.ties.arrivals)
             crawl = Crawl(self.store, scope, tip, self.source, limits, pricing, holders)
             sealing = Sealing(spec.name, crawl, labelling, self.price_url is not None)
             if self.source:
@@ -103,7 +102,7 @@ class Builder:
             can_seal = await self._takes_whole_blocks(scope)
             extending = partial(self._report, "Extending")
             if caught_up and can_seal and (graph := await sealing.advance(versions, extending)):
-                return await self._look_beyond(graph)
+                return await self._check_freezes(graph)
             with self.store.transaction() as db:
                 sealing.begin(db, can_seal=can_seal)
             builder = replace(self, interim=Interim(spec, labelling, versions, tip))
@@ -118,10 +117,10 @@ class Builder:
         }
         reasons = reasons or dict(subgraph.problems)
         if pricing.problem:
-            reasons = dict.fromkeys([*reasons, *labelling.seeds], pricing.problem)
+            reasons = dict.fromkeys([*reasons, *labelling.starts], pricing.problem)
         refusal = next(iter(crawler.problems.values()), None)
         if limits.refetch and not reasons and (failure := halted or note or refusal):
-            reasons = dict.fromkeys(labelling.seeds, f"The refetch is unfinished. {failure}")
+            reasons = dict.fromkeys(labelling.starts, f"The refetch is unfinished. {failure}")
         reasons = reasons or {a: _LACKS_A_ROW for a, end, _ in subgraph.endings if end == "unread"}
         is_cut = bool(reasons and (halted or limits.skip_stale))
         findings = checking.findings(crawler.crawl, subgraph)
@@ -131,7 +130,7 @@ class Builder:
         if graph.complete and not crawler.awaits_blocks():
             with self.store.transaction() as db:
                 sealing.seal(db, graph)
-        return await self._look_beyond(graph)
+        return await self._check_freezes(graph)
 
     async def _takes_whole_blocks(self, scope: Scope) -> bool:
         """An explorer's word that nothing is new has to be checked, by a crawl."""
@@ -140,14 +139,8 @@ class Builder:
             not self.source.halted and kinds <= (await self.source.capabilities()).scannable
         )
 
-    async def _look_beyond(self, graph: StoredGraph) -> StoredGraph:
-        """Where the money went by bridges, and whether what is held is frozen."""
+    async def _check_freezes(self, graph: StoredGraph) -> StoredGraph:
         if self.source and not self.source.halted:
-            with self.store.transaction() as db:
-                bridged = sorted(bridge_entries(db, graph), key=lambda one: -(one.traced_usd or 0))
-            await read_receipts(
-                self.store, self.source.receipt, {e.tx_hash: e.block for e in bridged}
-            )
             await ask_about_freezes(self.store, self.source, graph)
         return graph
 
@@ -164,7 +157,7 @@ class Builder:
         start = Subgraph(
             [PlacedAddress(seed, 0, "seed", None) for seed in seeds], (), {}, {}, seeds, []
         )
-        reasons = dict.fromkeys(seeds, UNDER_WAY)
+        reasons = dict.fromkeys(labelling.starts, UNDER_WAY)
         with self.store.transaction() as db:
             Saving(db, spec, crawl, labelling, start, Checks()).replace(reasons, is_cut=True)
 
@@ -288,6 +281,7 @@ def _crawler(crawl: Crawl, labelling: Labelling) -> Crawler[Any]:
             labelling.controls,
             blocks=blocks,
             nft_thieves=labelling.nft_thieves,
+            ties=labelling.ties,
         )
         return ValueCrawler(crawl, expansion)
     return FlowCrawler(crawl, Expansion(*given, labelling.controls))

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Engine
 from graphgen.rules.marks import marked
 from graphgen.rules.stops import Stops
 from graphgen.rules.subgraph import Subgraph
+from graphgen.rules.ties import Ties
 from graphgen.store.records import GraphSpec, Node
 from ingest.address import parse_address
 from ingest.asset import is_nft_text
@@ -51,7 +52,8 @@ class Labelling:
     seeds: Mapping[bytes, frozenset[bytes]]  # each with the transactions that named it
     controls: list[bytes]
     never_refunded: Set[bytes]  # listed scams, and the signers of thefts who lost nothing by them
-    nft_thieves: Set[bytes] = frozenset()
+    nft_thieves: Set[bytes]
+    ties: Ties
 
     @classmethod
     def load(cls, db: Connection, spec: GraphSpec) -> "Labelling":
@@ -84,7 +86,12 @@ class Labelling:
             if any(is_nft_text(each.asset) for each in thief.amounts)
         }
         given = stops, options.min_sources, seeds, controls, unrefunded, with_nfts & seeds.keys()
-        return cls(votes, lists.names, *given)
+        return cls(votes, lists.names, *given, spec.ties)
+
+    @property
+    def starts(self) -> list[bytes]:
+        """Where traced value first is on this chain."""
+        return list(self.seeds) or [inflow.row.receiver for inflow in self.ties.inflows]
 
     def nodes(self, subgraph: Subgraph, incomplete: Container[bytes]) -> list[Node]:
         nodes = []
@@ -97,7 +104,8 @@ class Labelling:
                 business = stop.business or None
             if kind == "innocent":
                 name = None
-            cleared = subgraph.cleared.get(address) if role == "relay" else None
+            cleared = subgraph.cleared.get(address)
+            cleared = cleared if role == "relay" or cleared == "paid_out" else None
             nodes.append(
                 Node(
                     address,

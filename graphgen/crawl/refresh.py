@@ -1,7 +1,7 @@
 """Brings every graph up to the head, and shares the calls fairly among them."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 _KEPT_FOR_NEW_ADDRESSES = 0.25  # of a graph's calls
 _LEAST_SHARE = 12  # calls; fewer may get nothing done
 
+GoAcross = Callable[[str], Awaitable[StoredGraph]]  # brings the rest of a case up to date
+
 
 class Refreshed(NamedTuple):
     graph: StoredGraph  # the last whole one, if there is one
@@ -34,9 +36,12 @@ class Refreshed(NamedTuple):
 
 
 async def refresh_graphs(
-    builder: Builder, graphs: Sequence[StoredGraph], head: Tip | None = None
+    builder: Builder,
+    graphs: Sequence[StoredGraph],
+    head: Tip | None = None,
+    go_across: GoAcross | None = None,
 ) -> list[Refreshed]:
-    """`head` is given if the caller has just asked for it."""
+    """`head` is given if the caller has just asked for it. `go_across` is given each one's name."""
     store = builder.store
     async with AsyncExitStack() as locks:
         free: list[StoredGraph] = []
@@ -46,12 +51,12 @@ async def refresh_graphs(
                     free += filter(None, [find_graph(db, graph.name)])
             else:
                 log.warning("Another run is at work on the graph %s; leaving it.", graph.name)
-        done = await _refresh(builder, free, head) if free else {}
+        done = await _refresh(builder, free, head, go_across) if free else {}
     return [done.get(graph.name, Refreshed(graph, None)) for graph in graphs]
 
 
 async def _refresh(
-    builder: Builder, graphs: list[StoredGraph], head: Tip | None
+    builder: Builder, graphs: list[StoredGraph], head: Tip | None, go_across: GoAcross | None
 ) -> dict[str, Refreshed]:
     """Offline, each graph keeps its end block, and only takes in the labels and the store."""
     store, source = builder.store, builder.source
@@ -72,6 +77,12 @@ async def _refresh(
     else:
         built = {g.name: await builder.build(g.spec, g.tip, caught_up=True) for g in sound}
         problems |= {name: graph.summary.problems for name, graph in built.items()}
+    for graph in sound if go_across else ():
+        assert go_across
+        if beyond := (await go_across(graph.name)).case_problems:
+            if not (source and source.halted):  # so it is not for want of calls
+                rationed.discard(graph.name)
+            problems[graph.name] = [*problems[graph.name], *beyond]
     done = {}
     with store.transaction(snapshot=True) as db:
         for name, extent in before.items():

@@ -140,5 +140,6 @@ class Sealing:
             [(address, votes.get(address), names.get(address)) for address in labelled],
             [sorted(labelling.seeds), labelling.controls, labelling.stops.contents()],
             sorted(self.crawl.pricing.market.listed),
+            msgspec.json.encode([labelling.ties.inflows, labelling.ties.diverted]),
         )
         return sha256(msgspec.msgpack.encode(made_from)).digest()

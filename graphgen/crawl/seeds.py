@@ -11,6 +11,7 @@ from graphgen.crawl.bounds import offline_tip
 from graphgen.crawl.builder import Builder
 from graphgen.crawl.versions import Versions
 from graphgen.rules.options import GraphOptions
+from graphgen.rules.ties import Ties
 from graphgen.store.graphs import mark_latest, remove_graph
 from graphgen.store.records import GraphSpec, StoredGraph
 from ingest.address import ZERO_ADDRESS, to_hex
@@ -53,7 +54,9 @@ async def crawl(builder: Builder, spec: GraphSpec, *, keep_end: bool = False) ->
             previous = versions.like(spec)
             if versions.unfinished and previous is versions.graph and not keep_end:
                 remove_graph(db, versions.unfinished)  # the user has gone back to what they had
-        spec = replace(spec, marks=versions.graph.spec.marks) if versions.graph else spec
+        if stored := versions.graph:
+            ties = previous.spec.ties if previous else Ties(links=stored.spec.ties.links)
+            spec = replace(spec, marks=stored.spec.marks, ties=ties)
         pinned: Tip | None = None
         if previous:
             pinned = previous.tip if keep_end and previous.tip.hash else previous.unfinished_tip

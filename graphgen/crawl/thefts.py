@@ -80,7 +80,7 @@ class _Inquiry:
 
     @classmethod
     async def open(cls, builder: Builder, tx_hash: bytes, options: GraphOptions) -> "_Inquiry":
-        store, tx = builder.store, await _look_up(builder, tx_hash)
+        store, tx = builder.store, await look_up(builder, tx_hash)
         if reason := why_nothing_moved(tx):
             raise InputError(f"Transaction {to_hex(tx_hash)} {reason}")
         first, chain = tx.transfers[0], store.chain()
@@ -170,7 +170,7 @@ class _Inquiry:
         return largest_first(parties)
 
 
-async def _look_up(builder: Builder, tx_hash: bytes) -> MinedTransaction:
+async def look_up(builder: Builder, tx_hash: bytes) -> MinedTransaction:
     failure = None
     try:
         if builder.source and (mined := await builder.source.transaction(tx_hash)):

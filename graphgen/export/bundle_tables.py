@@ -48,6 +48,7 @@ CARRIED = {
     "omissions": f"omissions WHERE {_WHOLLY_KEPT}",
     "bridge_receipts": f"bridge_receipts WHERE {_OF_EDGES}",
     "departures": f"departures WHERE {_OF_EDGES}",
+    "payouts": f"payouts WHERE {_OF_EDGES}",
     "label_lists": f"label_lists WHERE {_IN_USE}",
     "labels": f"labels WHERE list IN (SELECT list FROM label_lists WHERE {_IN_USE})",
     "listed_tokens": f"listed_tokens WHERE {_IN_USE}",

@@ -26,7 +26,7 @@ def describe(graph: StoredGraph) -> dict[str, object]:
     named = spec.named_seeds
     return {
         "graph": graph.name,
-        "complete": graph.complete,
+        "complete": graph.is_whole,
         "options": spec.options.model_dump(mode="json"),
         "seeds": "consensus" if named is None else [to_hex(seed) for seed in named],
         "thefts": sorted({to_hex(tx_hash) for tx_hash, _ in spec.thefts}),

@@ -96,13 +96,16 @@ CLEARED = {
     "unpriced": RoleText(
         "Recipient of a token", "It was sent a token that has no price, and may be worth nothing."
     ),
+    "paid_out": RoleText(
+        "Payer for a bridge or service", "It paid out traced value that had gone in elsewhere."
+    ),
     "swept_to": RoleText(
         "Exchange wallet (inferred)", "A deposit address sweeps into it, as into a listed wallet."
     ),
 }
 
 # These account for the traced value. The others only doubt what it shows.
-ACCOUNTED_FOR = ("refunded", "counterparty", "nft_buyer", "swept_to")
+ACCOUNTED_FOR = ("refunded", "counterparty", "nft_buyer", "swept_to", "paid_out")
 
 
 def standing(node: Node, moved: Mapping[str, Moved]) -> RoleText:

@@ -20,6 +20,7 @@ class Rule(StrEnum):
     FORWARDED = "forwarded"
     SWAP = "swap"
     NFT_SALE = "nft_sale"
+    CROSSING = "crossing"
     MIXED_BALANCE = "mixed_balance"
     GAS = "gas"
     SWEEP = "sweep"
@@ -30,9 +31,12 @@ class Rule(StrEnum):
     SWAP_LOSS = "swap_loss"
     UNPRICED_SWAP = "unpriced_swap"
     MATCHED_AMOUNT = "matched_amount"
+    MATCHED_CROSSING = "matched_crossing"
+    BRIDGE_REFUND = "bridge_refund"
     PURCHASE = "purchase"
     BUSY_ACCOUNT = "busy_account"
     LEAD = "lead"
+    LINK = "link"
     UNRECORDED = "unrecorded"
 
     @property
@@ -57,6 +61,9 @@ MEANINGS = {
     Rule.FORWARDED: "A contract passed the traced money on in the transaction that brought it.",
     Rule.SWAP: "The traced money was swapped for this asset, within one transaction.",
     Rule.NFT_SALE: "An NFT was bought with the traced money, or a traced NFT was sold for this.",
+    Rule.CROSSING: (
+        "A bridge paid the traced money out. It gave the deposit and this payout one reference."
+    ),
     Rule.MIXED_BALANCE: (
         "The sender also held other money. A rule of accounting says how much of this is traced."
     ),
@@ -77,6 +84,11 @@ MEANINGS = {
         "We matched a contract's payment with the traced money by its amount. The contract "
         "serves others too."
     ),
+    Rule.MATCHED_CROSSING: (
+        "We take this for a bridge's payout of the traced money, as the deposit named this "
+        "recipient, and the amount and the time fit."
+    ),
+    Rule.BRIDGE_REFUND: "We take this for a bridge's refund of the traced money, by its amount.",
     Rule.PURCHASE: (
         "A market or another shared contract passed the traced money on. That may have been a "
         "purchase, whose seller has no part in the matter."
@@ -88,6 +100,10 @@ MEANINGS = {
     Rule.LEAD: (
         "We took this for the sequel of a traced transfer by its size and time, although it could "
         "be a stranger's."
+    ),
+    Rule.LINK: (
+        "That this is the same money as the transfer before it is our own finding. The blockchain "
+        "does not show it."
     ),
     Rule.UNRECORDED: (
         "An earlier release traced this, and kept no record of why. The transfer before it is "

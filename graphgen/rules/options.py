@@ -54,6 +54,7 @@ class GraphOptions(BaseModel):
     min_traced: Annotated[float, Field(gt=0, le=1e15, allow_inf_nan=False)] = 10  # dollars
     max_addresses: Annotated[int, Field(ge=1, le=10**9)] = USUAL_MAX_ADDRESSES
     rule: Literal["haircut", "fifo", "lifo"] = "haircut"
+    one_chain: bool = False  # the trail ends at every bridge
 
     @classmethod
     def parse(cls, preset: str | None = None, **given: object) -> "GraphOptions":
@@ -79,6 +80,11 @@ class GraphOptions(BaseModel):
         """Those that are None stay as they are."""
         stated = {name: value for name, value in given.items() if value is not None}
         return self.parse(None, **self.model_dump() | stated) if stated else self
+
+    @property
+    def can_go_across(self) -> bool:
+        """Whether traced value may go on where no transfer leads: by a bridge, or by a link."""
+        return self.strategy == "value" and self.direction != "in"
 
     @property
     def transfer_kinds(self) -> list[Kind]:

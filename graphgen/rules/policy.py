@@ -81,6 +81,13 @@ class Policy:
         30 * DAY, "seconds", "A `mixer_withdrawal` follows within this time."
     )
     mixer_fee_share: float = _limit(0.1, "share", "The most that a `mixer_withdrawal` is short.")
+    bridge_fee_share: float = _limit(0.05, "share", "The most that a bridge's payout is short.")
+    crossing_seconds: float = _limit(DAY, "seconds", "A bridge pays out within this time.")
+    claim_seconds: float = _limit(
+        90 * DAY, "seconds", "A payout that has to be claimed is looked for this long."
+    )
+    refund_seconds: float = _limit(7 * DAY, "seconds", "A bridge pays back within this time.")
+    clock_seconds: float = _limit(900, "seconds", "Two chains' clocks differ by no more.")
     signer_refund_usd: float = _limit(
         100, "dollars", "A signer who gets no more, beside a thief, was only paid for its gas."
     )

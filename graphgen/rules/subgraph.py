@@ -62,7 +62,7 @@ class Subgraph:
     cleared: Mapping[bytes, str] = field(default_factory=dict)
     leads: Sequence[Pointer] = ()
     min_traced_usd: float | None = None  # the least sum followed
-    # Under `flow` and `bfs`: the traced value that each edge's receiver came to hold.
+    # The traced value that each edge's receiver came to hold; under `value`, only a departure's.
     passed: Mapping[Transfer, Taint] = field(default_factory=dict)
     grounds: Mapping[Transfer, Grounds] = field(default_factory=dict)
     fresh: Mapping[Transfer, int] = field(default_factory=dict)  # units that were first traced

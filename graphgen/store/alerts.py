@@ -7,9 +7,10 @@ from sqlalchemy import Connection, LargeBinary, func, literal, select, update
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from graphgen.store.events import Event, events_where, update_events
-from graphgen.store.schema import alert_destinations, events
+from graphgen.store.schema import alert_destinations, events, graphs
 
 _DUE = events.c.alert_due  # a destination has missed it, or is about to get it
+_IS_FIRST_GRAPH = graphs.c.ties["home"].astext.is_(None)  # which takes over its case's events
 _BEFORE_FIRST_USE = timedelta(days=7)
 
 
@@ -28,9 +29,8 @@ def due_alerts(db: Connection, destination: bytes) -> list[Event]:
     since = select(known.first_used_at).where(known.key == destination).scalar_subquery()
     is_recent = event.found_at >= since - _BEFORE_FIRST_USE
     is_unsent = (func.cardinality(event.alerted) == 0) & (is_recent | event.told_at.is_(None))
-    return events_where(
-        db, _DUE | (event.found_at >= since) | is_unsent, ~event.alerted.contains([destination])
-    )
+    is_due = _DUE | (event.found_at >= since) | is_unsent
+    return events_where(db, is_due, ~event.alerted.contains([destination]), _IS_FIRST_GRAPH)
 
 
 def mark_alerted(db: Connection, ids: Collection[int], destination: bytes) -> None:

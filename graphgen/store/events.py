@@ -54,6 +54,7 @@ class Event(Struct, frozen=True, kw_only=True):
     tx_hash: str | None = None
     reason: str | None = None  # why it was taken back
     transfers: int | None = None  # how many were
+    chain: str | None = None  # if it is not the one on which the case began
 
 
 def add_events(db: Connection, graph_id: int, found: Iterable[tuple[Event, bytes | None]]) -> None:
@@ -64,6 +65,18 @@ def add_events(db: Connection, graph_id: int, found: Iterable[tuple[Event, bytes
     ]
     if rows:
         db.execute(events.insert(), rows)
+
+
+def take_over(db: Connection, graph_id: int, chain: str, told: Iterable[Event]) -> None:
+    """Adds the events of a case's graph on another chain, each once however often it is given."""
+    source = events.c.details["source_event"].astext
+    known = set(
+        db.scalars(select(source).where(events.c.graph_id == graph_id, source.is_not(None)))
+    )
+    for event in told:
+        if (key := f"{chain} {event.id} {event.found_at}") not in known:
+            details = msgspec.to_builtins(event) | {"chain": chain, "source_event": key}
+            db.execute(events.insert().values(graph_id=graph_id, details=details))
 
 
 def awaited_events(db: Connection, graph_id: int) -> dict[bytes, Event]:

@@ -10,10 +10,12 @@ from sqlalchemy.dialects.postgresql import insert
 
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
+from graphgen.rules.ties import Ties
 from graphgen.store.contents import Edge, write_edges, write_nodes
 from graphgen.store.records import (
     REFRESHING,
     UNFINISHED,
+    Case,
     GraphSpec,
     Node,
     StoredGraph,
@@ -30,6 +32,7 @@ from graphgen.store.schema import (
 from graphgen.store.scope import Scope
 from graphgen.store.seals import set_seal
 from ingest.errors import InputError
+from ingest.labels.label import SWAPPER
 from ingest.store.coverage import Tip
 from ingest.store.database import driver
 from ingest.transfer import Transfer
@@ -55,6 +58,8 @@ def require_graph(db: Connection, name: str | None) -> StoredGraph:
     known = list_graphs(db)
     if graph := next(iter(known), None) if name is None else find_graph(db, name):
         return graph
+    if len(parts := [g for g in known if g.name.startswith(f"{name} (from ")]) == 1:
+        return parts[0]  # of a case that began on another chain
     if not known:
         raise InputError("There is no graph yet. Make one with `scamgraph crawl --seeds`.")
     raise InputError(f"There is no graph {name!r}; there are {', '.join(g.name for g in known)}.")
@@ -120,6 +125,8 @@ def save_graph(
         "controls": spec.controls,
         "thefts": msgspec.to_builtins(spec.thefts),
         "marks": msgspec.to_builtins(spec.marks),
+        "ties": msgspec.to_builtins(spec.ties),
+        "crossing_due": _may_cross(spec, summary) or _had_crossed(db, name),
         "assets": assets,
         "complete": not summary.incomplete_addresses,
         "summary": msgspec.to_builtins(summary),
@@ -128,6 +135,17 @@ def save_graph(
     new = insert(graphs).values(id=graph_id, name=name, crawled_at=func.now(), **values)
     saved = new.on_conflict_do_update(index_elements=["name"], set_=values).returning(graphs)
     return _stored(db.execute(saved).one())
+
+
+def _may_cross(spec: GraphSpec, summary: Summary) -> bool:
+    """Whether its case may hold more than this graph."""
+    has_way_out = any(e.stop in ("bridge", "burn") or e.business == SWAPPER for e in summary.exits)
+    follows = spec.options.can_go_across and not spec.options.one_chain
+    return spec.ties.home is None and (spec.ties != Ties() or (follows and has_way_out))
+
+
+def _had_crossed(db: Connection, name: str) -> bool:
+    return bool(db.scalar(select(graphs.c.crossed["parts"]).where(graphs.c.name == name)))
 
 
 def move_end(db: Connection, graph_id: int, scope: Scope, tip: Tip, summary: Summary) -> None:
@@ -204,6 +222,7 @@ def _stored(row: Row[Any]) -> StoredGraph:
             msgspec.convert(row.thefts, tuple[tuple[bytes, bytes], ...]),
             msgspec.convert(row.marks, tuple[Mark, ...]),
             tuple(summary.thefts),
+            msgspec.convert(row.ties, Ties),
         ),
         Tip(row.end_block, row.end_hash, row.final_block, row.pinned_at, row.end_time),
         row.first_block,
@@ -215,4 +234,6 @@ def _stored(row: Row[Any]) -> StoredGraph:
         row.quiet_through,
         row.max_history,
         row.name.removeprefix(name),
+        msgspec.convert(row.crossed, Case),
+        row.crossing_due,
     )

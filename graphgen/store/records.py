@@ -1,5 +1,6 @@
 """A graph, as it is stored."""
 
+from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -9,10 +10,13 @@ from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from graphgen.rules.taint.amounts import Taint
 from graphgen.rules.taint.origins import Seeds
+from graphgen.rules.ties import Sequel, Ties
 from ingest.store.coverage import Tip
+from ingest.transfer import Transfer
 
 # A draft has its graph's name with one of these, which no name that a user gives can hold.
 REFRESHING, UNFINISHED = " (refreshing)", " (unfinished)"
+_NOT_FOLLOWED = "Its crossings to other chains have not been followed to their end."
 
 
 class Node(NamedTuple):
@@ -204,6 +208,7 @@ class Summary(Struct, frozen=True):
     by_role: dict[str, int] = field(default_factory=dict)
     # Dollars are those of the day on which the money left a seed, and None where none has a price.
     left_usd: float | None = None
+    arrived_usd: float = 0  # from other chains; the outcomes add up to this and `left_usd`
     outcomes: dict[str, float | None] = field(default_factory=dict)  # empty in an old graph
     outcome_amounts: dict[str, list[Amount]] = field(default_factory=dict)
     least_traced_usd: float | None = None  # the least sum followed, under `value`
@@ -224,11 +229,97 @@ class Summary(Struct, frozen=True):
     thefts: list[Theft] = field(default_factory=list)
     sold_nfts: list[SoldNft] = field(default_factory=list)
 
+    @property
+    def whole_usd(self) -> float | None:
+        """What its outcomes add up to."""
+        return None if self.left_usd is None else round(self.left_usd + self.arrived_usd, 2)
+
     def dollars(self, outcome: str) -> float | None:
         """As it is shown: missing, and not zero, where all that ended so has no price."""
         amounts = self.outcome_amounts.get(outcome, ())
         is_unpriced = amounts and all(each.usd is None for each in amounts)
         return None if is_unpriced else self.outcomes.get(outcome)
+
+
+class Candidate(Struct, frozen=True):
+    """A transfer that fits a departure, but may be other money."""
+
+    chain_id: int
+    row: Transfer
+
+
+class Search(Struct, frozen=True):
+    """What has been found of where one departure came out."""
+
+    departure: Transfer
+    sequels: tuple[Sequel, ...] = ()
+    candidates: tuple[Candidate, ...] = ()
+    done: tuple[int, ...] = ()  # the chains on which no later block can change that
+
+
+class CarriedOn(Struct, frozen=True):
+    """Of one exit and asset: what is followed on another chain, and so has its outcome there."""
+
+    stop: str
+    owner: str
+    asset: str
+    amount: str
+    usd: float | None
+
+
+class CasePart(Struct, frozen=True):
+    """A case's graph on one chain."""
+
+    chain_id: int
+    name: str
+    complete: bool
+    end_block: int
+    summary: Summary
+    carried: list[CarriedOn]
+
+    @classmethod
+    def of(
+        cls, chain_id: int, graph: "StoredGraph", carried: Iterable[CarriedOn] = ()
+    ) -> "CasePart":
+        return cls(
+            chain_id, graph.name, graph.complete, graph.last_block, graph.summary, [*carried]
+        )
+
+
+class ClosedChain(Struct, frozen=True):
+    """One that money went to, and that no provider serves."""
+
+    chain: str
+    chain_id: int | None
+    usd: float | None  # of the day on which it left a seed
+    opens: str | None  # how to have it served; None for a chain that scamgraph cannot read
+
+
+class CrossingLead(Struct, frozen=True):
+    """Where money may have come out. It adds to no total, and accuses nobody."""
+
+    chain: str
+    via: str  # the bridge or the swapper
+    tx_hash: str
+    usd: float | None  # of the traced value that is in question
+    target_chain: str
+    target: str
+    target_tx_hash: str
+    amount: str
+    symbol: str
+    grounds: str
+    command: str  # that follows it
+
+
+class Case(Struct, frozen=True):
+    """What lies beyond a graph. Only the case's first graph has more than its own `searches`."""
+
+    searches: list[Search] = field(default_factory=list)
+    carried: list[CarriedOn] = field(default_factory=list)
+    parts: list[CasePart] = field(default_factory=list)  # on the other chains
+    closed: list[ClosedChain] = field(default_factory=list)
+    leads: list[CrossingLead] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
 
 
 class GraphSpec(Struct, frozen=True):
@@ -241,6 +332,7 @@ class GraphSpec(Struct, frozen=True):
     thefts: tuple[tuple[bytes, bytes], ...] = ()  # a transaction, and a seed that it alone named
     marks: tuple[Mark, ...] = ()
     theft_records: tuple[Theft, ...] = ()  # for the summary, in which they are stored
+    ties: Ties = Ties()
 
     @property
     def is_of_thefts(self) -> bool:
@@ -248,6 +340,13 @@ class GraphSpec(Struct, frozen=True):
         return bool(self.thefts) and {thief for _, thief in self.thefts} == {
             *(self.named_seeds or ())
         }
+
+    @property
+    def beginning(self) -> str:
+        """What the money did on the day of its dollars."""
+        if self.ties.home is not None:
+            return "came from other chains"
+        return "was stolen" if self.is_of_thefts else "left the seeds"
 
     def is_like(self, other: "GraphSpec") -> bool:
         """Whether it follows the same money in the same way."""
@@ -276,6 +375,23 @@ class StoredGraph(Struct, frozen=True):
     quiet_through: int | None = None  # until it is whole: the last block that brings no events
     max_history: int | None = None
     suffix: str = ""  # of a draft
+    case: Case = field(default_factory=Case)
+    is_case_due: bool = False  # it has been built since its crossings were last followed
+
+    @property
+    def case_problems(self) -> list[Problem]:
+        """Why its case is incomplete, although this graph may not be."""
+        is_due = self.is_case_due and self.complete and not self.case.problems
+        return [Problem(_NOT_FOLLOWED, 0, [])] if is_due else self.case.problems
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [*self.summary.problems, *self.case_problems]
+
+    @property
+    def is_whole(self) -> bool:
+        """On every chain of its case."""
+        return self.complete and not self.case_problems
 
     @property
     def name(self) -> str:

@@ -44,6 +44,9 @@ graphs = Table(
     Column("quiet_through", Integer),  # until it is whole: the last block that brings no events
     Column("end_time", BigInteger),  # of the end block, where it is known
     Column("max_history", BigInteger),  # as last given; null: the default
+    Column("ties", JSONB, nullable=False, server_default="{}"),
+    Column("crossed", JSONB, nullable=False, server_default="{}"),  # what its case has come to
+    Column("crossing_due", Boolean, nullable=False, server_default="false"),  # that is outdated
 )
 
 seals = Table(
@@ -88,7 +91,7 @@ graph_edges = Table(
     Column("position", Integer, nullable=False),
     Column("usd", Double),  # of the transfer's day; null where there is no price
     Column("traced_usd", Double),
-    Column("taint", LargeBinary),  # under `flow` and `bfs`: what its receiver came to hold
+    Column("taint", LargeBinary),  # what its receiver came to hold, as `Subgraph.passed`
     Column("rule", Text),  # this and the next two: see funding.py; null if it is not traced
     Column("paid_by", Integer),
     Column("funding", LargeBinary),

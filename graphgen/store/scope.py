@@ -36,6 +36,10 @@ SELECT {_FIELDS} FROM transfers WHERE block = ANY(%(blocks)b::int[]) AND {_COUNT
     SELECT bool_or(expanded) FROM graph_nodes
     WHERE graph_id = %(graph)s AND address IN (sender, receiver))
 """
+_PAID_TO = f"""
+SELECT {_FIELDS} FROM transfers WHERE receiver = ANY(%(addresses)b::bytea[]) AND {_IN_RANGE}
+  AND value > 0
+"""
 _OF_TRANSACTION = f"SELECT {COLUMNS} FROM transfers WHERE tx_hash = %(hash)s"
 _UNFOLLOWED = f"""
 SELECT asset, count(*) FROM transfers
@@ -95,6 +99,18 @@ class Scope:
             found[transfer.receiver].append(transfer)
         return found
 
+    def paid_to(
+        self,
+        db: Connection,
+        addresses: Collection[bytes],
+        kinds: Collection[Kind],
+        period: tuple[int, int],
+    ) -> list[Transfer]:
+        """In any asset, from one second to another."""
+        details = self._bounds(addresses) | {"kinds": [int(kind) for kind in kinds]}
+        details["since"], details["until"] = period[0], min(period[1], self._last_second)
+        return read_transfers(db, _PAID_TO, details)
+
     def read_by_graph(
         self, db: Connection, graph_id: int, blocks: Collection[int]
     ) -> list[Transfer]:
@@ -152,7 +168,7 @@ class Scope:
         return [self.options.floor(18 if a == ETH else tokens[a].decimals) for a in assets]
 
     def _bounds(self, addresses: Collection[bytes]) -> dict[str, object]:
-        since, until = self.options.since, self.options.until
+        since = self.options.since
         return {
             "addresses": list(addresses),
             "kinds": [int(kind) for kind in self.options.transfer_kinds],
@@ -160,8 +176,13 @@ class Scope:
             "first": self.first,
             "last": self.last,
             "since": int(since.timestamp()) if isinstance(since, datetime) else 0,
-            "until": int(until.timestamp()) if isinstance(until, datetime) else 2**62,
+            "until": self._last_second,
         }
+
+    @property
+    def _last_second(self) -> int:
+        until = self.options.until
+        return int(until.timestamp()) if isinstance(until, datetime) else 2**62
 
 
 def stored_transaction(db: Connection, tx_hash: bytes) -> list[Transfer]:

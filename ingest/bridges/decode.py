@@ -1,4 +1,4 @@
-"""From a receipt's logs to departures and payouts. This module loads web3's ABI codec, which is slow."""
+"""From a receipt's logs to departures and payouts. It loads web3's ABI codec, which is slow."""
 
 from collections.abc import Iterable
 from contextlib import suppress

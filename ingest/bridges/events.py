@@ -225,7 +225,9 @@ EVENTS = (
         "(bytes32,string,string,address,address,address,uint256,uint256,bool,bool) transfer)",
         _lifi,
     ),
-    BridgeEvent("LI.FI", "BridgeToNonEVMChain(bytes32 indexed id, uint256 indexed place, bytes to)"),
+    BridgeEvent(
+        "LI.FI", "BridgeToNonEVMChain(bytes32 indexed id, uint256 indexed place, bytes to)"
+    ),
     BridgeEvent(
         "LI.FI", "BridgeToNonEVMChainBytes32(bytes32 indexed id, uint256 indexed place, bytes32 to)"
     ),

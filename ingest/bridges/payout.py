@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 from ingest.bridges.departure import Departure
-from ingest.chains import ARBITRUM, Chain
+from ingest.chains import ARBITRUM, MAINNET, Chain
+from ingest.contracts import known_contracts
 from ingest.transfer import Kind, Transfer
 
+_LOG_PAYOUTS = ("Across", "Circle CCTP", "deBridge", "Stargate", "USDT0")
+_CLAIMED_ON_MAINNET = ("Arbitrum", "Base", "Optimism", "Polygon")
 _ARBITRUM_DEPOSIT = b"\x64"  # the type of its transaction
 
 
@@ -17,6 +20,18 @@ class Payout(NamedTuple):
     def answers(self, departure: Departure, origin: Chain) -> bool:
         is_same = (self.bridge, self.reference) == (departure.bridge, departure.reference)
         return is_same and self.chain_id in (None, origin.id, origin.listed_as)
+
+
+def logs_its_payout(departure: Departure, chain: Chain) -> bool:
+    """With the departure's reference, in a contract that is known on that chain."""
+    owners = (contract.owner for contract in known_contracts(chain.listed_as).values())
+    return departure.bridge in _LOG_PAYOUTS and departure.bridge in owners
+
+
+def is_claimed(departure: Departure) -> bool:
+    """Whether it is paid out only once somebody asks for it, which may be weeks later."""
+    is_withdrawal = departure.bridge in _CLAIMED_ON_MAINNET and departure.chain_id == MAINNET.id
+    return is_withdrawal or departure.bridge == "Circle CCTP"
 
 
 def is_arbitrum_deposit(row: Transfer, departure: Departure) -> bool:

@@ -7,8 +7,9 @@ SCAM = "scam"
 VOTES = (SCAM, "sanctioned")
 # The most telling first.
 STOP_KINDS = ("burn", "mixer", "exchange", "bridge", "dex", "protocol", "token")
+SWAPPER = "instant swapper"
 # Firms that keep their customers' money, and so can be asked about them. All stop as exchanges.
-BUSINESSES = ("exchange", "instant swapper", "casino", "payment firm")
+BUSINESSES = ("exchange", SWAPPER, "casino", "payment firm")
 STOP_CATEGORIES = (*STOP_KINDS, *BUSINESSES[1:])
 CONTRACTS = ("dex", "protocol", "token")  # the stops that may give value back
 NAME_ONLY = "name"

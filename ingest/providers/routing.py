@@ -39,7 +39,9 @@ class Router:
                 failure = failure if isinstance(error, ChainRefusedError) else error
         if failure and not found:
             raise failure
-        explorers, nodes = ([u for u in own if u in found] for own in (config.explorers, config.nodes))
+        explorers, nodes = (
+            [u for u in own if u in found] for own in (config.explorers, config.nodes)
+        )
         return replace(config, explorers=explorers, nodes=nodes) if found else None
 
     async def _node_serves(self, alone: ProviderConfig, chain: Chain) -> bool:
@@ -68,7 +70,9 @@ class Router:
             raise ProviderDownError(f"{parse_url(url).host} does not give its newest block.")
         return True
 
-    async def _header(self, alone: ProviderConfig, chain_id: int, block: int | None) -> Header | None:
+    async def _header(
+        self, alone: ProviderConfig, chain_id: int, block: int | None
+    ) -> Header | None:
         (explorer,) = connect(self._store, alone, self._budget, chain_id)
         try:
             return await explorer.header("latest" if block is None else block)

@@ -1,6 +1,6 @@
 """A stored graph, as the Python API hands it over."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 
 from graphgen.crawl.limits import CrawlLimits
+from graphgen.query.cases.links import StatedLink, stated_links
+from graphgen.query.outcomes.all_chains import AllChains, all_chains
 from graphgen.query.outcomes.crossings import Crossing, read_crossings
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
-from graphgen.store.graphs import find_graph, remove_graph, require_graph
+from graphgen.store.cases import home_of, other_parts
+from graphgen.store.graphs import find_graph, require_graph
 from graphgen.store.records import UNFINISHED, StoredGraph, Summary
 from ingest.address import parse_address
-from ingest.errors import InputError
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.ens import resolve_name
 from scamgraph.jobs.running import run_to_end
@@ -51,7 +53,8 @@ class Graph:
 
     @property
     def complete(self) -> bool:
-        return self.stored.complete
+        """On every chain of its case."""
+        return self.stored.is_whole
 
     @property
     def end_block(self) -> int:
@@ -64,6 +67,18 @@ class Graph:
     @property
     def summary(self) -> Summary:
         return self.stored.summary
+
+    @property
+    def all_chains(self) -> AllChains:
+        """The outcomes and exits of its whole case. `summary` has those of its own chain."""
+        return all_chains(self.stored, self._context.store.chain())
+
+    def parts(self) -> "dict[str, Graph]":
+        """Its case's graphs on the other chains, by chain."""
+        return {
+            store.chain().name: Graph(self._context.on(store.chain()), part)
+            for store, part in other_parts(self._context.store, self._current())
+        }
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -138,9 +153,34 @@ class Graph:
     def _change_mark(self, address: str, mark: Mark | None, limits: dict[str, Any]) -> "Graph":
         from scamgraph.jobs.marks import change_mark
 
-        name, raw = self.stored.spec.name, parse_address(address)
-        self.stored, self.calls = change_mark(self._context, name, raw, mark, CrawlLimits(**limits))
+        return self._steer(change_mark, parse_address(address), mark, CrawlLimits(**limits))
+
+    def link(self, source: str, target: str, *, note: str = "", **limits: Any) -> "Graph":
+        """Carries traced value from one transfer on to another, as the user's own finding.
+
+        Each is an address, a hash or HASH:ADDRESS, perhaps after a chain, as in "arbitrum:0x…".
+        """
+        from scamgraph.jobs.links import add_link
+
+        return self._steer(add_link, source, target, note, CrawlLimits(**limits))
+
+    def unlink(self, source: str, target: str | None = None, **limits: Any) -> "Graph":
+        from scamgraph.jobs.links import remove_link
+
+        return self._steer(remove_link, source, target, CrawlLimits(**limits))
+
+    def links(self) -> list[StatedLink]:
+        return stated_links(self._current())
+
+    def _steer(self, job: Callable[..., tuple[StoredGraph, int]], *details: object) -> "Graph":
+        """A case is steered from its first graph, for which this handle then stands."""
+        self._context, name = self._home()
+        self.stored, self.calls = job(self._context, name, *details)
         return self
+
+    def _home(self) -> tuple[JobContext, str]:
+        store, home = home_of(self._context.store, self.stored)
+        return self._context.on(store.chain()), home.spec.name
 
     def marks(self) -> list[Mark]:
         return list(self._current().spec.marks)
@@ -249,26 +289,19 @@ class Graph:
         """Crawls it again, or resumes its replacement. Takes `max_calls`, `wait` and the like."""
         from scamgraph.jobs.crawl import Request, run_crawl
 
-        with self._context.store.transaction() as db:
-            request = Request.again(find_graph(db, self.name + UNFINISHED) or self.stored)
+        context, name = self._home()
+        with context.store.transaction() as db:
+            stored = require_graph(db, self.name if context is self._context else name)
+            request = Request.again(find_graph(db, stored.name + UNFINISHED) or stored)
         reach = {"max_hops": max_hops, "min_traced": min_traced, "max_addresses": max_addresses}
         request = replace(request, options=request.options.changed(reach))
-        return Graph(self._context, *run_crawl(self._context, request, CrawlLimits(**limits)))
+        return Graph(context, *run_crawl(context, request, CrawlLimits(**limits)))
 
     def remove(self) -> None:
-        """Removes the graph. Its transfers stay in the store."""
-        from graphgen.crawl.seeds import graph_lock
+        """Removes the graph, with its case's graphs on other chains. The transfers stay."""
+        from graphgen.crawl.removing import remove_case
 
-        store = self._context.store
-
-        async def remove() -> None:
-            async with store.lock(graph_lock(self.stored.spec.name), wait=False) as held:
-                if not held:
-                    raise InputError(f"Another run is at work on the graph {self.name}.")
-                with store.transaction() as db:
-                    remove_graph(db, self.stored)
-
-        run_to_end(remove())
+        run_to_end(remove_case(self._context.store, self._current()))
 
     def _current(self) -> StoredGraph:
         with self.reading():

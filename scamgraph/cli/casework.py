@@ -16,7 +16,7 @@ from scamgraph.words import count, dollars
 
 if TYPE_CHECKING:
     from graphgen.query.cases.crews import Crew
-    from graphgen.store.records import Summary
+    from graphgen.query.outcomes.all_chains import AllChains
     from scamgraph.api.graph import Graph
 
 _GROUNDS = {
@@ -42,9 +42,9 @@ def mark(
     """Take the trail through an address, or end it there, and build the graph again."""
     with open_workspace(**providers) as workspace:
         stored = workspace.graph(graph)
-        before = stored.summary
+        before = stored.all_chains
         stored.mark(address, kind, note=why, name=name, **limits)
-    _print_change("The mark is stored", before, stored, json)
+    print_change("The mark is stored", before, stored, json)
 
 
 @limit_options("remembered_max_history")
@@ -60,23 +60,24 @@ def unmark(
     """Remove an address's mark, and build the graph again."""
     with open_workspace(**providers) as workspace:
         stored = workspace.graph(graph)
-        before = stored.summary
+        before = stored.all_chains
         stored.unmark(address, **limits)
-    _print_change("The mark is removed", before, stored, json)
+    print_change("The mark is removed", before, stored, json)
 
 
-def _print_change(done: str, before: "Summary", graph: "Graph", json: bool) -> None:
+def print_change(done: str, before: "AllChains", graph: "Graph", json: bool) -> None:
     if json:
-        print_json(summary_json(graph) | {"marks": graph.stored.spec.marks, "calls": graph.calls})
+        steering = {"marks": graph.stored.spec.marks, "links": graph.links()}
+        print_json(summary_json(graph) | steering | {"calls": graph.calls})
     else:
         print_summary(graph)
-    after = graph.summary
+    after = graph.all_chains
     note(
         f"{done}. Addresses: {after.addresses - before.addresses:+,}. "
         f"Transfers: {after.edges - before.edges:+,}. Made {count(graph.calls, 'call')}."
     )
     if not graph.complete:
-        print_problems(graph.summary.problems)
+        print_problems(graph.stored.problems)
         resume = f"{on_this_chain('crawl')} --graph '{graph.name}'"
         note(f"The graph is incomplete. Resume with `{resume}`.", "yellow")
         raise typer.Exit(common.INCOMPLETE)

@@ -83,7 +83,9 @@ def _learn_names(workspace: "Workspace") -> None:
 def warn_if_incomplete(graph: "Graph") -> None:
     if not graph.complete:
         lacking = graph.summary.incomplete_addresses
-        note(
-            f"The graph {graph.name} is incomplete: {lacking:,} addresses are not fully read.",
-            "yellow",
+        why = (
+            f"{lacking:,} addresses are not fully read."
+            if lacking
+            else graph.stored.problems[0].reason
         )
+        note(f"The graph {graph.name} is incomplete: {why}", "yellow")

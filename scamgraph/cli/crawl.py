@@ -97,6 +97,9 @@ def crawl(
     hub_sends: Annotated[
         int | None, _which("Transactions with other money that make a hub (default: 1000).", "N")
     ] = None,
+    one_chain: Annotated[
+        bool, _which("End the trail at every bridge.", None, "--one-chain")
+    ] = False,
     preset: Annotated[str | None, _which("Aparecium's Algorithm 1.", "paper")] = None,
     *,
     limits: Limits,
@@ -124,6 +127,7 @@ def crawl(
         "since": since,
         "until": until,
         "hub_sends": hub_sends,
+        "one_chain": one_chain or None,
         "preset": preset,
     }
     limits["distributed"] = distributed
@@ -147,7 +151,7 @@ def crawl(
             f"or `{export} --out DIR`."
         )
         return
-    print_problems(result.summary.problems)
+    print_problems(result.stored.problems)
     advice = (
         "Run it without --offline, or see `import --complete-for`"
         if providers["offline"]

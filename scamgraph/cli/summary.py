@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from scamgraph.cli.console import console, note, say, table
+from scamgraph.cli.crossings import print_crossings
 from scamgraph.cli.freezes import print_freezes
 from scamgraph.cli.thefts import print_thefts
 from scamgraph.words import amount, count, dollars, percent
 
 if TYPE_CHECKING:
+    from graphgen.query.outcomes.all_chains import AllChains
     from graphgen.store.records import Amount, BorrowedPrice, Checks, Held, Problem, Summary
     from scamgraph.api.graph import Graph
 
 _EXITS_SHOWN, _HOLDERS_SHOWN, _LEADS_SHOWN, _ASSETS_SHOWN, _TOKENS_SHOWN = 15, 5, 3, 3, 5
-_CROSSINGS_SHOWN = 10
 _CHECKS_NAMED = 2
 
 
@@ -21,13 +22,12 @@ def summary_json(graph: "Graph") -> dict[str, object]:
     from msgspec.structs import asdict
 
     head = {"graph": graph.name, "complete": graph.complete, "end_block": graph.end_block}
-    return (
-        head | asdict(graph.summary) | {"crossings": graph.crossings(), "freezes": graph.freezes()}
-    )
+    beyond = {"crossings": graph.crossings(), "freezes": graph.freezes()}
+    return head | asdict(graph.summary) | beyond | {"all_chains": graph.all_chains}
 
 
 def print_summary(graph: "Graph") -> None:
-    summary = graph.summary
+    summary, case = graph.summary, graph.all_chains
     say(
         f"Graph {graph.name}: {count(summary.addresses, 'address')} and "
         f"{count(summary.edges, 'transfer')} from {count(summary.seeds, 'seed')}, up to block "
@@ -35,15 +35,15 @@ def print_summary(graph: "Graph") -> None:
         "bold",
     )
     print_thefts(summary.thefts)
-    _print_outcomes(summary, "was stolen" if graph.stored.spec.is_of_thefts else "left the seeds")
-    _print_exits(summary)
-    _print_crossings(graph)
-    _print_held("Still held", summary.held)
+    _print_outcomes(summary, case, graph.stored.spec.beginning)
+    _print_exits(case)
+    print_crossings(graph)
+    _print_held("Still held", case.held, case.chains[0].chain)
     _print_held("Deposited in", summary.deposited)
     _print_held(f"Not yet sent by the seeds ({dollars(summary.at_seeds_usd)})", summary.at_seeds)
     print_freezes(graph)
     _print_sold_nfts(summary)
-    _print_dead_ends(summary)
+    _print_dead_ends(case)
     _print_leads(summary)
     hops = table("Hop", *(f">{hop}" for hop in range(len(summary.by_hop[:21]))))
     hops.add_row("Addresses", *(f"{addresses:,}" for addresses in summary.by_hop[:21]))
@@ -83,31 +83,34 @@ def print_problems(problems: Sequence["Problem"]) -> None:
         note(problem.reason + unread * bool(problem.count), "yellow")
 
 
-def _print_outcomes(summary: "Summary", began: str) -> None:
+def _print_outcomes(summary: "Summary", case: "AllChains", began: str) -> None:
     from graphgen.rules.outcomes import OUTCOMES
 
     say()
     if not summary.outcome_amounts:
         say("Nothing that is followed has left the seeds.")
         return
-    left = summary.left_usd
+    left, is_one = case.left_usd, not case.chains[1:]
+    began += "" if is_one else f", on {count(len(case.chains), 'chain')}"
     say(f"Of the {dollars(left)} that {began}:" if left else f"Of what {began}:", "bold")
-    rows = table("Outcome", ">Dollars", ">Share", "Assets")
-    for outcome in filter(summary.outcome_amounts.__contains__, OUTCOMES):
-        usd, amounts = summary.dollars(outcome), summary.outcome_amounts[outcome]
-        share = percent(usd / left) if usd is not None and left else ""
-        rows.add_row(OUTCOMES[outcome], dollars(usd), share, _assets(amounts))
+    rows = table("Outcome", ">Dollars", ">Share", "Assets" * is_one)
+    for outcome, title in OUTCOMES.items():
+        usd = summary.dollars(outcome) if is_one else case.outcomes[outcome]
+        amounts = summary.outcome_amounts.get(outcome, ()) if is_one else ()
+        if amounts or (not is_one and usd != 0):
+            share = percent(usd / left) if usd is not None and left else ""
+            rows.add_row(title, dollars(usd), share, _assets(amounts))
     console().print(rows)
 
 
-def _print_exits(summary: "Summary") -> None:
-    exits = [one for one in summary.exits if any(total.traced != "0" for total in one.totals)]
+def _print_exits(case: "AllChains") -> None:
+    exits = [one for one in case.exits if any(total.traced != "0" for total in one.totals)]
     rows = table("Reached", "Kind", ">Dollars", "Traced", ">Transfers", ">Deposit addresses")
     for one in exits[:_EXITS_SHOWN]:
         traced = [total for total in one.totals if total.traced != "0"]
         traced.sort(key=lambda total: -(total.traced_usd or 0))
         rows.add_row(
-            one.owner,
+            f"{one.owner} on {one.chain}" if case.chains[1:] else one.owner,
             one.business or one.stop,
             dollars(one.usd),
             _listed([f"{amount(total.traced)} {total.symbol}" for total in traced]),
@@ -121,30 +124,12 @@ def _print_exits(summary: "Summary") -> None:
         say(f"… and {len(rest):,} more; see --json or `scamgraph report`.")
 
 
-def _print_crossings(graph: "Graph") -> None:
-    from graphgen.query.outcomes.crossings import by_recipient
-
-    onward = [one for one in by_recipient(graph.crossings()) if one.chain]
-    if onward:
-        say("\nAcross bridges:", "bold")
-    for one in onward[:_CROSSINGS_SHOWN]:
-        traced = _listed([f"{amount(total)} {symbol}" for symbol, total in one.traced.items()])
-        whom = f", for {one.recipient}" if one.recipient else ""
-        said = (f"{traced} went by {one.bridge} to {one.chain}{whom}.", one.note)
-        say(f"  {' '.join(filter(None, said))}")
-        if one.memo:
-            say(f"    Its memo: {one.memo}")
-        if one.command:
-            say(f"    {one.command}")
-    if rest := onward[_CROSSINGS_SHOWN:]:
-        say(f"… and {len(rest):,} more; see --json or `scamgraph report`.")
-
-
-def _print_held(title: str, holders: Sequence["Held"]) -> None:
+def _print_held(title: str, holders: Sequence["Held"], here: str | None = None) -> None:
     rows = table(title, ">Dollars", "Assets", "")
     notable = [one for one in holders if one.usd is None or one.usd >= 1]
     for one in notable[:_HOLDERS_SHOWN]:
-        remark = ", ".join(filter(None, (one.name, "unchecked" * (one.checked is False))))
+        there = f"on {chain}" if (chain := getattr(one, "chain", here)) != here else None
+        remark = ", ".join(filter(None, (there, one.name, "unchecked" * (one.checked is False))))
         rows.add_row(one.address, dollars(one.usd), _assets(one.amounts), remark)
     if notable:
         say()
@@ -165,12 +150,12 @@ def _print_sold_nfts(summary: "Summary") -> None:
         say(f"… and {len(rest):,} more; see --json.")
 
 
-def _print_dead_ends(summary: "Summary") -> None:
+def _print_dead_ends(case: "AllChains") -> None:
     from graphgen.rules.outcomes import OUTCOMES
 
-    if summary.dead_ends:
+    if case.dead_ends:
         say("\nDead ends, at no named service and with no holder:", "bold")
-    for one in summary.dead_ends:
+    for one in case.dead_ends:
         say(f"  {dollars(one.usd)} at {one.address}: {OUTCOMES[one.outcome].lower()}.")
         say(f"    {one.reason} To go on:")
         say(f"    {one.command}")

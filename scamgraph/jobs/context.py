@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, TypeVar
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.progress import Watcher
 from graphgen.store.runs import Run, record_run
+from ingest.chains import Chain
 from ingest.fetch.source import Source
+from ingest.store.chain_store import store_of
 from ingest.store.database import Store
 from scamgraph.jobs.announcing import announce
 from scamgraph.jobs.running import run_to_end
@@ -32,6 +34,13 @@ class JobContext:
 
     def offline(self) -> "JobContext":
         return replace(self, settings=self.settings.model_copy(update={"offline": True}))
+
+    def on(self, chain: Chain) -> "JobContext":
+        """The same, in that chain's database."""
+        if (store := store_of(self.store, chain)) is self.store:
+            return self
+        settings = self.settings.model_copy(update={"chain": chain.id})
+        return replace(self, settings=settings, store=store)
 
     def builder(self, source: Source | None, limits: CrawlLimits) -> "Builder":
         from graphgen.crawl.builder import Builder  # a command that only reads starts sooner

@@ -8,10 +8,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from graphgen.crawl.across.following import Cause, follow_case
 from graphgen.crawl.builder import Builder
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.old_thefts import correct_thieves
-from graphgen.crawl.seeds import crawl, name_graph
+from graphgen.crawl.seeds import crawl, graph_lock, name_graph
 from graphgen.crawl.thefts import find_thefts, with_thefts
 from graphgen.crawl.usual_kinds import with_usual_kinds
 from graphgen.crawl.versions import Versions
@@ -24,6 +25,7 @@ from ingest.fetch.source import Source
 from ingest.labels.consensus import require_seeds
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.labels import ensure_labels
+from scamgraph.jobs.other_chains import Connections
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,15 @@ def run_crawl(
         kept = previous.spec.controls if previous and previous.spec.shares_controls(spec) else ()
         spec = replace(spec, controls=kept if controls is None else tuple(sorted(controls)))
         graph = await crawl(builder, spec, keep_end=controls is not None)
-        run.outcome = "complete" if graph.complete else "incomplete"
-        run.message = next((problem.reason for problem in graph.summary.problems), None)
+        if not graph.is_draft:
+            is_known = previous and previous.is_whole and previous.spec.is_like(spec)
+            cause: Cause = (
+                "edit" if controls is not None else "crawl" if is_known else "first crawl"
+            )
+            async with store.lock(graph_lock(spec.name)), Connections(context, builder) as others:
+                graph = await follow_case(builder, others, spec.name, cause)
+        run.outcome = "complete" if graph.is_whole else "incomplete"
+        run.message = next((problem.reason for problem in graph.problems), None)
         return graph
 
     return context.run(f"crawl {request.name}", limits, work)

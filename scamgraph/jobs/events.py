@@ -36,7 +36,8 @@ def describe_event(event: Event) -> str:
         "cash_out_taken_back": f"Taken back, a cash-out to {stop}: {money}. {event.reason}",
         "edges_taken_back": f"Taken back, {transfers}. {event.reason}",
     }
-    return clean_text(sentences[event.kind], 1_000)
+    where = f"On {event.chain}: " if event.chain else ""
+    return clean_text(where + sentences[event.kind], 1_000)
 
 
 def _moment(since: Since) -> datetime:

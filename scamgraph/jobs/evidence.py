@@ -38,7 +38,7 @@ def write_evidence(context: JobContext, name: str, subject: str, folder: Path) -
         "address": evidence.address,
         "chain_id": chain.id,
         "block": graph.last_block,
-        "complete": graph.complete,
+        "complete": graph.is_whole,
         "rule": graph.spec.options.rule,
         "totals": [total._asdict() for total in asset_totals(evidence.entries)],
         "ended_usd": evidence.ended_usd,

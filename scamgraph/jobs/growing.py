@@ -32,6 +32,6 @@ def crawl_in_rounds(
             continue
         spent += calls
         yield graph, spent
-        if graph.complete or spent < limit or spent == max_calls:
+        if graph.is_whole or spent < limit or spent == max_calls:
             return
         request = Request.again(graph)

@@ -1,31 +1,30 @@
 """`mark`: changes what the user has decided about an address, and builds the graph again."""
 
-import dataclasses
-import logging
-
 from msgspec.structs import replace
-from sqlalchemy import Connection
 
+from graphgen.crawl.across.following import follow_case
 from graphgen.crawl.builder import Builder
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.old_thefts import has_old_thieves, with_true_thieves
+from graphgen.crawl.rebuilding import rebuild
 from graphgen.crawl.seeds import graph_lock
 from graphgen.query.nodes import find_node
 from graphgen.query.outcomes.summary import label_sources
 from graphgen.rules.marks import MARK_KINDS, Mark
+from graphgen.store.cases import other_parts
 from graphgen.store.graphs import require_settled
-from graphgen.store.marks import save_marks
-from graphgen.store.records import GraphSpec, StoredGraph
+from graphgen.store.records import Problem, StoredGraph
 from graphgen.store.runs import Run
+from graphgen.store.steering import save_steering
 from ingest.address import ZERO_ADDRESS, parse_address, to_hex
-from ingest.errors import InputError, ProviderError
+from ingest.errors import InputError
 from ingest.fetch.source import Source
-from ingest.store.coverage import Tip
 from ingest.store.database import Store
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.notes import clean_words
+from scamgraph.jobs.other_chains import Connections
 
-log = logging.getLogger(__name__)
+_NOT_BUILT = "A mark has changed, and the graph has not been built again since."
 
 
 def make_mark(address: str, kind: str, note: str = "", name: str = "") -> Mark:
@@ -45,7 +44,8 @@ def make_mark(address: str, kind: str, note: str = "", name: str = "") -> Mark:
 def check_change(store: Store, name: str, address: bytes, mark: Mark | None) -> None:
     """Raises what `change_mark` would for a typing slip, which should count as no failed run."""
     with store.transaction() as db:
-        _marks_after(db, require_settled(db, name), address, mark)
+        graph = require_settled(db, name)
+    _marks_after(store, graph, address, mark)
 
 
 def change_mark(
@@ -61,11 +61,13 @@ def change_mark(
                 graph = require_settled(db, name)
             builder = context.builder(source, limits)
             graph = await _as_it_stands(builder, graph)
+            spec = replace(graph.spec, marks=_marks_after(store, graph, address, mark))
             with store.transaction() as db:
-                spec = replace(graph.spec, marks=_marks_after(db, graph, address, mark))
-                save_marks(db, graph, spec.marks, to_hex(address))
-            graph = await _build(builder, spec, graph.tip)
-        run.outcome = "complete" if graph.complete else "incomplete"
+                save_steering(db, graph, spec, Problem(_NOT_BUILT, 1, [to_hex(address)]))
+            await rebuild(builder, spec, graph.tip)
+            async with Connections(context, builder) as others:
+                graph = await follow_case(builder, others, name, "edit")
+        run.outcome = "complete" if graph.is_whole else "incomplete"
         return graph
 
     return context.run(f"mark {name}", limits, work)
@@ -78,35 +80,27 @@ async def _as_it_stands(builder: Builder, graph: StoredGraph) -> StoredGraph:
     if is_current and not has_old_thieves(graph.spec):
         return graph
     graph = await with_true_thieves(builder, graph)
-    await _build(builder, graph.spec, graph.tip)
+    await rebuild(builder, graph.spec, graph.tip)
     with builder.store.transaction() as db:
         return require_settled(db, graph.name)
 
 
-async def _build(builder: Builder, spec: GraphSpec, tip: Tip) -> StoredGraph:
-    """Most marks need nothing new, so the store stands in for a provider that cannot be had."""
-    from_store, graph = dataclasses.replace(builder, source=None), None
-    if not tip.hash:  # it was built from files, and stays so if it can
-        graph = await from_store.build(spec, tip)
-    if builder.source and not (graph and graph.complete):
-        try:
-            graph = await builder.build(spec, await builder.source.pin(tip))
-        except ProviderError as error:
-            log.warning("%s", error)
-    return graph or await from_store.build(spec, tip)
-
-
 def _marks_after(
-    db: Connection, graph: StoredGraph, raw: bytes, mark: Mark | None
+    store: Store, graph: StoredGraph, raw: bytes, mark: Mark | None
 ) -> tuple[Mark, ...]:
     """The graph's marks with this change, sorted so that the order of marking has no effect."""
     address, marks = to_hex(raw), {each.address: each for each in graph.spec.marks}
     if marks.pop(address, None) is None:
         if mark is None:
             raise InputError(f"{address} has no mark in the graph {graph.name}.")
-        is_lead = any(lead.target == address for lead in graph.summary.leads)
-        if not is_lead and not find_node(db, graph, raw):
+        if not any(_holds(*one, raw) for one in [(store, graph), *other_parts(store, graph)]):
             raise InputError(f"{address} is not in the graph {graph.name}, nor one of its leads.")
     if mark:
         marks[address] = mark
     return tuple(marks[each] for each in sorted(marks))
+
+
+def _holds(store: Store, graph: StoredGraph, address: bytes) -> bool:
+    with store.transaction() as db:
+        is_lead = any(lead.target == to_hex(address) for lead in graph.summary.leads)
+        return is_lead or find_node(db, graph, address) is not None

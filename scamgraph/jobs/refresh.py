@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from graphgen.crawl.builder import Builder
+from graphgen.crawl.across.following import follow_case
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.refresh import Refreshed, refresh_graphs
 from graphgen.query.cases.news import News
@@ -14,11 +15,14 @@ from graphgen.store.events import Event
 from graphgen.store.graphs import find_graph, list_graphs, require_graph, stalest_moment
 from graphgen.store.records import Problem, StoredGraph
 from graphgen.store.runs import Run
+from ingest.chains import chain_with_id
+from ingest.errors import InputError
 from ingest.fetch.source import Source
 from ingest.store.coverage import Tip
 from ingest.store.database import Store
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.labels import ensure_labels
+from scamgraph.jobs.other_chains import Connections
 
 if TYPE_CHECKING:
     from scamgraph.jobs.alerts import Alerts
@@ -67,7 +71,8 @@ def run_refresh(
 
     async def work(source: Source | None, run: Run) -> RefreshResult[StoredGraph]:
         label_problem = await ensure_labels(context, max_age=timedelta())
-        return await refresh.once(context.builder(source, limits), run, label_problem)
+        async with Connections(context, context.builder(source, limits), timedelta()) as chains:
+            return await refresh.once(chains, run, label_problem)
 
     return context.run("refresh", limits, work)[0]
 
@@ -82,15 +87,19 @@ class Refresh:
     def graphs(self) -> list[StoredGraph]:
         with self._store.transaction() as db:
             if self._name is None:
-                return list_graphs(db)
-            name = require_graph(db, self._name).spec.name  # a draft stands for its graph
-            return list(filter(None, [find_graph(db, name)]))
+                return [graph for graph in list_graphs(db) if graph.spec.ties.home is None]
+            spec = require_graph(db, self._name).spec  # a draft stands for its graph
+            if spec.ties.home is not None:
+                first = chain_with_id(spec.ties.home).title
+                raise InputError(f"{spec.name} is refreshed with its case, which began on {first}.")
+            return list(filter(None, [find_graph(db, spec.name)]))
 
     async def once(
-        self, builder: Builder, run: Run, label_problem: str | None, head: Tip | None = None
+        self, chains: Connections, run: Run, label_problem: str | None, head: Tip | None = None
     ) -> RefreshResult[StoredGraph]:
-        source = builder.source
-        refreshed = await refresh_graphs(builder, self.graphs(), head)
+        builder, source = chains.first, chains.first.source
+        go_across = partial(follow_case, builder, chains, cause="refresh")
+        refreshed = await refresh_graphs(builder, self.graphs(), head, go_across)
         judged = [_judge(self._store, one, self._max_age) for one in refreshed]
         result = RefreshResult(judged, source.calls if source else 0, label_problem)
         if self._alerts and source:

@@ -20,6 +20,7 @@ from ingest.labels.version import labels_version
 from ingest.store.embedded import EmbeddedServer
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.labels import ensure_labels
+from scamgraph.jobs.other_chains import Connections
 from scamgraph.jobs.refresh import Refresh, RefreshResult
 
 log = logging.getLogger(__name__)
@@ -75,7 +76,13 @@ class Watch:
                 self._recover(error)
 
     async def _session(self, source: Source | None, run: Run) -> None:
+        builder = self._context.builder(source, self._limits)
+        async with Connections(self._context, builder, _LISTS_LAST) as chains:
+            await self._rounds(chains, run)
+
+    async def _rounds(self, chains: Connections, run: Run) -> None:
         gc.collect()
+        source = chains.first.source
         ends = time.monotonic() + _SESSION_SECONDS
         if source:
             await source.capabilities()
@@ -83,7 +90,7 @@ class Watch:
         while not self._is_over and self._due < ends:
             await asyncio.sleep(self._due - time.monotonic())
             began, calls = time.monotonic(), source.calls if source else 0
-            if await self._round(source, run, label_problem):
+            if await self._round(chains, run, label_problem):
                 self._pacing.note(source.calls - calls if source else 0)
                 gc.collect(1)  # the commands collect seldom, which suits only a short life
             self._has_begun = True
@@ -97,18 +104,23 @@ class Watch:
                 return
             self._failures, self._last_failure = 0, ""
 
-    async def _round(self, source: Source | None, run: Run, label_problem: str | None) -> bool:
+    async def _round(self, chains: Connections, run: Run, label_problem: str | None) -> bool:
         """False if there was nothing to look at."""
+        source = chains.first.source
         calls, most = source.calls if source else 0, self._limits.max_calls
         head = await source.pin(None) if source else None
         if head and self._seen == (head.hash, self._state()):
             return False
         self._seen = None
-        builder = self._context.builder(
-            source, replace(self._limits, max_calls=most and calls + most)
+        limits = replace(self._limits, max_calls=most and calls + most)
+        chains.first = self._context.builder(source, limits)
+        result = await self._refresh.once(chains, run, label_problem, head)
+        # Another chain may have new blocks while this one has none.
+        is_open = (
+            g.problems or not g.news or g.graph.case.searches or g.graph.case.parts
+            for g in result.graphs
         )
-        result = await self._refresh.once(builder, run, label_problem, head)
-        if head and result.ok and not any(one.problems or not one.news for one in result.graphs):
+        if head and result.ok and not any(is_open):
             self._seen = head.hash, self._state()
         try:
             spent = source.calls - calls if source else 0

@@ -77,7 +77,7 @@ class Worker:
                 for graph, so_far in work(replace(self._context, progress=watch)):
                     job.graph, calls = graph.name, so_far
             job.result = f"Done, in {count(calls, 'call')}."
-            if not graph.complete:
+            if not graph.is_whole:
                 job.result += " The graph is incomplete."
         except ScamgraphError as error:
             job.result = redact(str(error))

@@ -48,8 +48,8 @@ def test_a_crossing_gives_the_chain_the_recipient_and_the_command(world, serve, 
         (pay(901, "seed", POOL, COIN), across(SEED, address("handler"), COIN, 10, b"call")),
         (pay(902, "seed", POOL, COIN),),
     )
-    world.crawl(strategy=strategy)
-    found = world.crawl(strategy=strategy).crossings()
+    world.crawl(strategy=strategy, one_chain=True)
+    found = world.crawl(strategy=strategy, one_chain=True).crossings()
     command = f"scamgraph crawl --chain arbitrum --seeds {hexed('there')} --since 2023-11-14T22:14"
     assert [(one.bridge, one.traced, one.chain, one.recipient, one.command) for one in found] == [
         ("Across", "2", "arbitrum", hexed("there"), command),
@@ -99,7 +99,9 @@ def test_a_token_that_is_burnt_to_leave_a_rollup_is_a_crossing(world, serve):
     burns = [pay(block, "seed", ZERO_ADDRESS, 50 * COIN, asset=dai) for block in (2, 3)]
     serve((burns[0], routed), (burns[1],))
     for strategy in ("value", "flow"):
-        graph = world.workspace(chain="arbitrum").crawl([hexed("seed")], strategy=strategy)
+        graph = world.workspace(chain="arbitrum").crawl(
+            [hexed("seed")], strategy=strategy, one_chain=True
+        )
         (found,) = graph.crossings()
         assert (found.bridge, found.symbol, found.chain) == ("Arbitrum", "DAI", "mainnet")
         assert f"--chain mainnet --seeds {hexed('there')}" in found.command

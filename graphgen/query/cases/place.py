@@ -53,7 +53,7 @@ def read_place(db: Connection, graph: StoredGraph, node: Node) -> Place:
     party = party_of(node, read_moved(db, graph, [node])[node.address])
     return Place(
         graph.name,
-        graph.complete,
+        graph.is_whole,
         node.hop,
         node.role,
         node.stop,

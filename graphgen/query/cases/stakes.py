@@ -61,7 +61,7 @@ def _stake(db: Connection, graph: StoredGraph, node: Node, paths: bool) -> Stake
     is_dust = party.standing == BYSTANDER.title if usd is None else usd < POLICY.dust_usd
     return Stake(
         graph.name,
-        graph.complete,
+        graph.is_whole,
         graph.last_block,
         node.hop,
         party.standing,

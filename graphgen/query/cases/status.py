@@ -81,7 +81,7 @@ def _graph_status(db: Connection, graph: StoredGraph, drafts: list[StoredGraph])
     summary, as_of = graph.summary, stalest_moment(db, graph)
     return GraphStatus(
         graph.name,
-        graph.complete,
+        graph.is_whole,
         graph.last_block,
         summary.seeds,
         summary.addresses,
@@ -89,7 +89,7 @@ def _graph_status(db: Connection, graph: StoredGraph, drafts: list[StoredGraph])
         summary.incomplete_addresses,
         as_of,
         int((datetime.now(UTC) - as_of).total_seconds()) if as_of else None,
-        summary.problems,
+        graph.problems,
         summary.checks,
         [_graph_status(db, draft, []) for draft in drafts],
     )

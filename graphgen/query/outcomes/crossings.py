@@ -7,29 +7,27 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from graphgen.query.outcomes.departures import TracedEdge, bridge_entries
+from graphgen.rules.grounds import Rule
+from graphgen.rules.ordering import identity
 from graphgen.store.assets import EXACT, Asset, exact, load_assets
-from graphgen.store.records import StoredGraph
+from graphgen.store.records import Search, StoredGraph
 from ingest.address import to_hex
-from ingest.bridges.departure import Departure, departure_of
-from ingest.bridges.receipts import load_departures
-from ingest.chains import MAINNET, chain_with_id
-from ingest.store.database import driver, stored_chain
+from ingest.bridges.departure import Departure
+from ingest.bridges.destinations import explorer_link
+from ingest.chains import chain_with_id
+from ingest.store.database import stored_chain
 
 _NOT_SAID = "Its receipt does not show who received it."
+_FINDINGS: dict[str, str] = {
+    Rule.CROSSING: "Its arrival has the bridge's reference.",
+    Rule.MATCHED_CROSSING: "Its arrival is matched by amount and time.",
+    Rule.BRIDGE_REFUND: "The bridge seems to have paid it back.",
+}
 _CLOCK_SLACK = timedelta(minutes=1)  # two chains' clocks differ a little
-
-# A token leaves a rollup by being burnt, with no transfer to the bridge's contract.
-_ENTRIES = """
-SELECT CASE stop WHEN 'bridge' THEN coalesce(owner, name, hex(address)) END,
-       tx_hash, timestamp, sender, receiver, asset, value, traced, traced_usd, block
-FROM graph_nodes AS node
-JOIN graph_edges AS edge ON edge.graph_id = node.graph_id AND receiver = address
-WHERE node.graph_id = %(graph)s AND role = 'exit' AND traced > 0
-  AND (stop = 'bridge' OR (stop = 'burn' AND asset <> '' AND %(with_burns)s))
-ORDER BY position
-"""
 
 
 class Crossing(Struct, frozen=True):
@@ -47,10 +45,14 @@ class Crossing(Struct, frozen=True):
     chain: str | None = None
     chain_id: int | None = None
     recipient: str | None = None
-    command: str | None = None  # that carries on there
+    command: str | None = None  # that starts a trace there, if the case follows no bridge
     reference: str | None = None  # by which the bridge knows it on both chains
     memo: str | None = None
     note: str | None = None  # what is unknown or uncertain
+    from_chain: str | None = None
+    arrival_tx_hash: str | None = None  # in which it came out, or came back
+    rule: str | None = None  # by which that is taken for the same money
+    explorer_url: str | None = None  # of a recipient on a chain that scamgraph cannot read
 
 
 class Onward(NamedTuple):
@@ -65,43 +67,37 @@ class Onward(NamedTuple):
     traced: dict[str, str]  # by symbol
     traced_usd: float | None
     tx_hashes: list[str]
+    from_chain: str | None
+    rule: str | None
+    explorer_url: str | None
 
-
-class BridgeEntry(NamedTuple):
-    bridge: str | None  # None for a burn
-    tx_hash: bytes
-    timestamp: int
-    sender: bytes
-    receiver: bytes
-    asset: bytes
-    value: int
-    traced: int
-    traced_usd: float | None
-    block: int
-
-
-def bridge_entries(db: Connection, graph: StoredGraph) -> list[BridgeEntry]:
-    """The transfers whose receipts may tell of a crossing, in the order of the chain."""
-    details = {"graph": graph.id, "with_burns": stored_chain(db).listed_as != MAINNET.id}
-    rows = (BridgeEntry(*row) for row in driver(db).execute(_ENTRIES, details))
-    return [row._replace(value=int(row.value), traced=int(row.traced)) for row in rows]
+    @property
+    def finding(self) -> str | None:
+        return _FINDINGS.get(self.rule or "")
 
 
 def read_crossings(db: Connection, graph: StoredGraph) -> list[Crossing]:
-    entries = bridge_entries(db, graph)
-    receipts = load_departures(db, {entry.tx_hash for entry in entries})
-    assets = load_assets(db, {entry.asset for entry in entries})
+    entries, here = bridge_entries(db, graph), stored_chain(db).name
+    assets = load_assets(db, {entry.edge.row.asset for entry in entries})
+    searches = {identity(search.departure): search for search in graph.case.searches}
+    closed = {one.chain_id for one in graph.case.closed}
     starts: dict[tuple[str, str | None], int] = {}  # one command serves all that a recipient got
     crossings = []
-    for entry in entries:
-        ends, logged = (entry.sender, entry.receiver), receipts.get(entry.tx_hash)
-        found = departure_of(logged or (), entry.bridge, *ends, entry.value)
+    for edge, logged, found in entries:
+        row, search = edge.row, searches.get(identity(edge.row))
+        crossing = _crossing(edge, assets[row.asset], here)
         if found:
-            since = starts.setdefault((found.chain, found.recipient), entry.timestamp)
-            crossings.append(_decoded(entry, assets[entry.asset], found, since))
-        elif entry.bridge:
+            since = starts.setdefault((found.chain, found.recipient), row.timestamp)
+            is_left = not search and found.chain_id not in closed and graph.spec.ties.home is None
+            crossing = _decoded(crossing, found, search)
+            crossing = replace(crossing, command=_command(found, since) if is_left else None)
+        else:
             note = "Its receipt has not been read." if logged is None else _NOT_SAID
-            crossings.append(Crossing(entry.bridge, *_facts(entry, assets[entry.asset]), note=note))
+            crossing = replace(crossing, note=note)
+        if search and search.sequels:
+            arrival, rule = search.sequels[0].arrival, search.sequels[0].rule.value
+            crossing = replace(crossing, arrival_tx_hash=to_hex(arrival.tx_hash), rule=rule)
+        crossings.append(crossing)
     return crossings
 
 
@@ -109,7 +105,9 @@ def by_recipient(crossings: Iterable[Crossing]) -> list[Onward]:
     """Sums the crossings by bridge and recipient, the largest first."""
     groups: defaultdict[tuple[str | None, ...], list[Crossing]] = defaultdict(list)
     for one in crossings:
-        groups[one.bridge, one.chain, one.recipient, one.command, one.note].append(one)
+        groups[
+            one.bridge, one.chain, one.recipient, one.command, one.note, one.from_chain, one.rule
+        ].append(one)
     found = [_add_up(own) for own in groups.values()]
     return sorted(found, key=lambda onward: -(onward.traced_usd or 0))
 
@@ -129,42 +127,48 @@ def _add_up(crossings: list[Crossing]) -> Onward:
         {symbol: exact(total) for symbol, total in sums.items()},
         sum(usd) if usd else None,
         list(dict.fromkeys(one.tx_hash for one in crossings)),
+        first.from_chain,
+        first.rule,
+        first.explorer_url,
     )
 
 
-def _facts(
-    entry: BridgeEntry, asset: Asset
-) -> tuple[int, str, str, str, str, str, str, float | None]:
-    return (
-        entry.timestamp,
-        to_hex(entry.tx_hash),
-        to_hex(entry.sender),
+def _crossing(edge: TracedEdge, asset: Asset, chain: str) -> Crossing:
+    row = edge.row
+    return Crossing(
+        edge.bridge or "",
+        row.timestamp,
+        to_hex(row.tx_hash),
+        to_hex(row.sender),
         asset.id,
         asset.symbol,
-        asset.amount(entry.value),
-        asset.amount(entry.traced),
-        entry.traced_usd and round(entry.traced_usd, 6),
+        asset.amount(row.value),
+        asset.amount(edge.traced),
+        edge.traced_usd and round(edge.traced_usd, 6),
+        from_chain=chain,
     )
 
 
-def _decoded(entry: BridgeEntry, asset: Asset, departure: Departure, since: int) -> Crossing:
+def _decoded(crossing: Crossing, departure: Departure, search: Search | None) -> Crossing:
+    is_paid = bool(search and search.sequels)
     doubts = {
         _NOT_SAID: not departure.recipient,
         "It came with a call, so the recipient may be a contract that passed it on.": (
-            departure.with_call
+            departure.with_call and not is_paid
         ),
         "This bridge's event has not been checked against a real one.": not departure.checked,
+        "No arrival has been found.": search and departure.recipient and not is_paid,
     }
-    return Crossing(
-        entry.bridge or departure.bridge,
-        *_facts(entry, asset),
-        departure.chain,
-        departure.chain_id,
-        departure.recipient,
-        _command(departure, since),
-        departure.reference,
-        departure.memo,
-        " ".join(doubt for doubt, holds in doubts.items() if holds) or None,
+    return replace(
+        crossing,
+        bridge=crossing.bridge or departure.bridge,
+        chain=departure.chain,
+        chain_id=departure.chain_id,
+        recipient=departure.recipient,
+        reference=departure.reference,
+        memo=departure.memo,
+        note=" ".join(doubt for doubt, holds in doubts.items() if holds) or None,
+        explorer_url=explorer_link(departure.chain, departure.recipient),
     )
 
 

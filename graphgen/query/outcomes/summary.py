@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from graphgen.query.outcomes.dead_ends import find_dead_ends
 from graphgen.query.outcomes.leads import MOST_LEADS, describe_lead
 from graphgen.query.outcomes.rows import add_up, by_asset, by_outcome
+from graphgen.query.outcomes.rows import dollars as dollars_of
 from graphgen.query.outcomes.totals import AtService, Paid, Service, Totals
 from graphgen.rules.market import Market
 from graphgen.rules.marks import marked
@@ -74,7 +75,8 @@ def summarize(
     dollars = {
         name: usd or 0.0 if is_priced else None for name, usd in by_outcome(outcomes).items()
     }
-    followed = marked(spec.marks, "follow")
+    followed, whole = marked(spec.marks, "follow"), add_up(dollars.values())
+    arrived = (add_up(dollars_of(one.taint) for one in spec.ties.inflows) if seeds else whole) or 0
     return Summary(
         policy=POLICY_VERSION,
         seeds=len(seeds),
@@ -83,7 +85,8 @@ def summarize(
         incomplete_addresses=len(reasons),
         by_hop=[hops[hop] for hop in range(max((h + 1 for h in hops if h is not None), default=0))],
         by_role={role: roles[role] for role in sorted(filter(None, roles))},
-        left_usd=add_up(dollars.values()),
+        left_usd=round(whole - arrived, 2) if whole and arrived else whole,
+        arrived_usd=arrived,
         outcomes=dollars,
         outcome_amounts={name: by_asset(ended[name], assets) for name in OUTCOMES if ended[name]},
         least_traced_usd=subgraph.min_traced_usd,

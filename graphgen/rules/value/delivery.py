@@ -2,11 +2,13 @@
 
 import weakref
 from collections import defaultdict
+from fractions import Fraction
 from functools import partial
 
 from msgspec.structs import replace
 
-from graphgen.rules.grounds import Rule
+from graphgen.rules.grounds import Funder, Rule
+from graphgen.rules.ordering import identity
 from graphgen.rules.outcomes import outcome_at
 from graphgen.rules.stops import HUB
 from graphgen.rules.taint.account import Profile
@@ -14,6 +16,7 @@ from graphgen.rules.taint.amounts import Taint, is_diluted, merge
 from graphgen.rules.taint.backing import sold, unsaleable
 from graphgen.rules.taint.moves import is_implied
 from graphgen.rules.taint.state import TraceState
+from graphgen.rules.ties import Inflow
 from graphgen.rules.value.arrival import Arrival
 from graphgen.rules.value.conduits import Conduits
 from graphgen.rules.value.context import TraceContext
@@ -23,6 +26,7 @@ from graphgen.rules.value.refunds import Refunds
 from ingest.labels.label import CONTRACTS, StopLabel
 from ingest.transfer import Transfer
 
+_NOTHING = 1e-9  # of a transfer: what rounding leaves of its shares
 _PASSABLE = ("dex", "protocol", "hub")  # the stops that may pay another in the same transaction
 
 
@@ -31,6 +35,7 @@ class Delivery:
         self.hops: dict[Transfer, int] = {}  # of each edge
         self.arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)  # undiluted
         self.at_mixers: dict[Transfer, Taint] = {}
+        self.departed: dict[Transfer, Taint] = {}  # that may go on where no transfer leads
         self.collected: set[Transfer] = set()  # sweeps into an exchange's unlisted wallet
         # With no circle of references, a run is freed at once, although the collector seldom runs.
         forward = partial(Delivery._forward, weakref.proxy(self))
@@ -48,8 +53,51 @@ class Delivery:
         elif not row.asset and (receiver := self._state.accounts.get(row.receiver)):
             receiver.lacks_a_row |= row.block > receiver.history.last_block
 
+    def bring_in(self, inflow: Inflow) -> None:
+        row, sequel = inflow.row, inflow.sequel
+        self.add_edge(row, inflow.units, inflow.hop)
+        taint = self._state.carry(row, inflow.taint, sequel.rule)
+        arrival = Arrival(taint, inflow.hop, is_call=sequel.with_call)
+        self.deliver(row, arrival, not is_diluted(inflow.units, row.value))
+
+    def leave_by_burning(self, row: Transfer, arrival: Arrival) -> None:
+        if (rest := self._divert(row, arrival)) and (rest := self._backed(row, rest)):
+            self._note_departure(row, rest.taint)
+            self._state.end(row.receiver, "bridge", row.asset, rest.taint)
+
+    def _note_departure(self, row: Transfer, taint: Taint) -> None:
+        if identity(row) not in self._context.diverted:
+            self.departed[row] = merge(self.departed.get(row), taint) or taint
+
+    def _divert(self, row: Transfer, arrival: Arrival) -> Arrival | None:
+        """Sends on what a link or a bridge has taken elsewhere, and gives the rest."""
+        if not (sequels := self._context.diverted.get(identity(row))):
+            return arrival
+        if (backed := self._backed(row, arrival)) is None:
+            return None
+        taint, left, units = backed.taint, 1.0, backed.taint.amount
+        self.departed[row] = merge(self.departed.get(row), taint) or taint
+        for sequel in sequels:
+            part = taint.scaled(max(int(taint.amount * Fraction(sequel.share)), 1), sequel.share)
+            left, units = left - sequel.share, units - part.amount
+            if not sequel.is_local:
+                self._state.end(row.receiver, "bridge", row.asset, part)
+            elif arrival.hop >= self._max_hops:
+                self._state.end(row.receiver, "hop_limit", row.asset, part)
+            else:
+                carried = sequel.carry(taint).funded_by(Funder(row, sequel.rule))
+                self._forward(row, sequel.arrival, carried, Arrival(carried, arrival.hop))
+        if left < _NOTHING or units <= 0:
+            self.conduits.passed_on.add(row)
+            return None
+        return replace(backed, taint=taint.scaled(units, left))
+
     def deliver(self, row: Transfer, arrival: Arrival, is_undiluted: bool) -> None:
         state, receiver = self._state, row.receiver
+        if self._context.diverted:
+            if (rest := self._divert(row, arrival)) is None:
+                return
+            arrival = rest
         is_chosen = receiver in state.seeds or receiver in self._context.stops.followed
         stop = None if is_chosen else self._stops.get(receiver)
         is_lost = arrival.purpose == Rule.SWAP_LOSS and not is_chosen
@@ -137,6 +185,8 @@ class Delivery:
             if (backed := self._backed(row, arrival)) is None:
                 return
             arrival = backed
+        if stop.kind in ("bridge", "burn"):
+            self._note_departure(row, arrival.taint)
         if stop.kind == "mixer":
             self.at_mixers[row] = merge(self.at_mixers.get(row), arrival.taint) or arrival.taint
         if self.conduits.jump(row, arrival):

@@ -10,6 +10,7 @@ from graphgen.rules.subgraph import Subgraph
 from graphgen.rules.taint.account import History, NftNeed
 from graphgen.rules.taint.moves import believed, moves_of
 from graphgen.rules.taint.seeds import TracedSeed
+from graphgen.rules.ties import Ties
 from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.findings import assemble, hidden_by_cap
 from graphgen.rules.value.history import Need, Rows, Window, mirrored, read_history
@@ -34,6 +35,7 @@ class ValueExpansion:
         *,
         blocks: tuple[int, int],
         nft_thieves: Collection[bytes] = (),
+        ties: Ties | None = None,
     ) -> None:
         """`seeds` gives each one's thefts: the transactions that named it, if any did.
 
@@ -56,7 +58,7 @@ class ValueExpansion:
         )
         read = 0 if options.looks_back else blocks[0], blocks[1]
         shared = market, stops, never_refunded, read, options.min_traced
-        self._contexts = [TraceContext(forward, *shared)]
+        self._contexts = [TraceContext(forward, *shared, ties=ties or Ties())]
         if options.direction != "out":
             self._contexts.append(TraceContext(options, *shared, is_forward=False))
         for address in [*sorted(seeds), *sorted(self.controls)]:

@@ -36,9 +36,11 @@ def assemble(
             hops[row.receiver] = min(hops.get(row.receiver, hop), hop)
     sellers = {p.seller: delivery.hops.get(p.payment, 1) for p in (*state.lost, *state.unsold)}
     upstream = [mirror(row) for trail in back for row in trail.tracing.delivery.hops]
+    arrivals = (row for row in context.ties.arrivals if row in delivery.hops)
+    paying_out = {r.sender: delivery.hops[r] for r in arrivals if r.sender not in hops}
     reach = Reach(
         context.seeds.keys(),
-        sellers | hops | {row.sender: 1 for row in of_seeds},
+        paying_out | sellers | hops | {row.sender: 1 for row in of_seeds},
         set(),
         {row.receiver for row in delivery.hops} | sellers.keys(),
         {row.sender for row in upstream},
@@ -55,9 +57,10 @@ def assemble(
         state.endings,
         {*controls}.union(*(trail.followed.keys() - trail.hubs.keys() for trail in trails)),
         still_at_seeds(state),
-        cleared(state, delivery, sold),
+        dict.fromkeys(paying_out, "paid_out") | cleared(state, delivery, sold),
         forward.leads,
         context.min_traced_usd,
+        passed={row: taint.unblended() for row, taint in delivery.departed.items()},
         grounds=state.grounds,
         fresh=state.fresh,
         unsold=state.unsold,
@@ -82,6 +85,6 @@ def hidden_by_cap(trail: Trail) -> dict[bytes, float]:
 
 def _problems(trails: Sequence[Trail]) -> dict[bytes, str]:
     if any(trail.circles for trail in trails):
-        return dict.fromkeys(trails[0].context.seeds, _CIRCLING)
+        return dict.fromkeys(trails[0].context.seeds or trails[0].followed, _CIRCLING)
     hidden = hidden_by_cap(trails[0])
     return dict.fromkeys(hidden, _CAPPED.format(share=sum(hidden.values())))

@@ -36,8 +36,13 @@ class ValueTracing(Tracing):
 
     def run(self) -> None:
         apply, state = self._apply, self.state
+        inflows = sorted(self._context.ties.inflows, key=lambda inflow: -inflow.row.block)
         for account, move in schedule(state.accounts.values()):
+            while inflows and inflows[-1].row.block <= move.block:
+                self.delivery.bring_in(inflows.pop())
             apply(account, move)
+        while inflows:
+            self.delivery.bring_in(inflows.pop())
         for account in state.accounts.values():
             if label := account.history.deposit:
                 self.delivery.deposit_addresses.settle(account, label)
@@ -165,7 +170,7 @@ class ValueTracing(Tracing):
             return
         called = root and stops.kind(root.receiver)
         if called == "bridge" and row.receiver == ZERO_ADDRESS:  # as a token leaves a rollup
-            state.end(row.receiver, "bridge", row.asset, taint)
+            delivery.leave_by_burning(row, Arrival(taint, hop + 1))
             return
         if plan and (stops.kind(row.receiver) in CONTRACTS or called in CONTRACTS):
             state.with_tokens.add(address)  # a protocol may give it back in any token

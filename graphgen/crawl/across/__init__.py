@@ -1,0 +1,1 @@
+"""Follows a case from one chain to the next."""

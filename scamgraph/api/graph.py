@@ -14,7 +14,7 @@ from graphgen.query.outcomes.all_chains import AllChains, all_chains
 from graphgen.query.outcomes.crossings import Crossing, read_crossings
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
-from graphgen.store.cases import home_of, other_parts
+from graphgen.store.cases import other_parts
 from graphgen.store.graphs import find_graph, require_graph
 from graphgen.store.records import UNFINISHED, StoredGraph, Summary
 from ingest.address import parse_address
@@ -174,13 +174,9 @@ class Graph:
 
     def _steer(self, job: Callable[..., tuple[StoredGraph, int]], *details: object) -> "Graph":
         """A case is steered from its first graph, for which this handle then stands."""
-        self._context, name = self._home()
+        self._context, name = self._context.home_of(self.stored.spec.name)
         self.stored, self.calls = job(self._context, name, *details)
         return self
-
-    def _home(self) -> tuple[JobContext, str]:
-        store, home = home_of(self._context.store, self.stored)
-        return self._context.on(store.chain()), home.spec.name
 
     def marks(self) -> list[Mark]:
         return list(self._current().spec.marks)
@@ -289,7 +285,7 @@ class Graph:
         """Crawls it again, or resumes its replacement. Takes `max_calls`, `wait` and the like."""
         from scamgraph.jobs.crawl import Request, run_crawl
 
-        context, name = self._home()
+        context, name = self._context.home_of(self.stored.spec.name)
         with context.store.transaction() as db:
             stored = require_graph(db, self.name if context is self._context else name)
             request = Request.again(find_graph(db, stored.name + UNFINISHED) or stored)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.progress import Watcher
+from graphgen.store.cases import home_of
+from graphgen.store.graphs import require_graph
 from graphgen.store.runs import Run, record_run
 from ingest.chains import Chain
 from ingest.fetch.source import Source
@@ -41,6 +43,13 @@ class JobContext:
             return self
         settings = self.settings.model_copy(update={"chain": chain.id})
         return replace(self, settings=settings, store=store)
+
+    def home_of(self, name: str) -> tuple["JobContext", str]:
+        """The context and the name of the graph with which this one's case began."""
+        with self.store.transaction() as db:
+            graph = require_graph(db, name)
+        store, home = home_of(self.store, graph)
+        return self.on(store.chain()), home.name
 
     def builder(self, source: Source | None, limits: CrawlLimits) -> "Builder":
         from graphgen.crawl.builder import Builder  # a command that only reads starts sooner

@@ -64,6 +64,7 @@ def _change(
     changed: Callable[[Sites, StoredGraph], Awaitable[Links]],
     limits: CrawlLimits,
 ) -> tuple[StoredGraph, int]:
+    context, name = context.home_of(name)
     store = context.store
 
     async def work(source: Source | None, run: Run) -> StoredGraph:

@@ -52,6 +52,7 @@ def change_mark(
     context: JobContext, name: str, address: bytes, mark: Mark | None, limits: CrawlLimits
 ) -> tuple[StoredGraph, int]:
     """Replaces the address's mark or, given None, removes it. Also gives the number of calls."""
+    context, name = context.home_of(name)
     store = context.store
     check_change(store, name, address, mark)
 

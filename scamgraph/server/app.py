@@ -12,6 +12,7 @@ from scamgraph.jobs.context import JobContext
 from scamgraph.server.casework import add_casework
 from scamgraph.server.documentation import add_documentation
 from scamgraph.server.guard import Guard
+from scamgraph.server.links import add_links
 from scamgraph.server.losses import add_losses
 from scamgraph.server.people import add_people
 from scamgraph.server.ranking import add_ranking
@@ -43,6 +44,7 @@ def make_app(
     add_tracing(routes, shelf, worker, context.settings.chain)
     add_reading(routes, shelf)
     add_casework(routes, context, shelf, worker)
+    add_links(routes, shelf, worker)
     add_losses(routes, context)
     add_people(routes, context, shelf)
     add_ranking(routes, context, shelf)

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from ingest.address import to_hex
 from ingest.bridges.destinations import (
     Destination,
-    Place,
     by_cctp_domain,
     by_chain_id,
     by_layerzero_endpoint,
@@ -19,6 +18,7 @@ from ingest.bridges.destinations import (
     destination,
 )
 from ingest.bridges.payout import Payout
+from ingest.bridges.places import Place
 from ingest.chains import ARBITRUM, BASE, MAINNET, OPTIMISM, POLYGON
 from ingest.memo import LONGEST_MEMO
 from ingest.text import clean_text

@@ -19,10 +19,12 @@ async def fetch_histories(
     tip: Tip,
     max_rows: int,
     blocks: tuple[int, int] | None = None,
+    problems: list[str] | None = None,
 ) -> set[bytes]:
     """Reads about `max_rows` of each address and kind at most. Returns those that are now whole.
 
     `blocks` are the first and the last to read, where that is not the whole chain.
+    What the providers refuse is added to `problems`.
     """
 
     def gaps() -> dict[bytes, list[Span]]:
@@ -34,7 +36,10 @@ async def fetch_histories(
             rest: Span | None = span
             for _ in range(0, max_rows, _ROWS_A_ROUND):
                 if rest and not source.halted:
-                    rest = (await source.read(rest, min(max_rows, _ROWS_A_ROUND), tip)).rest
+                    reading = await source.read(rest, min(max_rows, _ROWS_A_ROUND), tip)
+                    rest = reading.rest
+                    if reading.problem and problems is not None:
+                        problems.append(reading.problem)
 
     spans = (span for missing in gaps().values() for span in missing)
     await asyncio.gather(*(read_on() for _ in range(source.capacity)))

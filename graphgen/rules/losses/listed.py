@@ -11,10 +11,11 @@ def payments_to_scams(wallet: WalletHistory, reputations: Reputations) -> Iterat
     if wallet.address in reputations.scams:
         return
     for dealing in wallet.dealings:
-        for payee in dealing.payees if dealing.root else ():
+        for payee in dealing.payees:
             rows = [row for row in dealing.sent if row.receiver == payee]
             is_loss = payee in reputations.scams and not wallet.is_dust(rows, 1)
-            if is_loss and wallet.got_nothing(dealing):
+            is_real = dealing.root or wallet.is_believed(rows[0])
+            if is_loss and is_real and wallet.got_nothing(dealing):
                 said = "The wallet paid it, and got nothing in that transaction."
                 yield Suspicion("listed_scam", rows, payee, [payee], False, [said])
 

@@ -44,8 +44,9 @@ class LookAlikes:
         for payee in dealing.payees:
             rows = [row for row in dealing.sent if row.receiver == payee]
             is_real = dealing.is_signed or dealing.is_backed or wallet.is_believed(rows[0])
-            if not is_real and self._bait(rows[0]):
-                self.forged.add(dealing.first.tx_hash)
+            if not is_real:
+                if self._bait(rows[0]):
+                    self.forged.add(dealing.first.tx_hash)
             elif (meant := self._imitated(payee, payee in self.baits)) is None:
                 self._trust(payee)
             elif wallet.got_nothing(dealing):

@@ -138,21 +138,27 @@ class _WalletSearch:
 
     async def _own_rows(self, address: bytes, most: int) -> list[Transfer]:
         """An explorer that has no lists of NFTs still gives an answer about the rest."""
-        if not await self._read(address, FUNGIBLE_KINDS, most):
-            self._fall_short(f"The history is not {'fetched' if self.source else 'stored'} whole.")
-        elif not await self._read(address, NFT_KINDS, most):
-            said = "Its NFTs could not be read, so a theft of those would not show."
+        if why := await self._why_unread(address, FUNGIBLE_KINDS, most):
+            self._fall_short(f"The history is not read whole. {why}")
+        elif why := await self._why_unread(address, NFT_KINDS, most):
+            said = f"Its NFTs could not be read, so a theft of those would not show. {why}"
             self.warnings.append(WalletWarning("unread_nfts", to_hex(address), said))
             if self.source and self.source.halted:
                 self._fall_short(said)
         return self._stored_rows(address)
 
-    async def _read(self, address: bytes, kinds: Collection[Kind], most: int) -> bool:
-        if self.source and self.tip:
-            whole = await fetch_histories(self.store, self.source, [address], kinds, self.tip, most)
-            return bool(whole)
-        with self.store.transaction() as db:
-            return address in whole_histories(db, [address], list(kinds))
+    async def _why_unread(self, address: bytes, kinds: Collection[Kind], most: int) -> str | None:
+        """Fetches what the store lacks of it."""
+        source, tip, problems = self.source, self.tip, list[str]()
+        if not (source and tip):
+            with self.store.transaction() as db:
+                is_stored = address in whole_histories(db, [address], list(kinds))
+            return None if is_stored else "The store lacks it, and this run is offline."
+        if await fetch_histories(
+            self.store, source, [address], kinds, tip, most, problems=problems
+        ):
+            return None
+        return source.halted or next(iter(problems), f"It has over {most:,} transfers of one kind.")
 
     def _stored_rows(self, address: bytes) -> list[Transfer]:
         with self.store.transaction() as db:
@@ -200,7 +206,7 @@ class _WalletSearch:
         for emptying in emptyings(wallet, known):
             payee = emptying.receiver
             if emptying.is_suspect and payee not in known.scams:
-                await self._read(payee, FUNGIBLE_KINDS, _RECEIVER_ROWS)
+                await self._why_unread(payee, FUNGIBLE_KINDS, _RECEIVER_ROWS)
                 if self.source and self.source.halted:
                     self._fall_short("The receiver of a sweep could not be read.")
             receiver = WalletHistory(payee, self._stored_rows(payee), wallet.market)
@@ -228,4 +234,5 @@ class _WalletSearch:
         self.warnings.append(WalletWarning("emptied", payee, said))
 
     def _fall_short(self, what: str) -> None:
-        self.problems += filter(None, (what, self.source.halted if self.source else None))
+        halted = self.source.halted if self.source else None
+        self.problems.append(f"{what} {halted}" if halted and halted not in what else what)

@@ -1,4 +1,4 @@
-"""Freezes and ENS names, asked of real contracts."""
+"""Freezes, approvals and ENS names, asked of real contracts."""
 
 import json
 
@@ -21,6 +21,7 @@ event Transfer:
     amount: uint256
 
 balanceOf: public(HashMap[address, uint256])
+allowance: public(HashMap[address, HashMap[address, uint256]])
 {question}: public(HashMap[address, bool])
 
 @external
@@ -34,6 +35,17 @@ def transfer(to: address, amount: uint256):
     self.balanceOf[msg.sender] -= amount
     self.balanceOf[to] += amount
     log Transfer(sender=msg.sender, receiver=to, amount=amount)
+
+@external
+def approve(spender: address, amount: uint256):
+    self.allowance[msg.sender][spender] = amount
+
+@external
+def transferFrom(owner: address, to: address, amount: uint256):
+    self.allowance[owner][msg.sender] -= amount
+    self.balanceOf[owner] -= amount
+    self.balanceOf[to] += amount
+    log Transfer(sender=owner, receiver=to, amount=amount)
 
 @external
 def freeze(holder: address, frozen: bool):
@@ -100,6 +112,22 @@ def test_the_answer_follows_the_blacklist(anvil, database_url, tmp_path, token, 
         assert [each["status"] for each in held] == ["frozen", "not_frozen"]
         send(owner, "freeze(address,bool)", one, 0)
         assert refreshed() == [(one, "not_frozen"), (other, "not_frozen")]
+
+
+def test_an_approval_is_open_until_it_is_revoked(anvil, database_url):
+    owner, victim, thief = anvil.accounts[:3]
+    send = install(anvil, TOKEN.format(question="isBlackListed"), USDT)
+    send(owner, "mint(address,uint256)", victim, 9_000 * DOLLAR)
+    send(victim, "approve(address,uint256)", thief, 9_000 * DOLLAR)
+    send(thief, "transferFrom(address,address,uint256)", victim, thief, 4_000 * DOLLAR)
+    with Workspace(database_url=database_url, rpc=anvil.url, no_sync=True) as workspace:
+        found = workspace.losses(victim)
+        (loss,) = found.losses
+        assert (found.complete, loss.certainty, loss.thief) == (True, "likely", thief)
+        assert [(each.kind, each.address) for each in found.warnings] == [("open_approval", thief)]
+        assert workspace.crawl(found.seeds).freezes()[0].amount == "4000"
+        send(victim, "approve(address,uint256)", thief, 0)
+        assert workspace.losses(victim).warnings == []
 
 
 @pytest.mark.parametrize("contract", [UNIVERSAL_RESOLVER, REGISTRY], ids=to_hex)

@@ -139,3 +139,26 @@ def test_no_freeze_is_asked_of_an_innocent_or_of_nothing(world, case, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             graph.evidence(subject, tmp_path / "out")
+
+
+def test_blockscout_is_asked_on_its_json_rpc_path(world, case):
+    def answer(query):
+        if query.get("module") == "proxy":
+            return refusal(None, "Unknown module")
+        if query.get("action") == "eth_block_number":
+            return world.explorer.answer({"action": "eth_blockNumber"})
+        call = json.loads(query.get("body", "{}"))
+        if call.get("method") == "eth_call":
+            assert (query["path"], call["params"][1]) == ("/api/eth-rpc", "latest")
+            return {"result": f"0x{call['params'][0]['data'].endswith(hexed('parked')[2:]):064x}"}
+        first = call.get("params", [None])[0]
+        return call and world.explorer.answer(
+            {"action": call["method"], "tag": first, "address": first}
+        )
+
+    world.meddle = answer
+    assert statuses(crawl(world, "seed")) == {
+        "parked": "frozen",
+        "seed": "not_frozen",
+        "other": "not_frozen",
+    }

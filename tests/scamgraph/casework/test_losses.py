@@ -113,6 +113,13 @@ def test_what_a_wallet_does_itself_is_no_loss(world, chain):
     assert gist(read(world, chain, "vault", "portal", "escrow", "pool")) == []
 
 
+def test_a_forged_transfer_vouches_for_nobody(world, chain):
+    first, second = (b"\xab\xcd" + bytes([filler]) * 16 + b"\x12\x34" for filler in (1, 2))
+    chain.tx("forger", FORGED, 0, ("me", first, DOLLAR, FORGED))
+    chain.pay("me", second, ETHER)
+    assert gist(read(world, chain)) == []
+
+
 def test_a_drainers_contract_splits_the_coin(world, chain):
     chain.tx("me", "claim", 9 * ETHER, ("claim", "author", 2 * ETHER), ("claim", "user", 7 * ETHER))
     found = read(world, chain, "claim")
@@ -162,7 +169,9 @@ def test_a_program_that_takes_each_new_receipt_is_a_thief(world, chain):
 
 def test_what_could_not_be_read_is_said(world, chain):
     chain.tx("taker", USDT, 0, ("me", "taker", 8_000 * DOLLAR, USDT))
-    assert not read(world, chain, max_calls=5).complete
+    assert "5 calls" in read(world, chain, max_calls=5).problems[0]
+    world.meddle = lambda query: query["action"] == "tokentx" and refusal("Error! No index")
+    assert "No index" in world.workspace().losses(hexed("shop")).problems[0]
     world.meddle = lambda query: "txhash" in query and refusal("Error! Busy")
     done = world.run("losses", hexed("me"))
     assert (done.returncode, "could be" in done.stdout) == (3, True)

@@ -55,6 +55,7 @@ def print_summary(graph: "Graph") -> None:
     _print_limits(graph)
     if summary.seeds > 1 and any(one.deposit_addresses for one in summary.exits):
         say("\nTo see which seeds share a deposit address or a collector, run `scamgraph crews`.")
+    say("\n`scamgraph victims` lists who lost, and `scamgraph funders` who paid the first gas.")
 
 
 def describe_checks(checks: "Checks") -> str | None:

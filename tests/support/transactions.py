@@ -1,7 +1,6 @@
 """Lets a made-up world's explorer find its transactions by hash."""
 
 from ingest.address import to_hex
-from ingest.token_events import SINGLE_TOPIC, TRANSFER_TOPIC
 from ingest.transfer import Kind
 from scamgraph.demo.explorer import success
 from scamgraph.demo.node_calls import transaction_and_receipt

@@ -142,7 +142,7 @@ def test_an_nft_is_taken_and_another_is_sold(world, chain):
     hand("me", "taker", 2)
     (loss,) = read(world, chain, "market").losses
     assert (loss.kind, loss.thief) == ("approval", hexed("taker"))
-    assert loss.amounts[0].asset == f"{hexed('apes')}/2"
+    assert loss.amounts[0].asset == f"{hexed('apes')}:2"
 
 
 @pytest.mark.parametrize("story", ["program", "flight", "kept", "same friends", "deposit", "trial"])

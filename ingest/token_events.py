@@ -1,7 +1,6 @@
 """Reads the events by which tokens move. Anyone can log anything, so a malformed one gives none."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ingest.address import from_hex
 from ingest.asset import nft_key
@@ -22,25 +21,20 @@ _CRYPTOKITTIES = from_hex("0x06012c8cf97bead5deae237070f9587f8e7a266d", 20)
 _WORD = 32
 _ONE_WORD, _THREE_WORDS = (len("0x") + 2 * _WORD * count for count in (1, 3))
 
-
-class Movement(NamedTuple):
-    sender: bytes
-    receiver: bytes
-    asset: bytes
-    value: int
+Movement = tuple[bytes, bytes, bytes, int]  # sender, receiver, asset and value
 
 
 def erc20_movements(contract: bytes, topics: Sequence[str], data: str) -> list[Movement]:
     if len(topics) == 4 or contract in (NATIVE_TRANSFER_LOGGER, _CRYPTOKITTIES):
         return []
     found = _transfer(topics, data)
-    return [Movement(found[0], found[1], contract, found[2])] if found else []
+    return [(found[0], found[1], contract, found[2])] if found else []
 
 
 def erc721_movements(contract: bytes, topics: Sequence[str], data: str) -> list[Movement]:
     """Its event has the signature of ERC-20's, and a fourth topic in place of the amount."""
     found = (len(topics) == 4 or contract == _CRYPTOKITTIES) and _transfer(topics, data)
-    return [Movement(found[0], found[1], nft_key(contract, found[2]), 1)] if found else []
+    return [(found[0], found[1], nft_key(contract, found[2]), 1)] if found else []
 
 
 def erc1155_movements(contract: bytes, topics: Sequence[str], data: str) -> list[Movement]:
@@ -53,7 +47,7 @@ def erc1155_movements(contract: bytes, topics: Sequence[str], data: str) -> list
     else:
         ids, values = (_array(raw, place) for place in (0, _WORD))
     pairs = zip(ids, values, strict=True) if len(ids) == len(values) else ()
-    return [Movement(*parties, nft_key(contract, token_id), value) for token_id, value in pairs]
+    return [(*parties, nft_key(contract, token_id), value) for token_id, value in pairs]
 
 
 def _transfer(topics: Sequence[str], data: str) -> tuple[bytes, bytes, int] | None:

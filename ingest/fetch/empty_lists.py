@@ -9,13 +9,13 @@ from contextlib import aclosing
 from dataclasses import replace
 
 from ingest.errors import ProviderError
+from ingest.kinds import TOKEN_EVENTS, Kind
 from ingest.providers.explorer.client import Explorer
 from ingest.providers.provider import Provider
 from ingest.store.coverage import Span, Tip
 from ingest.store.database import Store
 from ingest.store.known_lists import last_listed
 from ingest.store.writer import FetchedPage
-from ingest.transfer import Kind
 
 
 class FalseEmptyListError(ProviderError):
@@ -29,7 +29,7 @@ class FalseEmptyListError(ProviderError):
 class EmptyListGuard:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._lists_at: dict[Explorer, Tip] = {}  # the end block under which each has shown rows
+        self._lists_at: dict[tuple[Explorer, Kind], Tip] = {}  # under which each has shown rows
         self._turn = asyncio.Lock()
 
     async def pages(
@@ -37,7 +37,7 @@ class EmptyListGuard:
     ) -> AsyncGenerator[FetchedPage, None]:
         """As `Provider.history`, but the first page may begin before the span."""
         for is_last_try in (False, True):
-            if span.kind is Kind.TOKEN and isinstance(provider, Explorer):
+            if span.kind in TOKEN_EVENTS and isinstance(provider, Explorer):
                 pages = self._guarded(provider, span, rows, tip)
             else:
                 pages = provider.history(span, rows)
@@ -60,8 +60,8 @@ class EmptyListGuard:
         async with aclosing(explorer.history(asked, rows)) as pages:
             async for page in pages:
                 if page.transfers:
-                    self._lists_at[explorer] = tip
-                elif page.first == known or not await self._still_lists(explorer, tip):
+                    self._lists_at[explorer, span.kind] = tip
+                elif page.first == known or not await self._still_lists(explorer, span.kind, tip):
                     raise FalseEmptyListError(explorer.name)
                 if page.first != known:
                     yield page
@@ -69,13 +69,13 @@ class EmptyListGuard:
                     new = [row for row in page.transfers if row.block > known]
                     yield replace(page, first=known + 1, transfers=new)
 
-    async def _still_lists(self, explorer: Explorer, tip: Tip) -> bool:
+    async def _still_lists(self, explorer: Explorer, kind: Kind, tip: Tip) -> bool:
         """For a history with no known row, another one has to tell."""
         async with self._turn:
-            if self._lists_at.get(explorer) != tip:
-                if await explorer.pagers[Kind.TOKEN].count_known_list() == 0:
+            if self._lists_at.get((explorer, kind)) != tip:
+                if await explorer.pagers[kind].count_known_list() == 0:
                     return False
-                self._lists_at[explorer] = tip
+                self._lists_at[explorer, kind] = tip
         return True
 
     def _last_listed(self, explorer: Explorer, span: Span) -> int | None:

@@ -282,7 +282,8 @@ class Explorer(Provider):
             try:
                 return await self._list(span, query)
             except UnknownActionError as error:
-                self._lacking[span.kind] = str(error)
+                cure = f"It lists no {span.kind} transfers: add a provider, or leave that kind out."
+                self._lacking[span.kind] = f"{error} {cure}"
         raise UnknownActionError(self._lacking[span.kind])
 
     async def _list(self, span: Span, query: Query) -> list[ExplorerRow]:

@@ -1,5 +1,6 @@
 """Blocks, receipts and logs as nodes give them, and the transfers in them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from msgspec import Struct, field
@@ -140,7 +141,10 @@ def token_transfers(
     logs: Iterable[Log], timestamp: int, kinds: Iterable[Kind] = TOKEN_EVENTS
 ) -> list[Transfer]:
     """Of logs that share a block, in their order."""
-    events = [(kind, TOKEN_EVENTS[kind]) for kind in kinds]
+    readers = defaultdict(list)
+    for kind in kinds:
+        for topic in TOKEN_EVENTS[kind].topics:
+            readers[topic].append((kind, TOKEN_EVENTS[kind].movements))
     return [
         Transfer(
             quantity(log.block_number, MAX_BLOCK),
@@ -151,10 +155,9 @@ def token_transfers(
             tx_index=quantity(log.transaction_index, MAX_BLOCK),
         )
         for log in logs
-        if log.topics and not log.removed
-        for kind, event in events
-        if log.topics[0] in event.topics
-        for movement in event.movements(from_hex(log.address, 20), log.topics, log.data)
+        if log.topics and log.topics[0] in readers and not log.removed
+        for kind, movements in readers[log.topics[0]]
+        for movement in movements(from_hex(log.address, 20), log.topics, log.data)
     ]
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ingest.chains import chain_with_id
+from ingest.kinds import NFT_KINDS
 from ingest.providers.explorer import Explorer
 from ingest.transfer import DAY, Kind
 from scamgraph.jobs.doctor.explorer_reading import ExplorerReading, net_gain
@@ -145,6 +146,14 @@ class ExplorerTrial(Trial):
             await self.read.find(landmark, Kind.TOKEN)
         else:
             await self.read.rows(UNUSED_ADDRESS, Kind.TOKEN, 1, 1)
+
+    @_useful(
+        "It lists the transfers of NFTs.",
+        cost="A crawl that needs them is incomplete, unless its kinds leave them out.",
+    )
+    async def nfts(self) -> None:
+        for kind in NFT_KINDS:
+            await self.read.rows(UNUSED_ADDRESS, kind, 1, 1)
 
     @_useful(
         "It gives many balances at once.",

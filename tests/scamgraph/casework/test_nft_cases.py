@@ -7,14 +7,15 @@ import pytest
 from ingest.address import to_hex
 from ingest.asset import nft_key
 from ingest.errors import InputError
+from ingest.kinds import FUNGIBLE_KINDS, Kind
 from ingest.tokens import Token
 from scamgraph import Workspace
 from scamgraph.demo.explorer import refusal
 from tests.graphgen.test_nfts import APE, APES, Market
-from tests.graphgen.value_rules import ETHER
+from tests.graphgen.value_rules import ETHER, USDT
 from tests.scamgraph.casework.cases import crawl, exported, stage
 from tests.support.transactions import know_by_hash
-from tests.support.world import hexed, nodes_of
+from tests.support.world import hexed, named, nodes_of
 
 KEPT = nft_key(APES, 2**200)
 APE_ID, KEPT_ID = f"{hexed('apes')}:1", f"{hexed('apes')}:{2**200}"
@@ -103,10 +104,43 @@ def test_a_purchase_is_asked_about_once_and_an_unanswered_one_leaves_it_incomple
     chain.tx("mule", "vault", 10 * ETHER)
     stage(world, chain)
     world.meddle = lambda query: query.get("action") == "token1155tx" and refusal("Unknown action")
-    assert not crawl(world).complete
+    assert "lists no erc1155 transfers" in crawl(world).summary.problems[0].reason
     world.meddle = lambda query: None
     assert crawl(world).complete
     world.queries.clear()
     world.set_chain(chain, head=chain.block + 900)
     assert world.workspace().refresh().graphs[0].graph.complete
     assert world.asked_about("tokennfttx") == []
+
+
+def test_a_false_empty_list_does_not_hide_a_sale(world, chain, theft):
+    world.workspace().crawl(theft)
+    chain.block += 300
+    chain.buy("collector", "thief", 10 * ETHER, KEPT)
+    stage(world, chain)
+    empty = refusal([], "No transactions found")
+    world.meddle = lambda query: query.get("action") == "tokennfttx" and empty
+    assert not world.workspace().refresh().graphs[0].complete
+    world.meddle = lambda query: None
+    assert len(world.workspace().refresh().graphs[0].graph.summary.sold_nfts) == 2
+
+
+def test_imported_files_that_have_no_nfts_are_crawled_without_them(world, chain, tmp_path):
+    chain.pay("seed", "mule", 10 * ETHER)
+    chain.buy("mule", "seller", 10 * ETHER)
+    chain.pay("stranger", "mule", 1, USDT)
+    world.set_chain(chain)
+
+    def crawl_files(name, *kinds):
+        for kind in kinds:
+            own = [world.explorer._row(row) for row in chain if row.kind == kind]
+            (tmp_path / f"{kind}.json").write_text(json.dumps(own))
+        workspace = world.workspace(offline=True)
+        parties = [hexed(one) for one in ("seed", "mule", "market", "seller", "fees")]
+        workspace.import_files([tmp_path / f"{kind}.json" for kind in kinds], parties)
+        graph = workspace.crawl(hexed("seed"), graph=name)
+        assert graph.complete, graph.summary.problems
+        return graph.options.kinds[3:], named(graph.summary.held[0].address)
+
+    assert crawl_files("without", *FUNGIBLE_KINDS) == ((), "seller")
+    assert crawl_files("with", *FUNGIBLE_KINDS, Kind.ERC721) == (("erc721",), "mule")

@@ -119,6 +119,7 @@ EXPLORER_FAULTS = [
     ("backlog", answering("txlistinternal", UNPROCESSED, lambda q: q.get("startblock") == "0")),
     ("tokens", answering("tokentx", UNKNOWN)),
     ("tokens", each_row("tokentx", contractAddress=to_hex(UNUSED_ADDRESS))),
+    ("nfts", answering("token1155tx", UNKNOWN)),
     ("balances", answering("balancemulti", UNKNOWN)),
     ("sums", each_row("balancemulti", balance="0")),
     ("token_balances", answering("tokenbalance", UNKNOWN)),

@@ -120,7 +120,7 @@ def test_a_false_empty_list_does_not_hide_a_sale(world, chain, theft):
     stage(world, chain)
     empty = refusal([], "No transactions found")
     world.meddle = lambda query: query.get("action") == "tokennfttx" and empty
-    assert not world.workspace().refresh().graphs[0].complete
+    assert world.workspace().refresh().graphs[0].failed
     world.meddle = lambda query: None
     assert len(world.workspace().refresh().graphs[0].graph.summary.sold_nfts) == 2
 

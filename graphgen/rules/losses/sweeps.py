@@ -9,6 +9,7 @@ from graphgen.rules.policy import POLICY
 from ingest.transfer import DAY, ETH, Transfer
 
 _BURST_SECONDS, _PROGRAM_SECONDS, _FLIGHT_SECONDS = 3_600, 36, 7 * DAY
+_HASTE_SECONDS, _MANY_ASSETS = 600, 3
 _BOT_SWEEPS, _EARLIER_PAYEES, _LATER_PAYEES, _OTHER_PAYERS = 2, 2, 2, 3
 
 
@@ -92,7 +93,7 @@ def _plain_payees(wallet: WalletHistory) -> set[bytes]:
 def judge_emptying(
     emptying: Emptying, receiver: WalletHistory, reputations: Reputations
 ) -> list[Suspicion]:
-    """A move by hand to an address that then keeps it all is what an owner makes."""
+    """An unhurried move to an address that then keeps it all is what an owner makes."""
     payee, is_bot = emptying.receiver, emptying.bot_sweeps >= _BOT_SWEEPS
     signs = list(_signs_of_theft(emptying, receiver, reputations))
     if not (signs or payee in reputations.scams):
@@ -118,6 +119,8 @@ def _signs_of_theft(
         yield f"{emptying.bot_sweeps} later receipts went there within seconds, as by a program."
     if ended - began <= _PROGRAM_SECONDS * (len(burst) - 1) and emptying.assets > 1:
         yield f"{emptying.assets} assets left within seconds of each other, as by a program."
+    elif ended - began <= _HASTE_SECONDS and emptying.assets >= _MANY_ASSETS:
+        yield f"{emptying.assets} assets left within ten minutes."
     near = [d for d in receiver.dealings if abs(d.first.timestamp - began) <= _FLIGHT_SECONDS]
     taken = [row for one in burst for row in emptying.rows(one)]
     sent = [row for one in near if one.first.timestamp >= began for row in one.sent]

@@ -145,16 +145,22 @@ def test_an_nft_is_taken_and_another_is_sold(world, chain):
     assert loss.amounts[0].asset == f"{hexed('apes')}:2"
 
 
-@pytest.mark.parametrize("story", ["program", "flight", "kept", "same friends", "deposit", "trial"])
+@pytest.mark.parametrize(
+    "story", ["program", "haste", "flight", "kept", "same friends", "deposit", "trial"]
+)
 def test_a_sweep_is_told_from_a_move(world, chain, story):
     if story == "trial":
         chain.pay("me", "new", ETHER // 100)
-    sweep(chain, "new", pause=1 if story in ("program", "deposit", "trial") else 20)
+    sweep(
+        chain,
+        "new",
+        pause=1 if story in ("program", "deposit", "trial") else 20 if story == "haste" else 60,
+    )
     onward = {"flight": "mule", "same friends": FRIEND, "deposit": "hot"}.get(story)
     for value, asset in ((8_000 * DOLLAR, USDT), (9 * ETHER, ETH)) if onward else ():
         chain.pay("new", onward, value, asset)
     found = read(world, chain)
-    is_loss = story in ("program", "flight")
+    is_loss = story in ("program", "haste", "flight")
     assert [each[:3] for each in gist(found)] == [("swept", "could_be", hexed("new"))] * 3 * is_loss
     assert [w.kind for w in found.warnings] == ["emptied"] * (story == "kept")
 

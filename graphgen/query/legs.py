@@ -48,6 +48,7 @@ class Leg(Struct, frozen=True):
     usd: float | None  # of the transfer's day
     traced_usd: float | None
     rule: str | None  # that carried traced value into it; on a path, from the leg before
+    chain: str | None = None  # on a path or in a letter, which may span several
 
 
 class Page(Struct, Generic[T], frozen=True):

@@ -49,6 +49,8 @@ class Rule(StrEnum):
         return self in (Rule.PURCHASE, Rule.BUSY_ACCOUNT)
 
 
+# By these, money comes out where no transfer has led it.
+ELSEWHERE = (Rule.CROSSING, Rule.MATCHED_CROSSING, Rule.BRIDGE_REFUND, Rule.LINK)
 _RANKS = {rule: rank for rank, rule in enumerate(Rule)}
 
 MEANINGS = {

@@ -147,7 +147,7 @@ def _print_outcomes(place: "Place") -> None:
 
 
 def print_path(title: str, legs: list["Leg"]) -> None:
-    from graphgen.rules.grounds import MEANINGS, Rule
+    from graphgen.rules.grounds import ELSEWHERE, MEANINGS, Rule
 
     say()
     say(title, "bold")
@@ -156,14 +156,16 @@ def print_path(title: str, legs: list["Leg"]) -> None:
         at = legs[0].target
     say(f"  {at}")
     for leg in legs:
-        if at not in (leg.source, leg.target):
+        if leg.rule in ELSEWHERE and at != leg.source:
+            say(f"    ↓ came out{f' on {leg.chain}' * bool(leg.chain)}, by\n  {(at := leg.source)}")
+        elif at not in (leg.source, leg.target):
             say(f"    ↓ came back, from a swap or a protocol, to\n  {(at := leg.source)}")
         arrow, at = ("↓", leg.target) if leg.source == at else ("↑", leg.source)
         paid, traced = amount(leg.amount), amount(leg.traced)
         part = "" if traced == paid else f" ({traced} traced)"
         worth = dollars(leg.usd)
         say(f"    {arrow} {paid} {leg.symbol}{part}, {worth}, {leg.time:%Y-%m-%d %H:%M} UTC")
-        say(f"      {leg.tx_hash}", "dim")
+        say(f"      {leg.tx_hash}{f' on {leg.chain}' * bool(leg.chain)}", "dim")
         if leg.rule and Rule(leg.rule).is_inference:
             say(f"      Inferred: {MEANINGS[Rule(leg.rule)]}")
         say(f"  {at}")

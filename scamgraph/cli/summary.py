@@ -41,7 +41,8 @@ def print_summary(graph: "Graph") -> None:
     _print_held("Still held", case.held, case.chains[0].chain)
     _print_held("Deposited in", summary.deposited)
     _print_held(f"Not yet sent by the seeds ({dollars(summary.at_seeds_usd)})", summary.at_seeds)
-    print_freezes(graph)
+    for each in (graph, *graph.parts().values()):
+        print_freezes(each)
     _print_sold_nfts(summary)
     _print_dead_ends(case)
     _print_leads(summary)

@@ -1,7 +1,9 @@
 """`path`: how money went from one address to another, and that answer in words."""
 
-from graphgen.query.paths.path import MoneyPath, find_path
+from graphgen.query.open_case import open_case
+from graphgen.query.paths.path import MoneyPath, find_path, find_path_across
 from graphgen.query.paths.path_search import MOST_ADDRESSES, MOST_TRANSFERS
+from graphgen.store.graphs import list_graphs, require_graph
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.ens import resolve_address
 from scamgraph.words import count
@@ -9,6 +11,12 @@ from scamgraph.words import count
 
 def read_path(context: JobContext, source: str, target: str, graph: str | None) -> MoneyPath:
     ends = resolve_address(context, source), resolve_address(context, target)
+    with context.store.transaction() as db:
+        graphs = list_graphs(db) if graph is None else [require_graph(db, graph)]
+    for one in (one for one in graphs if one.case.parts or one.spec.ties.home is not None):
+        with open_case(context.store, one.name) as case:
+            if ends[0] != ends[1] and (found := find_path_across(case, *ends)):
+                return found
     with context.store.transaction(snapshot=True) as db:
         return find_path(db, *ends, graph)
 

@@ -7,7 +7,7 @@ import pytest
 
 from graphgen.query.outcomes.rows import outcome_rows
 from graphgen.query.paths.provenance import GroundedEdge, Provenance
-from graphgen.rules.grounds import Rule
+from graphgen.rules.grounds import ELSEWHERE, Rule
 from graphgen.store.funding import FundingWriter
 from tests.graphgen.stories import HUB_SENDS, Story
 from tests.graphgen.test_patterns import Chain
@@ -73,8 +73,7 @@ def test_every_path_starts_at_the_seed_whose_money_it_was(rule):
     # A payment to a seed is no traced edge, and only a migration leaves an edge unrecorded.
     # Under `lifo` a rich account passes the money on with no lead.
     unmet = {Rule.PAID_TO_SEED, Rule.UNRECORDED, *[Rule.LEAD] * (rule == "lifo")}
-    across = {Rule.CROSSING, Rule.MATCHED_CROSSING, Rule.BRIDGE_REFUND, Rule.LINK}  # in across/
-    assert set(Rule) - met.keys() == unmet | across
+    assert set(Rule) - met.keys() == unmet | {*ELSEWHERE}  # those are tested in across/
 
 
 def test_the_grounds_of_a_collector_grow_with_its_edges_and_not_with_their_pairs():

@@ -1,9 +1,9 @@
 """What a graph shows of one service, deposit address, holder or issuer, and nothing else of it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from datetime import datetime
-from operator import attrgetter
+from decimal import Decimal
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,17 +11,19 @@ from sqlalchemy import Connection
 
 from graphgen.query.cases.first_gas import FirstGas
 from graphgen.query.cases.held_funds import HeldFunds
-from graphgen.query.cases.subjects import find_subject
-from graphgen.query.legs import Leg, legs_at, traced_entries
+from graphgen.query.cases.subjects import Subject, find_subjects
+from graphgen.query.legs import Leg, traced_entries
 from graphgen.query.nodes import read_nodes
+from graphgen.query.open_case import Member, OpenCase
 from graphgen.query.outcomes.endings import outcomes_at
 from graphgen.query.outcomes.rows import add_up, by_asset
 from graphgen.query.parties import Party, read_parties
-from graphgen.query.paths.provenance import Provenance
+from graphgen.query.paths.across import CaseProvenance
 from graphgen.rules.grounds import Rule, weakest
-from graphgen.store.assets import load_assets
+from graphgen.store.assets import EXACT, exact, load_assets
 from graphgen.store.records import Amount, Node, OutcomeRow, StoredGraph
 from ingest.address import parse_address, to_hex
+from ingest.chains import Chain
 from ingest.errors import InputError
 from ingest.labels.consensus import Listing, SourceStatus, listings, source_status
 from ingest.labels.label import STOP_CATEGORIES, VOTES
@@ -42,7 +44,7 @@ WHERE address = ANY(%s) OR address = '' GROUP BY origin ORDER BY origin
 """
 
 
-class Link(NamedTuple):
+class PathStep(NamedTuple):
     """A transfer on a path."""
 
     leg: Leg
@@ -66,6 +68,11 @@ class Origin(Struct, frozen=True):
     listings: list[Listing]
 
 
+class Traced(NamedTuple):
+    chain: Chain
+    graph: StoredGraph
+
+
 class Evidence(Struct, frozen=True):
     stop: str  # or "holder", or "issuer"
     owner: str
@@ -76,7 +83,7 @@ class Evidence(Struct, frozen=True):
     ended: list[Amount]  # dollars are those of the day on which the money left a seed
     ended_usd: float | None
     unswept: list[Amount]  # what has lain at its deposit addresses for days
-    links: dict[int, Link]  # every transfer of every path, by position
+    links: dict[int, PathStep]  # every transfer of every path, by position
     origins: list[Origin]
     listed_wallets: dict[str, list[Listing]]
     followed: list[str]  # the addresses on the paths that are marked `follow`
@@ -85,10 +92,12 @@ class Evidence(Struct, frozen=True):
     held: list[HeldFunds]  # of a holder or an issuer: what is to be frozen
     holders: list[Party]
     first_gas: list[FirstGas]  # that an exchange paid
+    main: Traced  # where the subject was first found, of which the last three are
+    traced_on: list[Traced]  # each chain of the paths
 
-    def main_path(self, entry: Leg) -> list[Link]:
+    def main_path(self, entry: Leg) -> list[PathStep]:
         """First to last, each time by the transfer that paid for most."""
-        path: dict[int, Link] = {}
+        path: dict[int, PathStep] = {}
         at: int | None = entry.position
         while at is not None and at not in path:
             path[at] = self.links[at]
@@ -96,71 +105,125 @@ class Evidence(Struct, frozen=True):
         return [*reversed(path.values())]
 
 
-def read_evidence(db: Connection, graph: StoredGraph, subject: str) -> Evidence:
-    """`subject` is a service's or an issuer's name, or an address at which the trail ends."""
-    stop, owner, address, nodes, held, first_gas = find_subject(db, graph, subject)
-    provenance = Provenance(db, graph)
-    entries, links = _paths(db, graph, provenance, nodes)
+def read_evidence(case: OpenCase, typed: str) -> Evidence:
+    """Takes a service's or an issuer's name, or an address at which the trail ends."""
+    subjects, provenance = find_subjects(case, typed), CaseProvenance(case)
+    main, (stop, owner, address, _, held, first_gas) = subjects[0]
+    entries, links = _paths(case, provenance, subjects)
     if unsent := [one for one in held if one.is_unsent]:
-        takings = _takings(db, graph, unsent, links)
-        entries = sorted(
-            [*entries, *(link.leg for link in takings.values())], key=attrgetter("position")
-        )
-        links = dict(sorted((links | takings).items()))
+        takings = _takings(case, unsent, links)
+        entries, links = [*entries, *(link.leg for link in takings.values())], links | takings
     if not (entries or held or first_gas):
-        raise InputError(f"No traced value reached {address or owner} in the graph {graph.name}.")
-    paid = {parse_address(leg.target) for leg in entries}
-    receivers = [node for node in nodes if node.address in paid]
-    server, at_subject = driver(db), [node.address for node in nodes]
-    deposits = [node.address for node in receivers if node.stop == "deposit"]
-    ended, unswept = list[OutcomeRow](), list[OutcomeRow]()
-    for row in () if held else outcomes_at(db, graph, at_subject):
-        (unswept if row.address in deposits and row.outcome != "exchange" else ended).append(row)
-    assets = load_assets(db, {row.asset for row in (*ended, *unswept)})
-    sweeps = {
-        to_hex(sender): Sweep(to_hex(wallet), to_hex(tx_hash))
-        for sender, wallet, tx_hash in server.execute(_SWEEPS, [graph.id, deposits])
-    }
-    wallets = {*(to_hex(n.address) for n in receivers), *(s.wallet for s in sweeps.values())}
-    wallets |= {one.payment.payer for one in first_gas if one.payment}
-    listed = {w: own for w in sorted(wallets) if (own := _as_a_service(db, w))}
+        raise InputError(
+            f"No traced value reached {address or owner} in the graph {case.home.name}."
+        )
+    paid = {(leg.chain, leg.target) for leg in entries}
+    at = [_AtSubject.read(member, subject, paid) for member, subject in subjects]
+    listed = {wallet: own for one in at for wallet, own in one.listed.items()}
     on_paths = {end for link in links.values() for end in (link.leg.source, link.leg.target)}
-    senders = {parse_address(link.leg.source) for link in links.values()}
     funded = {parse_address(one.address) for one in first_gas}
-    senders |= funded | {parse_address(one.address) for one in held}
-    parts = [] if held else server.execute(_OF_SEEDS, [graph.id, at_subject, deposits]).fetchall()
     starts = {provenance.seed_of(provenance.edge(position)) for position in links}
     starts |= funded | {parse_address(one.address) for one in unsent}
-    origins = _origins(db, graph, starts, parts)
+    origins = _origins(case.members[0], starts, [part for one in at for part in one.of_seeds])
     named = {e.source for own in (*listed.values(), *(o.listings for o in origins)) for e in own}
+    read = {main.offset: {one.address for one in (*first_gas, *held)}}
+    for position, link in links.items():
+        read.setdefault(case.member_at(position).offset, set()).add(link.leg.source)
+    members = [member for member in case.members if member.offset in read]
+    sources = {s.source: s for member in reversed(members) for s in source_status(member.db)}
     return Evidence(
         stop,
         owner,
         address,
-        receivers,
-        sweeps,
-        entries,
-        by_asset(ended, assets),
-        add_up(row.usd for row in ended),
-        by_asset(unswept, assets),
-        links,
+        [node for one in at for node in one.receivers],
+        {deposit: sweep for one in at for deposit, sweep in one.sweeps.items()},
+        sorted(entries, key=_in_time),
+        _joined(amount for one in at for amount in one.ended),
+        add_up(usd for one in at for usd in one.ended_usd),
+        _joined(amount for one in at for amount in one.unswept),
+        dict(sorted(links.items(), key=lambda item: _in_time(item[1].leg))),
         origins,
         listed,
-        [m.address for m in graph.spec.marks if m.kind == "follow" and m.address in on_paths],
-        [status for status in source_status(db) if status.source in named],
-        server.execute(_READ_FROM, [list(senders)]).fetchall(),
+        [m.address for m in case.home.spec.marks if m.kind == "follow" and m.address in on_paths],
+        [status for source, status in sources.items() if source in named],
+        [row for member in members for row in _read_from(member.db, read[member.offset])],
         held,
-        read_parties(db, graph, at_subject) if held else [],
+        read_parties(main.db, main.graph, [n.address for n in subjects[0][1].nodes])
+        if held
+        else [],
         first_gas,
+        Traced(main.chain, main.graph),
+        [Traced(member.chain, member.graph) for member in members],
     )
 
 
+class _AtSubject(NamedTuple):
+    """What one chain's graph shows of it."""
+
+    receivers: list[Node]
+    sweeps: dict[str, Sweep]
+    ended: list[Amount]
+    ended_usd: list[float | None]
+    unswept: list[Amount]
+    listed: dict[str, list[Listing]]
+    of_seeds: list[tuple[bytes, float | None]]
+
+    @classmethod
+    def read(cls, member: Member, subject: Subject, paid: Container[object]) -> "_AtSubject":
+        db, graph, server = member.db, member.graph, driver(member.db)
+        receivers = [n for n in subject.nodes if (member.chain.name, to_hex(n.address)) in paid]
+        ending_at = [] if subject.held else [node.address for node in subject.nodes]
+        deposits = [node.address for node in receivers if node.stop == "deposit"]
+        ended, unswept = list[OutcomeRow](), list[OutcomeRow]()
+        for row in outcomes_at(db, graph, ending_at):
+            is_unswept = row.address in deposits and row.outcome != "exchange"
+            (unswept if is_unswept else ended).append(row)
+        assets = load_assets(db, {row.asset for row in (*ended, *unswept)})
+        sweeps = {
+            to_hex(sender): Sweep(to_hex(wallet), to_hex(tx_hash))
+            for sender, wallet, tx_hash in server.execute(_SWEEPS, [graph.id, deposits])
+        }
+        wallets = {*(to_hex(n.address) for n in receivers), *(s.wallet for s in sweeps.values())}
+        wallets |= {one.payment.payer for one in subject.first_gas if one.payment}
+        return cls(
+            receivers,
+            sweeps,
+            by_asset(ended, assets),
+            [row.usd for row in ended],
+            by_asset(unswept, assets),
+            {wallet: own for wallet in sorted(wallets) if (own := _as_a_service(db, wallet))},
+            server.execute(_OF_SEEDS, [graph.id, ending_at, deposits]).fetchall(),
+        )
+
+
+def _in_time(leg: Leg) -> tuple[datetime, int]:
+    return leg.time, leg.position
+
+
+def _joined(amounts: Iterable[Amount]) -> list[Amount]:
+    """The same coin may have come on several chains."""
+    sums: dict[str, Amount] = {}
+    for one in amounts:
+        if (known := sums.setdefault(one.asset, one)) is not one:
+            total = exact(EXACT.add(Decimal(known.amount), Decimal(one.amount)))
+            sums[one.asset] = Amount(one.asset, one.symbol, total, add_up([known.usd, one.usd]))
+    return list(sums.values())
+
+
+def _read_from(db: Connection, addresses: Iterable[str]) -> list[tuple[str, datetime, datetime]]:
+    return driver(db).execute(_READ_FROM, [[*map(parse_address, addresses)]]).fetchall()
+
+
 def _paths(
-    db: Connection, graph: StoredGraph, provenance: Provenance, nodes: Sequence[Node]
-) -> tuple[list[Leg], dict[int, Link]]:
-    """The traced transfers into the nodes, and by position every transfer that led to those."""
-    entries = traced_entries(db, graph, [node.address for node in nodes])
-    legs, links = legs_at(db, graph, provenance.ancestry(entries)), dict[int, Link]()
+    case: OpenCase, provenance: CaseProvenance, subjects: Iterable[tuple[Member, Subject]]
+) -> tuple[list[Leg], dict[int, PathStep]]:
+    """The traced transfers into the subject, and by position every transfer that led to those."""
+    entries = [
+        member.offset + position
+        for member, subject in subjects
+        for position in traced_entries(member.db, member.graph, [n.address for n in subject.nodes])
+    ]
+    legs, links = case.legs_at(provenance.ancestry(entries)), dict[int, PathStep]()
     for position in legs:
         for at, _ in provenance.main_path(position, links):
             if at not in links:
@@ -170,31 +233,32 @@ def _paths(
                     earlier = links[before.weakest].rule
                     weak = before.weakest if weakest(earlier, rule) == earlier else at
                 shown = returned_in and to_hex(returned_in)
-                links[at] = Link(legs[at], rule, edge.paid_by, shown or None, weak)
-    return [legs[position] for position in sorted(entries)], dict(sorted(links.items()))
+                links[at] = PathStep(legs[at], rule, edge.paid_by, shown or None, weak)
+    return [legs[position] for position in entries], links
 
 
 def _takings(
-    db: Connection, graph: StoredGraph, unsent: Sequence[HeldFunds], traced: Collection[int]
-) -> dict[int, Link]:
+    case: OpenCase, unsent: Sequence[HeldFunds], traced: Collection[int]
+) -> dict[int, PathStep]:
     """The payments to seeds in the assets that they still hold. No path leads up to these."""
+    db, graph, *_ = case.members[0]
     wanted = {(one.address, one.asset) for one in unsent}
     found = driver(db).execute(_TAKINGS, [graph.id, [parse_address(seed) for seed, _ in wanted]])
-    legs = legs_at(db, graph, [position for (position,) in found if position not in traced])
+    legs = case.legs_at([position for (position,) in found if position not in traced])
     return {
-        at: Link(leg, Rule.PAID_TO_SEED, None, None, at)
+        at: PathStep(leg, Rule.PAID_TO_SEED, None, None, at)
         for at, leg in legs.items()
         if (leg.target, leg.asset) in wanted
     }
 
 
 def _origins(
-    db: Connection,
-    graph: StoredGraph,
+    home: Member,
     starts: Collection[bytes | None],
     parts: Sequence[tuple[bytes, float | None]],
 ) -> list[Origin]:
     """The seeds whose money is on the paths, the largest first."""
+    db, graph, *_ = home
     sums: defaultdict[bytes, list[float | None]] = defaultdict(list)
     for seed, usd in parts:
         sums[seed].append(usd)

@@ -15,6 +15,7 @@ from graphgen.query.cases.held_funds import (
     funds_held_by,
 )
 from graphgen.query.nodes import find_node, read_nodes
+from graphgen.query.open_case import Member, OpenCase
 from graphgen.query.outcomes.summary import service_of
 from graphgen.store.records import Node, StoredGraph
 from ingest.address import parse_address, to_hex
@@ -31,7 +32,25 @@ class Subject(NamedTuple):
     first_gas: list[FirstGas]
 
 
-def find_subject(db: Connection, graph: StoredGraph, typed: str) -> Subject:
+def find_subjects(case: OpenCase, typed: str) -> list[tuple[Member, Subject]]:
+    """A service is asked about every chain at once. A freeze is of one: the named graph's first."""
+    found, failure = [], None
+    for member in sorted(case.members, key=lambda member: member is not case.asked):
+        try:
+            found.append((member, _find_subject(member.db, member.graph, typed)))
+        except InputError as error:
+            failure = failure or error
+    if failure and not found:
+        raise failure
+    main = found[0][1]
+    others = [(member, one) for member, one in found[1:] if not (one.held or main.held)]
+    return [
+        found[0],
+        *((m, one) for m, one in others if one.owner.casefold() == main.owner.casefold()),
+    ]
+
+
+def _find_subject(db: Connection, graph: StoredGraph, typed: str) -> Subject:
     """An exchange's wallet stands for the exchange, whose deposit addresses are swept into it."""
     exits = read_nodes(db, graph, "role = 'exit' AND stop <> 'innocent'")
     # One owner may have stops of several kinds, such as an exchange and a marked service.

@@ -1,6 +1,6 @@
 """How money went from one address to another, and how sure the answer is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from itertools import pairwise
 
@@ -9,8 +9,10 @@ from sqlalchemy import Connection
 
 from graphgen.query.legs import Leg
 from graphgen.query.nodes import find_node
+from graphgen.query.open_case import OpenCase
+from graphgen.query.paths.across import CaseProvenance
 from graphgen.query.paths.path_search import MOST_OF_ONE_ADDRESS
-from graphgen.query.paths.provenance import Provenance
+from graphgen.query.paths.provenance import Chain, Provenance
 from graphgen.query.paths.stored_routes import StoredRoutes
 from graphgen.query.paths.untraced_path import find_untraced
 from graphgen.query.roles import DUST
@@ -73,7 +75,11 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     tail = graph.name if graph else None, block
 
     routes = StoredRoutes(db, graph) if graph else None
-    traced, theft = _traced(routes, graph, source, target) if routes and graph else (None, None)
+    traced, theft = (
+        _traced(routes.provenance, routes.legs, graph, source, target)
+        if routes and graph
+        else (None, None)
+    )
     if traced and not _is_thin(traced):
         return MoneyPath(*head, "traced", traced, *tail, theft=theft)
 
@@ -91,6 +97,16 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     return MoneyPath(*head, "unread" if unread else "none", [], *tail, False, len(unread), named)
 
 
+def find_path_across(case: OpenCase, source: bytes, target: bytes) -> MoneyPath | None:
+    """None unless traced value went the whole way, and not only on the named graph's chain."""
+    provenance, home = CaseProvenance(case), case.home
+    legs, theft = _traced(provenance, provenance.legs, home, source, target)
+    if not legs or {leg.chain for leg in legs} == {case.asked.chain.name}:
+        return None
+    ends = to_hex(source), to_hex(target)
+    return MoneyPath(*ends, "traced", legs, home.name, home.last_block, _is_thin(legs), theft=theft)
+
+
 def _robbed_by(graph: StoredGraph, address: bytes) -> set[bytes]:
     """The graph's thefts of which it is a victim."""
     return {
@@ -101,10 +117,14 @@ def _robbed_by(graph: StoredGraph, address: bytes) -> set[bytes]:
 
 
 def _traced(
-    routes: StoredRoutes, graph: StoredGraph, source: bytes, target: bytes
+    provenance: Provenance,
+    legs: Callable[[Chain], list[Leg]],
+    graph: StoredGraph,
+    source: bytes,
+    target: bytes,
 ) -> tuple[list[Leg] | None, Theft | None]:
     """A victim need not have paid the thief itself, as an exploit may sell the loot at once."""
-    provenance, losses = routes.provenance, _robbed_by(graph, source)
+    losses = _robbed_by(graph, source)
     chains = provenance.search(
         provenance.receipts([target], MOST_OF_ONE_ADDRESS),
         lambda edge: edge.sender == source or edge.fresh_in in losses,
@@ -114,7 +134,7 @@ def _traced(
         return None, None
     began = provenance.edge(provenance.main_path(chain[0][0])[0][0]).fresh_in
     thefts = (theft for theft in graph.summary.thefts if began and theft.tx_hash == to_hex(began))
-    return routes.legs(chain), next(thefts, None)
+    return legs(chain), next(thefts, None)
 
 
 def _is_dust(leg: Leg, amount: str) -> bool:

@@ -16,7 +16,6 @@ from graphgen.rules.taint.amounts import is_diluted
 from graphgen.store.assets import EXACT, exact
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
-from ingest.chains import Chain
 from ingest.version import VERSION
 from scamgraph.web.evidence.tables import number_links
 from scamgraph.web.templates import templates
@@ -78,19 +77,20 @@ def weakest_steps(evidence: Evidence, largest_first: Sequence[Leg]) -> list[Weak
 
 def render_letter(
     evidence: Evidence,
-    graph: StoredGraph,
-    chain: Chain,
+    home: StoredGraph,
     price_host: str | None,
     digests: Mapping[str, str],
 ) -> str:
-    entries = evidence.entries
+    entries, (chain, graph) = evidence.entries, evidence.main
+    numbers = number_links(evidence)
     largest = sorted(
         entries, key=lambda leg: (-(leg.traced_usd or 0), -Decimal(leg.traced), -(leg.usd or 0))
     )
-    shown = sorted(largest[:TRANSFERS_SHOWN], key=lambda leg: leg.position)
+    shown = sorted(largest[:TRANSFERS_SHOWN], key=lambda leg: numbers[leg.position])
     receivers = {to_hex(node.address): node for node in evidence.receivers}
     totals, ended = asset_totals(entries), {each.asset: each.amount for each in evidence.ended}
     days = {(link.leg.asset, link.leg.time.date()) for link in evidence.links.values()}
+    borrowed = (p for one in evidence.traced_on for p in one.graph.summary.borrowed_prices)
     traced = [leg for leg in largest if leg.traced != "0"]
     freezable = [one for one in evidence.held if one.issuer]
     issuers = " and ".join(dict.fromkeys(one.issuer or "" for one in freezable))
@@ -103,6 +103,7 @@ def render_letter(
         .render(
             evidence=evidence,
             graph=graph,
+            home=home,
             chain=chain,
             totals=totals,
             addressee=issuers if evidence.held else evidence.owner,
@@ -116,12 +117,12 @@ def render_letter(
             shown=shown,
             receivers=[receivers[a] for a in dict.fromkeys(leg.target for leg in largest)],
             paths=[evidence.main_path(leg) for leg in traced[:PATHS_SHOWN]],
-            numbers=number_links(evidence),
+            numbers=numbers,
             weakest_steps=weakest_steps(evidence, traced),
             meanings=MEANINGS,
             rules=[rule for rule in Rule if rule in used],
             began=_beginning(evidence),
-            borrowed_prices=[p for p in graph.summary.borrowed_prices if (p.asset, p.day) in days],
+            borrowed_prices=sorted({p for p in borrowed if (p.asset, p.day) in days}),
             policy=POLICY,
             most=ADDRESSES_SHOWN,
             stops=STOPS,

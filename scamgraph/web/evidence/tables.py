@@ -29,7 +29,7 @@ def evidence_tables(evidence: Evidence, block: int) -> dict[str, pl.DataFrame]:
             "weakest_step": numbers[weakest],
             "weakest_rule": evidence.links[weakest].rule.value,
         }
-        transfers.append(_row(numbers[leg.position], leg) | about_target)
+        transfers.append(_row(numbers[leg.position], leg) | about_target | {"chain": leg.chain})
     paths = [
         _row(numbers[position], link.leg)
         | {
@@ -38,6 +38,7 @@ def evidence_tables(evidence: Evidence, block: int) -> dict[str, pl.DataFrame]:
             "rule": link.rule.value,
             "is_inference": link.rule.is_inference,
             "returned_in": link.returned_in,
+            "chain": link.leg.chain,
         }
         for position, link in evidence.links.items()
     ]

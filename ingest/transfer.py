@@ -24,10 +24,11 @@ class Transfer(Struct, frozen=True, gc=False, cache_hash=True):
     value: int
     failed: bool = False
     tx_index: int | None = None  # explorers lack it for internal rows
-    gas_used: int | None = None  # this and the next three: normal rows only
+    gas_used: int | None = None  # this and the next four: normal rows only
     gas_price: int | None = None
     nonce: int | None = None
     has_calldata: bool | None = None
+    memo: str | None = None  # see memo.py
     repeat: int = 0  # set by the store, to tell equal transfers of one transaction apart
 
 

@@ -1,9 +1,10 @@
-"""One graph and all that decides it in one zip file, which holds rows and no SQL."""
+"""One case and all that decides it in one zip file, which holds rows and no SQL."""
 
 import zipfile
 from collections.abc import Collection, Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 from psycopg.sql import SQL, Identifier
@@ -11,25 +12,28 @@ from sqlalchemy import JSON, Connection, String, Table
 
 from graphgen.export.bundle_tables import BLANKED, CARRIED
 from graphgen.rules.value.history import Window
+from graphgen.store.cases import part_name
 from graphgen.store.graphs import list_graphs
 from graphgen.store.records import StoredGraph
 from ingest.chains import chain_with_id
 from ingest.errors import InputError
 from ingest.labels.consensus import source_status
 from ingest.store.backup import (
+    FORMAT,
     Backup,
-    dump_table,
+    dump_tables,
     fill_tables,
+    filling,
+    joined,
     read_contents,
     reading_archive,
     stored_tables,
 )
-from ingest.store.database import Store, driver, stored_chain
+from ingest.store.database import Store, driver
 from ingest.store.migrate import REVISION
 from ingest.transfer import MAX_BLOCK
 from ingest.version import VERSION
 
-FORMAT = 1
 CONTENTS = "bundle.json"
 # Real rows shrink to about a third. Past either limit, a file is refused before it is unpacked.
 MOST_BYTES, MOST_SHRINKING = 20 * 2**30, 100
@@ -56,21 +60,49 @@ class LabelTerms(msgspec.Struct, frozen=True):
     licence: _Line  # empty for a list that is not public
 
 
-class Bundle(Backup, frozen=True):
+class Bundle(Backup, frozen=True, kw_only=True):
     version: _Line  # of scamgraph
     graph: _Line
     complete: bool
     label_sources: list[LabelTerms]
 
 
-def write_bundle(
-    db: Connection,
-    graph: StoredGraph,
-    histories: Collection[bytes],
-    windows: Sequence[Window],
-    path: Path,
-) -> Bundle:
-    """It carries the history of each node that was read, and also `histories` and `windows`."""
+class Basis(NamedTuple):
+    """One chain's graph. It rests on each node that was read, and on these besides."""
+
+    store: Store
+    graph: StoredGraph
+    histories: Collection[bytes]
+    windows: Sequence[Window]
+
+
+def write_bundle(bases: Sequence[Basis], path: Path) -> Bundle:
+    """The case's first graph comes first."""
+    home, written, sources = bases[0].graph, list[Backup](), dict[str, LabelTerms]()
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for store, graph, histories, windows in bases:
+            with store.transaction(snapshot=True) as db:
+                _choose_rows(db, graph, histories, windows)
+                rows = {table: CARRIED[table.name] for table in _carried(db)}
+                written.append(dump_tables(db, archive, rows, BLANKED, is_first=not written))
+                for one in filter(attrgetter("addresses"), source_status(db)):
+                    terms = LabelTerms(one.source, one.addresses, one.origin, one.licence)
+                    sources.setdefault(one.source, terms)
+        bundle = Bundle(
+            **joined(written),
+            version=VERSION,
+            graph=home.name,
+            complete=home.is_whole,
+            label_sources=list(sources.values()),
+        )
+        archive.writestr(CONTENTS, msgspec.json.format(msgspec.json.encode(bundle)))
+        _require_modest(archive, f"The bundle of {home.name}")
+    return bundle
+
+
+def _choose_rows(
+    db: Connection, graph: StoredGraph, histories: Collection[bytes], windows: Sequence[Window]
+) -> None:
     spans = [(address, 0, MAX_BLOCK) for address in histories]
     spans += [(window.address, window.first, window.last + 1) for window in windows]
     wanted = {
@@ -80,21 +112,6 @@ def write_bundle(
     server.execute(_KEEP, wanted | {"graph": graph.id, "end": MAX_BLOCK})
     server.execute("CREATE TEMP TABLE bundled ON COMMIT DROP AS SELECT %s::int AS id", [graph.id])
     server.execute("CREATE UNIQUE INDEX ON kept (address); ANALYZE kept")
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        tables = {}
-        for table in _carried(db):
-            name = str(table.name)
-            tables[name] = dump_table(db, archive, table, CARRIED[name], BLANKED.get(name, ()))
-        sources = [
-            LabelTerms(one.source, one.addresses, one.origin, one.licence)
-            for one in source_status(db)
-            if one.addresses
-        ]
-        head = FORMAT, REVISION, stored_chain(db).id, tables
-        bundle = Bundle(*head, VERSION, graph.name, graph.complete, sources)
-        archive.writestr(CONTENTS, msgspec.json.format(msgspec.json.encode(bundle)))
-        _require_modest(archive, f"The bundle of {graph.name}")
-    return bundle
 
 
 def load_bundle(store: Store, path: Path) -> Bundle:
@@ -102,18 +119,22 @@ def load_bundle(store: Store, path: Path) -> Bundle:
 
     Beside other work, a stranger's labels and rows would change the graphs that are there.
     """
-    with reading_archive(path, "bundle save") as archive, store.transaction() as db:
+    with reading_archive(path, "bundle save") as archive:
         bundle = read_contents(archive, CONTENTS, Bundle, FORMAT)
         _require_modest(archive, str(path))
-        if bundle.chain_id != (held := stored_chain(db)).id:
+        if bundle.chain_id != (held := store.chain()).id:
             chain = chain_with_id(bundle.chain_id)
             raise InputError(
                 f"{path} is of {chain.title}, and this database is for {held.title}. "
                 f"Pass --chain {chain.name}."
             )
         _require_intact(archive, bundle)
-        fill_tables(db, archive, bundle, tables := _carried(db))
-        _require_sound(db, bundle, tables)
+        with filling(store, bundle) as databases:
+            for db, own in databases:
+                fill_tables(db, archive, own, tables := _carried(db))
+                _require_sound(
+                    db, bundle.graph if own is bundle else part_name(bundle.graph, held), tables
+                )
     store.claim_chain(bundle.chain_id, str(path))
     return bundle
 
@@ -133,17 +154,18 @@ def _require_modest(archive: zipfile.ZipFile, what: str) -> None:
 
 def _require_intact(archive: zipfile.ZipFile, bundle: Bundle) -> None:
     """Raises ValueError before Postgres is given a damaged row."""
-    if bundle.tables.keys() - CARRIED.keys():
-        raise ValueError("a table that no bundle has")
-    if bundle.revision == REVISION and CARRIED.keys() - bundle.tables.keys():
-        raise ValueError("a table is missing")
+    for one in (bundle, *bundle.others):
+        if one.tables.keys() - CARRIED.keys():
+            raise ValueError("a table that no bundle has")
+        if one.revision == REVISION and CARRIED.keys() - one.tables.keys():
+            raise ValueError("a table is missing")
     if archive.testzip():
         raise ValueError("a wrong checksum")
 
 
-def _require_sound(db: Connection, bundle: Bundle, tables: Sequence[Table]) -> None:
+def _require_sound(db: Connection, name: str, tables: Sequence[Table]) -> None:
     """Raises ValueError for rows that scamgraph would never have stored."""
-    if [graph.name for graph in list_graphs(db)] != [bundle.graph]:
+    if [graph.name for graph in list_graphs(db)] != [name]:
         raise ValueError("another graph than its contents say")
     for table in tables:
         texts = [Identifier(c.name) for c in table.c if isinstance(c.type, String | JSON)]

@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 import polars.selectors as cs
 
+from graphgen.query.cases.links import stated_links
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 
@@ -31,6 +32,7 @@ def describe(graph: StoredGraph) -> dict[str, object]:
         "seeds": "consensus" if named is None else [to_hex(seed) for seed in named],
         "thefts": sorted({to_hex(tx_hash) for tx_hash, _ in spec.thefts}),
         "marks": msgspec.to_builtins(spec.marks),
+        "links": msgspec.to_builtins(stated_links(graph)),
         "block": graph.last_block,
         "end_block": graph.tip.number,
         "end_block_hash": to_hex(graph.tip.hash) if graph.tip.hash else None,

@@ -65,7 +65,10 @@ BYSTANDER = RoleText("Barely touched", "Next to none of what it received is trac
 STOPS = {
     "exchange": RoleText("Exchange", "A list names it as an exchange's wallet."),
     "mixer": RoleText("Mixer", "A list names it as a mixer."),
-    "bridge": RoleText("Bridge", "A list names it as a bridge to another chain."),
+    "bridge": RoleText(
+        "Bridge",
+        "A list names it as a bridge to another chain, or its memos show it to be a vault.",
+    ),
     "dex": RoleText("DEX", "A list names it as a decentralised exchange."),
     "protocol": RoleText("Protocol", "A list names it as a lending, staking or market contract."),
     "token": RoleText("Token contract", "A list names it as a token's contract."),

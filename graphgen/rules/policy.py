@@ -81,6 +81,9 @@ class Policy:
         30 * DAY, "seconds", "A `mixer_withdrawal` follows within this time."
     )
     mixer_fee_share: float = _limit(0.1, "share", "The most that a `mixer_withdrawal` is short.")
+    vault_payers: float = _limit(
+        3, "count", "An account that is paid with a THORChain memo, and by so many, is a vault."
+    )
     bridge_fee_share: float = _limit(0.05, "share", "The most that a bridge's payout is short.")
     crossing_seconds: float = _limit(DAY, "seconds", "A bridge pays out within this time.")
     claim_seconds: float = _limit(

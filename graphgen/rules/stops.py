@@ -25,7 +25,7 @@ class Stops:
         chain: Chain = MAINNET,
     ) -> None:
         self._block_seconds = chain.block_seconds
-        self.infers_deposits = "deposit" in stop_at
+        self.infers_deposits, self.infers_vaults = "deposit" in stop_at, "bridge" in stop_at
         self.by_label = {ZERO_ADDRESS: _ZERO}  # never expanded, whatever the options
         self.followed: set[bytes] = set()  # by a mark, so no list or inference makes them stops
         self._exchanges: dict[bytes, StopLabel] = {}

@@ -301,5 +301,5 @@ def _one_side(row: Fields) -> Fields:
 
 def _content(transfer: Transfer) -> str:
     """Stored hashes were made from this text, so it must not change with the fields."""
-    plain = repr(replace(transfer, tx_index=None, nonce=None, has_calldata=None))
-    return plain.replace(", nonce=None, has_calldata=None", "")
+    plain = repr(replace(transfer, tx_index=None, nonce=None, has_calldata=None, memo=None))
+    return plain.replace(", nonce=None, has_calldata=None, memo=None", "")

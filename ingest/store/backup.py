@@ -1,25 +1,29 @@
-"""A whole database in one zip file: each table's rows, and no SQL.
+"""Whole databases in one zip file: each table's rows, and no SQL.
 
 It needs no pg_dump of the server's version, and restoring a file runs nothing that is in it.
 """
 
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import IO, Annotated, Any, TypeVar
 
 import msgspec
 import psycopg
-from psycopg.sql import SQL, Composed, Identifier
+from msgspec.structs import asdict
+from psycopg.sql import SQL, Composable, Composed, Identifier
 from sqlalchemy import Connection, MetaData, Table, delete, exists, select, text
 
+from ingest.chains import chain_with_id
 from ingest.errors import InputError
+from ingest.store.chain_store import store_of
 from ingest.store.database import Store, driver, stored_chain
 from ingest.store.migrate import REVISION, VERSION_TABLE, upgrade
 
-FORMAT = 1
+FORMAT = 2  # with other chains; without, a file is still of format 1
+_MOST_CHAINS = 50
 _CONTENTS = "backup.json"
 _CHUNK_BYTES = 2**20
 _LARGEST_CONTENTS = 2**20
@@ -52,65 +56,100 @@ class StoredTable(msgspec.Struct, frozen=True):
     rows: int
 
 
-class Backup(msgspec.Struct, frozen=True):
+class Backup(msgspec.Struct, frozen=True, kw_only=True):
     format: int
     revision: str  # of the schema
     chain_id: int
     tables: dict[str, StoredTable]
+    folder: str = ""  # in the archive
+    others: Annotated[list["Backup"], msgspec.Meta(max_length=_MOST_CHAINS)] = []  # chains
 
     def rows(self, table: str) -> int:
-        return self.tables[table].rows
+        return sum(one.tables[table].rows for one in (self, *self.others))
 
 
 B = TypeVar("B", bound=Backup)
 
 
-def write_backup(store: Store, path: Path) -> Backup:
-    """Of one moment, whatever other runs do meanwhile."""
-    with (
-        store.transaction(snapshot=True) as db,
-        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        tables = {str(table.name): dump_table(db, archive, table) for table in stored_tables(db)}
-        backup = Backup(FORMAT, REVISION, stored_chain(db).id, tables)
+def write_backup(stores: Sequence[Store], path: Path) -> Backup:
+    """Each is of one moment, whatever other runs do meanwhile."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        written: list[Backup] = []
+        for store in stores:
+            with store.transaction(snapshot=True) as db:
+                every_row = dict.fromkeys(stored_tables(db))
+                written.append(dump_tables(db, archive, every_row, is_first=not written))
+        backup = Backup(**joined(written))
         archive.writestr(_CONTENTS, msgspec.json.encode(backup))
     return backup
 
 
-def dump_table(
+def dump_tables(
     db: Connection,
     archive: zipfile.ZipFile,
-    table: Table,
-    rows: str | None = None,
-    without: Collection[str] = (),
-) -> StoredTable:
-    """`rows` is the SQL that follows FROM, if not every row is wanted. `without` names columns."""
-    columns, pending = [name for name in _columns(table) if name not in without], bytearray()
-    query = SQL("COPY (SELECT {} FROM {}) TO STDOUT (FORMAT binary)").format(
-        _listed(columns), SQL(rows) if rows else Identifier(table.name)
-    )
-    cursor = driver(db).cursor()
-    with (
-        archive.open(f"{table.name}.copy", "w", force_zip64=True) as file,
-        cursor.copy(query) as copy,
-    ):
+    rows: Mapping[Table, str | None],
+    without: Mapping[str, Collection[str]] | None = None,
+    *,
+    is_first: bool,
+) -> Backup:
+    """`rows` has the SQL that follows FROM, if not every row is wanted. `without` has columns."""
+    chain_id, tables = stored_chain(db).id, {}
+    folder = "" if is_first else f"{chain_id}/"
+    for table, wanted in rows.items():
+        name = str(table.name)
+        columns = [one for one in _columns(table) if one not in (without or {}).get(name, ())]
+        with archive.open(f"{folder}{name}.copy", "w", force_zip64=True) as file:
+            tables[name] = _dump(db, file, columns, SQL(wanted) if wanted else Identifier(name))
+    return Backup(format=1, revision=REVISION, chain_id=chain_id, tables=tables, folder=folder)
+
+
+def joined(written: Sequence[Backup]) -> dict[str, Any]:
+    """The fields of the first, with the rest as its other chains."""
+    first, *others = written
+    return asdict(first) | {"others": others, "format": FORMAT if others else 1}
+
+
+def _dump(db: Connection, file: IO[bytes], columns: list[str], rows: Composable) -> StoredTable:
+    query = SQL("COPY (SELECT {} FROM {}) TO STDOUT (FORMAT binary)").format(_listed(columns), rows)
+    cursor, pending = driver(db).cursor(), bytearray()
+    with cursor.copy(query) as copy:
         for row in copy:
             pending += row
             if len(pending) > _CHUNK_BYTES:
                 file.write(pending)
                 pending.clear()
-        file.write(pending)
+    file.write(pending)
     return StoredTable(columns, cursor.rowcount)
 
 
 def restore_backup(store: Store, path: Path) -> Backup:
-    """Into an empty database, whole or not at all."""
-    with reading_archive(path, "db backup") as archive, store.transaction() as db:
+    """Into empty databases, whole or not at all."""
+    with reading_archive(path, "db backup") as archive:
         backup = read_contents(archive, _CONTENTS, Backup, FORMAT)
         if store.chain_id() not in (None, backup.chain_id):
             raise InputError(f"{path} is of chain {backup.chain_id}; pass that as --chain.")
-        fill_tables(db, archive, backup, stored_tables(db))
+        with filling(store, backup) as databases:
+            for db, own in databases:
+                fill_tables(db, archive, own, stored_tables(db))
     return backup
+
+
+@contextmanager
+def filling(store: Store, backup: Backup) -> Iterator[list[tuple[Connection, Backup]]]:
+    """A transaction on each chain's database. None commits unless all is well with all."""
+    every = [backup, *backup.others]
+    if len({one.chain_id for one in every}) < len(every) or min(one.chain_id for one in every) < 1:
+        raise ValueError("no chain, or one twice")
+    if {one.revision for one in every} != {backup.revision}:
+        raise ValueError("chains of different releases")
+    if backup.others:
+        store.claim_chain(backup.chain_id, "The file")
+    stores = [store, *(store_of(store, chain_with_id(one.chain_id)) for one in backup.others)]
+    with ExitStack() as opened:
+        yield [
+            (opened.enter_context(s.transaction()), one)
+            for s, one in zip(stores, every, strict=True)
+        ]
 
 
 @contextmanager
@@ -187,7 +226,7 @@ def _load(db: Connection, archive: zipfile.ZipFile, backup: Backup, tables: list
                 Identifier(table.name), _listed(stored.columns)
             )
             with (
-                archive.open(f"{table.name}.copy") as file,
+                archive.open(f"{backup.folder}{table.name}.copy") as file,
                 driver(db).cursor().copy(query) as copy,
             ):
                 while chunk := file.read(_CHUNK_BYTES):

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, text
 
 from ingest.errors import StoreError
 
-REVISION = "0017"  # the newest migration; a test holds it to that
+REVISION = "0018"  # the newest migration; a test holds it to that
 VERSION_TABLE = "scamgraph_migration"
 
 

@@ -43,8 +43,9 @@ def transfer_columns() -> list[Column[object]]:
         "gas_price": Amount,
         "nonce": BigInteger,
         "has_calldata": Boolean,
+        "memo": Text,
     }
-    optional = {"tx_index", "gas_used", "gas_price", "nonce", "has_calldata"}
+    optional = {"tx_index", "gas_used", "gas_price", "nonce", "has_calldata", "memo"}
     return [Column(name, type_, nullable=name in optional) for name, type_ in types.items()]  # type: ignore[arg-type]
 
 

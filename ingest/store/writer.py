@@ -39,7 +39,7 @@ class FetchedPage:
 
 
 COLUMNS = ", ".join(Transfer.__struct_fields__)
-_TYPES = "int4 int8 bytea int2 bytea bytea bytea numeric bool int4 int8 numeric int8 bool int4"
+_TYPES = "int4 int8 bytea int2 bytea bytea bytea numeric bool int4 int8 numeric int8 bool text int4"
 COPY_TYPES = _TYPES.split()
 
 STAGING = f"""

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from graphgen.store.cases import other_parts
+from graphgen.store.graphs import list_graphs
 from ingest.errors import InputError
 from ingest.store.backup import Backup, is_backup, restore_backup, write_backup
 from ingest.store.database import Store
@@ -18,13 +20,16 @@ class Database:
         self._store = store
 
     def backup(self, path: str | Path) -> Backup:
-        """Writes every table to one file. Other runs may go on meanwhile."""
+        """Writes every table to one file, with the other chains that its cases have reached."""
         path = Path(path).expanduser()
         if path.exists() and path.stat().st_size and not is_backup(path):
             raise InputError(f"{path} exists, and is not an earlier backup. Choose another name.")
         with draft_of(path, ZIP) as draft:
             draft.chmod(0o600)  # as private as the database
-            return write_backup(self._store, draft)
+            with self._store.transaction() as db:
+                graphs = list_graphs(db)
+            others = (own for graph in graphs for own, _ in other_parts(self._store, graph))
+            return write_backup([self._store, *dict.fromkeys(others)], draft)
 
     def restore(self, path: str | Path) -> Backup:
         """Fills this database, which must be empty, from a backup."""

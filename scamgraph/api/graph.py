@@ -57,6 +57,10 @@ class Graph:
         return self.stored.is_whole
 
     @property
+    def chain(self) -> str:
+        return self._context.store.chain().name
+
+    @property
     def end_block(self) -> int:
         return self.stored.last_block
 

@@ -17,7 +17,13 @@ _FROZEN = {"frozen": "yes", "not_frozen": "no", "unknown": "unknown"}
 def print_freezes(graph: "Graph") -> None:
     if not (funds := graph.freezes()):
         return
-    rows = table("Can be frozen", ">Amount", "Issuer", "Frozen")
+    is_elsewhere = graph.stored.spec.ties.home is not None
+    evidence = (
+        f"scamgraph evidence --chain {graph.chain}" if is_elsewhere else on_this_chain("evidence")
+    )
+    rows = table(
+        "Can be frozen" + f" on {graph.chain}" * is_elsewhere, ">Amount", "Issuer", "Frozen"
+    )
     for one in funds[:_SHOWN]:
         held = f"{amount(one.amount)} {one.symbol}"
         rows.add_row(one.address, held, one.issuer, _FROZEN[one.status or "unknown"])
@@ -26,5 +32,5 @@ def print_freezes(graph: "Graph") -> None:
     if rest := funds[_SHOWN:]:
         say(f"… and {len(rest):,} more; see --json.")
     for issuer in sorted({one.issuer for one in funds if one.issuer and one.status != "frozen"}):
-        command = f"{on_this_chain('evidence')} {issuer} --graph {shlex.quote(graph.name)}"
+        command = f"{evidence} {issuer} --graph {shlex.quote(graph.name)}"
         say(f"To ask {issuer} to freeze it: {command} --out {issuer.lower()}")

@@ -107,6 +107,7 @@ class DemoExplorer:
         }
         if transfer.kind == Kind.NORMAL:
             calldata = {True: "0xa9059cbb", False: "0x", None: None}[transfer.has_calldata]
+            calldata = to_hex(transfer.memo.encode()) if transfer.memo else calldata
             row |= {"nonce": transfer.nonce, "input": calldata}
         if transfer.kind == Kind.INTERNAL:
             row |= {"type": "call", "traceId": 0, "errCode": ""}

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from graphgen.crawl.limits import CrawlLimits
@@ -23,8 +24,10 @@ from graphgen.export.formats import (
     write_tables,
 )
 from graphgen.query.frames import edge_pieces, histories_frame
+from graphgen.query.outcomes.all_chains import all_chains
 from graphgen.query.outcomes.frames import findings
 from graphgen.query.ranking import read_basis
+from graphgen.store.cases import other_parts
 from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.address import parse_address
@@ -106,9 +109,19 @@ def export(
         write_tables(tables.findings(), format, draft)
         if tables.collection is not None:
             write_tables({"collection": tables.collection}, "csv", draft)
+        for chain, part in parts.items():
+            (own := draft / chain.name).mkdir()
+            for file in export(context.on(chain), part, own, format, options):
+                file.rename(draft / f"{chain.name}.{file.name}")
+            own.rmdir()
 
+    is_whole_case = not options.is_training(graph, format)
+    others = other_parts(context.store, graph) if is_whole_case else []
+    parts = {store.chain(): part for store, part in others}
     with _tables(context, graph, format, options) as tables:
         tables.manifest["chain_id"] = context.store.chain().id
+        if parts:
+            tables.manifest["all_chains"] = to_builtins(all_chains(graph, context.store.chain()))
         files = Exported(publish(folder, tables.manifest, write))
     files.manifest = tables.manifest
     return files

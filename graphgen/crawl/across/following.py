@@ -120,7 +120,7 @@ class _Following:
             with site.builder.store.transaction() as db:
                 edges = sorted(into_bridges(db, graph), key=lambda edge: -(edge.traced_usd or 0))
             with self._sites.noting_failure(site.chain) if follows else suppress(ProviderError):
-                await site.read_receipts([edge.row for edge in edges])
+                await site.read_receipts([edge.row for edge in edges if not edge.row.memo])
             with site.builder.store.transaction() as db:
                 swaps = (BridgeEntry(edge, [], None) for edge in into_swappers(db, graph))
                 for entry in (*bridge_entries(db, graph), *swaps) if follows else ():

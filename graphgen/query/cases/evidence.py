@@ -126,7 +126,7 @@ def read_evidence(case: OpenCase, typed: str) -> Evidence:
     starts |= funded | {parse_address(one.address) for one in unsent}
     origins = _origins(case.members[0], starts, [part for one in at for part in one.of_seeds])
     named = {e.source for own in (*listed.values(), *(o.listings for o in origins)) for e in own}
-    read = {main.offset: {one.address for one in (*first_gas, *held)}}
+    read = {main.offset: {*map(to_hex, funded), *(one.address for one in held)}}
     for position, link in links.items():
         read.setdefault(case.member_at(position).offset, set()).add(link.leg.source)
     members = [member for member in case.members if member.offset in read]

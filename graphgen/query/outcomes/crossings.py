@@ -22,6 +22,7 @@ from ingest.chains import chain_with_id
 from ingest.store.database import stored_chain
 
 _NOT_SAID = "Its receipt does not show who received it."
+_INFERRED = "{} is taken for a vault by its history. If it is the thief's, mark it `follow`."
 _FINDINGS: dict[str, str] = {
     Rule.CROSSING: "Its arrival has the bridge's reference.",
     Rule.MATCHED_CROSSING: "Its arrival is matched by amount and time.",
@@ -94,6 +95,10 @@ def read_crossings(db: Connection, graph: StoredGraph) -> list[Crossing]:
         else:
             note = "Its receipt has not been read." if logged is None else _NOT_SAID
             crossing = replace(crossing, note=note)
+        if row.memo:
+            crossing = replace(
+                crossing, note=f"{_INFERRED.format(to_hex(row.receiver))} {crossing.note}"
+            )
         if search and search.sequels:
             arrival, rule = search.sequels[0].arrival, search.sequels[0].rule.value
             crossing = replace(crossing, arrival_tx_hash=to_hex(arrival.tx_hash), rule=rule)

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from graphgen.rules.taint.amounts import Taint
+from graphgen.rules.value.vaults import VAULT
 from graphgen.store.records import StoredGraph
 from graphgen.store.taints import unpack
 from ingest.bridges.departure import Departure, departure_of
+from ingest.bridges.destinations import by_memo
 from ingest.bridges.receipts import load_departures
 from ingest.chains import MAINNET
 from ingest.labels.label import SWAPPER
@@ -83,6 +85,9 @@ def bridge_entries(db: Connection, graph: StoredGraph) -> list[BridgeEntry]:
     receipts, entries = load_departures(db, {edge.row.tx_hash for edge in edges}), []
     for edge in edges:
         row, logged = edge.row, receipts.get(edge.row.tx_hash)
+        if edge.bridge == VAULT.owner and row.memo:
+            to = by_memo(VAULT.owner, row.memo)
+            logged = [Departure(VAULT.owner, *to, memo=row.memo, checked=False)]
         found = departure_of(logged or (), edge.bridge, row.sender, row.receiver, row.value)
         if found or edge.bridge:
             entries.append(BridgeEntry(edge, logged, found))

@@ -30,6 +30,7 @@ class Profile(NamedTuple):
     usual_usd: float | None = None
     swept_usd: float = 0  # into an exchange's listed wallets, if it is a deposit address
     collects_for: str | None = None  # the exchange, if it is one of its unlisted wallets
+    is_vault: bool = False
 
 
 class History(NamedTuple):

@@ -23,9 +23,11 @@ from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.deposit_addresses import DepositAddresses
 from graphgen.rules.value.hubs import Hubs
 from graphgen.rules.value.refunds import Refunds
+from graphgen.rules.value.vaults import VAULT
 from ingest.labels.label import CONTRACTS, StopLabel
 from ingest.transfer import Transfer
 
+_UNKNOWN = Profile()
 _NOTHING = 1e-9  # of a transfer: what rounding leaves of its shares
 _PASSABLE = ("dex", "protocol", "hub")  # the stops that may pay another in the same transaction
 
@@ -36,6 +38,7 @@ class Delivery:
         self.arrivals: defaultdict[bytes, dict[Transfer, Arrival]] = defaultdict(dict)  # undiluted
         self.at_mixers: dict[Transfer, Taint] = {}
         self.departed: dict[Transfer, Taint] = {}  # that may go on where no transfer leads
+        self.vaults: set[bytes] = set()
         self.collected: set[Transfer] = set()  # sweeps into an exchange's unlisted wallet
         # With no circle of references, a run is freed at once, although the collector seldom runs.
         forward = partial(Delivery._forward, weakref.proxy(self))
@@ -140,6 +143,10 @@ class Delivery:
             outcome = "small" if arrival.hop < self._max_hops else "hop_limit"
             state.end(receiver, outcome, row.asset, taint)
             return
+        if self._profile(receiver).is_vault:
+            self.vaults.add(receiver)
+            self._reach_stop(VAULT, row, arrival, True)
+            return
         if account and account.history.deposit:
             if (backed := self._backed(row, arrival)) is None:
                 return
@@ -160,7 +167,7 @@ class Delivery:
     def _profile(self, address: bytes) -> Profile:
         if account := self._state.accounts.get(address):
             return account.history.profile
-        return self._hubs.get(address, Profile())
+        return self._hubs.get(address, _UNKNOWN)
 
     def _is_collected(self, row: Transfer) -> bool:
         label = self._deposit_label(row.sender)

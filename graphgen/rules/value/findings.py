@@ -10,6 +10,7 @@ from graphgen.rules.value.clearing import cleared
 from graphgen.rules.value.history import mirror
 from graphgen.rules.value.nft_sales import find_sales
 from graphgen.rules.value.trail import Trail
+from graphgen.rules.value.vaults import VAULT
 from ingest.transfer import Transfer
 
 _CIRCLING = "Money circles among some addresses, and the trace does not settle."
@@ -48,7 +49,7 @@ def assemble(
         {end for row in of_controls for end in (row.sender, row.receiver)},
     )
     stops = {address: HUB for trail in trails for address in trail.hubs}
-    stops |= delivery.deposit_addresses.confirmed
+    stops |= delivery.deposit_addresses.confirmed | dict.fromkeys(delivery.vaults, VAULT)
     sold, _ = find_sales(state, delivery.conduits.paid_for, context.windows)
     return Subgraph(
         list(reach.places(stops | context.stops.by_label)),

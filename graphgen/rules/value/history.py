@@ -17,6 +17,7 @@ from graphgen.rules.taint.plan import plan_moves
 from graphgen.rules.value.deposit_addresses import collects_for, looks_like_one
 from graphgen.rules.value.hubs import usual_balance, weigh_business
 from graphgen.rules.value.nfts import with_nfts_needed
+from graphgen.rules.value.vaults import is_vault
 from ingest.transfer import MAX_BLOCK, Kind, Transfer
 
 _MOST_PLAIN_GAS = 30_000  # of a payment with a memo, where no code runs
@@ -76,6 +77,13 @@ def read_history(
         deposit, swept_usd = looks_like_one(beginning, stops, market)
         owner = collects_for(beginning, stops, market)
         profile = profile._replace(swept_usd=swept_usd, collects_for=owner)
+    if (
+        stops.infers_vaults
+        and not is_seed
+        and address not in stops.followed
+        and is_vault(beginning, market)
+    ):
+        deposit, profile = None, Profile(is_vault=True)
     if shown_at and not profile.is_contract:
         profile = profile._replace(usual_usd=usual_balance(beginning, market))
     withdrawals = [

@@ -6,6 +6,7 @@ from ingest.address import ZERO_ADDRESS, from_hex
 from ingest.asset import contract_of, is_nft, nft_key
 from ingest.chains import ARBITRUM, NAMED_CHAINS
 from ingest.kinds import NFT_KINDS, TOKEN_EVENTS
+from ingest.memo import memo_in
 from ingest.tokens import NATIVE_TRANSFER_LOGGER, Token
 from ingest.transfer import ETH, Kind, Transfer, genesis_transfer
 
@@ -100,6 +101,7 @@ def to_transfer(row: ExplorerRow, kind: Kind) -> Transfer | None:
         _optional(row.gas_price, 256) if is_normal else None,
         _optional(row.nonce, 63) if is_normal else None,
         _has_calldata(row) if is_normal else None,
+        memo_in(row.input) if is_normal and value else None,
     )
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from ingest.address import ZERO_ADDRESS, from_hex
 from ingest.kinds import TOKEN_EVENTS
+from ingest.memo import memo_in
 from ingest.token_events import BLOOMS
 from ingest.token_events import TRANSFER_TOPIC as TRANSFER_TOPIC
 from ingest.transfer import ETH, MAX_BLOCK, PLAIN_GAS, Kind, Transfer
@@ -127,13 +128,14 @@ def normal_transfer(tx: Transaction, receipt: Receipt, timestamp: int, failed: b
         from_hex(tx.sender, 20),
         receiver_of(tx, receipt),
         ETH,
-        amount(tx.value),
+        value := amount(tx.value),
         failed,
         quantity(receipt.transaction_index, MAX_BLOCK),
         quantity(receipt.gas_used),
         amount(receipt.effective_gas_price or tx.gas_price or "0x0"),
         quantity(tx.nonce) if tx.nonce else None,
         tx.input != "0x" if tx.input else None,
+        memo_in(tx.input) if value else None,
     )
 
 

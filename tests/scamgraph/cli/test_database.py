@@ -92,7 +92,7 @@ def test_a_backup_of_an_older_schema_is_migrated(world, postgres, tmp_path, monk
             with old.transaction() as db:
                 db.execute(text("INSERT INTO runs (command) VALUES ('crawl')"))
                 db.execute(text("INSERT INTO tokens VALUES ('coin', 'C', 'Coin', 6)"))
-            backup.write_backup(old, tmp_path / "old")
+            backup.write_backup([old], tmp_path / "old")
     world.workspace().db.restore(tmp_path / "old")
     assert world.sql("SELECT symbol, decimals FROM tokens") == [("C", 6)]
     world.crawl()

@@ -1,0 +1,126 @@
+"""A case across chains has one path, letter, export, bundle and backup."""
+
+import json
+import math
+from contextlib import suppress
+from itertools import count
+
+import polars as pl
+import pytest
+from sqlalchemy import make_url
+
+from ingest.address import to_hex
+from ingest.store.database import Store
+from tests.support.chains import ARBITRUM, IDS, USD, ended, theft_over_three_chains
+from tests.support.world import hexed
+
+WHOLE = {"exchange": 90, "held": 10}
+
+
+def exported(graph, folder):
+    files = graph.export(folder, features=False)
+    return {file.name: file.read_bytes() for file in files if file.suffix == ".csv"}
+
+
+@pytest.fixture
+def elsewhere(chains, postgres, new_database):
+    """Opens a workspace on new databases of all three chains."""
+    names = []
+
+    def workspace(**settings):
+        url = new_database()
+        names.extend(f"{make_url(url).database}_{chain}" for chain in IDS[1:])
+        for name in names[-2:]:
+            postgres[1].execute(f"CREATE DATABASE {name} TEMPLATE template")
+        return chains.workspace(database_url=url, **settings)
+
+    yield workspace
+    chains.world.close()
+    for name in names:
+        postgres[1].execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def test_a_path_a_letter_and_an_export_run_over_the_bridges(chains, tmp_path):
+    theft_over_three_chains(chains)
+    graph = chains.crawl()
+    legs = chains.workspace().path(hexed("victim"), hexed("acorn")).legs
+    steps = ["mainnet"] * 3 + ["arbitrum"] * 2 + ["optimism"] * 2 + ["mainnet"] * 2
+    assert [leg.chain for leg in legs] == steps
+    assert [leg.rule for leg in legs].count("crossing") == 3
+    assert chains.workspace(chain=ARBITRUM).path(hexed("seed"), hexed("cedar")).answer == "traced"
+
+    graph.evidence("Cedar", tmp_path / "letter")
+    paths = pl.read_csv(tmp_path / "letter/paths.csv")
+    assert paths["chain"].to_list() == steps[1:7] and paths["source"][0] == hexed("seed")
+    assert paths["mostly_paid_by"].to_list() == [None, 1, 2, 3, 4, 5]
+    letter = (tmp_path / "letter/letter.html").read_text()
+    assert "(chain ID 42161)" in letter and f"${30 * USD:,}.00 when it left" in letter
+
+    files = exported(graph, tmp_path / "export")
+    assert to_hex(chains.rows[10][1].tx_hash).encode() in files["optimism.edges.csv"]
+    manifest = json.loads((tmp_path / "export/manifest.json").read_text())
+    assert sum(manifest["all_chains"]["outcomes"].values()) == 100 * USD
+    for part in (graph, *graph.parts().values()):
+        assert part.report(tmp_path / f"{part.chain}.html").stat().st_size
+
+
+def test_one_letter_tells_an_exchange_of_every_chain(chains, tmp_path):
+    theft_over_three_chains(chains)
+    chains.label(ARBITRUM, "exchange", birch="Acorn")
+    chains.crawl().evidence("acorn", tmp_path / "letter")
+    transfers = pl.read_csv(tmp_path / "letter/transfers.csv")
+    assert transfers.select("chain", "traced").rows() == [("arbitrum", 20), ("mainnet", 40)]
+
+
+def test_a_bundle_and_a_backup_hold_the_whole_case(chains, elsewhere, tmp_path):
+    theft_over_three_chains(chains)
+    graph = chains.crawl()
+    before = exported(graph, tmp_path / "before")
+    graph.save_bundle(tmp_path / "case.bundle")
+    chains.workspace().db.backup(tmp_path / "all.backup")
+
+    loaded, restored = elsewhere(offline=True), elsewhere(offline=True)
+    loaded.load_bundle(tmp_path / "case.bundle")
+    restored.db.restore(tmp_path / "all.backup")
+    assert loaded.refresh().ok
+    for name, workspace in (("loaded", loaded), ("restored", restored)):
+        assert ended(workspace.graph()) == WHOLE and workspace.graph().complete
+        assert exported(workspace.graph(), tmp_path / name) == before
+
+
+class KilledError(Exception):
+    pass
+
+
+def test_a_case_that_is_killed_at_any_step_resumes_to_the_same_bytes(chains, tmp_path, monkeypatch):
+    """Each run is killed as it begins a later transaction, so nothing after that is stored."""
+    theft_over_three_chains(chains)
+    workspace, begin, left = chains.workspace(), Store.transaction, [math.inf]
+
+    def transaction(store, **how):
+        left[0] -= 1
+        if left[0] < 0:
+            raise KilledError
+        return begin(store, **how)
+
+    monkeypatch.setattr(Store, "transaction", transaction)
+    for runs, steps in enumerate(count(10, 23)):  # noqa: B007
+        left[0] = steps
+        with suppress(KilledError):
+            graph = workspace.crawl([hexed("seed")], graph="case")
+            break
+        left[0] = math.inf
+        assert all(ended(one) == WHOLE for one in workspace.graphs() if one.complete)
+    left[0] = math.inf
+    assert runs > 5 and graph.complete and not workspace.events()
+    resumed = exported(graph, tmp_path / "resumed")
+    graph.remove()
+    assert resumed == exported(chains.crawl(refetch=True), tmp_path / "whole")
+
+
+def test_one_budget_of_calls_holds_for_all_chains(chains, world):
+    theft_over_three_chains(chains)
+    graph = chains.crawl(max_calls=30)
+    assert not graph.complete and "budget of 30" in graph.stored.problems[0].reason
+    assert graph.calls == sum("action" in query for query in world.queries) <= 30
+    assert ended(chains.crawl()) == WHOLE

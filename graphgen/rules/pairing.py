@@ -99,9 +99,10 @@ def share_out(
             continue
         worth, part = (rate(departure, arrival) or share / room), room
         most = 1 if is_same_money(departure, arrival) else 1 + POLICY.fit_share
+        is_less_a_fee = share == room == 1 and fits(departure, arrival)
         if worth * room * _ALL > share * most:
             part = share / worth
-        elif worth * room < share * (1 - POLICY.fit_share) and not fits(departure, arrival):
+        elif worth * room < share * (1 - POLICY.fit_share) and not is_less_a_fee:
             share = worth * room
         left[departure] -= share
         room -= part

@@ -28,10 +28,19 @@ class Sequel(Struct, frozen=True):
     def is_local(self) -> bool:
         return self.from_chain == self.to_chain
 
+    def taken_of(self, departed: Taint) -> Taint:
+        """In the departure's own units."""
+        return departed.scaled(max(int(_ratio(self.share) * departed.amount), 1), self.share)
+
     def carry(self, departed: Taint) -> Taint:
         """It keeps its dollars, as a bridge's fee is no outcome of its own."""
-        traced = Fraction(self.part) * departed.amount / self.departure.value
+        traced = _ratio(self.part) * departed.amount / self.departure.value
         return departed.scaled(max(int(traced * self.arrival.value), 1), self.share)
+
+
+def _ratio(share: float) -> Fraction:
+    """So that a tenth of a round sum is a round sum."""
+    return Fraction(share).limit_denominator(10**12)
 
 
 class UserLink(Struct, frozen=True):

@@ -71,12 +71,12 @@ async def find_arrivals(
     for leaving in leavings:
         left = leaving.valued
         timely = [one for one in receipts if comes_in_time(left, one, leaving.patience)]
-        arrival, possible, doubts[left] = await _by_reference(site, leaving, timely)
+        arrival, doubts[left] = await _by_reference(site, leaving, timely)
         if arrival:
             found[left] = arrival, Rule.CROSSING
             receipts.remove(arrival)
         elif is_whole and not (leaving.entry.departure and leaving.entry.departure.with_call):
-            fitting[left] = possible
+            fitting[left] = doubts[left]
     fitting = {left: [one for one in own if one in receipts] for left, own in fitting.items()}
     found |= {left: (one, Rule.MATCHED_CROSSING) for left, one in pair_off(fitting).items()}
     claimed.update(key_of(arrival) for arrival, _ in found.values())
@@ -157,27 +157,22 @@ async def _unclaimed(
 
 async def _by_reference(
     site: Site, leaving: Leaving, receipts: Sequence[Valued]
-) -> tuple[Valued | None, list[Valued], list[Valued]]:
-    """The arrival if the bridge names it; those that it may be by amount; and all that fit."""
+) -> tuple[Valued | None, list[Valued]]:
+    """The arrival, if the bridge names it. Else all that fit, but for other deposits' payouts."""
     left, references = leaving.valued, leaving.references
     fitting = [one for one in receipts if fits(left, one)]
     for one in receipts:
         if any(is_arbitrum_deposit(one.row, departure) for departure in references):
-            return one, [], []
-    if not (references := [one for one in references if logs_its_payout(one, site.chain)]):
-        return None, fitting, fitting
-    origin, contracts = chain_with_id(left.chain_id), known_contracts(site.chain.listed_as)
-    bridges, possible = {one.bridge for one in references}, set()
-    for one in closest_first(left, receipts)[:_MOST_RECEIPTS]:
-        payouts = await site.payouts(one.row)
-        if any(p.answers(departure, origin) for p in payouts or () for departure in references):
-            return one, [], []
-        payer = contracts.get(one.row.sender)
-        if payouts:  # of another deposit
-            fitting = [other for other in fitting if other != one]
-        elif payouts is None or (payer and payer.owner in bridges):  # or by an unknown event
-            possible.add(one)
-    return None, [one for one in fitting if one in possible], fitting
+            return one, []
+    origin = chain_with_id(left.chain_id)
+    references = [one for one in references if logs_its_payout(one, site.chain)]
+    for one in closest_first(left, receipts)[:_MOST_RECEIPTS] if references else ():
+        payouts = await site.payouts(one.row) or ()
+        if any(p.answers(departure, origin) for p in payouts for departure in references):
+            return one, []
+        if payouts and one in fitting:
+            fitting.remove(one)
+    return None, fitting
 
 
 def _candidates(receipts: Sequence[Valued]) -> tuple[Candidate, ...]:

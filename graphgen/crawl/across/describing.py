@@ -3,7 +3,6 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
 
 from graphgen.crawl.across.searching import Entries, Key
 from graphgen.crawl.across.sites import Sites
@@ -65,8 +64,7 @@ def _carried_on(
     for sequel, edge in carried:
         if taint := edge.taint:
             stop = "exchange" if edge.stop == "deposit" else edge.stop or ""
-            units = int(taint.amount * Fraction(sequel.share))
-            parts[stop, edge.owner, edge.row.asset].append(taint.scaled(units, sequel.share))
+            parts[stop, edge.owner, edge.row.asset].append(sequel.taken_of(taint))
     return [
         CarriedOn(
             stop,

@@ -2,7 +2,6 @@
 
 import weakref
 from collections import defaultdict
-from fractions import Fraction
 from functools import partial
 
 from msgspec.structs import replace
@@ -81,7 +80,7 @@ class Delivery:
         taint, left, units = backed.taint, 1.0, backed.taint.amount
         self.departed[row] = merge(self.departed.get(row), taint) or taint
         for sequel in sequels:
-            part = taint.scaled(max(int(taint.amount * Fraction(sequel.share)), 1), sequel.share)
+            part = sequel.taken_of(taint)
             left, units = left - sequel.share, units - part.amount
             if not sequel.is_local:
                 self._state.end(row.receiver, "bridge", row.asset, part)

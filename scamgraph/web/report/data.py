@@ -59,7 +59,8 @@ class FileData:
         ).items
         seeds = defaultdict(list)
         for part in self._parts:
-            seeds[self._index[part.address]].append(self._index[part.seed])
+            if part.seed in self._index:  # and not on another chain
+                seeds[self._index[part.address]].append(self._index[part.seed])
         return seeds
 
     def build(self, scores: Mapping[str, "Score"]) -> dict[str, object]:

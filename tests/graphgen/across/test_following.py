@@ -90,15 +90,15 @@ def test_hops_count_on_and_an_option_ends_the_trail_at_the_bridge(chains):
     assert not graph.parts() and not chains.workspace(chain=ARBITRUM).graphs()
 
 
-def test_a_like_sum_is_no_arrival_where_the_bridge_names_its_own(chains):
+def test_another_deposit_s_payout_is_no_arrival_and_a_late_one_is_found(chains):
     begin(chains)
     deposit = chains.depart(MAINNET, ARBITRUM, 10, "seed", "there", 50)
     chains.arrive(MAINNET, ARBITRUM, 11, deposit + 99, "there", 50)
-    stranger = chains.pay(ARBITRUM, 12, "stranger", "there", 50)
     graph = chains.crawl()
     assert graph.complete and ended(graph) == {"bridge": 50}
     assert "No arrival" in graph.crossings()[0].note
-    assert [lead.target_tx_hash for lead in graph.all_chains.leads] == [to_hex(stranger.tx_hash)]
+    assert not graph.all_chains.leads
+    chains.pay(ARBITRUM, 1_050, "stranger", "there", 50)
     late = chains.arrive(MAINNET, ARBITRUM, 1_100, deposit, "there", 49.9)
     chains.grow(1_200)
     (refreshed,) = chains.workspace().refresh().graphs

@@ -1,8 +1,6 @@
 """A made-up theft on two real nodes, with a contract that logs Across's event at its address."""
 
 import json
-import re
-import shlex
 
 from tests.ingest.bridges.logs import ACROSS
 from tests.ingest.labels.services import dune_wallets, write_mirror
@@ -44,7 +42,7 @@ def pay(anvil, *details):
     return tx_hash
 
 
-def test_a_theft_is_followed_across_a_bridge_by_the_printed_command(database_url, tmp_path):
+def test_a_theft_is_followed_across_a_bridge_by_one_command(database_url, tmp_path):
     (tmp_path / "second").mkdir()
     with (
         running_anvil(tmp_path, "--chain-id=1", "--timestamp=1740009000") as here,
@@ -56,6 +54,8 @@ def test_a_theft_is_followed_across_a_bridge_by_the_printed_command(database_url
         pay(here, victim, thief, 30 * COIN)
         pay(here, thief, ACROSS, 30 * COIN, calldata("deposit(address,uint256)", recipient, 42161))
 
+        there.call("anvil_setBalance", recipient, hex(5 * COIN + 10**16))
+        there.call("anvil_setBalance", mule, hex(10**16))
         pay(there, recipient, shop, 5 * COIN)  # hours before, so none of the theft
         there.call("evm_increaseTime", 10_000)
         there.call("evm_mine")
@@ -70,15 +70,12 @@ def test_a_theft_is_followed_across_a_bridge_by_the_printed_command(database_url
             "SCAMGRAPH_RPC": f"{there.url} {here.url}",
             "SCAMGRAPH_LABEL_MIRROR": str(write_mirror(tmp_path / "lists", {"cex_evms": wallets})),
         }
-        first = run("crawl", "--seeds", thief, **settings)
-        assert first.returncode == 0, first.stderr
-        assert f"30.00 ETH went by Across to arbitrum, for {recipient}." in first.stdout
-        (command,) = re.findall(r"^ +scamgraph (crawl .*)", first.stdout, re.MULTILINE)
-        second = run(*shlex.split(command), "--json", **settings)
+        result = run("crawl", "--seeds", thief, "--json", **settings)
 
-    assert second.returncode == 0, second.stderr
-    found = json.loads(second.stdout)
-    assert [total["traced"] for total in found["sent_by_seeds"]] == ["30"]
-    (reached,) = found["exits"]
-    assert (reached["owner"], reached["business"]) == ("ChangeNOW", "instant swapper")
-    assert 28.99 < float(reached["totals"][0]["traced"]) <= 29  # less what went on gas
+    assert result.returncode == 0, result.stderr
+    found = json.loads(result.stdout)
+    (crossing,) = found["crossings"]
+    assert (crossing["recipient"], crossing["rule"]) == (recipient, "matched_crossing")
+    (reached,) = found["all_chains"]["exits"]
+    assert (reached["chain"], reached["owner"]) == ("arbitrum", "ChangeNOW")
+    assert 28.9 < float(reached["totals"][0]["traced"]) <= 29  # less the share of their gas

@@ -6,8 +6,8 @@ from alembic import op
 revision = "0016"
 down_revision = "0015"
 
-# A seed's part has an address only from a cent up. Totals are added up before they are shared out,
-# so that they take no work for each pair of a seed and an address.
+# A seed's part has an address only from a cent up, and parts add up alike in any order as whole
+# millionths. Totals are added before they are shared out, which takes no work for each pair.
 _VIEWS = """
 CREATE VIEW graph_seed_parts AS
 WITH shared AS NOT MATERIALIZED (
@@ -15,8 +15,12 @@ WITH shared AS NOT MATERIALIZED (
     FROM graph_seed_outcomes AS o JOIN graph_blends AS b USING (graph_id, blend)
     WHERE o.seed IS NULL
 )
-SELECT graph_id, seed, outcome, address, sum(round(usd::numeric, 6))::float8 AS usd FROM (
-    SELECT graph_id, seed, outcome, address, usd FROM graph_seed_outcomes WHERE seed IS NOT NULL
+SELECT graph_id, seed, outcome, address, usd FROM graph_seed_outcomes AS o
+WHERE NOT EXISTS (SELECT FROM graph_blends WHERE graph_id = o.graph_id)
+UNION ALL
+SELECT graph_id, seed, outcome, address, sum(round(usd * 1e6)) / 1e6 FROM (
+    SELECT graph_id, seed, outcome, address, usd FROM graph_seed_outcomes AS o
+    WHERE seed IS NOT NULL AND EXISTS (SELECT FROM graph_blends WHERE graph_id = o.graph_id)
     UNION ALL
     SELECT * FROM shared WHERE usd IS NULL OR usd >= 0.01
     UNION ALL

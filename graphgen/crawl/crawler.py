@@ -68,10 +68,18 @@ class Frontier(Generic[Wanted]):
         if request in self.waiting:
             heapq.heappush(self._heap, (-weight, next(self._order), request))
 
+    def peek(self) -> Wanted:
+        while self._heap[0][2] not in self.waiting:
+            heapq.heappop(self._heap)
+        return self._heap[0][2]
+
+    def in_order(self) -> list[Wanted]:
+        self._heap.sort()  # which leaves it a heap, and the next sort little to do
+        return [*{request: None for *_, request in self._heap if request in self.waiting}]
+
     def pop(self) -> tuple[Wanted, list[Span]]:
-        while (request := heapq.heappop(self._heap)[2]) not in self.waiting:
-            pass
-        spans = self.waiting.pop(request)
+        spans = self.waiting.pop(request := self.peek())
+        heapq.heappop(self._heap)
         self.spans -= len(spans)
         return request, spans
 

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
 
+from graphgen.crawl.balance_queue import BalanceQueue
 from graphgen.crawl.crawler import Crawl, Crawler
 from graphgen.crawl.value_reader import ValueReader
 from graphgen.rules.subgraph import Subgraph
 from graphgen.rules.value.expansion import HistoryRequest, ValueExpansion
 from graphgen.rules.value.history import Need, Window
 from ingest.errors import ProviderError
-from ingest.fetch.source import BALANCES_PER_CALL, Source
+from ingest.fetch.source import Source
 from ingest.store.balances import date_balances, has_undated_balances, save_balances
 from ingest.store.coverage import Span
 
 # An address may bring a few thousand rows, so loads grow only for as long as histories are short.
 _SMALL_LOAD, _LARGE_LOAD, _FEW_ROWS = 50, 400, 5_000
-_FEW_REQUESTS = 100  # so few that it hardly matters which of them goes first
 
 
 class ValueCrawler(Crawler[HistoryRequest]):
@@ -27,7 +27,7 @@ class ValueCrawler(Crawler[HistoryRequest]):
         super().__init__(crawl)
         self._expansion, self._reader = expansion, ValueReader(crawl, expansion)
         self._needs: dict[bytes, Need] = {}  # in the frontier
-        self._for_balance: list[Need] = []
+        self._balances = BalanceQueue(expansion, self.frontier)
         self._lacking: dict[bytes | Window, list[Span]] = {}
 
     def subgraph(self) -> Subgraph:
@@ -61,21 +61,16 @@ class ValueCrawler(Crawler[HistoryRequest]):
                     date_balances(db, asked, head.number)
 
     def _take_wanted(self) -> list[HistoryRequest]:
-        expansion, source, waiting = self._expansion, self.crawl.source, self._for_balance
+        expansion, source, waiting = self._expansion, self.crawl.source, self._balances.waiting
         wanted = expansion.take_wanted(is_idle=self._is_idle and not waiting)
         for address in expansion.take_grown() & self._needs.keys():
             need = self._needs[address]
             self.frontier.raise_to(need, expansion.weight(need))
-        # A call gives 20 balances, so they wait for company. Where little is left to do they wait
-        # for all of it, as the order of replies would otherwise decide how many calls are not full.
         is_last_work = self._is_idle and not wanted
-        ready = len(waiting) if is_last_work else 0
-        if not ready and expansion.owed > _FEW_REQUESTS:
-            ready = len(waiting) // BALANCES_PER_CALL * BALANCES_PER_CALL
-        if source and ready:
-            self._spawn(self._ask_balances(source, waiting[:ready]))
-            del waiting[:ready]
-        if is_last_work and not ready:
+        needs, addresses = self._balances.take(is_last_work=is_last_work)
+        if source and needs:
+            self._spawn(self._ask_balances(source, needs, addresses))
+        elif is_last_work:
             self._conclude()
         return wanted
 
@@ -91,8 +86,9 @@ class ValueCrawler(Crawler[HistoryRequest]):
     def _note_rest(self, request: HistoryRequest, asked: list[Span], rest: list[Span]) -> None:
         self._reader.note_rest(request, asked, rest)
 
-    async def _ask_balances(self, source: Source, needs: list[Need]) -> None:
-        addresses = [need.address for need in needs]
+    async def _ask_balances(
+        self, source: Source, needs: list[Need], addresses: list[bytes]
+    ) -> None:
         found = zip(addresses, await source.balances(addresses), strict=True)
         with self.crawl.store.transaction() as db:
             save_balances(db, {a: wei for a, wei in found if wei is not None}, self.crawl.tip)
@@ -123,7 +119,7 @@ class ValueCrawler(Crawler[HistoryRequest]):
                 if isinstance(request, Need):
                     self._needs[request.address] = request
             elif isinstance(request, Need):
-                self._for_balance.append(request)
+                self._balances.waiting.append(request)
         self.addresses_read, self.deepest_hop = len(expansion.read), expansion.deepest_hop
 
     def _conclude(self) -> None:

@@ -1,8 +1,10 @@
 """What a crawl knows before its end: the largest sums are read first, and are soon stored."""
 
 import time
+from itertools import pairwise
 
 from graphgen.crawl import interim
+from ingest.http import endpoint
 from tests.graphgen.test_patterns import Chain
 from tests.graphgen.value_rules import ETHER, follow
 from tests.support.world import hexed, named
@@ -47,3 +49,22 @@ def test_small_payments_to_a_contract_wait_for_a_large_one_to_a_mule(world):
     world.set_chain(chain)
     assert not world.priced().crawl(hexed("seed"), max_calls=20).complete
     assert "mule" in world.asked_about()
+
+
+def test_a_large_sum_does_not_wait_for_the_balances_of_small_ones(world, monkeypatch):
+    monkeypatch.setattr(endpoint, "_MAX_IN_FLIGHT", 1)
+    world.label("exchange", hot="Acorn")
+    chain, path = Chain(), ["seed", *(f"mule{n}" for n in range(7)), "hot"]
+    chain.pay("victim", "seed", 2_000 * ETHER)
+    for n in range(300):
+        chain.pay("seed", f"small{n}", ETHER)
+    for payer, payee in pairwise(path):
+        chain.pay(payer, payee, 1_000 * ETHER)
+    world.set_chain(chain)
+    graph = world.priced().crawl(hexed("seed"), max_calls=120)
+    batches = [
+        query["address"].split(",")
+        for query in world.queries
+        if "tag" in query and "," in query.get("address", "")
+    ]
+    assert (graph.summary.outcomes["exchange"], {*map(len, batches)}) == (2_000_000, {20})

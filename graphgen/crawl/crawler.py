@@ -21,6 +21,7 @@ from ingest.transfer import Kind
 Wanted = TypeVar("Wanted", bound=Hashable)
 
 _SMALL_BATCH, _LOADS_AT_ONCE = 200, 3
+_READS_WHILE_BEHIND = 3  # which keep a free plan's rate busy
 # A hub shows in its first rows, so a history is read in rounds that start small and double.
 _FIRST_ROWS, _MOST_ROWS = 1_000, 10_000
 
@@ -156,7 +157,7 @@ class Crawler(ABC, Generic[Wanted]):
         source, frontier = self.crawl.source, self.frontier
         if frontier.waiting and not self.crawl.can_fetch:
             self._to_load += frontier.drain()
-        while source and frontier.waiting and self.reads_in_flight < source.capacity:
+        while source and frontier.waiting and self.reads_in_flight < self._room(source):
             request, spans = self._next_to_fetch()
             if spans:
                 self.reads_in_flight += len(spans)
@@ -169,6 +170,11 @@ class Crawler(ABC, Generic[Wanted]):
             self._loads_in_flight += 1
             self._spawn(self._load(batch))
         return bool(self._tasks)
+
+    def _room(self, source: Source) -> int:
+        """Reads must not outrun the loads, which may show that larger sums lie elsewhere."""
+        is_behind = len(self._to_load) > source.capacity
+        return min(source.capacity, _READS_WHILE_BEHIND) if is_behind else source.capacity
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)

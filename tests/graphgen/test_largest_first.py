@@ -7,7 +7,7 @@ from graphgen.crawl import interim
 from ingest.http import endpoint
 from tests.graphgen.test_patterns import Chain
 from tests.graphgen.value_rules import ETHER, follow
-from tests.support.world import hexed, named
+from tests.support.world import address, hexed, named
 
 
 def test_the_summary_so_far_is_stored_while_the_crawl_runs(world, monkeypatch):
@@ -39,13 +39,14 @@ def test_the_summary_so_far_is_stored_while_the_crawl_runs(world, monkeypatch):
     assert (whole.complete, world.sql("SELECT count(*) FROM events")) == (True, [(0,)])
 
 
-def test_small_payments_to_a_contract_wait_for_a_large_one_to_a_mule(world):
+def test_small_deposits_and_tokens_with_no_price_wait_for_a_large_payment(world):
     world.label("protocol", lender="Lend")
     chain = Chain()
     chain.pay("victim", "seed", 1_000 * ETHER)
-    for _ in range(40):
+    for n in range(40):
         chain.tx("seed", "lender", ETHER)
-    chain.pay("seed", "mule", 900 * ETHER)
+        chain.pay("seed", f"stranger{n}", 1, address(f"token{n}"))
+    chain.pay("seed", "mule", 10 * ETHER)
     world.set_chain(chain)
     assert not world.priced().crawl(hexed("seed"), max_calls=20).complete
     assert "mule" in world.asked_about()

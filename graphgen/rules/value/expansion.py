@@ -120,7 +120,7 @@ class ValueExpansion:
             return self._trails[0].windows.get(request, 0)
         if request.address in self.seeds:
             return math.inf
-        return max((trail.weights.get(request.address, 0) for trail in self._trails), default=0)
+        return max((trail.urgency(request.address) for trail in self._trails), default=0)
 
     def take_grown(self) -> set[bytes]:
         """The addresses whose weight has risen since the last call."""

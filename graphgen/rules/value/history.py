@@ -73,7 +73,8 @@ def read_history(
     beginning, deposit, profile = moves[:shown_at], None, Profile(_is_contract(moves[:shown_at]))
     if not is_seed:
         _infer_unseen_coin(beginning)
-    if stops.infers_deposits and not is_seed and address not in stops.followed:
+    may_sweep = any(stops.is_exchange(row.receiver) for row in transfers)
+    if may_sweep and stops.infers_deposits and not is_seed and address not in stops.followed:
         deposit, swept_usd = looks_like_one(beginning, stops, market)
         owner = collects_for(beginning, stops, market)
         profile = profile._replace(swept_usd=swept_usd, collects_for=owner)

@@ -25,6 +25,7 @@ from ingest.transfer import ETH, Transfer
 _MOST_VISITS = 12  # to one address between two runs; two that pay each other would take turns
 _MOST_IDLE_RUNS = 40  # with no new history; only money that circles within a block comes near it
 _SPARE_WINDOWS = 1_000  # so that a small `max_addresses` is not used up by them
+_NOMINAL_DISCOUNT = 0.99
 _AWAITED_SHARE = 0.1  # of a payer's dollars in windows; with no more to come, it is traced again
 Histories = Callable[[Need], History | None]  # asks for what it cannot give yet
 
@@ -56,6 +57,7 @@ class Trail:
         """Forgets all that was traced, as when the least sum has risen."""
         self.followed = {seed: Need(seed, tokens=True) for seed in self.context.seeds}
         self.weights: defaultdict[bytes, float] = defaultdict(float)  # that reached each address
+        self._nominal: dict[bytes, float] = {}  # how much of that is loot with no price
         self.hubs: dict[bytes, Profile] = {}
         self._verdicts: dict[bytes, _Verdict] = {}
         self.new_hubs: list[bytes] = []  # the reader clears it
@@ -81,6 +83,11 @@ class Trail:
         if self._forced:
             read -= len(self._forced & self.followed.keys())
         return max(read, len(self.windows) - _SPARE_WINDOWS)
+
+    def urgency(self, address: bytes) -> float:
+        """Real dollars go first: most of what seeds send with no price is worth nothing."""
+        weight = self.weights.get(address, 0)
+        return weight - min(self._nominal.get(address, 0), weight) * _NOMINAL_DISCOUNT
 
     def note_news(self, addresses: Iterable[bytes]) -> None:
         """Their histories have arrived."""
@@ -273,6 +280,8 @@ class Trail:
                 ):
                     known[row] = arrival
                     gain += max(more, 1e-300)
+                    if row.asset and not any(is_priced for _, is_priced in arrival.taint.origins):
+                        self._nominal[address] = self._nominal.get(address, 0) + max(more, 0)
             if not gain:
                 continue
             self.weights[address] += gain

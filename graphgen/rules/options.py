@@ -87,6 +87,10 @@ class GraphOptions(BaseModel):
         return self.strategy == "value" and self.direction != "in"
 
     @property
+    def follows_bridges(self) -> bool:
+        return self.can_go_across and not self.one_chain
+
+    @property
     def transfer_kinds(self) -> list[Kind]:
         """Those of which a whole history is made."""
         return [kind for kind in self.all_kinds if kind in FUNGIBLE_KINDS]

@@ -32,7 +32,6 @@ from graphgen.store.schema import (
 from graphgen.store.scope import Scope
 from graphgen.store.seals import set_seal
 from ingest.errors import InputError
-from ingest.labels.label import SWAPPER
 from ingest.store.coverage import Tip
 from ingest.store.database import driver
 from ingest.transfer import Transfer
@@ -139,8 +138,8 @@ def save_graph(
 
 def _may_cross(spec: GraphSpec, summary: Summary) -> bool:
     """Whether its case may hold more than this graph."""
-    has_way_out = any(e.stop in ("bridge", "burn") or e.business == SWAPPER for e in summary.exits)
-    follows = spec.options.can_go_across and not spec.options.one_chain
+    has_way_out = summary.has_bridges or summary.has_swappers
+    follows = spec.options.follows_bridges
     return spec.ties.home is None and (spec.ties != Ties() or (follows and has_way_out))
 
 

@@ -1,6 +1,6 @@
 """A graph, as it is stored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from graphgen.rules.options import GraphOptions
 from graphgen.rules.taint.amounts import Taint
 from graphgen.rules.taint.origins import Seeds
 from graphgen.rules.ties import Sequel, Ties
+from ingest.labels.label import SWAPPER
 from ingest.store.coverage import Tip
 from ingest.transfer import Transfer
 
@@ -230,15 +231,29 @@ class Summary(Struct, frozen=True):
     sold_nfts: list[SoldNft] = field(default_factory=list)
 
     @property
+    def has_bridges(self) -> bool:
+        """Or burns, by which a token leaves a rollup."""
+        return any(one.stop in ("bridge", "burn") for one in self.exits)
+
+    @property
+    def has_swappers(self) -> bool:
+        return any(one.business == SWAPPER for one in self.exits)
+
+    @property
     def whole_usd(self) -> float | None:
         """What its outcomes add up to."""
         return None if self.left_usd is None else round(self.left_usd + self.arrived_usd, 2)
 
     def dollars(self, outcome: str) -> float | None:
-        """As it is shown: missing, and not zero, where all that ended so has no price."""
-        amounts = self.outcome_amounts.get(outcome, ())
-        is_unpriced = amounts and all(each.usd is None for each in amounts)
-        return None if is_unpriced else self.outcomes.get(outcome)
+        return shown_dollars(self.outcomes, self.outcome_amounts, outcome)
+
+
+def shown_dollars(
+    sums: Mapping[str, float | None], amounts: Mapping[str, list[Amount]], outcome: str
+) -> float | None:
+    """Missing, and not zero, where all that ended so has no price."""
+    own = amounts.get(outcome, ())
+    return None if own and all(each.usd is None for each in own) else sums.get(outcome)
 
 
 class Candidate(Struct, frozen=True):

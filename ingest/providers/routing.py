@@ -1,10 +1,15 @@
 """Finds out which providers serve another chain, before a database is made for it."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from ingest.chains import Chain
-from ingest.errors import BudgetSpentError, ChainRefusedError, ProviderDownError, ProviderError
+from ingest.errors import (
+    BudgetSpentError,
+    ChainRefusedError,
+    ProviderDownError,
+    ProviderError,
+    QuotaSpentError,
+)
 from ingest.http.limits import CallBudget
 from ingest.http.secrets import parse_url
 from ingest.providers.config import BLOCKSCOUT_URL, ETHERSCAN_URL, ProviderConfig
@@ -62,10 +67,14 @@ class Router:
             return False
         head = await self._header(alone, chain.id, None)
         if head and not stated and not url.startswith((ETHERSCAN_URL, BLOCKSCOUT_URL)):
-            with suppress(ChainRefusedError):
+            try:
                 if await self._header(alone, _NO_CHAIN, head.number) == head:
                     self._only[url] = None
                     return False
+            except (BudgetSpentError, QuotaSpentError):
+                raise
+            except ProviderError:
+                pass  # so it does read the chain's ID
         if head is None:
             raise ProviderDownError(f"{parse_url(url).host} does not give its newest block.")
         return True

@@ -50,7 +50,10 @@ def print_graphs(graphs: Sequence["GraphStatus"]) -> None:
     rows = table("Graph", ">Seeds", ">Addresses", ">Transfers", ">Block", "State", "Up to date")
     for graph in (each for one in graphs for each in (one, *one.drafts)):
         state = (
-            "complete" if graph.complete else f"incomplete ({graph.incomplete_addresses:,} unread)"
+            "complete"
+            if graph.complete
+            else "incomplete"
+            + f" ({graph.incomplete_addresses:,} unread)" * bool(graph.incomplete_addresses)
         )
         figures = (graph.seeds, graph.addresses, graph.edges, graph.end_block)
         rows.add_row(graph.name, *(f"{n:,}" for n in figures), state, ago(graph.fresh_as_of))

@@ -35,7 +35,7 @@ def print_summary(graph: "Graph") -> None:
         "bold",
     )
     print_thefts(summary.thefts)
-    _print_outcomes(summary, case, graph.stored.spec.beginning)
+    _print_outcomes(case, graph.stored.spec.beginning)
     _print_exits(case)
     print_crossings(graph)
     _print_held("Still held", case.held, case.chains[0].chain)
@@ -85,23 +85,21 @@ def print_problems(problems: Sequence["Problem"]) -> None:
         note(problem.reason + unread * bool(problem.count), "yellow")
 
 
-def _print_outcomes(summary: "Summary", case: "AllChains", began: str) -> None:
+def _print_outcomes(case: "AllChains", began: str) -> None:
     from graphgen.rules.outcomes import OUTCOMES
 
     say()
-    if not summary.outcome_amounts:
+    if not case.outcome_amounts:
         say("Nothing that is followed has left the seeds.")
         return
-    left, is_one = case.left_usd, not case.chains[1:]
-    began += "" if is_one else f", on {count(len(case.chains), 'chain')}"
+    left = case.left_usd
+    began += f", on {count(len(case.chains), 'chain')}" if case.chains[1:] else ""
     say(f"Of the {dollars(left)} that {began}:" if left else f"Of what {began}:", "bold")
-    rows = table("Outcome", ">Dollars", ">Share", "Assets" * is_one)
-    for outcome, title in OUTCOMES.items():
-        usd = summary.dollars(outcome) if is_one else case.outcomes[outcome]
-        amounts = summary.outcome_amounts.get(outcome, ()) if is_one else ()
-        if amounts or (not is_one and usd != 0):
-            share = percent(usd / left) if usd is not None and left else ""
-            rows.add_row(title, dollars(usd), share, _assets(amounts))
+    rows = table("Outcome", ">Dollars", ">Share", "Assets")
+    for outcome, amounts in case.outcome_amounts.items():
+        usd = case.dollars(outcome)
+        share = percent(usd / left) if usd is not None and left else ""
+        rows.add_row(OUTCOMES[outcome], dollars(usd), share, _assets(amounts))
     console().print(rows)
 
 

@@ -8,12 +8,12 @@ from sqlalchemy import make_url
 
 from ingest.address import to_hex
 from ingest.contracts import known_contracts
-from ingest.receipt import ReceiptLogs
 from ingest.transfer import PLAIN_GAS, Kind
 from scamgraph.demo.chain import Chain
-from scamgraph.demo.explorer import DemoExplorer, refusal
+from scamgraph.demo.explorer import DemoExplorer, refusal, success
 from tests.ingest.bridges.logs import across, fill
 from tests.ingest.labels.services import write_mirror
+from tests.support.by_hash import transaction_and_receipt
 from tests.support.world import address, hexed, pay
 
 COIN = 10**18
@@ -106,10 +106,20 @@ class Chains:
             return refusal("Missing or unsupported chainid parameter")
         if chain in self.down:
             return refusal("The service is having trouble")
-        if query.get("action") == "eth_getTransactionReceipt":
-            receipt = ReceiptLogs(query["txhash"], self.logs[query["txhash"]])
-            return {"jsonrpc": "2.0", "id": 1, "result": msgspec.to_builtins(receipt)}
+        if "txhash" in query:
+            return self._by_hash(chain, query["action"], query["txhash"])
         return self.explorers[chain].answer(query)
+
+    def _by_hash(self, chain, action, tx_hash):
+        own = [row for row in self.rows[chain] if to_hex(row.tx_hash) == tx_hash]
+        listed = [self.explorers[chain]._row(row) for row in own]
+        if action == "txlistinternal":
+            return success([row for row in listed if "traceId" in row])
+        found = {"transactionHash": tx_hash}
+        if "nonce" in listed[0]:
+            found = transaction_and_receipt(listed[0])
+        found["logs"] = msgspec.to_builtins(self.logs[tx_hash])
+        return {"jsonrpc": "2.0", "id": 1, "result": found}
 
 
 @pytest.fixture

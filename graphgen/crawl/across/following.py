@@ -49,9 +49,8 @@ async def follow_case(
     """The caller holds the lock of the case's first graph, which stands for all of them."""
     with builder.store.transaction() as db:
         home = require_graph(db, name)
-    return await _Following(
-        Sites(builder, others, home, advances=cause != "edit"), home, cause
-    ).run()
+    sites = Sites(builder, others, home, advances=cause != "edit")
+    return await _Following(sites, home, cause).run()
 
 
 class _Following:
@@ -73,7 +72,9 @@ class _Following:
         self._remember(self._home_id)
         for _ in range(_MOST_ROUNDS):
             entries = await self._entries()
-            links = [sequel for link in self._home.spec.ties.links for sequel in link.sequels]
+            links = [
+                self._as_stored(s) for link in self._home.spec.ties.links for s in link.sequels
+            ]
             searching = Searching(self._sites, entries, self._earlier, links)
             await searching.follow(self._graphs)
             self._earlier |= searching.found
@@ -100,10 +101,18 @@ class _Following:
                 site.tip = refreshed.graph.tip
 
     def _remember(self, chain_id: int) -> None:
-        searches = (
-            () if self._sites.home.builder.limits.refetch else self._graphs[chain_id].case.searches
-        )
-        self._earlier |= {(chain_id, identity(search.departure)): search for search in searches}
+        if not self._sites.home.builder.limits.refetch:
+            for search in self._graphs[chain_id].case.searches:
+                self._earlier[chain_id, identity(search.departure)] = search
+
+    def _as_stored(self, sequel: Sequel) -> Sequel:
+        """Another provider may since have given the same transfer with other details."""
+        if sequel.to_chain not in self._graphs:
+            return sequel
+        row = sequel.arrival
+        paid = self._sites[sequel.to_chain].stored_receipts([row.receiver], (row.timestamp,) * 2)
+        same = (one for one in paid[row.receiver] if identity(one) == identity(row))
+        return replace(sequel, arrival=next(same, row))
 
     def _lift_limit(self) -> None:
         """A refresh leaves the last graph's share of the calls in force."""
@@ -112,8 +121,7 @@ class _Following:
 
     async def _entries(self) -> Entries:
         """Reads their receipts even if they are not followed, as those name the recipients."""
-        options, entries = self._home.spec.options, dict[Key, BridgeEntry]()
-        follows = options.can_go_across and not options.one_chain
+        follows, entries = self._home.spec.options.follows_bridges, dict[Key, BridgeEntry]()
         self._lift_limit()
         for chain_id, graph in sorted(self._graphs.items()):
             site = self._sites[chain_id]
@@ -130,9 +138,9 @@ class _Following:
     def _departed(self, sequels: list[Sequel]) -> list[tuple[Sequel, TracedEdge]]:
         """Each with its departure, but for those that are traced no more."""
         edges: dict[Key, TracedEdge] = {}
-        for chain_id, graph in (
-            self._graphs.items() if self._home.spec.options.can_go_across else ()
-        ):
+        if not self._home.spec.options.can_go_across:
+            return []
+        for chain_id, graph in self._graphs.items():
             rows = [sequel.departure for sequel in sequels if sequel.from_chain == chain_id]
             with self._sites[chain_id].builder.store.transaction() as db:
                 edges |= {
@@ -143,10 +151,8 @@ class _Following:
 
     async def _build_all(self, carried: Iterable[tuple[Sequel, TracedEdge]]) -> bool:
         """Says whether any graph was built."""
-        inflows, diverted = (
-            defaultdict[int, list[Inflow]](list),
-            defaultdict[int, list[Sequel]](list),
-        )
+        inflows: defaultdict[int, list[Inflow]] = defaultdict(list)
+        diverted: defaultdict[int, list[Sequel]] = defaultdict(list)
         for sequel, edge in sorted(carried, key=lambda one: (one[0].from_chain, one[1].position)):
             if sequel.is_local or edge.stop != "bridge":
                 diverted[sequel.from_chain].append(sequel)

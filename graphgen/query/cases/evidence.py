@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Sequence
 from datetime import datetime
-from decimal import Decimal
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -16,11 +15,11 @@ from graphgen.query.legs import Leg, traced_entries
 from graphgen.query.nodes import read_nodes
 from graphgen.query.open_case import Member, OpenCase
 from graphgen.query.outcomes.endings import outcomes_at
-from graphgen.query.outcomes.rows import add_up, by_asset
+from graphgen.query.outcomes.rows import add_amounts, add_up, by_asset
 from graphgen.query.parties import Party, read_parties
 from graphgen.query.paths.across import CaseProvenance
 from graphgen.rules.grounds import Rule, weakest
-from graphgen.store.assets import EXACT, exact, load_assets
+from graphgen.store.assets import load_assets
 from graphgen.store.records import Amount, Node, OutcomeRow, StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.chains import Chain
@@ -138,9 +137,9 @@ def read_evidence(case: OpenCase, typed: str) -> Evidence:
         [node for one in at for node in one.receivers],
         {deposit: sweep for one in at for deposit, sweep in one.sweeps.items()},
         sorted(entries, key=_in_time),
-        _joined(amount for one in at for amount in one.ended),
+        add_amounts(amount for one in at for amount in one.ended),
         add_up(usd for one in at for usd in one.ended_usd),
-        _joined(amount for one in at for amount in one.unswept),
+        add_amounts(amount for one in at for amount in one.unswept),
         dict(sorted(links.items(), key=lambda item: _in_time(item[1].leg))),
         origins,
         listed,
@@ -198,16 +197,6 @@ class _AtSubject(NamedTuple):
 
 def _in_time(leg: Leg) -> tuple[datetime, int]:
     return leg.time, leg.position
-
-
-def _joined(amounts: Iterable[Amount]) -> list[Amount]:
-    """The same coin may have come on several chains."""
-    sums: dict[str, Amount] = {}
-    for one in amounts:
-        if (known := sums.setdefault(one.asset, one)) is not one:
-            total = exact(EXACT.add(Decimal(known.amount), Decimal(one.amount)))
-            sums[one.asset] = Amount(one.asset, one.symbol, total, add_up([known.usd, one.usd]))
-    return list(sums.values())
 
 
 def _read_from(db: Connection, addresses: Iterable[str]) -> list[tuple[str, datetime, datetime]]:

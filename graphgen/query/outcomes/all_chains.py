@@ -6,10 +6,11 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from graphgen.query.outcomes.rows import add_up
+from graphgen.query.outcomes.rows import add_amounts, add_up
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.store.assets import EXACT, exact
 from graphgen.store.records import (
+    Amount,
     CarriedOn,
     CasePart,
     ClosedChain,
@@ -20,6 +21,7 @@ from graphgen.store.records import (
     Problem,
     StoredGraph,
     Total,
+    shown_dollars,
 )
 from ingest.chains import Chain, chain_with_id
 
@@ -53,6 +55,7 @@ class AllChains(Struct, frozen=True):
     complete: bool
     left_usd: float | None
     outcomes: dict[str, float | None]
+    outcome_amounts: dict[str, list[Amount]]
     exits: list[ChainExit]
     held: list[ChainHeld]
     dead_ends: list[ChainDeadEnd]
@@ -60,6 +63,9 @@ class AllChains(Struct, frozen=True):
     closed: list[ClosedChain]
     leads: list[CrossingLead]
     problems: list[Problem]
+
+    def dollars(self, outcome: str) -> float | None:
+        return shown_dollars(self.outcomes, self.outcome_amounts, outcome)
 
     @property
     def addresses(self) -> int:
@@ -88,6 +94,7 @@ def all_chains(graph: StoredGraph, chain: Chain) -> AllChains:
         graph.is_whole,
         summary.whole_usd if graph.spec.ties.home else summary.left_usd,
         dict(summary.outcomes) if is_one else outcomes,
+        {name: own for name in OUTCOMES if (own := _amounts(parts, name))},
         exits if is_one else sorted(exits, key=lambda one: -(one.usd or 0)),
         sorted(held, key=lambda one: -(one.usd or 0)),
         sorted(dead_ends, key=lambda one: -(one.usd or 0)),
@@ -108,6 +115,17 @@ def all_chains(graph: StoredGraph, chain: Chain) -> AllChains:
         case.leads,
         graph.case_problems,
     )
+
+
+def _amounts(parts: Sequence[CasePart], outcome: str) -> list[Amount]:
+    ended = [one for part in parts for one in part.summary.outcome_amounts.get(outcome, ())]
+    gone = [
+        Amount(one.asset, "", f"-{one.amount}", one.usd and -one.usd)
+        for part in parts
+        for one in part.carried
+        if outcome == "bridge"
+    ]
+    return [one for one in add_amounts([*ended, *gone]) if Decimal(one.amount) > 0]
 
 
 def _exits(part: CasePart) -> Iterator[Exit]:

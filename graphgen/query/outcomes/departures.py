@@ -72,11 +72,13 @@ def edges_of_transactions(
 
 
 def into_bridges(db: Connection, graph: StoredGraph) -> list[TracedEdge]:
+    if not graph.summary.has_bridges:
+        return []
     return traced_edges(db, graph, _BRIDGED, burns=stored_chain(db).listed_as != MAINNET.id)
 
 
 def into_swappers(db: Connection, graph: StoredGraph) -> list[TracedEdge]:
-    return traced_edges(db, graph, _SWAPPED)
+    return traced_edges(db, graph, _SWAPPED) if graph.summary.has_swappers else []
 
 
 def bridge_entries(db: Connection, graph: StoredGraph) -> list[BridgeEntry]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
+from decimal import Decimal
 from itertools import chain
 from math import fsum
 
@@ -12,7 +13,7 @@ from graphgen.rules.outcomes import OUTCOMES
 from graphgen.rules.taint.amounts import Taint, merge
 from graphgen.rules.taint.origins import Seeds
 from graphgen.rules.taint.state import Ending
-from graphgen.store.assets import Asset, load_assets
+from graphgen.store.assets import EXACT, Asset, exact, load_assets
 from graphgen.store.records import Amount, OutcomeRow, SeedOutcomeRow, StoredGraph
 from ingest.address import to_hex
 from ingest.store.database import driver
@@ -147,6 +148,16 @@ def by_asset(rows: Iterable[OutcomeRow], assets: Mapping[bytes, Asset]) -> list[
         )
         for key, own in sorted(grouped.items())
     ]
+
+
+def add_amounts(amounts: Iterable[Amount]) -> list[Amount]:
+    """By asset. The same coin may be on several chains."""
+    sums: dict[str, Amount] = {}
+    for one in amounts:
+        if (known := sums.setdefault(one.asset, one)) is not one:
+            total = exact(EXACT.add(Decimal(known.amount), Decimal(one.amount)))
+            sums[one.asset] = Amount(one.asset, known.symbol, total, add_up([known.usd, one.usd]))
+    return list(sums.values())
 
 
 def read_outcomes(

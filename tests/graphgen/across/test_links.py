@@ -53,6 +53,15 @@ def test_a_link_carries_no_more_than_went_in_nor_than_came_out(chains, mixed):
     ]
 
 
+def test_a_withdrawal_s_hash_means_its_recipient_and_not_its_relayer(chains, mixed):
+    call = chains.pay(MAINNET, 70, "relayer", "pool", 0, tx=1)
+    chains.pay(MAINNET, 70, "pool", "fresh", 9.9, kind=Kind.INTERNAL, tx=1)
+    chains.pay(MAINNET, 70, "pool", "relayer", 0.1, kind=Kind.INTERNAL, tx=1)
+    graph = chains.crawl().link(mixed[0], to_hex(call.tx_hash))
+    assert [one.address for one in graph.summary.held] == [hexed("fresh")]
+    assert ended(graph) == {"mixer": 10, "held": 10}
+
+
 def test_a_swapper_s_payout_is_linked_on_another_chain(chains):
     chains.label(MAINNET, "instant swapper", swapper="Quick")
     chains.label(ARBITRUM, "exchange", birch="Birch")

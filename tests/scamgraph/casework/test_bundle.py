@@ -149,7 +149,7 @@ def test_bad_bundles_get_one_message_and_store_nothing(saved, empty, tmp_path, m
         bad.write_bytes(data)
         refused("is damaged")
     for changes, message in [
-        (saying(format=2, tables="another shape"), "newer scamgraph"),
+        (saying(format=3, tables="another shape"), "newer scamgraph"),
         (saying(revision="9999"), "newer scamgraph"),
         (saying(revision="0"), "is damaged"),
         (saying(chain_id=8453), "Pass --chain base"),

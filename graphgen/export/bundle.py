@@ -67,7 +67,7 @@ class Bundle(Backup, frozen=True, kw_only=True):
     label_sources: list[LabelTerms]
 
 
-class Basis(NamedTuple):
+class BundledGraph(NamedTuple):
     """One chain's graph. It rests on each node that was read, and on these besides."""
 
     store: Store
@@ -76,7 +76,7 @@ class Basis(NamedTuple):
     windows: Sequence[Window]
 
 
-def write_bundle(bases: Sequence[Basis], path: Path) -> Bundle:
+def write_bundle(bases: Sequence[BundledGraph], path: Path) -> Bundle:
     """The case's first graph comes first."""
     home, written, sources = bases[0].graph, list[Backup](), dict[str, LabelTerms]()
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -19,7 +19,7 @@ from ingest.store.database import Store, stored_chain
 _POSITIONS = 2**32  # of one graph
 
 
-class Member(NamedTuple):
+class CaseGraph(NamedTuple):
     db: Connection
     graph: StoredGraph
     chain: Chain
@@ -28,17 +28,17 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class OpenCase:
-    members: list[Member]  # the first graph first
-    asked: Member  # the one that was named
+    members: list[CaseGraph]  # the first graph first
+    asked: CaseGraph  # the one that was named
 
     @property
     def home(self) -> StoredGraph:
         return self.members[0].graph
 
-    def member_at(self, position: int) -> Member:
+    def member_at(self, position: int) -> CaseGraph:
         return self.members[position // _POSITIONS]
 
-    def by_member(self, positions: Collection[int]) -> Iterator[tuple[Member, list[int]]]:
+    def by_member(self, positions: Collection[int]) -> Iterator[tuple[CaseGraph, list[int]]]:
         """With the positions as each graph itself has them."""
         own = defaultdict(list)
         for position in positions:
@@ -64,7 +64,7 @@ def open_case(store: Store, name: str | None) -> Iterator[OpenCase]:
         for number, (own, graph) in enumerate([(first, home), *other_parts(first, home)]):
             db = opened.enter_context(own.transaction(snapshot=True))
             members.append(
-                Member(db, require_graph(db, graph.name), stored_chain(db), number * _POSITIONS)
+                CaseGraph(db, require_graph(db, graph.name), stored_chain(db), number * _POSITIONS)
             )
         here = store.chain().id
         yield OpenCase(members, next((m for m in members if m.chain.id == here), members[0]))

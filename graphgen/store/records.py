@@ -263,7 +263,7 @@ class Candidate(Struct, frozen=True):
     row: Transfer
 
 
-class Search(Struct, frozen=True):
+class ArrivalSearch(Struct, frozen=True):
     """What has been found of where one departure came out."""
 
     departure: Transfer
@@ -329,7 +329,7 @@ class CrossingLead(Struct, frozen=True):
 class Case(Struct, frozen=True):
     """What lies beyond a graph. Only the case's first graph has more than its own `searches`."""
 
-    searches: list[Search] = field(default_factory=list)
+    searches: list[ArrivalSearch] = field(default_factory=list)
     carried: list[CarriedOn] = field(default_factory=list)
     parts: list[CasePart] = field(default_factory=list)  # on the other chains
     closed: list[ClosedChain] = field(default_factory=list)

@@ -5,7 +5,7 @@ from pathlib import Path
 from graphgen.crawl.basis import read_by_value
 from graphgen.crawl.progress import Progress
 from graphgen.crawl.seeds import graph_lock
-from graphgen.export.bundle import CONTENTS, Basis, Bundle, write_bundle
+from graphgen.export.bundle import CONTENTS, Bundle, BundledGraph, write_bundle
 from graphgen.store.cases import other_parts
 from graphgen.store.control_slots import listed_scams, load_slots
 from graphgen.store.graphs import require_settled
@@ -37,9 +37,9 @@ async def _save(context: JobContext, name: str, path: Path) -> Bundle:
         return write_bundle([await _basis(*one) for one in case], path)
 
 
-async def _basis(store: Store, graph: StoredGraph) -> Basis:
+async def _basis(store: Store, graph: StoredGraph) -> BundledGraph:
     is_by_value = graph.spec.options.strategy == "value"
     histories, windows = await read_by_value(store, graph) if is_by_value else (set(), [])
     with store.transaction() as db:
         histories |= set(listed_scams(load_slots(db, graph.id)[0]))
-    return Basis(store, graph, histories, windows)
+    return BundledGraph(store, graph, histories, windows)

@@ -17,7 +17,7 @@ from graphgen.rules.pairing import (
     share_out,
 )
 from graphgen.rules.policy import POLICY
-from graphgen.store.records import Candidate, Search
+from graphgen.store.records import ArrivalSearch, Candidate
 from ingest.bridges.departure import Departure
 from ingest.bridges.payout import is_arbitrum_deposit, is_claimed, logs_its_payout
 from ingest.chains import chain_with_id
@@ -29,7 +29,7 @@ _MOST_CANDIDATES = 5
 Claimed = set[tuple[int, object]]  # the chain and identity of each transfer that is accounted for
 
 
-class Leaving(NamedTuple):
+class Departing(NamedTuple):
     entry: BridgeEntry
     valued: Valued
 
@@ -43,6 +43,10 @@ class Leaving(NamedTuple):
     def period(self) -> Period:
         left = self.valued.row.timestamp
         return int(left - POLICY.clock_seconds), int(left + self.patience)
+
+    def in_time(self, receipts: Sequence[Valued]) -> list[Valued]:
+        patience = self.patience
+        return [one for one in receipts if comes_in_time(self.valued, one, patience)]
 
     @property
     def references(self) -> list[Departure]:
@@ -61,62 +65,58 @@ def key_of(one: Valued) -> tuple[int, object]:
 
 
 async def find_arrivals(
-    site: Site, recipient: bytes, leavings: Sequence[Leaving], claimed: Claimed
-) -> list[Search]:
+    site: Site, recipient: bytes, departing: Sequence[Departing], claimed: Claimed
+) -> list[ArrivalSearch]:
     """For departures that name one recipient. Adds what it matches to `claimed`."""
-    receipts, is_whole = await _unclaimed(site, recipient, leavings, claimed)
+    receipts, is_whole = await _unclaimed(site, recipient, departing, claimed)
     found: dict[Valued, tuple[Valued, Rule]] = {}
     fitting: dict[Valued, list[Valued]] = {}
     doubts: dict[Valued, list[Valued]] = {}
-    for leaving in leavings:
+    for leaving in departing:
         left = leaving.valued
-        timely = [one for one in receipts if comes_in_time(left, one, leaving.patience)]
-        arrival, doubts[left] = await _by_reference(site, leaving, timely)
+        arrival, doubts[left] = await _by_reference(site, leaving, leaving.in_time(receipts))
         if arrival:
             found[left] = arrival, Rule.CROSSING
             receipts.remove(arrival)
         elif is_whole and not (leaving.entry.departure and leaving.entry.departure.with_call):
             fitting[left] = doubts[left]
-    fitting = {left: [one for one in own if one in receipts] for left, own in fitting.items()}
+    free = set(receipts)
+    fitting = {left: [one for one in own if one in free] for left, own in fitting.items()}
     found |= {left: (one, Rule.MATCHED_CROSSING) for left, one in pair_off(fitting).items()}
     claimed.update(key_of(arrival) for arrival, _ in found.values())
     searches = []
-    for leaving in leavings:
+    for leaving in departing:
         left, departure = leaving.valued, leaving.entry.departure
         done = (site.chain.id,) * site.has_passed(leaving.period[1])
         if left not in found:
             unclaimed = [one for one in doubts[left] if key_of(one) not in claimed]
-            searches.append(Search(left.row, (), _candidates(unclaimed), done))
+            searches.append(ArrivalSearch(left.row, (), _candidates(unclaimed), done))
             continue
         arrival, rule = found[left]
         if rule == Rule.CROSSING and arrival.row.block <= site.tip.final:
             done = (site.chain.id,)
         with_call = departure is not None and departure.with_call
         sequels = tuple(share_out({left: 1.0}, arrival, rule, with_call=with_call))
-        searches.append(Search(left.row, sequels, (), done))
+        searches.append(ArrivalSearch(left.row, sequels, (), done))
     return searches
 
 
 async def find_candidates(
-    site: Site, sender: bytes, leavings: Sequence[Leaving], claimed: Claimed
-) -> list[Search]:
+    site: Site, sender: bytes, departing: Sequence[Departing], claimed: Claimed
+) -> list[ArrivalSearch]:
     """For departures that name no recipient: what fits at their sender's own address."""
-    receipts, _ = await _unclaimed(site, sender, leavings, claimed)
-    return [
-        Search(
-            left.row,
-            (),
-            _candidates([r for r in receipts if comes_in_time(left, r, wait) and fits(left, r)]),
-            (site.chain.id,) * site.has_passed(leaving.period[1]),
-        )
-        for leaving in leavings
-        for left, wait in [(leaving.valued, leaving.patience)]
-    ]
+    receipts, _ = await _unclaimed(site, sender, departing, claimed)
+    searches = []
+    for leaving in departing:
+        fitting = [one for one in leaving.in_time(receipts) if fits(leaving.valued, one)]
+        done = (site.chain.id,) * site.has_passed(leaving.period[1])
+        searches.append(ArrivalSearch(leaving.valued.row, (), _candidates(fitting), done))
+    return searches
 
 
 async def find_refunds(
     site: Site, entries: Sequence[BridgeEntry], claimed: Claimed
-) -> list[Search]:
+) -> list[ArrivalSearch]:
     """The same bridge pays the sender the same money, and not as a payout of another deposit."""
     rows, contracts = [entry.edge.row for entry in entries], known_contracts(site.chain.listed_as)
     times = [row.timestamp for row in rows]
@@ -142,21 +142,21 @@ async def find_refunds(
             if is_alike and is_free and is_timely and not await site.payouts(refund.row):
                 claimed.add(key_of(refund))
                 sequels = tuple(share_out({left: 1.0}, refund, Rule.BRIDGE_REFUND))
-                searches.append(Search(row, sequels))
+                searches.append(ArrivalSearch(row, sequels))
                 break
     return searches
 
 
 async def _unclaimed(
-    site: Site, address: bytes, leavings: Sequence[Leaving], claimed: Claimed
+    site: Site, address: bytes, departing: Sequence[Departing], claimed: Claimed
 ) -> tuple[list[Valued], bool]:
-    rows, is_whole = await site.receipts(address, [leaving.period for leaving in leavings])
+    rows, is_whole = await site.receipts(address, [leaving.period for leaving in departing])
     valued = (await site.valued(rows)).values()
     return [one for one in valued if key_of(one) not in claimed], is_whole
 
 
 async def _by_reference(
-    site: Site, leaving: Leaving, receipts: Sequence[Valued]
+    site: Site, leaving: Departing, receipts: Sequence[Valued]
 ) -> tuple[Valued | None, list[Valued]]:
     """The arrival, if the bridge names it. Else all that fit, but for other deposits' payouts."""
     left, references = leaving.valued, leaving.references

@@ -13,13 +13,13 @@ from graphgen.rules.ordering import identity
 from graphgen.rules.ties import Sequel
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import (
+    ArrivalSearch,
     Candidate,
     CarriedOn,
     Case,
     CasePart,
     ClosedChain,
     CrossingLead,
-    Search,
     StoredGraph,
 )
 from ingest.address import to_hex
@@ -32,7 +32,7 @@ def describe_case(
     sites: Sites,
     graphs: Mapping[int, StoredGraph],
     entries: Entries,
-    found: Mapping[Key, Search],
+    found: Mapping[Key, ArrivalSearch],
     carried: Sequence[tuple[Sequel, TracedEdge]],
 ) -> Case:
     home_id = sites.home.chain.id

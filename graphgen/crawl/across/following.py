@@ -30,7 +30,7 @@ from graphgen.rules.ties import Inflow, Sequel, Ties
 from graphgen.store.cases import find_part, part_name, save_case
 from graphgen.store.events import list_events, mark_told, take_over
 from graphgen.store.graphs import remove_graph, require_graph
-from graphgen.store.records import Case, CasePart, GraphSpec, Problem, Search, StoredGraph
+from graphgen.store.records import ArrivalSearch, Case, CasePart, GraphSpec, Problem, StoredGraph
 from graphgen.store.steering import save_steering
 from ingest.chains import chain_with_id
 from ingest.errors import ProviderError
@@ -58,7 +58,7 @@ class _Following:
         self._sites, self._cause, self._home_id = sites, cause, sites.home.chain.id
         self._graphs = {self._home_id: home}
         self._built = {self._home_id: home.spec}  # in this run, whatever came of it
-        self._earlier: dict[Key, Search] = {}
+        self._earlier: dict[Key, ArrivalSearch] = {}
 
     @property
     def _home(self) -> StoredGraph:
@@ -247,7 +247,7 @@ class _Following:
     def _save(
         self, entries: Entries, searching: Searching, carried: list[tuple[Sequel, TracedEdge]]
     ) -> StoredGraph:
-        sites, searches = self._sites, defaultdict[int, list[Search]](list)
+        sites, searches = self._sites, defaultdict[int, list[ArrivalSearch]](list)
         for key in entries:
             searches[key[0]] += filter(None, [searching.found.get(key)])
         for chain_id in sorted(self._graphs.keys() - {self._home_id}):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from graphgen.crawl.across.arrivals import (
     Claimed,
-    Leaving,
+    Departing,
     find_arrivals,
     find_candidates,
     find_refunds,
@@ -19,7 +19,7 @@ from graphgen.query.outcomes.departures import BridgeEntry
 from graphgen.rules.grounds import Rule
 from graphgen.rules.ordering import identity
 from graphgen.rules.ties import Sequel
-from graphgen.store.records import Search, StoredGraph
+from graphgen.store.records import ArrivalSearch, StoredGraph
 from ingest.address import parse_address
 from ingest.chains import NAMED_CHAINS, chain_with_id
 from ingest.errors import ProviderError
@@ -29,7 +29,7 @@ _NAMED = [chain.id for chain in NAMED_CHAINS]
 
 Key = tuple[int, object]  # a transfer's chain and identity
 Entries = Mapping[Key, BridgeEntry]
-_Find = Callable[[Site, bytes, Sequence[Leaving], Claimed], Awaitable[list[Search]]]
+_Find = Callable[[Site, bytes, Sequence[Departing], Claimed], Awaitable[list[ArrivalSearch]]]
 _Groups = dict[int, dict[bytes, list[Key]]]  # by the chain and the address at which to look
 
 
@@ -40,7 +40,7 @@ class Searching:
         self,
         sites: Sites,
         entries: Entries,
-        earlier: Mapping[Key, Search],
+        earlier: Mapping[Key, ArrivalSearch],
         linked: Iterable[Sequel],
     ) -> None:
         self._sites, self._earlier = sites, earlier
@@ -49,16 +49,14 @@ class Searching:
         for sequel in linked:
             self._entries.pop((sequel.from_chain, identity(sequel.departure)), None)
             self._claim([sequel])
-        self.found: dict[Key, Search] = {}
+        self.found: dict[Key, ArrivalSearch] = {}
 
     async def follow(self, graphs: Mapping[int, StoredGraph]) -> None:
         groups: _Groups = defaultdict(lambda: defaultdict(list))
         for key, (_, _, departure) in self._entries.items():
             if departure and departure.chain_id and departure.recipient:
-                chain_id, earlier = (
-                    self._sites.chain_of(departure.chain_id).id,
-                    self._earlier.get(key),
-                )
+                chain_id = self._sites.chain_of(departure.chain_id).id
+                earlier = self._earlier.get(key)
                 is_sound = chain_id not in graphs or graphs[chain_id].complete
                 if earlier and chain_id in earlier.done and is_sound:
                     self._keep(key, replace(earlier, sequels=_across(earlier)))
@@ -77,7 +75,7 @@ class Searching:
             chains = [self._sites.chain_of(c) for c in ([named] if named else _NAMED)]
             if earlier:
                 kept = tuple(one for one in earlier.candidates if one.chain_id in earlier.done)
-                self.found[key] = Search(edge.row, (), kept, earlier.done)
+                self.found[key] = ArrivalSearch(edge.row, (), kept, earlier.done)
             for chain in chains:
                 if chain.id != key[0] and not (earlier and chain.id in earlier.done):
                     groups[chain.id][edge.row.sender].append(key)
@@ -114,7 +112,7 @@ class Searching:
     async def _look_at(self, site: Site, address: bytes, keys: list[Key], find: _Find) -> None:
         with self._sites.noting_failure(site.chain):
             try:
-                searches = await find(site, address, await self._leavings(keys), self._claimed)
+                searches = await find(site, address, await self._departing(keys), self._claimed)
             except ProviderError as error:
                 self._keep_earlier(keys, site.chain.id)
                 # Offline, the store may well lack a history that only showed that nothing came.
@@ -125,7 +123,7 @@ class Searching:
             for key, search in zip(keys, searches, strict=True):
                 self._keep(key, search)
 
-    async def _leavings(self, keys: list[Key]) -> list[Leaving]:
+    async def _departing(self, keys: list[Key]) -> list[Departing]:
         rows = {key: self._entries[key].edge.row for key in keys}
         valued = {
             chain_id: await self._sites[chain_id].valued(
@@ -133,7 +131,7 @@ class Searching:
             )
             for chain_id in {chain_id for chain_id, _ in keys}
         }
-        return [Leaving(self._entries[key], valued[key[0]][rows[key]]) for key in keys]
+        return [Departing(self._entries[key], valued[key[0]][rows[key]]) for key in keys]
 
     async def _look_for_refunds(self, site: Site) -> None:
         unpaid = [
@@ -145,7 +143,7 @@ class Searching:
             for search in await find_refunds(site, unpaid, self._claimed) if unpaid else ():
                 key = site.chain.id, identity(search.departure)
                 done = self.found[key].done if key in self.found else ()
-                self.found[key] = Search(search.departure, search.sequels, (), done)
+                self.found[key] = ArrivalSearch(search.departure, search.sequels, (), done)
 
     def _has_gone_on(self, key: Key) -> bool:
         return key in self.found and bool(self.found[key].sequels)
@@ -154,20 +152,20 @@ class Searching:
         for key in keys:
             if earlier := self._earlier.get(key):
                 candidates = tuple(one for one in earlier.candidates if one.chain_id == chain_id)
-                self._keep(key, Search(earlier.departure, _across(earlier), candidates))
+                self._keep(key, ArrivalSearch(earlier.departure, _across(earlier), candidates))
 
-    def _keep(self, key: Key, search: Search) -> None:
+    def _keep(self, key: Key, search: ArrivalSearch) -> None:
         self._claim(search.sequels)
         if known := self.found.get(key):
             candidates = tuple(dict.fromkeys((*known.candidates, *search.candidates)))
             done = tuple(sorted({*known.done, *search.done}))
-            search = Search(search.departure, search.sequels, candidates, done)
+            search = ArrivalSearch(search.departure, search.sequels, candidates, done)
         self.found[key] = search
 
     def _claim(self, sequels: Iterable[Sequel]) -> None:
         self._claimed.update((sequel.to_chain, identity(sequel.arrival)) for sequel in sequels)
 
 
-def _across(search: Search) -> tuple[Sequel, ...]:
+def _across(search: ArrivalSearch) -> tuple[Sequel, ...]:
     """A refund is found anew each time, from the store."""
     return tuple(sequel for sequel in search.sequels if sequel.rule != Rule.BRIDGE_REFUND)

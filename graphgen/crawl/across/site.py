@@ -38,7 +38,7 @@ class OtherChains(Protocol):
         """One that fetches nothing."""
 
 
-class Receipts(NamedTuple):
+class PaidIn(NamedTuple):
     rows: list[Transfer]  # in time order
     is_whole: bool  # if not, the address is too busy to be read for so long
 
@@ -62,7 +62,7 @@ class Site:
         unsettled = (self.tip.number - self.tip.final) * self.chain.block_seconds
         return moment < (self.tip.timestamp or 0) - unsettled
 
-    async def receipts(self, address: bytes, periods: Sequence[Period]) -> Receipts:
+    async def receipts(self, address: bytes, periods: Sequence[Period]) -> PaidIn:
         """A short history is read whole, as a crawl that goes on from there needs that anyway."""
         source, is_whole = self.builder.source, True
         if self._gaps(address, 0, self.tip.number):
@@ -74,7 +74,7 @@ class Site:
                 for period in periods:
                     is_whole &= await self._read(source, address, period, _MOST_ROWS)
         first, last = min(start for start, _ in periods), max(end for _, end in periods)
-        return Receipts(self.stored_receipts([address], (first, last))[address], is_whole)
+        return PaidIn(self.stored_receipts([address], (first, last))[address], is_whole)
 
     def stored_receipts(
         self, addresses: Collection[bytes], period: Period

@@ -13,7 +13,7 @@ from graphgen.query.cases.held_funds import HeldFunds
 from graphgen.query.cases.subjects import Subject, find_subjects
 from graphgen.query.legs import Leg, traced_entries
 from graphgen.query.nodes import read_nodes
-from graphgen.query.open_case import Member, OpenCase
+from graphgen.query.open_case import CaseGraph, OpenCase
 from graphgen.query.outcomes.endings import outcomes_at
 from graphgen.query.outcomes.rows import add_amounts, add_up, by_asset
 from graphgen.query.parties import Party, read_parties
@@ -168,7 +168,7 @@ class _AtSubject(NamedTuple):
     of_seeds: list[tuple[bytes, float | None]]
 
     @classmethod
-    def read(cls, member: Member, subject: Subject, paid: Container[object]) -> "_AtSubject":
+    def read(cls, member: CaseGraph, subject: Subject, paid: Container[object]) -> "_AtSubject":
         db, graph, server = member.db, member.graph, driver(member.db)
         receivers = [n for n in subject.nodes if (member.chain.name, to_hex(n.address)) in paid]
         ending_at = [] if subject.held else [node.address for node in subject.nodes]
@@ -204,7 +204,7 @@ def _read_from(db: Connection, addresses: Iterable[str]) -> list[tuple[str, date
 
 
 def _paths(
-    case: OpenCase, provenance: CaseProvenance, subjects: Iterable[tuple[Member, Subject]]
+    case: OpenCase, provenance: CaseProvenance, subjects: Iterable[tuple[CaseGraph, Subject]]
 ) -> tuple[list[Leg], dict[int, PathStep]]:
     """The traced transfers into the subject, and by position every transfer that led to those."""
     entries = [
@@ -242,7 +242,7 @@ def _takings(
 
 
 def _origins(
-    home: Member,
+    home: CaseGraph,
     starts: Collection[bytes | None],
     parts: Sequence[tuple[bytes, float | None]],
 ) -> list[Origin]:

@@ -1,7 +1,7 @@
 """A refresh's news of one graph, in a few figures and lists."""
 
+import struct
 from collections.abc import Sequence
-from struct import iter_unpack
 from typing import NamedTuple
 
 import msgspec
@@ -13,6 +13,7 @@ from graphgen.store.events import Event
 from graphgen.store.records import StoredGraph
 from ingest.store.database import driver
 
+_ADDRESS = struct.Struct("20s")
 # In the table's own order, so that a graph that has only grown mostly begins as it did.
 _ADDRESSES = "SELECT string_agg(address, '') FROM graph_nodes WHERE graph_id = %s"
 
@@ -54,12 +55,16 @@ class Extent(NamedTuple):
         ((addresses,),) = driver(db).execute(_ADDRESSES, [graph.id], binary=True)
         return cls(addresses or b"", graph.summary.edges)
 
+    @property
+    def size(self) -> int:
+        return len(self.addresses) // _ADDRESS.size
+
     def shared_with(self, other: "Extent") -> int:
         """How many addresses both have."""
         if other.addresses.startswith(self.addresses):
-            return len(self.addresses) // 20
+            return self.size
         return len(
-            set(iter_unpack("20s", self.addresses)) & set(iter_unpack("20s", other.addresses))
+            set(_ADDRESS.iter_unpack(self.addresses)) & set(_ADDRESS.iter_unpack(other.addresses))
         )
 
 
@@ -71,8 +76,8 @@ def news_between(before: Extent, now: Extent, events: Sequence[Event]) -> News:
     return News(
         seeds("seed_added"),
         seeds("seed_dropped"),
-        len(now.addresses) // 20 - kept,
-        len(before.addresses) // 20 - kept,
+        now.size - kept,
+        before.size - kept,
         now.edges - before.edges,
         [
             msgspec.convert(msgspec.structs.asdict(event) | {"target": event.address}, CashOut)

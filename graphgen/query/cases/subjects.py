@@ -15,7 +15,7 @@ from graphgen.query.cases.held_funds import (
     funds_held_by,
 )
 from graphgen.query.nodes import find_node, read_nodes
-from graphgen.query.open_case import Member, OpenCase
+from graphgen.query.open_case import CaseGraph, OpenCase
 from graphgen.query.outcomes.summary import service_of
 from graphgen.store.records import Node, StoredGraph
 from ingest.address import parse_address, to_hex
@@ -32,7 +32,7 @@ class Subject(NamedTuple):
     first_gas: list[FirstGas]
 
 
-def find_subjects(case: OpenCase, typed: str) -> list[tuple[Member, Subject]]:
+def find_subjects(case: OpenCase, typed: str) -> list[tuple[CaseGraph, Subject]]:
     """A service is asked about every chain at once. A freeze is of one: the named graph's first."""
     found, failure = [], None
     for member in sorted(case.members, key=lambda member: member is not case.asked):

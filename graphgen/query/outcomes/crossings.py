@@ -14,7 +14,7 @@ from graphgen.query.outcomes.departures import TracedEdge, bridge_entries
 from graphgen.rules.grounds import Rule
 from graphgen.rules.ordering import identity
 from graphgen.store.assets import EXACT, Asset, exact, load_assets
-from graphgen.store.records import Search, StoredGraph
+from graphgen.store.records import ArrivalSearch, StoredGraph
 from ingest.address import to_hex
 from ingest.bridges.departure import Departure
 from ingest.bridges.destinations import explorer_link
@@ -154,7 +154,7 @@ def _crossing(edge: TracedEdge, asset: Asset, chain: str) -> Crossing:
     )
 
 
-def _decoded(crossing: Crossing, departure: Departure, search: Search | None) -> Crossing:
+def _decoded(crossing: Crossing, departure: Departure, search: ArrivalSearch | None) -> Crossing:
     is_paid = bool(search and search.sequels)
     doubts = {
         _NOT_SAID: not departure.recipient,

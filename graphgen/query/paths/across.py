@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from graphgen.query.legs import Leg
-from graphgen.query.open_case import Member, OpenCase
+from graphgen.query.open_case import CaseGraph, OpenCase
 from graphgen.query.outcomes.departures import edges_of_transactions
 from graphgen.query.paths.provenance import Chain, GroundedEdge, Provenance
 from graphgen.rules.grounds import Rule
@@ -40,7 +40,7 @@ class CaseProvenance(Provenance):
             for edge in filter(None, map(self._own[member.offset].find, own)):
                 self._edges[member.offset + edge.position] = self._shifted(edge, member)
 
-    def _shifted(self, edge: GroundedEdge, member: Member) -> GroundedEdge:
+    def _shifted(self, edge: GroundedEdge, member: CaseGraph) -> GroundedEdge:
         position = member.offset + edge.position
         if departures := self._departures.get(position):
             return edge._replace(position=position, paid_by=departures[0].position)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphgen.crawl.across.arrivals import Leaving
+from graphgen.crawl.across.arrivals import Departing
 from graphgen.query.outcomes.departures import BridgeEntry
 from graphgen.rules.grounds import Rule
 from graphgen.rules.pairing import Valued, share_out
@@ -36,7 +36,7 @@ def test_a_real_departure_s_reference_fits_its_arrival_and_no_other(bridge, left
     origin = chain_with_id(int(tx["chainId"], 16))
     logged = decode_departures(origin, logs[tx["hash"]])
     own = next(one for one in logged if one.bridge == bridge)
-    references = Leaving(BridgeEntry(None, logged, own), None).references
+    references = Departing(BridgeEntry(None, logged, own), None).references
 
     def is_arrival(tx):
         ends = parse_address(tx["from"]), parse_address(tx["to"])

@@ -95,6 +95,13 @@ def legs_of_address(db: Connection, graph: StoredGraph, address: bytes, rows: ra
     return _page(db, graph, wanted, LARGEST_FIRST, rows, address=address)
 
 
+def legs_between(
+    db: Connection, graph: StoredGraph, source: bytes, target: bytes, rows: range
+) -> Page[Leg]:
+    wanted = "sender = %(source)s AND receiver = %(target)s"
+    return _page(db, graph, wanted, LARGEST_FIRST, rows, source=source, target=target)
+
+
 def legs_of_transaction(
     db: Connection, graph: StoredGraph, tx_hash: bytes, rows: range
 ) -> Page[Leg]:

@@ -26,15 +26,18 @@ class CallBudget:
     shared: bool = False  # other processes use the same keys at the same time
     spent: int = 0
     share: int | None = None  # a lower limit for now, counted from the start of the run
+    pause: int | None = None  # where a run that saves as it goes stops to do so
     tries: int | None = None  # of one call, if it is to have fewer than usual
 
     @property
     def left(self) -> float:
-        limits = [limit for limit in (self.max_calls, self.share) if limit is not None]
+        limits = [limit for limit in (self.max_calls, self.share, self.pause) if limit is not None]
         return min(limits, default=math.inf) - self.spent
 
     @property
     def spent_message(self) -> str:
+        if self.pause is not None and self.pause < (self.max_calls or math.inf):
+            return "The trace has not come to them yet."
         if self.max_calls is None or (self.share is not None and self.share < self.max_calls):
             return "Its share of the calls is spent."
         return f"The budget of {self.max_calls:,} calls is spent."

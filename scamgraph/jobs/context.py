@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
+from threading import Event
 from typing import TYPE_CHECKING, TypeVar
 
 from graphgen.crawl.limits import CrawlLimits
@@ -30,9 +31,13 @@ class JobContext:
     store: Store
     progress: Watcher
     calls_before: int = 0  # made by the job's earlier runs, out of the same `max_calls`
+    pause: int | None = (
+        None  # the job's count of calls at which this run ends, for the next to go on
+    )
+    stopping: Event | None = None  # once it is set, a run ends at once
 
-    def after(self, calls: int) -> "JobContext":
-        return replace(self, calls_before=calls)
+    def after(self, calls: int, pause: int | None = None) -> "JobContext":
+        return replace(self, calls_before=calls, pause=pause)
 
     def offline(self) -> "JobContext":
         return replace(self, settings=self.settings.model_copy(update={"offline": True}))
@@ -72,7 +77,7 @@ class JobContext:
                     run.calls = source.calls - self.calls_before if source else 0
 
         with record_run(self.store, command) as run:
-            return run_to_end(with_source(run)), run.calls or 0
+            return run_to_end(with_source(run), self.stopping), run.calls or 0
 
     def _open_source(self, limits: CrawlLimits) -> AbstractAsyncContextManager[Source | None]:
         """The HTTP and queue libraries are slow to load, so only a job that fetches loads them."""
@@ -88,5 +93,7 @@ class JobContext:
         from ingest.fetch.fetcher import open_fetcher
         from ingest.http.limits import CallBudget
 
-        budget = CallBudget(limits.max_calls, limits.wait, spent=self.calls_before)
+        budget = CallBudget(
+            limits.max_calls, limits.wait, spent=self.calls_before, pause=self.pause
+        )
         return open_fetcher(self.store, self.settings.providers, budget)

@@ -3,13 +3,23 @@
 import asyncio
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor, wait
+from threading import Event
 from typing import Any, TypeVar
+
+from ingest.errors import ScamgraphError
 
 T = TypeVar("T")
 
 
-def run_to_end(work: Coroutine[Any, Any, T]) -> T:
-    """Runs the work on a loop in its own thread, and cancels it if the caller is interrupted."""
+class StoppedError(ScamgraphError):
+    exit_code = 3
+
+    def __init__(self) -> None:
+        super().__init__("Stopped. What was fetched is stored.")
+
+
+def run_to_end(work: Coroutine[Any, Any, T], stopping: Event | None = None) -> T:
+    """Runs the work on a loop in its own thread, and cancels it on an interrupt or `stopping`."""
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
 
@@ -25,7 +35,8 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
         try:
             # Ctrl-C may be delivered to another thread, which wakes no wait without an end.
             while not wait([running], timeout=0.1).done:
-                pass
+                if stopping and stopping.is_set():
+                    raise StoppedError
             return running.result()
         except BaseException:
             if not task.done():

@@ -4,9 +4,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 
-from graphgen.store.graphs import list_graphs
+from graphgen.store.graphs import find_graph, list_graphs
 from ingest.errors import InputError, ScamgraphError
-from ingest.http.secrets import redact
 from ingest.version import VERSION
 from scamgraph.jobs.context import JobContext
 from scamgraph.server.casework import add_casework
@@ -14,13 +13,16 @@ from scamgraph.server.documentation import add_documentation
 from scamgraph.server.guard import Guard
 from scamgraph.server.links import add_links
 from scamgraph.server.losses import add_losses
+from scamgraph.server.network import add_network
 from scamgraph.server.people import add_people
 from scamgraph.server.ranking import add_ranking
 from scamgraph.server.reading import add_reading
 from scamgraph.server.replies import JsonRoutes
+from scamgraph.server.saving import add_saving
 from scamgraph.server.screening import add_screening
 from scamgraph.server.shelf import Shelf, version_of
 from scamgraph.server.tracing import add_tracing
+from scamgraph.server.wording import for_the_page
 from scamgraph.server.worker import BusyError, Worker
 from scamgraph.web.report.overview import shared_data, template_fields
 from scamgraph.web.report.render import render_page
@@ -47,19 +49,26 @@ def make_app(
     add_links(routes, shelf, worker)
     add_losses(routes, context)
     add_people(routes, context, shelf)
+    add_network(routes, shelf)
+    add_saving(routes, context, shelf)
     add_ranking(routes, context, shelf)
     add_screening(routes, context)
     add_documentation(routes, token)
 
     @app.get("/", include_in_schema=False)
-    def page(graph: str | None = first_graph) -> Response:
+    def page(request: Request, graph: str | None = first_graph) -> Response:
         with context.store.transaction() as db:
-            if graph is None and not list_graphs(db):
-                return HTMLResponse(render_page("start.html", {}, is_live=True))
+            is_there = find_graph(db, graph) if graph is not None else list_graphs(db)
+        if not is_there and (graph is None or "text/html" in request.headers.get("accept", "")):
+            start = render_page("start.html", {}, is_live=True, missing=graph)
+            return HTMLResponse(start, 200 if graph is None else 404)
         with shelf.open(graph) as (db, stored):
             fields = template_fields(db, stored)
-        data = shared_data(stored) | {"version": version_of(stored)}
-        return HTMLResponse(render_page("page.html", data, is_live=True, **fields))
+        fields["problems"] = [for_the_page(reason) for reason in fields["problems"]]
+        live = {"version": version_of(stored), "max_calls": shelf.call_limit(stored)}
+        return HTMLResponse(
+            render_page("page.html", shared_data(stored) | live, is_live=True, **fields)
+        )
 
     return app
 
@@ -69,4 +78,4 @@ def _explain(_: Request, error: Exception) -> Response:
         first = error.errors()[0]
         return JSONResponse({"detail": f"{first['loc'][-1]}: {first['msg']}."}, 400)
     status = 409 if isinstance(error, BusyError) else 400 if isinstance(error, InputError) else 503
-    return JSONResponse({"detail": redact(str(error))}, status)
+    return JSONResponse({"detail": for_the_page(error)}, status)

@@ -1,11 +1,5 @@
 """The routes by which an investigator steers a trace and asks it questions."""
 
-from io import BytesIO
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from zipfile import ZIP_DEFLATED, ZipFile
-
-from fastapi import Response
 from msgspec import Struct
 from pydantic import BaseModel
 
@@ -17,10 +11,9 @@ from graphgen.store.events import Event
 from ingest.address import parse_address
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.events import describe_event, read_events
-from scamgraph.jobs.evidence import write_evidence
 from scamgraph.jobs.marks import change_mark, check_change, make_mark
 from scamgraph.jobs.path import explain_path, read_path
-from scamgraph.server.reading import GRAPH, Rows, Text
+from scamgraph.server.reading import GRAPH, Rows
 from scamgraph.server.replies import JsonRoutes
 from scamgraph.server.shelf import Shelf
 from scamgraph.server.worker import Job, Worker
@@ -43,19 +36,17 @@ class ToldEvent(Struct):
     in_words: str
 
 
-class _Zip(Response):
-    media_type = "application/zip"
+def start_marking(shelf: Shelf, worker: Worker, name: str, typed: str, mark: Mark | None) -> Job:
+    """A mark goes on with an incomplete trace, so it keeps to that one's limit."""
+    address = parse_address(typed)
+    check_change(shelf.store, name, address, mark)
+    with shelf.open(name) as (_, graph):
+        limits = CrawlLimits(shelf.call_limit(graph))
+    doing = f"Marking {typed} as {mark.kind}" if mark else f"Removing the mark of {typed}"
+    return worker.start(doing, lambda own: [change_mark(own, name, address, mark, limits)])
 
 
 def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: Worker) -> None:
-    def change(name: str, typed: str, mark: Mark | None) -> Job:
-        address = parse_address(typed)
-        check_change(context.store, name, address, mark)
-        doing = f"Marking {typed} as {mark.kind}" if mark else f"Removing the mark of {typed}"
-        return worker.start(
-            doing, lambda own: [change_mark(own, name, address, mark, CrawlLimits())]
-        )
-
     @routes.get(GRAPH + "/marks")
     def marks(name: str) -> list[Mark]:
         with shelf.open(name) as (_, graph):
@@ -64,12 +55,14 @@ def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: 
     @routes.add("PUT", GRAPH + "/marks/{address}", 202)
     def mark(name: str, address: str, given: NewMark) -> Job:
         """Marks an address, and builds the graph again. Watch that at /api/status."""
-        return change(name, address, make_mark(address, given.kind, given.note, given.name))
+        return start_marking(
+            shelf, worker, name, address, make_mark(address, given.kind, given.note, given.name)
+        )
 
     @routes.add("DELETE", GRAPH + "/marks/{address}", 202)
     def unmark(name: str, address: str) -> Job:
         """Removes a mark, and builds the graph again."""
-        return change(name, address, None)
+        return start_marking(shelf, worker, name, address, None)
 
     @routes.get(GRAPH + "/path")
     def path(name: str, source: str, target: str) -> PathAnswer:
@@ -82,12 +75,3 @@ def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: 
         """What refreshes have found, the newest first."""
         shown = page_of(read_events(context.store, name, None)[::-1], rows)
         return Page([ToldEvent(event, describe_event(event)) for event in shown.items], shown.total)
-
-    @routes.app.get(GRAPH + "/evidence", response_class=_Zip)
-    def evidence(name: str, subject: Text) -> Response:
-        """The files of `scamgraph evidence` for a service, a holder or an issuer, zipped."""
-        packed = BytesIO()
-        with TemporaryDirectory() as folder, ZipFile(packed, "w", ZIP_DEFLATED) as archive:
-            for file in write_evidence(context, name, subject, Path(folder, "evidence")):
-                archive.write(file, file.name)
-        return _Zip(packed.getvalue())

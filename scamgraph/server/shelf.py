@@ -1,6 +1,7 @@
 """Opens graphs for requests, and keeps their charts until they change."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -27,6 +28,7 @@ class Shelf:
     def __init__(self, store: Store) -> None:
         self.store, self._lock = store, Lock()
         self._charts: dict[str, tuple[str, Charts]] = {}
+        self.call_limits: dict[str, int | None] = {}  # by graph, as last given to the server
 
     @contextmanager
     def open(self, name: str | None) -> Iterator[tuple[Connection, StoredGraph]]:
@@ -34,6 +36,14 @@ class Shelf:
         with self.store.transaction(snapshot=True) as db:
             db.exec_driver_sql("SET TRANSACTION READ ONLY")
             yield db, require_graph(db, name)
+
+    def call_limit(self, graph: StoredGraph) -> int | None:
+        """The user's limit on the trace that left it incomplete, here or in a command."""
+        if graph.is_whole:
+            return None
+        reasons = " ".join(problem.reason for problem in graph.problems)
+        spent = re.search(r"budget of ([\d,]+) calls", reasons)
+        return int(spent[1].replace(",", "")) if spent else self.call_limits.get(graph.name)
 
     def charts(self, db: Connection, graph: StoredGraph) -> Charts:
         version = version_of(graph)

@@ -1,25 +1,31 @@
 """The routes that start, watch and stop a trace."""
 
+import shlex
 from copy import copy
+from dataclasses import replace
+from datetime import datetime
 from typing import Annotated
 
 from msgspec import Struct
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from graphgen.store.graphs import find_graph, list_graphs
+from graphgen.store.records import StoredGraph
 from ingest.errors import InputError
 from ingest.files.lists.sheet import parse_target
 from scamgraph.jobs.crawl import Request
 from scamgraph.jobs.growing import crawl_in_rounds
+from scamgraph.jobs.marks import make_mark
+from scamgraph.server.casework import start_marking
+from scamgraph.server.people import CallLimit
 from scamgraph.server.reading import GRAPH
 from scamgraph.server.replies import JsonRoutes
 from scamgraph.server.shelf import Shelf, version_of
 from scamgraph.server.worker import Job, Worker
 
 
-class Trace(BaseModel, extra="forbid"):
+class Trace(CallLimit):
     seeds: Annotated[list[str], Field(min_length=1, description="Addresses, or hashes of thefts.")]
-    max_calls: Annotated[int | None, Field(ge=1)] = None
 
 
 class GraphStatus(Struct):
@@ -27,6 +33,14 @@ class GraphStatus(Struct):
     complete: bool
     addresses: int
     version: str  # changes whenever the graph does
+    usd: float | None  # that left the seeds
+    read_at: datetime  # when its last block was the newest
+
+    @classmethod
+    def of(cls, graph: StoredGraph) -> "GraphStatus":
+        summary = graph.summary
+        figures = summary.addresses, version_of(graph), summary.left_usd, graph.tip.seen_at
+        return cls(graph.name, graph.is_whole, *figures)
 
 
 class Status(Struct):
@@ -37,7 +51,9 @@ class Status(Struct):
 def add_tracing(routes: JsonRoutes, shelf: Shelf, worker: Worker, chain_id: int | None) -> None:
     def start(request: Request, max_calls: int | None) -> Job:
         title = f"Tracing {request.name}"
-        return worker.start(title, lambda context: crawl_in_rounds(context, request, max_calls))
+        job = worker.start(title, lambda context: crawl_in_rounds(context, request, max_calls))
+        shelf.call_limits[request.name] = max_calls
+        return job
 
     @routes.get("/api/status")
     def status() -> Status:
@@ -45,10 +61,7 @@ def add_tracing(routes: JsonRoutes, shelf: Shelf, worker: Worker, chain_id: int 
         job = worker.job and copy(worker.job)  # first, so that an ended job's graph is listed
         with shelf.store.transaction() as db:
             graphs = list_graphs(db)
-        return Status(
-            job,
-            [GraphStatus(g.name, g.complete, g.summary.addresses, version_of(g)) for g in graphs],
-        )
+        return Status(job, [GraphStatus.of(graph) for graph in graphs])
 
     @routes.add("POST", "/api/traces", 202)
     def start_trace(trace: Trace) -> Job:
@@ -65,10 +78,25 @@ def add_tracing(routes: JsonRoutes, shelf: Shelf, worker: Worker, chain_id: int 
         return start(Request.again(known) if known else request, trace.max_calls)
 
     @routes.add("POST", GRAPH + "/crawl", 202)
-    def resume(name: str) -> Job:
+    def resume(name: str, limit: CallLimit | None = None) -> Job:
         """Crawls a graph again as it is stored, which finishes one that is incomplete."""
         with shelf.open(name) as (_, graph):
-            return start(Request.again(graph), None)
+            return start(Request.again(graph), limit.max_calls if limit else None)
+
+    @routes.add("POST", GRAPH + "/dead-ends/{address}/{outcome}", 202)
+    def follow_dead_end(name: str, address: str, outcome: str) -> Job:
+        """Does what the command of one of the summary's `dead_ends` does."""
+        with shelf.open(name) as (_, graph):
+            commands = {(end.address, end.outcome): end.command for end in graph.summary.dead_ends}
+        if not (command := commands.get((address.lower(), outcome))):
+            raise InputError(f"The graph {name} has no such dead end.")
+        _, verb, *words = shlex.split(command)
+        if verb == "mark":
+            old = next((mark.note for mark in graph.spec.marks if mark.address == words[0]), "")
+            return start_marking(shelf, worker, name, address, make_mark(address, words[1], old))
+        given = {f[2:].replace("-", "_"): v for f, v in zip(words[::2], words[1::2], strict=True)}
+        options = graph.spec.options.changed(given | {"graph": None, "chain": None})
+        return start(replace(Request.again(graph), options=options), shelf.call_limit(graph))
 
     @routes.add("DELETE", "/api/job")
     def stop() -> Job | None:

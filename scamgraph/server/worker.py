@@ -10,9 +10,10 @@ from msgspec import Struct
 from graphgen.crawl.progress import Progress
 from graphgen.store.records import StoredGraph
 from ingest.errors import InputError, ScamgraphError
-from ingest.http.secrets import redact
 from scamgraph.collector import seldom_collecting
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.running import StoppedError
+from scamgraph.server.wording import for_the_page
 from scamgraph.words import count
 
 log = logging.getLogger(__name__)
@@ -34,10 +35,6 @@ class BusyError(InputError):
     """Another job is running."""
 
 
-class _StoppedError(ScamgraphError):
-    pass
-
-
 class Worker:
     def __init__(self, context: JobContext) -> None:
         self._context, self._lock, self._stopping = context, Lock(), Event()
@@ -55,7 +52,6 @@ class Worker:
         return job
 
     def stop(self) -> None:
-        """The job ends when it next reports progress."""
         self._stopping.set()
 
     def close(self) -> None:
@@ -68,19 +64,21 @@ class Worker:
 
         def watch(progress: Progress) -> None:
             if self._stopping.is_set():
-                raise _StoppedError("Stopped. What was fetched is stored.")
+                raise StoppedError
             # A stage that fetches no transfers reports no calls.
             job.progress = replace(progress, calls=max(calls, progress.calls))
 
         try:
             with seldom_collecting():
-                for graph, so_far in work(replace(self._context, progress=watch)):
-                    job.graph, calls = graph.name, so_far
+                for graph, so_far in work(
+                    replace(self._context, progress=watch, stopping=self._stopping)
+                ):
+                    job.graph, calls = graph.spec.name, so_far
             job.result = f"Done, in {count(calls, 'call')}."
             if not graph.is_whole:
                 job.result += " The graph is incomplete."
         except ScamgraphError as error:
-            job.result = redact(str(error))
+            job.result = for_the_page(error)
         except Exception:
             log.exception("The job failed: %s.", job.title)
             job.result = "It failed unexpectedly. What was fetched is stored."

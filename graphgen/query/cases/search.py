@@ -12,7 +12,7 @@ from ingest.address import to_hex
 from ingest.store.database import driver
 
 _DIGITS = re.compile(r"(0x)?([0-9a-f]{0,64})(?:(?:…|\.{2,})([0-9a-f]+))?")
-_LEAST_DIGITS_INSIDE, _LEAST_DIGITS_OF_HASH = 4, 8
+_LEAST_DIGITS_INSIDE = 4
 _FITS = ("exact", "words", "digits", "part")
 _BY_NAME = """
 SELECT address, hop, own AS name, CASE WHEN lower(own) = %(text)s THEN 0
@@ -76,7 +76,7 @@ def search(db: Connection, graph: StoredGraph, typed: str, rows: range) -> Page[
         ways = [_BY_DIGITS.format(matches=matches.format("address"))] if matches else []
         ways += [_BY_NAME] if digits < 40 else []
         found = page(_ADDRESSES.format(found=" UNION ALL ".join(ways)))
-    if not found.total and digits >= _LEAST_DIGITS_OF_HASH:
+    if not found.total and matches:
         return page(_HASHES.format(matches=matches.format("tx_hash")))
     return found
 

@@ -47,6 +47,8 @@ def make_charts(db: Connection, trail: LoadedTrail) -> Charts:
     charts, timelines = Charts([], {}), make_timelines(trail)
     for index, asset in sorted(assets, key=lambda pair: -worth[pair[1].id])[:MOST_CHARTS]:
         flow, members = fold_flow(trail, index, ended[asset.id])
+        if not flow.bands:
+            continue
         charts.drawn.append(Chart(asset.id, asset.symbol, flow, timelines.get(index)))
         for box, own in zip(flow.boxes, members, strict=True):
             listed = [Member(addresses[node], amount) for node, amount in own]

@@ -8,6 +8,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from graphgen.query.legs import Page
+from graphgen.query.network import first_addresses
 from graphgen.query.nodes import listed_addresses
 from graphgen.query.outcomes.endings import (
     SeedEnding,
@@ -49,7 +50,9 @@ class FileData:
                 for outcome in graph.summary.outcome_amounts
             ),
         ]
-        named = {*wanted, *(row.address for rows in lists for row in rows)} & self._index.keys()
+        self._first = first_addresses(db, graph)
+        listed = (row.address for rows in lists for row in rows)
+        named = {*wanted, *self._first, *listed} & self._index.keys()
         self.chosen = select(db, trail, {self._index[a] for a in named}, self._seeds_of)
 
     def _seeds_of(self, nodes: list[int]) -> dict[int, list[int]]:
@@ -87,6 +90,7 @@ class FileData:
             "nodes": nodes,
             "edges": edges.to_dict(as_series=False),
             "links": [(row[position], *rest) for position, *rest in chosen.paths.links],
+            "first_addresses": self._first,
             "charts": self._charts.drawn,
             "lists": self._whole
             | {

@@ -90,6 +90,7 @@ class _Folder:
         holders = self._box_holders()
         self._link(holders, *self._box_endings(holders))
         self._link_payers(holders)
+        self._count_once(holders)
         forward = {
             (source, target): net
             for (source, target), value in self._bands.items()
@@ -206,6 +207,10 @@ class _Folder:
                 payers[target].append((source, traced))
         for stop, endings in at_stops.items():
             paid = sum(traced for _, traced in payers[stop])
+            for key, amount in () if paid else endings:  # as when a DEX pays an exchange
+                origin = _Key(HOP_COLUMNS, "swapped")
+                self._members[origin][stop] = self._members[origin].get(stop, 0) + amount
+                self._bands[origin, key] += amount
             for (key, amount), (source, traced) in product(endings, payers[stop]):
                 self._bands[holders[source], key] += amount * traced / paid
                 balances[source] -= amount * traced / paid
@@ -229,6 +234,16 @@ class _Folder:
         payers = self._box_column(-1, "payer", paid, {})
         for source, target, amount in payments:
             self._bands[payers[source], holders[target]] += amount
+
+    def _count_once(self, holders: dict[int, _Key]) -> None:
+        """A box lists each sum where it entered, and not again at each member that passed it on."""
+        for source, target, amount, traced in self._pairs.iter_rows():
+            paying, paid = holders.get(source), holders.get(target)
+            if paying and paid and paying.column >= paid.column:
+                moved = amount if paying.kind == "seed" else traced
+                again = {paid: target} | ({paying: source} if paying.column > paid.column else {})
+                for box, index in again.items():
+                    self._members[box][index] = max(self._members[box][index] - moved, 0)
 
     def _top_down(self, key: _Key) -> tuple[int, int, bool, float, str]:
         rank = _ORDER.index(key.kind) if key.kind in _ENDINGS else key.kind == "swapped"

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from graphgen.query.cases.crews import seed_crews
 from graphgen.query.legs import Page
+from graphgen.query.outcomes.shared_deposits import read_shared_deposits
 from graphgen.query.outcomes.sources import read_origins, read_seeds
 from graphgen.query.ranking import read_ranking
 from graphgen.store.records import StoredGraph
@@ -21,6 +22,7 @@ def page_of(items: Sequence[Any], rows: range | None) -> Page[Any]:
 LISTS: dict[str, Reader] = {
     "seeds": read_seeds,
     "origins": read_origins,
+    "shared_deposits": read_shared_deposits,
     "ranking": read_ranking,
     "at_seeds": lambda _, graph, rows: page_of(graph.summary.at_seeds, rows),
     "crews": lambda db, graph, rows: page_of(seed_crews(db, graph), rows),

@@ -30,6 +30,7 @@ def template_fields(db: Connection, graph: StoredGraph) -> dict[str, Any]:
             iter(read_parties(db, graph, [parse_address(s.address) for s in first_seeds])), None
         ),
         "outcomes": OUTCOMES,
+        "problems": [problem.reason for problem in graph.problems[:3]],
         "services": [
             {"index": index, "exit": each, "is_dust": _is_dust(each)}
             for index, each in enumerate(summary.exits[:SERVICES_LISTED])
@@ -39,6 +40,8 @@ def template_fields(db: Connection, graph: StoredGraph) -> dict[str, Any]:
         "followed": [assets[key].symbol for key in graph.assets],
         "on_trail": (sum(summary.by_hop), count_on_trail(db, graph)),
         "ranking": read_basis(db, graph),
+        "shares_deposits": summary.seeds > 1
+        and LISTS["shared_deposits"](db, graph, range(1)).total,
         "has_origins": bool(LISTS["origins"](db, graph, range(1)).total),
     }
 
@@ -50,6 +53,9 @@ def shared_data(graph: StoredGraph) -> dict[str, object]:
         "outcomes": OUTCOMES,
         "inferences": {rule.value: said for rule, said in MEANINGS.items() if rule.is_inference},
         "outcome_amounts": graph.summary.outcome_amounts,
+        "seeds": graph.summary.seeds,
+        "at_seeds": graph.summary.at_seeds,
+        "lists_all_at_seeds": len(graph.summary.at_seeds) < MOST_HOLDERS,
         "marks": graph.spec.marks,
         "services": [
             {

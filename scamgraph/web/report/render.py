@@ -16,8 +16,12 @@ from scamgraph.web.templates import templates
 FIRST_LINES = b"<!doctype html>\n<!-- A scamgraph report. -->\n"
 
 # Each needs only those before it.
-_LIBRARIES = "array color format interpolate time time-format scale path shape sankey"
-_STYLES = "base overview charts tables panel forms print"
+_D3 = (
+    "array color format interpolate time time-format scale path shape sankey "
+    "dispatch selection drag timer ease transition zoom"
+)
+_LIBRARIES = [*(f"d3-{name}" for name in _D3.split()), "dagre"]
+_STYLES = "base overview charts network tables panel forms print"
 
 
 def render_page(
@@ -50,7 +54,7 @@ def render_page(
 
 @cache
 def _script(is_live: bool) -> str:
-    libraries = "\n".join(_read(f"vendor/d3-{name}.min.js") for name in _LIBRARIES.split())
+    libraries = "\n".join(_read(f"vendor/{name}.min.js") for name in _LIBRARIES)
     own = link_modules(f"scripts/{'live' if is_live else 'file'}/main.js", _read)
     licences = _read("vendor/LICENSES.txt")
     return f"/*\n{licences}*/\n{libraries}\n{own}"

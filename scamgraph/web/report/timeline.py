@@ -48,7 +48,10 @@ def make_timelines(trail: LoadedTrail) -> dict[int, Timeline]:
             (pl.col("kind").is_in(_EXITS) & (pl.col("traced") > 0), pl.col("kind"), "traced"),
         )
     ).sort("timestamp", maintain_order=True)
-    return {asset: _timeline(own) for (asset,), own in events.group_by("asset")}
+    with_lines = events.filter(
+        (pl.col("line") != "relayed").any().over("asset"), pl.col("value") > 0
+    )
+    return {asset: _timeline(own) for (asset,), own in with_lines.group_by("asset")}
 
 
 def _timeline(events: pl.DataFrame) -> Timeline:

@@ -1,12 +1,24 @@
 """What the tests do in a page, and ask of it."""
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from tests.support.world import hexed
 
 NARROW = {"viewport": {"width": 390, "height": 800}}
+_SCREENS = {"wide": ("chromium", {}), "narrow": ("chromium", NARROW), "firefox": ("firefox", {})}
+on_every_screen = pytest.mark.parametrize("screen", _SCREENS.values(), ids=_SCREENS)
+# For `open_graph`, of which every pairing would take twice as long.
+on_every_screen_and_page = pytest.mark.parametrize(
+    ("screen", "open_graph"),
+    list(zip(_SCREENS.values(), ("live", "file", "file"), strict=True)),
+    ids=_SCREENS,
+    indirect=["open_graph"],
+)
 # The figures that stick out of the screen, or out of something that hides its overflow.
+# The network is panned to what lies outside its frame.
 _CUT_FIGURES = """() => [...document.querySelectorAll("data, svg text")].filter((figure) => {
+  if (figure.closest(".network")) return false;
   if (!figure.checkVisibility({ visibilityProperty: true })) return false;
   const { left, right } = figure.getBoundingClientRect();
   const frame = figure.closest("svg, section, #panel").getBoundingClientRect();
@@ -48,3 +60,10 @@ def serious_faults(page):
         for fault in Axe().run(page).response["violations"]
         if fault["impact"] in ("serious", "critical")
     ]
+
+
+def saved(page, button):
+    """The path of the file that a button of that name gives."""
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).first.click()
+    return download.value.path()

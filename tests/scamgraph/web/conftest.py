@@ -1,6 +1,7 @@
 import os
 import shutil
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,17 +11,37 @@ expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def launch():
     """Per module: Playwright keeps an event loop running in this thread while it is open."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no chromium on PATH.")
+    programs = {
+        "chromium": shutil.which("chromium") or shutil.which("chromium-browser"),
+        "firefox": os.environ.get("TEST_FIREFOX"),  # as .ci/run sets it
+    }
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+
+        @cache
+        def launch_one(name):
+            if not programs[name]:
+                (pytest.fail if os.environ.get("CI") else pytest.skip)(f"There is no {name}.")
+            channel = "moz-firefox" if name == "firefox" else None  # Mozilla's own build
+            return getattr(playwright, name).launch(executable_path=programs[name], channel=channel)
+
+        yield launch_one
 
 
 @pytest.fixture
-def open_page(browser):
+def screen():
+    """A browser's name, and its settings. `on_every_screen` gives others."""
+    return "chromium", {}
+
+
+@pytest.fixture
+def browser(launch, screen):
+    return launch(screen[0])
+
+
+@pytest.fixture
+def open_page(browser, screen):
     """Opens a URL. The test fails if the page asks anyone else, or logs anything."""
     contexts, faults = [], []
 
@@ -31,10 +52,16 @@ def open_page(browser):
             if "the server responded with a status of 4" not in message.text:  # the page says so
                 faults.append(message.text)
 
-        contexts.append(browser.new_context(offline=url.startswith("file:"), **settings))
+        usual = {"offline": url.startswith("file:")} | screen[1]
+        contexts.append(browser.new_context(**usual | settings))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE)
-        page.on("request", lambda request: request.url.startswith(own) or faults.append(request))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith((own, "data:", "blob:")) or faults.append(request)
+            ),
+        )
         page.on("console", note)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

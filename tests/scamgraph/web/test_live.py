@@ -41,6 +41,7 @@ def test_an_incomplete_graph_is_finished_under_an_open_panel(world, serve, open_
     crawl_theft(world, max_calls=6)
     page = open_page(f"{serve().url}#{hexed('cold')}")
     expect(page.locator("#panel")).to_contain_text("not on the trail")
+    page.get_by_label("more calls").clear()
     page.get_by_role("button", name="Go on tracing").click()
     expect(page.locator("#panel h2")).to_have_text("Birch 1")
     expect(page.locator("#calls")).to_contain_text("Birch")

@@ -1,11 +1,12 @@
-// The panels of one address and of one transaction.
+// The panels of one address, one transaction and one flow.
 
-import { controls, data, source } from "./context.js";
+import { controls, data, linkTo, source } from "./context.js";
 import { html, muted, part, warning } from "./dom.js";
+import { showInNetwork } from "./network/section.js";
 import { drawOutcomes, LEAD_HEADERS, leadCells } from "./outcomes.js";
 import { firstPage, pagedTable, pagesOf, table } from "./tables.js";
-import { drawPath, drawTransfersOf, ownPath } from "./transfers.js";
-import { counted, figure, moment, whole } from "./words.js";
+import { drawPath, drawTransfer, drawTransfersOf, ownPath, pathsOf } from "./transfers.js";
+import { counted, dollars, figure, namedAddress, whole, worth } from "./words.js";
 
 export async function addressView(address) {
   const details = await source.address(address);
@@ -20,24 +21,39 @@ export async function addressView(address) {
       !party.complete && warning("Incomplete: its history is not fully read."),
       drawMark(address),
       drawOutcomes(address, details),
+      party.role === "seed" && drawUnsent(address, details),
       details.leads.length > 0 &&
-        part("Leads, which are in no total", table(LEAD_HEADERS, details.leads.map(leadCells))),
-      controls.address?.(party),
+        part("Leads, which are in no total until they are followed", table(LEAD_HEADERS, details.leads.map(leadCells))),
+      html("section", {}, controls.address?.(party), showInNetwork(address)),
       (party.stop !== "innocent" || details.listings.length > 0) && part("Listed by", drawListings(details.listings)),
       details.ranked && part("Its rank, which is an inference", drawRanked(details.ranked)),
       details.score && part("Model's opinion", drawScore(details.score)),
       party.flows.length > 0 && part("In this graph", drawFlows(party)),
-      details.paths_from_seeds.map((legs) =>
-        part(
-          `Path of its largest ${legs[legs.length - 1].symbol} receipt, on ${moment(legs[legs.length - 1].time).slice(0, 10)}`,
-          drawPath(legs),
-        ),
-      ),
+      pathsOf(details).map((legs) => part(pathTitle(legs[legs.length - 1]), drawPath(legs))),
       details.paths_to_seeds.map((legs) => part(`Path of its ${legs[0].symbol} to a seed`, drawPath(legs))),
       details.unsearched && warning(`This file lacks its path. Run: scamgraph show ${address}`),
       party.transfers > 0 && part("Transfers, the largest first", drawTransfersOf(address)),
     ],
   };
+}
+
+const pathTitle = ({ traced, symbol, time }) =>
+  +traced
+    ? `Path of its largest traced ${symbol} receipt, on ${time.slice(0, 10)}`
+    : "Why it is in the graph, though it got no traced value";
+
+/** A seed's money is in an outcome only once it has left. */
+function drawUnsent(address, { outcomes }) {
+  const unsent = data.at_seeds.find((seed) => seed.address === address);
+  const least = data.at_seeds[data.at_seeds.length - 1]?.usd;
+  const rest = data.lists_all_at_seeds
+    ? "In what has been read, it holds nothing that the trace follows."
+    : ["It is not among the seeds that hold most", least && [", so it holds at most ", dollars(least)], "."];
+  return part(
+    "What it has not sent",
+    unsent ? table(["Where", ">Worth"], [["Still at this seed, and in no outcome", worth(unsent)]]) : muted(rest),
+    !Object.keys(outcomes).length && muted("No traced value has left it."),
+  );
 }
 
 function drawFlows({ address, flows }) {
@@ -77,8 +93,10 @@ function unknownView(noun, subject) {
   return { kicker: noun, title: "Not found", subject, content: [muted(where), drawMark(subject)] };
 }
 
-function drawMark(address) {
-  const mark = data.marks.find((each) => each.address === address);
+export const markOf = (address) => data.marks.find((each) => each.address === address);
+
+export function drawMark(address) {
+  const mark = markOf(address);
   const said = mark && [html("strong", {}, `Marked “${mark.kind}”. `), mark.note];
   return said && html("p", { class: "mark" }, said, " ", controls.unmark?.(address));
 }
@@ -92,5 +110,21 @@ export async function transactionView(hash) {
     title: "Transaction",
     subject: hash,
     content: html("div", { class: "bare" }, table(hash, ["Transfer"], cells)),
+  };
+}
+
+export async function flowView(from = "", to = "") {
+  const { total, table } = await firstPage((skip, limit) => source.transfersBetween({ from, to }, skip, limit), 20);
+  if (!total) return { title: "Flow", content: muted("The graph has no transfer that way.") };
+  const cells = (leg) => [[drawTransfer(leg), ownPath(leg, "flow")]];
+  return {
+    kicker: counted(total, "transfer"),
+    title: "Flow",
+    content: [
+      part("From", namedAddress(from)),
+      part("To", namedAddress(to)),
+      html("a", { class: "onward", href: linkTo("flow", to, from) }, "What came back"),
+      part("The largest first", html("div", { class: "bare" }, table(`flow/${from}/${to}`, ["Transfer"], cells))),
+    ],
   };
 }

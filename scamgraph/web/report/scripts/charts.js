@@ -4,24 +4,27 @@ import { source } from "./context.js";
 import { button, byId, html, muted, refill } from "./dom.js";
 import { boxTitle, drawFlow } from "./flow.js";
 import { noteFocus } from "./focus.js";
-import { kept, load } from "./loading.js";
+import { allLoaded, kept, load } from "./loading.js";
 import { listTable } from "./tables.js";
 import { drawTimeline } from "./timeline.js";
 import { counted, namedAddress, withSymbol } from "./words.js";
+
+const PAPER_WIDTH = 940; // of a page on its side
 
 export function drawCharts() {
   const section = document.getElementById("charts");
   if (!section) return;
   load(section, async () => {
+    await allLoaded(document.getElementById("network")); // which the charts would hold up
     const charts = await source.charts();
     const shown = html("div", { class: "charts" });
     const tabs = charts.map(({ asset, symbol }) => button(symbol, () => choose((kept.chart = asset))));
     let width;
-    const choose = (asset) => {
+    const choose = (asset, room = shown.clientWidth) => {
       const chosen = charts.find((chart) => chart.asset === asset) ?? charts[0];
       const focusAgain = noteFocus();
       for (const [n, tab] of tabs.entries()) tab.ariaPressed = String(charts[n] === chosen);
-      width = shown.clientWidth;
+      width = room;
       refill(shown, drawFlow(chosen, width), chosen.timeline && drawTimeline(chosen.timeline, chosen.symbol, width));
       focusAgain();
     };
@@ -29,6 +32,8 @@ export function drawCharts() {
     section.lastElementChild?.replaceWith(charts.length ? shown : muted("There is nothing to draw."));
     if (!charts.length) return;
     choose(kept.chart);
+    window.onbeforeprint = () => choose(kept.chart, PAPER_WIDTH); // or its letters would shrink with it
+    window.onafterprint = () => choose(kept.chart);
     const hasNewWidth = () => shown.clientWidth && shown.clientWidth !== width;
     new ResizeObserver(() => requestAnimationFrame(() => hasNewWidth() && choose(kept.chart))).observe(shown);
   });
@@ -43,6 +48,10 @@ export async function boxView(asset, id) {
   return {
     kicker: `${chart.flow.columns[box.column]} · ${counted(box.count, "address")}`,
     title: boxTitle(box),
-    content: listTable(`box/${asset}/${id}`, headers, cells, 100),
+    content: [
+      ["seed", "relay"].includes(box.kind) &&
+        muted("What they passed to each other counts once, at the address by which it entered the box."),
+      listTable(`box/${asset}/${id}`, headers, cells, 100),
+    ],
   };
 }

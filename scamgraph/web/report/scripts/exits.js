@@ -8,29 +8,24 @@ import { pagedTable } from "./tables.js";
 import { ownPath } from "./transfers.js";
 import { hexLink, moment, namedAddress, worth } from "./words.js";
 
-/** Every field is hex, a number or a fixed word, so none needs quoting or can be a formula. */
+const CSV_COLUMNS =
+  "time block tx_hash source target target_is asset amount traced usd traced_usd symbol usd_as_of".split(" ");
+
+/** Anyone can choose a token's symbol. Every other field is hex, a number or a fixed word. */
+const quoted = (text) => `"${text.replace(/^[=+\-@\s]/, "'$&").replaceAll('"', '""')}"`;
+
 async function saveCsv(service) {
   const { items, total } = await source.transfersInto(service, 0, Infinity);
-  const names = [
-    "time",
-    "block",
-    "tx_hash",
-    "source",
-    "target",
-    "target_is",
-    "asset",
-    "amount",
-    "traced",
-    "usd",
-    "traced_usd",
-  ];
-  const targetIs = ({ target }) => source.party(target)?.stop?.replace(/deposit|hub/, "$& (inferred)");
-  const rows = items.map((leg) => names.map((name) => (name === "target_is" ? targetIs(leg) : leg[name])));
-  const text = [names, ...rows].map((row) => `${row.join(",")}\n`).join("");
-  saveFile(
-    `${data.graph}-${service.owner}${items.length < total ? "-incomplete" : ""}.csv`,
-    new Blob([text], { type: "text/csv" }),
-  );
+  const rowOf = (leg) => ({
+    ...leg,
+    target_is: source.party(leg.target)?.stop?.replace(/deposit|hub/, "$& (inferred)"),
+    symbol: quoted(leg.symbol),
+    usd_as_of: leg.usd === null ? "" : leg.time.slice(0, 10),
+  });
+  const rows = items.map(rowOf).map((row) => CSV_COLUMNS.map((name) => row[name]));
+  const text = [CSV_COLUMNS, ...rows].map((row) => `${row.join(",")}\n`).join("");
+  const name = `${data.graph}-${service.owner}${items.length < total ? "-incomplete" : ""}.csv`;
+  saveFile(name, new Blob([text], { type: "text/csv" }));
 }
 
 function drawService(service) {

@@ -46,6 +46,8 @@ const rankedCells = (row) => [
   drawReasons(row),
 ];
 
+const sharedCells = ({ address, seeds, usd }) => [namedAddress(address), whole(seeds), dollars(usd)];
+
 const LISTS = {
   crews: () => listTable("crews", ["Crew", ">Seeds"], crewCells, 5),
   held: () => endingsTable({ outcome: "held" }, "Address", 8),
@@ -54,6 +56,7 @@ const LISTS = {
   leads: () => listTable("leads", LEAD_HEADERS, leadCells, 5),
   origins: () => listTable("origins", ["Address", ">Paid in", ">Dollars"], sentCells, 5),
   ranking: () => listTable("ranking", ["Address", ">Score", ">Traced", "Why"], rankedCells, 5),
+  shared_deposits: () => listTable("shared_deposits", ["Deposit address", ">Seeds", ">Traced"], sharedCells, 5),
   seeds: () => listTable("seeds", ["Address", ">Sent", ">Its own dollars"], sentCells, 10),
 };
 

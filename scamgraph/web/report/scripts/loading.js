@@ -18,7 +18,7 @@ export function load(node, work) {
 }
 
 export async function allLoaded(within) {
-  const pending = () => [...loading.keys()].filter((done) => within.contains(loading.get(done)));
+  const pending = () => [...loading.keys()].filter((done) => within?.contains(loading.get(done)));
   while (pending().length) await Promise.all(pending());
 }
 

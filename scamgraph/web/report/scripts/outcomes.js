@@ -74,7 +74,7 @@ export const leadCells = (lead) => [
     namedAddress(lead.target),
     html("p", { class: "grounds" }, lead.grounds),
     lead.tx_hashes.slice(0, 3).map((hash) => html("div", { class: "hash" }, hex(hash))),
-    lead.followed ? badge("followed by a mark", "good") : controls.lead?.(lead),
+    lead.followed ? badge("followed, so now in the totals", "good") : controls.lead?.(lead),
   ],
   worth({ usd: lead.usd, amounts: [lead] }),
 ];

@@ -1,16 +1,18 @@
 // Starts the page, and draws the parts that the template leaves to the scripts.
 
-import { addressView, transactionView } from "./address.js";
+import { addressView, flowView, transactionView } from "./address.js";
 import { boxView, drawCharts } from "./charts.js";
 import { controls, data, source, views } from "./context.js";
 import { all, fill } from "./dom.js";
 import { drawExits } from "./exits.js";
 import { drawLists } from "./lists.js";
+import { drawNetwork } from "./network/section.js";
 import { outcomeView } from "./outcomes.js";
 import { followLink, setUpPanel } from "./panel.js";
 import { searchView, setUpSearch } from "./search.js";
 
 export function drawPage() {
+  drawNetwork();
   drawCharts();
   drawLists();
   drawExits();
@@ -23,6 +25,7 @@ export function start(own) {
   Object.assign(views, {
     address: addressView,
     box: boxView,
+    flow: flowView,
     outcome: outcomeView,
     search: searchView,
     transaction: transactionView,

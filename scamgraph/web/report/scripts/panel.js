@@ -71,8 +71,9 @@ function leavePanel(target) {
   drawn = location.hash;
   if (target) {
     for (let fold = target; (fold = fold?.closest("details")); fold = fold.parentElement) fold.open = true;
-    target.scrollIntoView();
-  } else if (wasOpen) findOpener()?.focus({ preventScroll: true });
+    if (!history.state) return target.scrollIntoView(); // otherwise the reader has come back, to a place of their own
+  }
+  if (wasOpen) findOpener()?.focus({ preventScroll: true });
 }
 
 function closePanel() {

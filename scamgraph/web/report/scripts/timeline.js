@@ -96,7 +96,7 @@ export function drawTimeline(timeline, symbol, room) {
     html(
       "figcaption",
       { class: "note" },
-      `Running totals in ${symbol}. The bars have a scale of their own.`,
+      `Running totals in ${symbol}. Times are UTC. The bars have a scale of their own.`,
       isCut && cut,
     ),
   );

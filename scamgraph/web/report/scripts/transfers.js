@@ -6,7 +6,7 @@ import { whenOpen } from "./loading.js";
 import { pagedTable } from "./tables.js";
 import { dollars, figure, hexLink, moment, namedAddress, rounded, withSymbol } from "./words.js";
 
-function drawTransfer({ amount, traced, symbol, usd, time, kind, tx_hash: hash }) {
+export function drawTransfer({ amount, traced, symbol, usd, time, kind, tx_hash: hash }) {
   return [
     html("strong", {}, withSymbol(amount, symbol)),
     rounded(traced) !== rounded(amount) && html("span", {}, " (", figure(traced), " traced)"),
@@ -63,4 +63,14 @@ export function drawTransfersOf(address) {
   };
   const read = (skip, limit) => source.transfersOf(address, skip, limit);
   return html("div", { class: "bare" }, pagedTable(address, ["Way", "Transfer"], read, cells, 20));
+}
+
+/**
+ * The paths of an address's traced receipts, the largest first. With none, one that put it in the graph.
+ * @param {AddressDetails} details
+ */
+export function pathsOf({ paths_from_seeds: paths }) {
+  const last = (legs) => legs[legs.length - 1];
+  const traced = paths.filter((legs) => +last(legs).traced);
+  return traced.length ? d3.sort(traced, (legs) => -last(legs).traced_usd) : paths.slice(0, 1);
 }

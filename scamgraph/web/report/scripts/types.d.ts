@@ -4,8 +4,12 @@ declare const d3: typeof import("d3-array") &
   typeof import("d3-format") &
   typeof import("d3-sankey") &
   typeof import("d3-scale") &
+  typeof import("d3-selection") &
   typeof import("d3-shape") &
+  typeof import("d3-zoom") &
   typeof import("d3-time-format");
+
+declare const dagre: typeof import("@dagrejs/dagre");
 
 /** What an element can be given to hold. Anything false is left out. */
 type Content = Node | string | false | 0 | null | undefined | Content[];
@@ -43,6 +47,7 @@ interface Party {
   role: string;
   stop?: string | null;
   name?: string | null;
+  owner?: string | null;
   complete: boolean;
   expanded: boolean;
   standing: string;
@@ -89,15 +94,42 @@ interface Chart {
   timeline: Timeline | null;
 }
 
+type Side = "payers" | "recipients";
+
+interface Flow {
+  source: string;
+  target: string;
+  transfers: number;
+  usd: Dollars;
+  traced_usd: Dollars;
+  amounts: { symbol: string; amount: string; traced: string }[];
+}
+
+type Network = { addresses: string[]; flows: Flow[] } & Record<Side, Record<string, number>>;
+type Card = { party: Party; x: number; y: number };
+/** Its `tips` are its start and its end, each with the way that a head would point there: 1 is right. */
+type Route = { flow: Flow; back?: Flow; path: string; label?: number[]; tips: { at: number[]; way: number }[] };
+type Layout = {
+  cards: Card[];
+  routes: Route[];
+  headings: { text: string; x: number }[];
+  width: number;
+  height: number;
+};
+
 /** What both pages are told: see `shared_data` in overview.py. */
 interface PageData {
   is_live: boolean;
   graph: string;
   version?: string;
+  max_calls?: number | null;
   outcomes: Record<string, string>;
   inferences: Record<string, string>;
   outcome_amounts: Record<string, Amount[]>;
   marks: Mark[];
+  seeds: number;
+  at_seeds: Omit<Ending, "outcome">[];
+  lists_all_at_seeds: boolean;
   services: Service[];
 }
 
@@ -110,6 +142,7 @@ interface Carried {
   edges: Record<keyof Leg | "timestamp" | "is_sweep", any[]>;
   links: [edge: number, nearer: number, rule: string | null][];
   charts: Chart[];
+  first_addresses: string[];
   lists: Record<string, Page<any>>;
   endings: Ending[];
   seed_endings: SeedEnding[];
@@ -128,6 +161,10 @@ interface Source {
   charts(): Promise<Chart[]>;
   pathOf(leg: Leg): Promise<Leg[] | null>;
   pathBetween(ending: SeedEnding): Promise<Leg[] | null>;
+  /** With no addresses, it takes those of the largest flows. */
+  network(addresses?: string[]): Promise<Network>;
+  flowsOf: Paged<{ address: string; side: Side }, Flow>;
+  transfersBetween: Paged<{ from: string; to: string }, Leg>;
   list: Paged<string, any>;
   search: Paged<string, Match>;
   endings: Paged<{ outcome?: string; kind?: string; owner?: string }, Ending>;

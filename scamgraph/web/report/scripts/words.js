@@ -37,7 +37,7 @@ export function worth({ usd, amounts }) {
   return [html("strong", {}, dollars(usd)), html("span", { class: "assets" }, shown, more)];
 }
 
-export const moment = (time) => d3.utcFormat("%Y-%m-%d %H:%M")(new Date(time));
+export const moment = (time) => d3.utcFormat("%Y-%m-%d %H:%M UTC")(new Date(time));
 /** It keeps `last` letters of the end, which are what tells Fake_Phishing34 from its kin. */
 export const clipped = (text, most, last) =>
   text.length > most ? `${text.slice(0, Math.max(most - 1 - last, 1))}…${text.slice(text.length - last)}` : text;

@@ -28,7 +28,7 @@ export function searchFile(typed) {
       )
       .slice(0, 1);
   });
-  const hashes = found.length || digits < 8 ? [] : d3.sort(new Set(carried.edges.tx_hash.filter(hasDigits)));
+  const hashes = found.length || !text ? [] : d3.sort(new Set(carried.edges.tx_hash.filter(hasDigits)));
   return [
     ...d3.sort(
       text ? found : [],

@@ -2,6 +2,7 @@
 
 import { pagesOf } from "../tables.js";
 import { allEdges, assets, carried, edges, legOf, nodeAt, nodes, touching } from "./carried.js";
+import { flowsAt, networkOf } from "./flows.js";
 import { searchFile } from "./search.js";
 
 const legPage = (own, skip, limit, total = own.length) => ({
@@ -43,6 +44,12 @@ export const fileSource = {
   charts: async () => carried.charts,
   list: (name, skip, limit) => pagesOf(carried.lists[name].items, carried.lists[name].total)(skip, limit),
   search: (text, skip, limit) => pagesOf(searchFile(text))(skip, limit),
+  network: async (addresses = carried.first_addresses) => networkOf(addresses),
+  flowsOf: ({ address, side }, skip, limit) => pagesOf(flowsAt(address, side))(skip, limit),
+  async transfersBetween({ from, to }, skip, limit) {
+    const joins = (edge) => edges.source[edge] === nodeAt(from) && edges.target[edge] === nodeAt(to);
+    return legPage(touching[nodeAt(from)]?.filter(joins) ?? [], skip, limit);
+  },
   pathOf: async ({ link }) => pathTo(link),
   pathBetween: async ({ link }) => pathTo(link),
   endings({ outcome, kind, owner }, skip, limit) {

@@ -1,63 +1,24 @@
-// What only the live page can do with a graph: mark addresses, ask for paths, read events
-// and save evidence.
+// What only the live page can do with a graph: ask for paths, rank addresses and read events.
 
-import { controls, linkTo, views } from "../context.js";
-import { html, muted, note, saveFile } from "../dom.js";
+import { controls, data, linkTo, views } from "../context.js";
+import { html, muted, note } from "../dom.js";
 import { later } from "../loading.js";
 import { wantedIn } from "../search.js";
 import { firstPage } from "../tables.js";
 import { drawPath } from "../transfers.js";
 import { counted, hexLink, moment } from "../words.js";
-import { action, field, form, wordsIn } from "./forms.js";
-import { startJob } from "./jobs.js";
+import { field, form, wordsIn } from "./forms.js";
+import { markFold } from "./marks.js";
 import { drawAnew } from "./redraw.js";
+import { evidenceButton } from "./saving.js";
 import { graphPath, request } from "./server.js";
 import { ask, askPage } from "./source.js";
 
-const MARKS = {
-  follow: "Follow: take the trail on through it",
-  stop: "Stop: end the trail here",
-  innocent: "Innocent: end the trail, and clear it",
-  service: "Service: end the trail at a named service",
-};
-
-const markAddress = (address, mark) => startJob(`${graphPath}/marks/${address}`, mark, "PUT");
-
-function markForm(address) {
-  const name = field("The service's name", { name: "name", disabled: "" });
-  const follow = ({ target }) => {
-    name.hidden = target.value !== "service";
-    name.control?.toggleAttribute("disabled", name.hidden);
-  };
-  const kinds = Object.entries(MARKS).map(([value, text]) => html("option", { value }, text));
-  name.hidden = true;
-  return form(
-    "Mark it",
-    (mark) => markAddress(address, mark),
-    field("Mark", { name: "kind", onchange: follow }, "select", kinds),
-    name,
-    field("Note", { name: "note" }),
-  );
-}
-
-const evidenceButton = (subject) =>
-  action("Save the evidence", async () => {
-    const reply = await request(`${graphPath}/evidence`, { query: { subject } });
-    saveFile(`evidence-${subject}.zip`, await reply.blob());
-  });
-
-controls.service = ({ kind, owner }) => kind !== "innocent" && evidenceButton(owner);
-controls.address = ({ address, stop }) =>
-  html(
-    "section",
-    {},
-    stop === "deposit" && evidenceButton(address),
-    html("details", { class: "fold" }, html("summary", {}, "Mark this address"), markForm(address)),
-    html("a", { class: "onward", href: linkTo("path", address) }, "Find a path from it"),
-  );
-controls.unmark = (address) =>
-  action("Remove the mark", () => startJob(`${graphPath}/marks/${address}`, undefined, "DELETE"));
-controls.lead = ({ target }) => action("Follow this lead", () => markAddress(target, { kind: "follow" }));
+controls.address = ({ address, stop }) => [
+  stop === "deposit" && evidenceButton(address),
+  markFold(address),
+  html("a", { class: "onward", href: linkTo("path", address) }, "Find a path from it"),
+];
 
 views.path = (from = "", to = "") => {
   const answer = async () => {
@@ -68,7 +29,13 @@ views.path = (from = "", to = "") => {
   const end = (label, name, value) => field(label, { name, value, required: "", placeholder: "0x…" });
   return {
     title: "Find a path",
-    content: [form("Find it", find, end("From", "from", from), end("To", "to", to)), to && later(answer)],
+    content: [
+      muted(
+        `It goes by the open graph, ${data.graph}: by its traced value, its stops and its marks. Another graph may answer otherwise.`,
+      ),
+      form("Find it", find, end("From", "from", from), end("To", "to", to)),
+      to && later(answer),
+    ],
   };
 };
 

@@ -2,7 +2,7 @@
 
 import { data } from "../context.js";
 
-const token = new URLSearchParams(location.search).get("token") ?? "";
+export const token = new URLSearchParams(location.search).get("token") ?? "";
 export const pageOf = (graph) => `/?${new URLSearchParams({ token, graph })}`;
 export const graphPath = `/api/graphs/${encodeURIComponent(data.graph)}`;
 
@@ -14,5 +14,8 @@ export async function request(path, { method = "GET", query = {}, body } = {}) {
     throw new Error("The server does not answer. Is scamgraph serve still running?");
   });
   if (reply.ok) return reply;
-  throw new Error((await reply.json()).detail);
+  const { detail } = await reply
+    .json()
+    .catch(() => ({ detail: `The server failed, with the status ${reply.status}.` }));
+  throw new Error(detail);
 }

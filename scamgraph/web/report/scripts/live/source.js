@@ -45,6 +45,13 @@ export const liveSource = {
   charts: () => (charts ??= ask("/charts")),
   list: (name, skip, limit) => askPage("/lists", { list: name }, skip, limit),
   search: (q, skip, limit) => askPage("/search", { q }, skip, limit),
+  network: (addresses = []) =>
+    ask(
+      "/network",
+      addresses.map((address) => ["address", address]),
+    ),
+  flowsOf: ({ address, side }, skip, limit) => askPage(`/addresses/${address}/flows`, { side }, skip, limit),
+  transfersBetween: ({ from, to }, skip, limit) => askPage(`/addresses/${from}/payments/${to}`, {}, skip, limit),
   pathOf: ({ target, position }) => ask(`/addresses/${target}/transfers/${position}/path`),
   pathBetween: ({ seed, address }) => ask(`/addresses/${address}/seeds/${seed}/path`),
   endings: (wanted, skip, limit) => askPage("/endings", wanted, skip, limit),

@@ -28,6 +28,7 @@ USUAL = [
     "thefts",
     "scenes",
     "server",
+    "network",
     "embed",
     "detection",
     "detection_alarms",
@@ -42,6 +43,7 @@ ON_REQUEST = [
 ]  # they take many minutes
 NEED_SHARED = {
     "losses",
+    "network",
     "scenes",
     "thresholds",
     "thefts",

@@ -19,6 +19,11 @@ _OPEN_ALL = """async (fragment) => {
   return panel.innerText.replace(/(No path was found|This file holds no path).*/g, "none");
 }"""
 
+_NETWORK = """async () => {
+  while (document.querySelector("#network.loading")) await new Promise(requestAnimationFrame);
+  return [...document.querySelectorAll(".card, .arrow")].map((each) => each.textContent).sort();
+}"""
+
 
 def test_the_file_and_the_live_page_show_the_same(world, tmp_path, serve, open_page):
     dice, server = random.Random(0), serve()
@@ -28,6 +33,7 @@ def test_the_file_and_the_live_page_show_the_same(world, tmp_path, serve, open_p
     for graph in random_graphs(world, range(200, 203)):
         file.goto(graph.report(tmp_path / f"{graph.name}.html").as_uri())
         live.goto(f"{server.url}&graph={graph.name}")
+        assert file.evaluate(_NETWORK) == live.evaluate(_NETWORK), graph.name
         addresses, hashes = list(graph.nodes()["address"]), list(graph.edges()["tx_hash"])
         one = dice.choice(addresses)
         typed = ["acorn", "IXE", "0x", one[:-1], one[-5:], f"0x5..{one[-2:]}"]
@@ -37,4 +43,4 @@ def test_the_file_and_the_live_page_show_the_same(world, tmp_path, serve, open_p
             text = file.evaluate(_OPEN_ALL, fragment)
             assert text == live.evaluate(_OPEN_ALL, fragment), (graph.name, fragment)
             paths += text.count("↓")
-    assert paths > 10  # or the cases would be too easy
+    assert paths > 20  # or the cases would be too easy

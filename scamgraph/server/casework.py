@@ -67,7 +67,7 @@ def add_casework(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: 
     @routes.get(GRAPH + "/path")
     def path(name: str, source: str, target: str) -> PathAnswer:
         """How money went from one address to another, as `scamgraph path` says it."""
-        found = read_path(context, source, target, name)
+        found = read_path(context.offline(), source, target, name)
         return PathAnswer(found, explain_path(found))
 
     @routes.get(GRAPH + "/events")

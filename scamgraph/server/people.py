@@ -65,7 +65,7 @@ def add_people(routes: JsonRoutes, context: JobContext, shelf: Shelf) -> None:
         """The same, after fetching for those that are `unread`. It answers when it is done."""
         return find_funders(context, name, limit.max_calls)
 
-    @routes.get("/api/names/{name}")
+    @routes.add("POST", "/api/names/{name}")  # as it fetches
     def address_of(name: str) -> str:
         """The address that an ENS name has today. An address comes back as it is."""
         return to_hex(resolve_address(context, name))

@@ -28,7 +28,7 @@ def add_saving(routes: JsonRoutes, context: JobContext, shelf: Shelf) -> None:
     @routes.app.get(GRAPH + "/evidence", response_class=_Zip)
     def evidence(name: str, subject: Text) -> Response:
         """The files of `scamgraph evidence` for a service, a holder or an issuer, zipped."""
-        return _zipped(lambda folder: write_evidence(context, name, subject, folder))
+        return _zipped(lambda folder: write_evidence(context.offline(), name, subject, folder))
 
     @routes.app.get(GRAPH + "/export", response_class=_Zip)
     def graph_files(name: str, format: Text = "csv") -> Response:

@@ -15,6 +15,8 @@ VALUES = {
     "name": "theft",
     "address": hexed("mule"),
     "seed": hexed("seed"),
+    "target": hexed("deposit"),
+    "outcome": "small",
     "position": 2,
     "tx_hash": "0x" + THEFT[0].tx_hash.hex(),
 }
@@ -51,7 +53,7 @@ def test_every_route_refuses_no_token_a_wrong_host_and_a_foreign_origin(world, s
 
 def test_no_get_writes_or_fetches(world, client):
     crawl_theft(world)
-    query = {"q": "thief", "address": hexed("mule"), "list": "seeds"}
+    query = {"q": "thief", "address": hexed("mule"), "list": "seeds", "side": "payers"}
     query |= {"kind": "exchange", "owner": "Acorn", "subject": "Acorn"}
     query |= {"source": hexed("seed"), "target": hexed("mule")}
     tables = world.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")

@@ -63,7 +63,17 @@ def serious_faults(page):
 
 
 def saved(page, button):
-    """The path of the file that a button of that name gives."""
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button).first.click()
-    return download.value.path()
+    """The file that a button gives. It is looked for, as Playwright hears of none from Firefox."""
+    folder = page.context.browser.downloads
+    before = set(folder.iterdir())
+    page.get_by_role("button", name=button).first.click()
+    for _ in range(300):
+        page.wait_for_timeout(100)
+        new = [*set(folder.iterdir()) - before]
+        if (
+            len(new) == 1
+            and new[0].suffix not in (".part", ".crdownload")
+            and new[0].stat().st_size
+        ):
+            return new[0]
+    raise AssertionError(f"{button} saved nothing.")

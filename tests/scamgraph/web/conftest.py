@@ -11,7 +11,7 @@ expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
-def launch():
+def launch(tmp_path_factory):
     """Per module: Playwright keeps an event loop running in this thread while it is open."""
     programs = {
         "chromium": shutil.which("chromium") or shutil.which("chromium-browser"),
@@ -24,7 +24,12 @@ def launch():
             if not programs[name]:
                 (pytest.fail if os.environ.get("CI") else pytest.skip)(f"There is no {name}.")
             channel = "moz-firefox" if name == "firefox" else None  # Mozilla's own build
-            return getattr(playwright, name).launch(executable_path=programs[name], channel=channel)
+            folder = tmp_path_factory.mktemp("downloads")
+            browser = getattr(playwright, name).launch(
+                executable_path=programs[name], channel=channel, downloads_path=folder
+            )
+            browser.downloads = folder
+            return browser
 
         yield launch_one
 

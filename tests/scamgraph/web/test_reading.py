@@ -37,10 +37,10 @@ def test_typing_and_going_back_keep_the_place(world, open_graph):
 
     link.click()
     settled(page, hexed("m100"))
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.locator("#panel")).to_be_hidden()
     expect(link).to_be_in_viewport()
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.locator("#totals")).to_be_in_viewport()
 
 

@@ -19,12 +19,13 @@ export async function addressView(address) {
     content: [
       muted(party.basis, !party.expanded && " Its own history was not followed."),
       !party.complete && warning("Incomplete: its history is not fully read."),
+      showInNetwork(address),
       drawMark(address),
       drawOutcomes(address, details),
       party.role === "seed" && drawUnsent(address, details),
       details.leads.length > 0 &&
         part("Leads, which are in no total until they are followed", table(LEAD_HEADERS, details.leads.map(leadCells))),
-      html("section", {}, controls.address?.(party), showInNetwork(address)),
+      controls.address && html("section", {}, controls.address(party)),
       (party.stop !== "innocent" || details.listings.length > 0) && part("Listed by", drawListings(details.listings)),
       details.ranked && part("Its rank, which is an inference", drawRanked(details.ranked)),
       details.score && part("Model's opinion", drawScore(details.score)),

@@ -42,6 +42,7 @@ GROUP BY 1
 
 
 class FlowAmount(Struct, frozen=True):
+    asset: str
     symbol: str
     amount: str
     traced: str
@@ -90,10 +91,12 @@ def read_network(db: Connection, graph: StoredGraph, addresses: Collection[bytes
 
 
 def first_addresses(db: Connection, graph: StoredGraph) -> list[str]:
-    """Those that a picture opens with: the largest seeds, and the ends of the largest flows."""
+    """Those that a picture opens with: where most money starts, and its largest flows' ends."""
     hops = {seed.address: 0 for seed in read_seeds(db, graph, range(_FIRST_SEEDS)).items}
+    inflows = heapq.nlargest(_FIRST_SEEDS, graph.spec.ties.inflows, key=lambda one: one.weight)
+    hops |= {to_hex(inflow.row.receiver): 0 for inflow in inflows}  # from other chains
     waiting: list[tuple[float, int, str]] = []
-    is_priced = bool(graph.summary.left_usd)
+    is_priced = bool(graph.summary.whole_usd)
 
     def largest(address: str, side: Side, most: int) -> list[Flow]:
         return read_flows(db, graph, parse_address(address), side, range(most)).items
@@ -134,8 +137,9 @@ def _flows(
     flows = []
     for sender, receiver, transfers, usd, traced_usd, *by_asset in found.items:
         amounts = [
-            FlowAmount(assets[key].symbol, *(assets[key].amount(int(units)) for units in sums))
+            FlowAmount(own.id, own.symbol, *(own.amount(int(units)) for units in sums))
             for key, *sums in zip(*by_asset, strict=True)
+            for own in [assets[key]]
         ]
         flows.append(Flow(to_hex(sender), to_hex(receiver), transfers, usd, traced_usd, amounts))
     return Page(flows, found.total)

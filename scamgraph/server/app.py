@@ -5,10 +5,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from graphgen.store.graphs import find_graph, list_graphs
+from ingest.chains import Chain
 from ingest.errors import InputError, ScamgraphError
 from ingest.version import VERSION
 from scamgraph.jobs.context import JobContext
 from scamgraph.server.casework import add_casework
+from scamgraph.server.chains import by_chain
 from scamgraph.server.documentation import add_documentation
 from scamgraph.server.guard import Guard
 from scamgraph.server.links import add_links
@@ -32,18 +34,32 @@ def make_app(
     context: JobContext, worker: Worker, first_graph: str | None, token: str, port: int
 ) -> FastAPI:
     """The page opens at `first_graph`, or at the latest."""
+    app, routes = _app_of_chain(context, worker, first_graph)
+    app.add_middleware(Guard, token=token, port=port)
+    add_documentation(routes, token)
+
+    def app_of(chain: Chain) -> FastAPI:
+        return _app_of_chain(context.on(chain), worker.on(chain), None)[0]
+
+    app.mount("/chains/{chain}", by_chain(context.store, app_of))
+    return app
+
+
+def _app_of_chain(
+    context: JobContext, worker: Worker, first_graph: str | None
+) -> tuple[FastAPI, JsonRoutes]:
     app = FastAPI(
         title="scamgraph",
         version=VERSION,
-        description="Send the printed token as `Authorization: Bearer TOKEN`, or as `?token=`.",
+        description="Send the printed token as `Authorization: Bearer TOKEN`, or as `?token=`. "
+        "Another chain's graphs have the same routes under /chains/NAME.",
         openapi_url=None,
         redirect_slashes=False,
     )
-    app.add_middleware(Guard, token=token, port=port)
     app.add_exception_handler(ScamgraphError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
     shelf, routes = Shelf(context.store), JsonRoutes(app)
-    add_tracing(routes, shelf, worker, context.settings.chain)
+    add_tracing(routes, context, shelf, worker)
     add_reading(routes, shelf)
     add_casework(routes, context, shelf, worker)
     add_links(routes, shelf, worker)
@@ -53,7 +69,6 @@ def make_app(
     add_saving(routes, context, shelf)
     add_ranking(routes, context, shelf)
     add_screening(routes, context)
-    add_documentation(routes, token)
 
     @app.get("/", include_in_schema=False)
     def page(request: Request, graph: str | None = first_graph) -> Response:
@@ -63,14 +78,12 @@ def make_app(
             start = render_page("start.html", {}, is_live=True, missing=graph)
             return HTMLResponse(start, 200 if graph is None else 404)
         with shelf.open(graph) as (db, stored):
-            fields = template_fields(db, stored)
+            fields, shared = template_fields(db, stored), shared_data(db, stored)
         fields["problems"] = [for_the_page(reason) for reason in fields["problems"]]
         live = {"version": version_of(stored), "max_calls": shelf.call_limit(stored)}
-        return HTMLResponse(
-            render_page("page.html", shared_data(stored) | live, is_live=True, **fields)
-        )
+        return HTMLResponse(render_page("page.html", shared | live, is_live=True, **fields))
 
-    return app
+    return app, routes
 
 
 def _explain(_: Request, error: Exception) -> Response:

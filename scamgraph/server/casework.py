@@ -3,7 +3,6 @@
 from msgspec import Struct
 from pydantic import BaseModel
 
-from graphgen.crawl.limits import CrawlLimits
 from graphgen.query.legs import Page
 from graphgen.query.paths.path import MoneyPath
 from graphgen.rules.marks import Mark, MarkKind
@@ -37,11 +36,9 @@ class ToldEvent(Struct):
 
 
 def start_marking(shelf: Shelf, worker: Worker, name: str, typed: str, mark: Mark | None) -> Job:
-    """A mark goes on with an incomplete trace, so it keeps to that one's limit."""
     address = parse_address(typed)
     check_change(shelf.store, name, address, mark)
-    with shelf.open(name) as (_, graph):
-        limits = CrawlLimits(shelf.call_limit(graph))
+    limits = shelf.limits(name)
     doing = f"Marking {typed} as {mark.kind}" if mark else f"Removing the mark of {typed}"
     return worker.start(doing, lambda own: [change_mark(own, name, address, mark, limits)])
 

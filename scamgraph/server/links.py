@@ -3,7 +3,6 @@
 from pydantic import BaseModel
 
 from graphgen.crawl.across.linking import End
-from graphgen.crawl.limits import CrawlLimits
 from graphgen.query.cases.links import StatedLink, stated_links
 from graphgen.query.outcomes.all_chains import AllChains, all_chains
 from ingest.store.database import stored_chain
@@ -36,15 +35,17 @@ def add_links(routes: JsonRoutes, shelf: Shelf, worker: Worker) -> None:
     def link(name: str, given: NewLink) -> Job:
         """As `scamgraph link`. Watch that at /api/status."""
         source, target = (str(End.parse(end)) for end in (given.source, given.target))
+        limits = shelf.limits(name)
         return worker.start(
             f"Linking {source} to {target}",
-            lambda own: [add_link(own, name, source, target, given.note, CrawlLimits())],
+            lambda own: [add_link(own, name, source, target, given.note, limits)],
         )
 
     @routes.add("DELETE", GRAPH + "/links", 202)
     def unlink(name: str, source: Text, target: Text) -> Job:
         """Removes a link, and builds the case again."""
+        limits = shelf.limits(name)
         return worker.start(
             f"Removing the link from {End.parse(source)}",
-            lambda own: [remove_link(own, name, source, target, CrawlLimits())],
+            lambda own: [remove_link(own, name, source, target, limits)],
         )

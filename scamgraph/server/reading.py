@@ -69,8 +69,8 @@ def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
 
     @routes.get(GRAPH + "/lists")
     def named_list(name: str, wanted: Annotated[str, Query(alias="list")], rows: Rows) -> Page[Any]:
-        """`list` is seeds, origins, shared_deposits, at_seeds, crews, leads, ranking, or a
-        chart's box/ASSET/ID.
+        """`list` is seeds, origins, shared_deposits, at_seeds, crews, leads, ranking, victims,
+        funders, or a chart's box/ASSET/ID.
         """
         with shelf.open(name) as (db, graph):
             if wanted in LISTS:

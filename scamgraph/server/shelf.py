@@ -9,6 +9,7 @@ from threading import Lock
 import msgspec
 from sqlalchemy import Connection
 
+from graphgen.crawl.limits import CrawlLimits
 from graphgen.query.trail import LoadedTrail
 from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
@@ -20,7 +21,10 @@ _GRAPHS_KEPT = 4
 
 def version_of(graph: StoredGraph) -> str:
     """A short digest that changes whenever the graph is saved with any difference."""
-    said = msgspec.json.encode([graph.id, graph.spec, graph.tip, graph.summary], enc_hook=repr)
+    said = msgspec.json.encode(
+        [graph.id, graph.spec, graph.tip, graph.summary, graph.case, graph.is_case_due],
+        enc_hook=repr,
+    )
     return hashlib.sha256(said).hexdigest()[:16]
 
 
@@ -44,6 +48,11 @@ class Shelf:
         reasons = " ".join(problem.reason for problem in graph.problems)
         spent = re.search(r"budget of ([\d,]+) calls", reasons)
         return int(spent[1].replace(",", "")) if spent else self.call_limits.get(graph.name)
+
+    def limits(self, name: str) -> CrawlLimits:
+        """A mark or a link also goes on with an incomplete trace, so it keeps to that one's."""
+        with self.open(name) as (_, graph):
+            return CrawlLimits(self.call_limit(graph))
 
     def charts(self, db: Connection, graph: StoredGraph) -> Charts:
         version = version_of(graph)

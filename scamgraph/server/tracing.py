@@ -1,6 +1,7 @@
 """The routes that start, watch and stop a trace."""
 
 import shlex
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from datetime import datetime
@@ -9,10 +10,11 @@ from typing import Annotated
 from msgspec import Struct
 from pydantic import Field
 
-from graphgen.store.graphs import find_graph, list_graphs
+from graphgen.store.graphs import find_graph, list_graphs, require_graph
 from graphgen.store.records import StoredGraph
 from ingest.errors import InputError
 from ingest.files.lists.sheet import parse_target
+from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.crawl import Request
 from scamgraph.jobs.growing import crawl_in_rounds
 from scamgraph.jobs.marks import make_mark
@@ -26,6 +28,9 @@ from scamgraph.server.worker import Job, Worker
 
 class Trace(CallLimit):
     seeds: Annotated[list[str], Field(min_length=1, description="Addresses, or hashes of thefts.")]
+    graph: Annotated[str | None, Field(description="Its name. By default, one from its seeds.")] = (
+        None
+    )
 
 
 class GraphStatus(Struct):
@@ -48,12 +53,21 @@ class Status(Struct):
     graphs: list[GraphStatus]
 
 
-def add_tracing(routes: JsonRoutes, shelf: Shelf, worker: Worker, chain_id: int | None) -> None:
-    def start(request: Request, max_calls: int | None) -> Job:
-        title = f"Tracing {request.name}"
-        job = worker.start(title, lambda context: crawl_in_rounds(context, request, max_calls))
+def add_tracing(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: Worker) -> None:
+    def start(request: Request, max_calls: int | None, on: Worker = worker) -> Job:
+        job = on.start(
+            f"Tracing {request.name}", lambda own: crawl_in_rounds(own, request, max_calls)
+        )
         shelf.call_limits[request.name] = max_calls
         return job
+
+    def go_on(name: str, options: Mapping[str, object], max_calls: int | None) -> Job:
+        """A case is crawled from its first graph."""
+        home, name = context.home_of(name)
+        with home.store.transaction() as db:
+            request = Request.again(require_graph(db, name))
+        request = replace(request, options=request.options.changed(options))
+        return start(request, max_calls, worker.on(home.store.chain()))
 
     @routes.get("/api/status")
     def status() -> Status:
@@ -67,21 +81,20 @@ def add_tracing(routes: JsonRoutes, shelf: Shelf, worker: Worker, chain_id: int 
     def start_trace(trace: Trace) -> Job:
         """Starts a crawl, which saves its graph as it grows. Watch it at /api/status.
 
-        Seeds that already have a graph keep its options. Others get the default ones.
+        With no name, seeds that already have a graph keep its options. Others get the defaults.
         """
         for seed in trace.seeds:
             if not parse_target(seed):  # or it would be taken for the name of a file
                 raise InputError(f"{seed[:80]!r} is neither an address nor a transaction's hash.")
-        request = Request.of(trace.seeds, None, {}, chain_id)
+        request = Request.of(trace.seeds, trace.graph, {}, context.settings.chain)
         with shelf.store.transaction() as db:
-            known = find_graph(db, request.name)
+            known = None if trace.graph else find_graph(db, request.name)
         return start(Request.again(known) if known else request, trace.max_calls)
 
     @routes.add("POST", GRAPH + "/crawl", 202)
     def resume(name: str, limit: CallLimit | None = None) -> Job:
         """Crawls a graph again as it is stored, which finishes one that is incomplete."""
-        with shelf.open(name) as (_, graph):
-            return start(Request.again(graph), limit.max_calls if limit else None)
+        return go_on(name, {}, limit.max_calls if limit else None)
 
     @routes.add("POST", GRAPH + "/dead-ends/{address}/{outcome}", 202)
     def follow_dead_end(name: str, address: str, outcome: str) -> Job:
@@ -95,8 +108,7 @@ def add_tracing(routes: JsonRoutes, shelf: Shelf, worker: Worker, chain_id: int 
             old = next((mark.note for mark in graph.spec.marks if mark.address == words[0]), "")
             return start_marking(shelf, worker, name, address, make_mark(address, words[1], old))
         given = {f[2:].replace("-", "_"): v for f, v in zip(words[::2], words[1::2], strict=True)}
-        options = graph.spec.options.changed(given | {"graph": None, "chain": None})
-        return start(replace(Request.again(graph), options=options), shelf.call_limit(graph))
+        return go_on(name, given | {"graph": None, "chain": None}, shelf.call_limit(graph))
 
     @routes.add("DELETE", "/api/job")
     def stop() -> Job | None:

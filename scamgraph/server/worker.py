@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from threading import Event, Lock, Thread
 
 from msgspec import Struct
 
 from graphgen.crawl.progress import Progress
 from graphgen.store.records import StoredGraph
+from ingest.chains import Chain
 from ingest.errors import InputError, ScamgraphError
 from scamgraph.collector import seldom_collecting
 from scamgraph.jobs.context import JobContext
@@ -35,35 +36,53 @@ class BusyError(InputError):
     """Another job is running."""
 
 
+@dataclass
+class _Slot:
+    """Holds the one job of all chains."""
+
+    lock: Lock = field(default_factory=Lock)
+    stopping: Event = field(default_factory=Event)
+    thread: Thread | None = None
+    job: Job | None = None
+
+
 class Worker:
-    def __init__(self, context: JobContext) -> None:
-        self._context, self._lock, self._stopping = context, Lock(), Event()
-        self._thread: Thread | None = None
-        self.job: Job | None = None  # the latest
+    def __init__(self, context: JobContext, slot: _Slot | None = None) -> None:
+        self._context, self._slot = context, slot or _Slot()
+
+    def on(self, chain: Chain) -> "Worker":
+        """One whose jobs work in that chain's database, and take turns with these."""
+        return Worker(self._context.on(chain), self._slot)
+
+    @property
+    def job(self) -> Job | None:
+        """The latest."""
+        return self._slot.job
 
     def start(self, title: str, work: Work) -> Job:
-        with self._lock:
-            if self.job and self.job.is_running:
-                raise BusyError(f"Wait for the job that is running, or stop it: {self.job.title}.")
-            self.job = job = Job(self.job.id + 1 if self.job else 1, title, Progress("Starting"))
-            self._stopping.clear()
-            self._thread = Thread(target=self._run, args=(job, work), daemon=True)
-            self._thread.start()
+        slot = self._slot
+        with slot.lock:
+            if slot.job and slot.job.is_running:
+                raise BusyError(f"Wait for the job that is running, or stop it: {slot.job.title}.")
+            slot.job = job = Job(slot.job.id + 1 if slot.job else 1, title, Progress("Starting"))
+            slot.stopping.clear()
+            slot.thread = Thread(target=self._run, args=(job, work), daemon=True)
+            slot.thread.start()
         return job
 
     def stop(self) -> None:
-        self._stopping.set()
+        self._slot.stopping.set()
 
     def close(self) -> None:
         self.stop()
-        if self._thread:
-            self._thread.join()
+        if self._slot.thread:
+            self._slot.thread.join()
 
     def _run(self, job: Job, work: Work) -> None:
-        calls = 0
+        calls, stopping = 0, self._slot.stopping
 
         def watch(progress: Progress) -> None:
-            if self._stopping.is_set():
+            if stopping.is_set():
                 raise StoppedError
             # A stage that fetches no transfers reports no calls.
             job.progress = replace(progress, calls=max(calls, progress.calls))
@@ -71,7 +90,7 @@ class Worker:
         try:
             with seldom_collecting():
                 for graph, so_far in work(
-                    replace(self._context, progress=watch, stopping=self._stopping)
+                    replace(self._context, progress=watch, stopping=stopping)
                 ):
                     job.graph, calls = graph.spec.name, so_far
             job.result = f"Done, in {count(calls, 'call')}."

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from scamgraph.detect.detector import Score
 
 ROWS_ASSURED = 100  # the first of each list are in the file, however large the graph
+_VICTIMS_LISTED = 1_000
 
 
 class FileData:
@@ -41,6 +42,8 @@ class FileData:
         self._charts = make_charts(db, trail)
         self._lists = {name: read(db, graph, None) for name, read in LISTS.items()}
         self._whole = {name: self._lists.pop(name) for name in ("leads", "crews")}
+        victims = self._lists.pop("victims")  # of whom some may be no part of the trail
+        self._whole["victims"] = Page(victims.items[:_VICTIMS_LISTED], victims.total)
         self._lists |= {name: page_of(own, None) for name, own in self._charts.members.items()}
         self._parts: list[SeedEnding] = []
         lists = [

@@ -70,6 +70,7 @@ class _Folder:
         self._members: defaultdict[_Key, dict[int, float]] = defaultdict(dict)
         self._bands: defaultdict[tuple[_Key, _Key], float] = defaultdict(float)
         self._names: dict[_Key, str] = {}
+        self._sideways: list[tuple[int, int, float, float]] = []  # pairs that go to no later column
         is_theft = pl.col("rule") == Rule.THEFT.value  # a payment to a seed, like any victim's
         self._pairs = (
             trail.edges.filter(asset=asset)
@@ -130,7 +131,8 @@ class _Folder:
         sideways: defaultdict[int, float] = defaultdict(float)
         placed = [columns.get(index, _LAST) for index in range(len(self._trail.nodes))]
         before, after = (pl.Series(placed).gather(self._pairs[end]) for end in ("source", "target"))
-        for source, target, _, traced in self._pairs.filter(before >= after, before < _LAST).rows():
+        self._sideways = self._pairs.filter(before >= after, before < _LAST).rows()
+        for source, target, _, traced in self._sideways:
             sideways[source] += traced
             sideways[target] += traced
         boxes: dict[int, _Key] = {}
@@ -237,13 +239,12 @@ class _Folder:
 
     def _count_once(self, holders: dict[int, _Key]) -> None:
         """A box lists each sum where it entered, and not again at each member that passed it on."""
-        for source, target, amount, traced in self._pairs.iter_rows():
-            paying, paid = holders.get(source), holders.get(target)
-            if paying and paid and paying.column >= paid.column:
-                moved = amount if paying.kind == "seed" else traced
-                again = {paid: target} | ({paying: source} if paying.column > paid.column else {})
-                for box, index in again.items():
-                    self._members[box][index] = max(self._members[box][index] - moved, 0)
+        for source, target, amount, traced in self._sideways:
+            paying, paid = holders[source], holders[target]
+            moved = amount if paying.kind == "seed" else traced
+            again = {paid: target} | ({paying: source} if paying.column > paid.column else {})
+            for box, index in again.items():
+                self._members[box][index] = max(self._members[box][index] - moved, 0)
 
     def _top_down(self, key: _Key) -> tuple[int, int, bool, float, str]:
         rank = _ORDER.index(key.kind) if key.kind in _ENDINGS else key.kind == "swapped"

@@ -6,6 +6,8 @@ from typing import Any
 from sqlalchemy import Connection
 
 from graphgen.query.cases.crews import seed_crews
+from graphgen.query.cases.first_gas import read_first_gas
+from graphgen.query.cases.victims import read_victims
 from graphgen.query.legs import Page
 from graphgen.query.outcomes.shared_deposits import read_shared_deposits
 from graphgen.query.outcomes.sources import read_origins, read_seeds
@@ -26,5 +28,7 @@ LISTS: dict[str, Reader] = {
     "ranking": read_ranking,
     "at_seeds": lambda _, graph, rows: page_of(graph.summary.at_seeds, rows),
     "crews": lambda db, graph, rows: page_of(seed_crews(db, graph), rows),
+    "victims": lambda db, graph, rows: page_of(read_victims(db, graph), rows),
+    "funders": lambda db, graph, rows: page_of(read_first_gas(db, graph), rows),
     "leads": lambda _, graph, rows: page_of(graph.summary.leads, rows),
 }

@@ -4,7 +4,11 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from graphgen.query.cases.held_funds import freezable_funds
+from graphgen.query.cases.links import stated_links
 from graphgen.query.legs import count_on_trail
+from graphgen.query.nodes import read_nodes
+from graphgen.query.outcomes.all_chains import all_chains
 from graphgen.query.outcomes.crossings import by_recipient, read_crossings
 from graphgen.query.outcomes.summary import MOST_HOLDERS
 from graphgen.query.parties import read_parties
@@ -12,8 +16,11 @@ from graphgen.query.ranking import read_basis
 from graphgen.rules.grounds import MEANINGS
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.store.assets import load_assets
+from graphgen.store.cases import part_name
+from graphgen.store.notes import load_notes
 from graphgen.store.records import Exit, StoredGraph
-from ingest.address import parse_address
+from ingest.address import parse_address, to_hex
+from ingest.chains import chain_with_id
 from ingest.store.database import stored_chain
 from scamgraph.web.report.lists import LISTS
 
@@ -39,6 +46,10 @@ def template_fields(db: Connection, graph: StoredGraph) -> dict[str, Any]:
         "onward": by_recipient(read_crossings(db, graph)),
         "followed": [assets[key].symbol for key in graph.assets],
         "on_trail": (sum(summary.by_hop), count_on_trail(db, graph)),
+        "case": all_chains(graph, stored_chain(db)),
+        "home": _home(graph),
+        "freezes": freezable_funds(db, graph),
+        "links": stated_links(graph),
         "ranking": read_basis(db, graph),
         "shares_deposits": summary.seeds > 1
         and LISTS["shared_deposits"](db, graph, range(1)).total,
@@ -46,8 +57,10 @@ def template_fields(db: Connection, graph: StoredGraph) -> dict[str, Any]:
     }
 
 
-def shared_data(graph: StoredGraph) -> dict[str, object]:
+def shared_data(db: Connection, graph: StoredGraph) -> dict[str, object]:
     """For the scripts of the file and of the live page alike."""
+    notes = load_notes(db)  # of all graphs, so that a report must take only its own
+    noted = read_nodes(db, graph, "address = ANY(%s)", [*map(parse_address, notes)])
     return {
         "graph": graph.name,
         "outcomes": OUTCOMES,
@@ -56,6 +69,7 @@ def shared_data(graph: StoredGraph) -> dict[str, object]:
         "seeds": graph.summary.seeds,
         "at_seeds": graph.summary.at_seeds,
         "lists_all_at_seeds": len(graph.summary.at_seeds) < MOST_HOLDERS,
+        "notes": {(own := to_hex(node.address)): notes[own] for node in noted},
         "marks": graph.spec.marks,
         "services": [
             {
@@ -66,6 +80,13 @@ def shared_data(graph: StoredGraph) -> dict[str, object]:
             for each in graph.summary.exits[:SERVICES_LISTED]
         ],
     }
+
+
+def _home(graph: StoredGraph) -> dict[str, str] | None:
+    if graph.spec.ties.home is None:
+        return None
+    chain = chain_with_id(graph.spec.ties.home)
+    return {"chain": chain.name, "graph": graph.spec.name.removesuffix(part_name("", chain))}
 
 
 def _is_dust(service: Exit) -> bool:

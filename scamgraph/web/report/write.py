@@ -28,7 +28,7 @@ def write_page(
     data = FileData(db, trail, [score.address for score in suspects])
     page = render_page(
         "page.html",
-        shared_data(graph) | data.build({score.address: score for score in scores}),
+        shared_data(db, graph) | data.build({score.address: score for score in scores}),
         in_page=(len(data.chosen.nodes), len(data.chosen.edges)),
         scoring=scoring,
         suspects=suspects,

@@ -6,23 +6,28 @@ import { showInNetwork } from "./network/section.js";
 import { drawOutcomes, LEAD_HEADERS, leadCells } from "./outcomes.js";
 import { firstPage, pagedTable, pagesOf, table } from "./tables.js";
 import { drawPath, drawTransfer, drawTransfersOf, ownPath, pathsOf } from "./transfers.js";
-import { counted, dollars, figure, namedAddress, whole, worth } from "./words.js";
+import { counted, dollars, figure, namedAddress, ownName, whole, worth } from "./words.js";
 
 export async function addressView(address) {
   const details = await source.address(address);
   const party = source.party(address);
   if (!details || !party) return unknownView("address", address);
+  const holds =
+    details.endings.some(({ outcome }) => outcome === "held") || data.at_seeds.some((own) => own.address === address);
+  const isHolder = holds && !party.stop;
   return {
     kicker: `${party.standing} · hop ${party.hop}`,
-    title: party.name ?? "Address",
+    title: ownName(address) || (party.name ?? "Address"),
     subject: address,
     content: [
       muted(party.basis, !party.expanded && " Its own history was not followed."),
       !party.complete && warning("Incomplete: its history is not fully read."),
       showInNetwork(address),
       drawMark(address),
+      data.notes[address]?.note && html("p", { class: "mark" }, html("strong", {}, "Note. "), data.notes[address].note),
       drawOutcomes(address, details),
       party.role === "seed" && drawUnsent(address, details),
+      isHolder && controls.holder?.(address),
       details.leads.length > 0 &&
         part("Leads, which are in no total until they are followed", table(LEAD_HEADERS, details.leads.map(leadCells))),
       controls.address && html("section", {}, controls.address(party)),

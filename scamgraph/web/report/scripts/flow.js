@@ -46,7 +46,7 @@ export function boxTitle(box) {
   const unnamed = source.party(box.name);
   if (unnamed) return `${unnamed.standing} ${shortAddress(unnamed.address)}`;
   if (box.name) return box.name;
-  if (box.kind === "swapped") return "From swaps";
+  if (box.kind === "swapped") return "From services";
   if (!box.address) return counted(box.count, HOLDERS[box.kind]);
   return source.party(box.address)?.name ?? shortAddress(box.address);
 }

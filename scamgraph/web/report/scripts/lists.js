@@ -5,6 +5,7 @@ import { source } from "./context.js";
 import { all, html } from "./dom.js";
 import { whenOpen } from "./loading.js";
 import { endingsTable, LEAD_HEADERS, leadCells } from "./outcomes.js";
+import { funderCells, victimCells } from "./people.js";
 import { listTable, pagedTable, pagesOf } from "./tables.js";
 import { dollars, namedAddress, whole, worth } from "./words.js";
 
@@ -50,6 +51,8 @@ const sharedCells = ({ address, seeds, usd }) => [namedAddress(address), whole(s
 
 const LISTS = {
   crews: () => listTable("crews", ["Crew", ">Seeds"], crewCells, 5),
+  funders: () => listTable("funders", ["Address", "First gas from", ">Amount"], funderCells, 3),
+  victims: () => listTable("victims", ["Victim", ">Lost", "When"], victimCells, 5),
   held: () => endingsTable({ outcome: "held" }, "Address", 8),
   deposited: () => endingsTable({ outcome: "deposited" }, "Contract", 8),
   at_seeds: () => listTable("at_seeds", ["Seed", ">Not sent"], (own) => [namedAddress(own.address), worth(own)], 5),
@@ -61,5 +64,6 @@ const LISTS = {
 };
 
 export function drawLists() {
-  for (const node of all("[data-list]")) node.append(LISTS[node.dataset.list ?? ""]());
+  for (const node of all("[data-list]"))
+    node.insertBefore(LISTS[node.dataset.list ?? ""](), node.querySelector(":scope > .choices"));
 }

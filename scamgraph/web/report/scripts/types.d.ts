@@ -102,7 +102,7 @@ interface Flow {
   transfers: number;
   usd: Dollars;
   traced_usd: Dollars;
-  amounts: { symbol: string; amount: string; traced: string }[];
+  amounts: { asset: string; symbol: string; amount: string; traced: string }[];
 }
 
 type Network = { addresses: string[]; flows: Flow[] } & Record<Side, Record<string, number>>;
@@ -127,6 +127,7 @@ interface PageData {
   inferences: Record<string, string>;
   outcome_amounts: Record<string, Amount[]>;
   marks: Mark[];
+  notes: Record<string, { name: string; note: string }>;
   seeds: number;
   at_seeds: Omit<Ending, "outcome">[];
   lists_all_at_seeds: boolean;

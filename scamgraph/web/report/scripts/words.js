@@ -1,6 +1,6 @@
 // Figures, times and addresses as people read them.
 
-import { source } from "./context.js";
+import { data, source } from "./context.js";
 import { html } from "./dom.js";
 
 export const whole = (number) => number.toLocaleString("en-US");
@@ -46,12 +46,14 @@ export const hex = (text) => html("span", { class: "hex" }, text);
 export const hexLink = (text) => html("a", { class: "hex", href: `#${text}` }, text);
 export const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
 
+/** In quotes, as it is the author's and no list's. */
+export const ownName = (address) => data.notes[address]?.name && `“${data.notes[address].name}”`;
+
 /** Its name and its part in the graph. */
 export function describe(address) {
   const party = source.party(address);
   if (!party) return "";
-  if (party.stop === "deposit") return party.name ?? "";
-  return [party.name, party.standing].filter(Boolean).join(" · ");
+  return [ownName(address), party.name, party.stop !== "deposit" && party.standing].filter(Boolean).join(" · ");
 }
 
 /** Always whole: look-alike addresses share their first and last digits. */

@@ -19,6 +19,7 @@ function flowsOf(own) {
         ([asset]) => asset,
       )
       .map(([asset, its]) => ({
+        asset: assets[asset].id,
         symbol: assets[asset].symbol,
         amount: `${sum(its, "amount")}`,
         traced: `${sum(its, "traced")}`,

@@ -1,4 +1,4 @@
-// What only the live page can do with a graph: ask for paths, rank addresses and read events.
+// What only the live page can do with a graph: take notes, ask for paths, rank addresses and read events.
 
 import { controls, data, linkTo, views } from "../context.js";
 import { html, muted, note } from "../dom.js";
@@ -7,25 +7,48 @@ import { wantedIn } from "../search.js";
 import { firstPage } from "../tables.js";
 import { drawPath } from "../transfers.js";
 import { counted, hexLink, moment } from "../words.js";
-import { field, form, wordsIn } from "./forms.js";
+import { action, field, foldedForm, form, wordsIn } from "./forms.js";
 import { markFold } from "./marks.js";
 import { drawAnew } from "./redraw.js";
 import { evidenceButton } from "./saving.js";
-import { graphPath, request } from "./server.js";
+import { graphPath, request, resolved } from "./server.js";
 import { ask, askPage } from "./source.js";
+
+/** It steers nothing, so the page is drawn anew at once. */
+function noteFold(address) {
+  const { name = "", note: said = "" } = data.notes[address] ?? {};
+  const save = async (body) => {
+    await request(`/api/notes/${address}`, { method: "PUT", body });
+    drawAnew(); // not awaited, since it waits for this form
+  };
+  const fields = [
+    field("Your name for it", { name: "name", value: name }),
+    field("Your note", { name: "note", value: said }),
+  ];
+  return foldedForm("Name it, or add a note", `note/${address}`, form("Save the note", save, fields));
+}
 
 controls.address = ({ address, stop }) => [
   stop === "deposit" && evidenceButton(address),
   markFold(address),
+  noteFold(address),
   html("a", { class: "onward", href: linkTo("path", address) }, "Find a path from it"),
+  stop && html("a", { class: "onward", href: linkTo("link", address) }, "Link it to a payout"),
 ];
+
+controls.readFunders = () =>
+  action("Read the beginnings that are lacking", async () => {
+    await request(`${graphPath}/funders`, { method: "POST", body: { max_calls: data.max_calls } });
+    drawAnew();
+  });
 
 views.path = (from = "", to = "") => {
   const answer = async () => {
     const { path, in_words: said } = await ask("/path", { source: from, target: to });
     return [html("p", { class: "mark" }, said), path.legs.length > 0 && drawPath(path.legs)];
   };
-  const find = (ends) => (location.hash = linkTo("path", wantedIn(ends.from), wantedIn(ends.to)));
+  const find = async (ends) =>
+    (location.hash = linkTo("path", await resolved(wantedIn(ends.from)), await resolved(wantedIn(ends.to))));
   const end = (label, name, value) => field(label, { name, value, required: "", placeholder: "0x…" });
   return {
     title: "Find a path",

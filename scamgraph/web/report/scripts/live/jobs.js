@@ -34,11 +34,12 @@ const hideButton = button("Hide", () => (jobLine.hidden = true));
 
 const openLink = (graph) => html("a", { href: pageOf(graph) }, "Open its graph");
 
-function showJob(job) {
+/** `other` names the job's graph, if that is another one of this chain. */
+function showJob(job, other = "") {
   const { stage, hop, addresses, calls } = job.progress;
   const figures = [hop && `hop ${hop}`, addresses && `${counted(addresses, "address")} read`, counted(calls, "call")];
   if (job.is_running) say(`${job.title}. ${stage}: ${figures.filter(Boolean).join(", ")}.`, stopButton);
-  else say(`${job.title}. ${job.result}`, job.graph && job.graph !== data.graph ? openLink(job.graph) : hideButton);
+  else say(`${job.title}. ${job.result}`, other ? openLink(other) : hideButton);
 }
 
 let isLooking = false;
@@ -62,14 +63,15 @@ async function look() {
 async function follow({ job, graphs }) {
   const shown = graphs.find(({ name }) => name === data.graph);
   const isAwaited = job && String(job.id) === sessionStorage.getItem(AWAITED);
-  if (isAwaited && job.graph && job.graph !== data.graph && !sessionStorage.getItem(`${AWAITED}/${job.id}`)) {
+  const other = job?.graph !== data.graph && graphs.find(({ name }) => name === job?.graph)?.name;
+  if (isAwaited && other && !sessionStorage.getItem(`${AWAITED}/${job.id}`)) {
     sessionStorage.setItem(`${AWAITED}/${job.id}`, "opened"); // once, so that the reader can go elsewhere
-    return location.assign(pageOf(job.graph));
+    return location.assign(pageOf(other));
   }
   const isAboutToChange = job?.is_running && !job.graph;
   if (shown && shown.version !== data.version && !isAboutToChange) await drawAnew();
   if (hasFailed) jobLine.hidden = true;
-  if (job && (job.is_running || wasRunning || isAwaited)) showJob(job);
+  if (job && (job.is_running || wasRunning || isAwaited)) showJob(job, other);
   [wasRunning, hasFailed] = [job?.is_running, false];
   if (isAwaited && !wasRunning) sessionStorage.removeItem(AWAITED);
   lookIn(isAboutToChange ? 100 : wasRunning ? 300 : 3000);

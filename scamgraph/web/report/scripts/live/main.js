@@ -6,6 +6,8 @@ import { lookIn } from "./jobs.js";
 import { pageOf } from "./server.js";
 import { liveSource } from "./source.js";
 import "./casework.js";
+import "./links.js";
+import "./losses.js";
 import "./steer.js";
 
 // The page keeps its graph, whichever is the latest by the time it is loaded again.

@@ -11,10 +11,17 @@ async function download(name, path, query = {}) {
   saveFile(name, await (await request(graphPath + path, { query })).blob());
 }
 
-export const evidenceButton = (subject) =>
-  action("Save the evidence", () => download(`evidence-${subject}.zip`, "/evidence", { subject }));
+export const evidenceButton = (subject, text = "Save the evidence") =>
+  action(text, () => download(`evidence-${subject}.zip`, "/evidence", { subject }));
 
 controls.service = ({ kind, owner }) => kind !== "innocent" && evidenceButton(owner);
+
+controls.freeze = ({ issuer }) => evidenceButton(issuer, `Save the freeze request to ${issuer}`);
+controls.funder = (exchange) => evidenceButton(exchange, "Save a letter to it");
+controls.holder = (address) =>
+  html("p", { class: "choices" }, evidenceButton(address, "Save a letter about what it holds"));
+controls.saveVictims = () =>
+  action("Save the victims as CSV", () => download(`${data.graph}-victims.csv`, "/victims.csv"));
 
 views.export = () => ({
   title: "Export",

@@ -7,15 +7,16 @@ import { table } from "../tables.js";
 import { badge, dollars, moment, whole } from "../words.js";
 import { field, form, wordsIn } from "./forms.js";
 import { startJob } from "./jobs.js";
-import { graphPath, pageOf, request } from "./server.js";
+import { graphPath, pageOf, request, resolved } from "./server.js";
 
 const limitField = (label, value) => field(label, { name: "max_calls", type: "number", min: 1, value: value ?? "" });
 
 const traceForm = () =>
   form(
     "Start the trace",
-    ({ seeds, max_calls: most }) => startJob("/api/traces", { seeds: wordsIn(seeds), max_calls: +most || null }),
-    field("Addresses or transaction hashes", { name: "seeds", required: "", placeholder: "0x…" }),
+    async ({ seeds, max_calls: most }) =>
+      startJob("/api/traces", { seeds: await Promise.all(wordsIn(seeds).map(resolved)), max_calls: +most || null }),
+    field("Addresses or transaction hashes, or ENS names", { name: "seeds", required: "", placeholder: "0x…" }),
     limitField("Stop after this many calls (optional)"),
     note("The trace uses the default options. For others, run scamgraph crawl."),
   );

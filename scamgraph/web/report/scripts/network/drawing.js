@@ -2,7 +2,7 @@
 
 import { linkTo, source } from "../context.js";
 import { svg } from "../dom.js";
-import { clipped, counted, describe, rounded, shortAddress } from "../words.js";
+import { clipped, counted, describe, ownName, rounded, shortAddress } from "../words.js";
 import { CARD, dollarsOf, isTraced } from "./layout.js";
 
 const WIDEST_ARROW = 7;
@@ -13,14 +13,17 @@ const toneOf = (/** @type {Pick<Party, "role" | "stop">} */ { role, stop }) =>
 
 /** @param {Party} party */
 function titleOf({ address, name, stop, owner }) {
+  if (ownName(address)) return clipped(ownName(address), 19, 1);
   if (stop === "deposit" && owner) return `${clipped(owner, 8, 0)} ${shortAddress(address)}`;
   return name ? clipped(name, 19, 4) : shortAddress(address);
 }
 
 const short = (number) => (number >= 1e15 ? d3.format(".2~e") : d3.format(".3~s"))(number).replace("G", "B");
 
-/** With no price, the amount. */
+/** NFTs go by their collection and ID. Anything else with no price goes by its amount. */
 function labelOf(/** @type {Flow} */ flow) {
+  const [nft, ...more] = flow.amounts.filter(({ asset }) => asset.includes(":"));
+  if (nft) return `${clipped(nft.symbol.replace(/ \(0x\w+\)$/, ""), 13, 6)}${more[0] ? ` +${more.length}` : ""}`;
   const usd = dollarsOf(flow);
   if (usd !== null) return usd < 1 ? "<$1" : `$${short(usd)}`;
   const { symbol, amount, traced } = flow.amounts.find((each) => +each.traced) ?? flow.amounts[0];

@@ -51,7 +51,7 @@ def open_page(browser, screen):
     contexts, faults = [], []
 
     def open_one(url, **settings):
-        own = url.rpartition("/")[0]
+        own = url.partition("#")[0].rpartition("/")[0]
 
         def note(message):
             if "the server responded with a status of 4" not in message.text:  # the page says so

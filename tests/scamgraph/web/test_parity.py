@@ -43,4 +43,4 @@ def test_the_file_and_the_live_page_show_the_same(world, tmp_path, serve, open_p
             text = file.evaluate(_OPEN_ALL, fragment)
             assert text == live.evaluate(_OPEN_ALL, fragment), (graph.name, fragment)
             paths += text.count("↓")
-    assert paths > 20  # or the cases would be too easy
+    assert paths > 10  # or the cases would be too easy

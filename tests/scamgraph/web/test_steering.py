@@ -1,5 +1,6 @@
 """The live page's jobs, when they are limited, stopped or lost sight of; its forms and files."""
 
+import re
 import threading
 from zipfile import ZipFile
 
@@ -135,10 +136,10 @@ def test_dead_ends_are_followed(world, serve, open_page):
     )
     world.crawl(max_hops=1)
     page = open_page(serve().url)
-    for said in ("Went back to a payer", "Went on past the last hop"):
+    for said, job in (("Went back to a payer", "Marking"), ("Went on past the last", "Tracing")):
         row = page.locator("#dead-ends tr", has_text=said)
         row.get_by_role("button", name="Follow this dead end").click()
-        expect(page.locator("#job")).to_contain_text("Done")
+        expect(page.locator("#job")).to_contain_text(re.compile(f"{job}.*Done"))
     assert world.workspace().graph().options.max_hops == 2
     assert [mark.kind for mark in world.workspace().graph().marks()] == ["follow"]
 

@@ -1,5 +1,6 @@
 """Losses, freezes, victims, notes, links, other chains and NFTs in the page."""
 
+import re
 from zipfile import ZipFile
 
 from playwright.sync_api import expect
@@ -130,7 +131,7 @@ def test_a_link_is_made_removed_and_made_from_a_lead(chains, open_page):
         expect(page.locator("#case")).to_contain_text("Birch")
         page.get_by_role("button", name="Remove the link").click()
         expect(page.locator("#case")).not_to_contain_text("Birch")
-        expect(page.locator("#job")).to_contain_text("Done")
+        expect(page.locator("#job")).to_contain_text(re.compile("Removing.*Done"))
         page.locator("#case").get_by_role("button", name="Follow this lead").click()
         expect(page.locator("#case")).to_contain_text("Birch")
         page.close()

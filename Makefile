@@ -13,8 +13,9 @@ BROWSER_TO_GET := $(if $(shell command -v chromium || command -v chromium-browse
 demo: .venv/installed
 	$(BIN)/scamgraph demo
 
+# Many tests start the command, which would otherwise compile all its modules each time.
 test: .venv/installed-dev .tools/node_modules $(BROWSER_TO_GET)
-	PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest --numprocesses=auto --dist=loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= PATH="$$PATH:$(CURDIR)/.tools/bin" $(BIN)/pytest --numprocesses=auto --dist=loadfile $(ARGS)
 
 lint: .venv/installed-dev .tools/scripts/installed
 	$(BIN)/ruff check

@@ -334,6 +334,7 @@ class Case(Struct, frozen=True):
     parts: list[CasePart] = field(default_factory=list)  # on the other chains
     closed: list[ClosedChain] = field(default_factory=list)
     leads: list[CrossingLead] = field(default_factory=list)
+    providers: str | None = None  # a fingerprint of those that were last asked
     problems: list[Problem] = field(default_factory=list)
 
 

@@ -3,6 +3,7 @@
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import timedelta
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from graphgen.crawl.builder import Builder
@@ -31,6 +32,14 @@ class Connections(AsyncExitStack):
         self._sources: dict[int, Source | None] = {}
         self._labelled: set[int] = set()
         self._calling: tuple[CallBudget, Router] | None = None
+
+    @property
+    def fingerprint(self) -> str | None:
+        settings = self._context.settings
+        keys = settings.etherscan_api_key, settings.blockscout_api_key, settings.default_explorer
+        named = (*(settings.explorer or ()), *(settings.rpc or ()), *filter(None, keys))
+        digest = sha256(" ".join(one.get_secret_value() for one in named).encode())
+        return None if settings.offline else digest.hexdigest()[:8]  # too short to give one away
 
     async def builder(self, chain: Chain) -> Builder | None:
         if self._context.settings.offline:

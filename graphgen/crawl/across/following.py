@@ -101,9 +101,12 @@ class _Following:
                 site.tip = refreshed.graph.tip
 
     def _remember(self, chain_id: int) -> None:
+        """Other providers may find what the last ones could not."""
+        is_same = self._sites.others.fingerprint in (None, self._home.case.providers)
         if not self._sites.home.builder.limits.refetch:
             for search in self._graphs[chain_id].case.searches:
-                self._earlier[chain_id, identity(search.departure)] = search
+                kept = search if is_same or search.sequels else replace(search, done=())
+                self._earlier[chain_id, identity(search.departure)] = kept
 
     def _as_stored(self, sequel: Sequel) -> Sequel:
         """Another provider may since have given the same transfer with other details."""
@@ -257,7 +260,8 @@ class _Following:
             with site.builder.store.transaction() as db:
                 save_case(db, part.name, Case(searches[chain_id]))
         case = describe_case(sites, self._graphs, entries, searching.found, carried)
-        case = replace(case, searches=searches[self._home_id])
+        asked = (sites.others.fingerprint or self._home.case.providers) if entries else None
+        case = replace(case, searches=searches[self._home_id], providers=asked)
         if case == self._home.case and not self._home.is_case_due:
             return self._home
         with sites.home.builder.store.transaction() as db:

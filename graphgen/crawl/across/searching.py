@@ -80,6 +80,12 @@ class Searching:
                 if chain.id != key[0] and not (earlier and chain.id in earlier.done):
                     groups[chain.id][edge.row.sender].append(key)
         await self._look(groups, find_candidates)
+        # A mere lead is not worth a call at each refresh, to be refused the same chain again.
+        for chain_id in (
+            filter(self._sites.is_closed, groups) if self._sites.others.fingerprint else ()
+        ):
+            for key in (key for keys in groups[chain_id].values() for key in keys):
+                self._keep(key, ArrivalSearch(self._entries[key].edge.row, done=(chain_id,)))
 
     def _unnamed(self) -> list[Key]:
         least, sums, keys = self._sites.home.options.min_traced, dict[bytes, float](), []

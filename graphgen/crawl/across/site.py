@@ -28,6 +28,10 @@ Period = tuple[int, int]  # the first second and the last
 
 
 class OtherChains(Protocol):
+    @property
+    def fingerprint(self) -> str | None:
+        """Changes with the providers and their keys. None offline."""
+
     async def builder(self, chain: Chain) -> Builder | None:
         """None if no provider serves it. Raises `ProviderError` if one that is down might."""
 

@@ -163,6 +163,11 @@ def test_an_undecoded_bridge_gives_a_lead_whose_command_follows_it(chains, world
         "arbitrum",
         "49.9",
     )
+    refused = len(chains.asked(137))
+    chains.workspace().refresh()
+    assert len(chains.asked(137)) == refused == 1
+    chains.workspace(explorer=f"{world.url}?apikey=new").refresh()
+    assert len(chains.asked(137)) == 2
     result = chains.run(*lead.command.split()[1:])
     assert result.returncode == 0, result.stderr
     assert exits(chains.workspace().graph("case")) == {("arbitrum", "Birch"): 50}

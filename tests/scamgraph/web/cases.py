@@ -1,8 +1,10 @@
 """Made-up cases, and readers of a report's file."""
 
 import json
+import random
 import re
 from decimal import Decimal
+from itertools import pairwise
 
 from ingest.address import to_hex
 from ingest.prices.stored import save_prices
@@ -78,6 +80,19 @@ def random_graphs(world, cases):
             # So that the trail is long, though their sums are a few wei.
             given |= {"min_traced": 1e-15, "max_hops": 10, "hub_sends": 1_000, "min_value": "0"}
         yield workspace.crawl(map(to_hex, seeds), graph=f"g{case}", **given)
+
+
+def layered_graphs(world):
+    """Four hops of five addresses, each paid by two of the hop before: long paths that cross."""
+    dice, rows = random.Random(0), []
+    layers = [["seed"] * 2, *([f"h{hop}-{n}" for n in range(5)] for hop in range(1, 5))]
+    for hop, (payers, paid) in enumerate(pairwise(layers), 1):
+        for name in paid:
+            for payer in dice.sample(payers, 2):
+                rows.append(pay(len(rows) + 1, payer, name, dice.randint(5, 9) * ETHER // 3**hop))
+    world.sql("TRUNCATE transfers, coverage")
+    world.set_chain(rows, head=30_000)
+    yield world.workspace().crawl([hexed("seed")], graph="layers", kinds="normal")
 
 
 def page_data(path):

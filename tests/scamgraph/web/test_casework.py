@@ -106,7 +106,7 @@ def test_a_bridge_says_where_the_money_went_on(world, open_graph):
     page = open_graph(world.workspace().crawl([hexed("seed")]), **NARROW)
     said = page.locator("details.service", has_text="Across").inner_text()
     assert f"2.00 ETH went by Across to arbitrum, for {hexed('there')}" in said
-    assert "scamgraph crawl --chain arbitrum" in said
+    assert "waits on arbitrum" in page.inner_text("#case")  # which no provider serves here
     assert not cut_figures(page)
 
 

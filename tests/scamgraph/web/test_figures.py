@@ -2,6 +2,7 @@
 
 import csv
 import decimal
+import itertools
 import re
 from collections import Counter
 from decimal import Decimal
@@ -22,6 +23,7 @@ from tests.scamgraph.web.cases import (
     USDT,
     crawl_theft,
     figures_in,
+    layered_graphs,
     page_data,
     page_path,
     page_totals,
@@ -133,7 +135,8 @@ def test_controls_are_no_part_of_the_trail(world, tmp_path):
 def test_totals_and_paths_hold_under_any_options(world, tmp_path, monkeypatch):
     monkeypatch.setattr(stored_steps, "_FIRST_PAGE", 2)
     lengths = Counter()
-    for graph in random_graphs(world, (*range(12), 26, 33, 50, 61, 69, 74, 101)):
+    cases = (*range(12), 26, 33, 50, 61, 69, 74, 101)
+    for graph in itertools.chain(random_graphs(world, cases), layered_graphs(world)):
         check_totals(graph, tmp_path)
         data = page_data(tmp_path / "report.html")
         roles = {node["address"]: node["role"] for node in data["nodes"]}
@@ -161,7 +164,7 @@ def test_totals_and_paths_hold_under_any_options(world, tmp_path, monkeypatch):
             assert all(roles[legs[-1].target] == "seed" for legs in onward)
         for own, link in zip(data["seed_endings"], data["seed_links"], strict=True):
             assert link is not None or own["seed"] == own["address"], (graph.name, own)
-    assert lengths[3] > 3  # or the cases would be too easy
+    assert lengths[3] > 10  # or the cases would be too easy
 
 
 @pytest.mark.parametrize(("rule", "seed"), [("haircut", "big"), ("fifo", "old"), ("lifo", "new")])

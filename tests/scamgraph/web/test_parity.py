@@ -1,8 +1,9 @@
 """The file works out in the browser what the live page asks the store, and both must agree."""
 
 import random
+from itertools import chain
 
-from tests.scamgraph.web.cases import random_graphs
+from tests.scamgraph.web.cases import layered_graphs, random_graphs
 
 _OPEN_ALL = """async (fragment) => {
   const panel = document.getElementById("panel");
@@ -30,7 +31,7 @@ def test_the_file_and_the_live_page_show_the_same(world, tmp_path, serve, open_p
     (empty := tmp_path / "empty.html").touch()
     file, live = open_page(empty.as_uri()), open_page(server.url)
     paths = 0
-    for graph in random_graphs(world, range(200, 203)):
+    for graph in chain(random_graphs(world, range(200, 203)), layered_graphs(world)):
         file.goto(graph.report(tmp_path / f"{graph.name}.html").as_uri())
         live.goto(f"{server.url}&graph={graph.name}")
         assert file.evaluate(_NETWORK) == live.evaluate(_NETWORK), graph.name
@@ -43,4 +44,4 @@ def test_the_file_and_the_live_page_show_the_same(world, tmp_path, serve, open_p
             text = file.evaluate(_OPEN_ALL, fragment)
             assert text == live.evaluate(_OPEN_ALL, fragment), (graph.name, fragment)
             paths += text.count("↓")
-    assert paths > 10  # or the cases would be too easy
+    assert paths > 20  # or the cases would be too easy

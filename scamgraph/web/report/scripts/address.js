@@ -14,7 +14,6 @@ export async function addressView(address) {
   if (!details || !party) return unknownView("address", address);
   const holds =
     details.endings.some(({ outcome }) => outcome === "held") || data.at_seeds.some((own) => own.address === address);
-  const isHolder = holds && !party.stop;
   return {
     kicker: `${party.standing} · hop ${party.hop}`,
     title: ownName(address) || (party.name ?? "Address"),
@@ -27,10 +26,9 @@ export async function addressView(address) {
       data.notes[address]?.note && html("p", { class: "mark" }, html("strong", {}, "Note. "), data.notes[address].note),
       drawOutcomes(address, details),
       party.role === "seed" && drawUnsent(address, details),
-      isHolder && controls.holder?.(address),
       details.leads.length > 0 &&
         part("Leads, which are in no total until they are followed", table(LEAD_HEADERS, details.leads.map(leadCells))),
-      controls.address && html("section", {}, controls.address(party)),
+      controls.address && html("section", {}, controls.address({ ...party, holds })),
       (party.stop !== "innocent" || details.listings.length > 0) && part("Listed by", drawListings(details.listings)),
       details.ranked && part("Its rank, which is an inference", drawRanked(details.ranked)),
       details.score && part("Model's opinion", drawScore(details.score)),

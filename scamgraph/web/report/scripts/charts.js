@@ -4,7 +4,7 @@ import { source } from "./context.js";
 import { button, byId, html, muted, refill } from "./dom.js";
 import { boxTitle, drawFlow } from "./flow.js";
 import { noteFocus } from "./focus.js";
-import { allLoaded, kept, load } from "./loading.js";
+import { kept, load } from "./loading.js";
 import { listTable } from "./tables.js";
 import { drawTimeline } from "./timeline.js";
 import { counted, namedAddress, withSymbol } from "./words.js";
@@ -15,7 +15,6 @@ export function drawCharts() {
   const section = document.getElementById("charts");
   if (!section) return;
   load(section, async () => {
-    await allLoaded(document.getElementById("network")); // which the charts would hold up
     const charts = await source.charts();
     const shown = html("div", { class: "charts" });
     const tabs = charts.map(({ asset, symbol }) => button(symbol, () => choose((kept.chart = asset))));

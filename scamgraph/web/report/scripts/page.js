@@ -6,6 +6,7 @@ import { controls, data, source, views } from "./context.js";
 import { all, fill } from "./dom.js";
 import { drawExits } from "./exits.js";
 import { drawLists } from "./lists.js";
+import { allLoaded, load } from "./loading.js";
 import { drawNetwork } from "./network/section.js";
 import { outcomeView } from "./outcomes.js";
 import { followLink, setUpPanel } from "./panel.js";
@@ -13,9 +14,12 @@ import { searchView, setUpSearch } from "./search.js";
 
 export function drawPage() {
   drawNetwork();
-  drawCharts();
-  drawLists();
-  drawExits();
+  load(all("main")[0], async () => {
+    await allLoaded(document.getElementById("network")); // which the many other requests would hold up
+    drawCharts();
+    drawLists();
+    drawExits();
+  });
   for (const node of all("[data-control]")) fill(node, {}, [controls[node.dataset.control ?? ""]?.(node.dataset)]);
 }
 

@@ -20,7 +20,12 @@ export function victimCells(victim) {
 }
 
 export function funderCells({ address, answer, payment: paid }) {
-  if (answer !== "lead") return [namedAddress(address), muted(NO_LEAD[answer]), ""];
+  if (answer !== "lead")
+    return [
+      namedAddress(address),
+      [muted(NO_LEAD[answer]), answer === "unread" && controls.readFunders?.(address)],
+      "",
+    ];
   const payer = [
     paid.owner &&
       html(

@@ -28,7 +28,8 @@ function noteFold(address) {
   return foldedForm("Name it, or add a note", `note/${address}`, form("Save the note", save, fields));
 }
 
-controls.address = ({ address, stop }) => [
+controls.address = ({ address, stop, holds }) => [
+  holds && !stop && evidenceButton(address, "Save a letter about what it holds"),
   stop === "deposit" && evidenceButton(address),
   markFold(address),
   noteFold(address),
@@ -37,7 +38,7 @@ controls.address = ({ address, stop }) => [
 ];
 
 controls.readFunders = () =>
-  action("Read the beginnings that are lacking", async () => {
+  action("Read all that are lacking", async () => {
     await request(`${graphPath}/funders`, { method: "POST", body: { max_calls: data.max_calls } });
     drawAnew();
   });

@@ -18,8 +18,6 @@ controls.service = ({ kind, owner }) => kind !== "innocent" && evidenceButton(ow
 
 controls.freeze = ({ issuer }) => evidenceButton(issuer, `Save the freeze request to ${issuer}`);
 controls.funder = (exchange) => evidenceButton(exchange, "Save a letter to it");
-controls.holder = (address) =>
-  html("p", { class: "choices" }, evidenceButton(address, "Save a letter about what it holds"));
 controls.saveVictims = () =>
   action("Save the victims as CSV", () => download(`${data.graph}-victims.csv`, "/victims.csv"));
 

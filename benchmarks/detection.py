@@ -1,13 +1,16 @@
-"""The default model on real accounts, beside the shortcut baselines. Needs ../shared."""
+"""The default model on real accounts, beside the shortcut baselines. Needs ../shared.
+
+`python -m benchmarks.detection [PART ...]` runs some of the parts.
+"""
 
 import json
+import sys
 import time
 
 import numpy as np
 
 from benchmarks.detection_data import load_blind_wallets, load_named, named, priced_workspace
 from benchmarks.replay import CHAIN
-from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.detector import Detector
 from scamgraph.detect.evaluation import Evaluation, evaluate
 from scamgraph.detect.splits import Partition
@@ -50,34 +53,40 @@ def on_xblock() -> dict[str, float]:
         }
 
 
-def on_wallets() -> dict[str, float]:
-    (blind, real_address), real = (
-        load_blind_wallets(dollars=True),
-        load_named("wallets", dollars=True),
-    )
-    accounts, labels = blind.accounts, blind.labels
-    figures = _with_baselines("blind", evaluate(accounts, labels))
-    in_ether = Accounts.of(accounts.histories.drop("usd"), accounts.addresses)
-    paid = in_ether.payments > 0
-    figures |= named("blind_in_ether", evaluate(in_ether.take(paid), labels[paid]).figures)
+def on_blind_wallets() -> dict[str, float]:
+    blind, _ = load_blind_wallets(dollars=True)
+    return _with_baselines("blind", evaluate(blind.accounts, blind.labels))
 
+
+def on_later_scams() -> dict[str, float]:
+    blind, real_address = load_blind_wallets(dollars=True)
+    accounts, labels, real = blind.accounts, blind.labels, load_named("wallets", dollars=True)
     # Blinding hides when an account began, so the scams are put back in their real order.
     began = dict(zip(real.accounts.addresses, real.accounts.started, strict=True))
     started = np.where(
         labels, [began[real_address[a]] for a in accounts.addresses], accounts.started
     )
-    later = evaluate(accounts, labels, split=InOrder(started))
-    figures |= named("later_scams_default", later.figures)
+    return named("later_scams_default", evaluate(accounts, labels, split=InOrder(started)).figures)
 
-    xblock = load_named("xblock", dollars=True)
+
+def forced_on_xblock() -> dict[str, float]:
+    xblock, real = (load_named(name, dollars=True) for name in ("xblock", "wallets"))
     forced = Detector.train(xblock.accounts, xblock.labels, force=True)
     verdicts = [score.verdict for score in forced.score(real.accounts.take(real.labels == 0))]
-    return figures | {"xblock_model_flags_ordinary": verdicts.count("suspicious") / len(verdicts)}
+    return {"xblock_model_flags_ordinary": verdicts.count("suspicious") / len(verdicts)}
 
 
-def run() -> dict[str, float]:
-    return on_xblock() | on_wallets()
+PARTS = {
+    "xblock": on_xblock,
+    "blind": on_blind_wallets,
+    "later": on_later_scams,
+    "forced": forced_on_xblock,
+}
+
+
+def run(parts=PARTS) -> dict[str, float]:
+    return {name: value for part in parts for name, value in PARTS[part]().items()}
 
 
 if __name__ == "__main__":
-    print(json.dumps(run(), indent=2))
+    print(json.dumps(run(sys.argv[1:] or PARTS), indent=2))

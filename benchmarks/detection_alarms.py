@@ -18,6 +18,7 @@ from scamgraph.jobs.priced_accounts import read_priced
 
 # Designs were chosen on the accounts whose addresses end in an even digit. These are the others.
 IS_JUDGED = pl.col("address").str.contains("[13579bdf]$")
+DEARER = 10  # times the price of ether, for the same dollars
 PERMIT = [CHAIN / f"permit{part}.parquet" for part in ("", "-tokens", "-internal")]
 
 
@@ -42,13 +43,16 @@ def shares(name, scores) -> dict[str, float]:
 
 
 def altered(workspace, detector, name, addresses) -> dict[str, float]:
-    """The same accounts, paid in USDT and after their first receipts."""
+    """The same accounts, paid in USDT, in dearer ether, and after their first receipts."""
     with workspace.store.transaction() as db:
         ends = whole_histories(db, [*map(parse_address, addresses)], FUNGIBLE_KINDS)
         services = service_addresses(db)
     accounts = read_priced(workspace.context, ends, FUNGIBLE_KINDS, services).accounts
-    twins = Accounts.of(in_usdt(accounts.histories), accounts.addresses, services)
+    own = accounts.addresses, services
+    twins = Accounts.of(in_usdt(accounts.histories), *own)
     figures = shares(f"{name}_in_usdt", detector.score(twins))
+    dearer = accounts.histories.with_columns(pl.col("coin_usd") * DEARER)
+    figures |= shares(f"{name}_in_dearer_ether", detector.score(Accounts.of(dearer, *own)))
     for number in EARLY_RECEIPTS:
         times = time_of_receipt(accounts.ledger, number)
         young = accounts.take(~np.isnan(times)).until(times[~np.isnan(times)])
@@ -84,7 +88,8 @@ def run(seed: int = 0) -> dict[str, float]:
             for name, judged in judged_sets().items():
                 addresses = sorted({*judged} - {*nodes["address"], *drawn.listed_scams})
                 figures |= shares(name, workspace.detection.score(detector, addresses).scores)
-                figures |= altered(workspace, detector, name, addresses)
+                if name.startswith("scams"):
+                    figures |= altered(workspace, detector, name, addresses)
         return figures | on_permit(detector, **settings)
 
 

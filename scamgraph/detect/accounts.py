@@ -61,6 +61,10 @@ class Accounts:
         return "usd" in self.histories.columns
 
     @property
+    def in_coins_too(self) -> bool:
+        return self.in_dollars and "coin_usd" in self.histories.columns
+
+    @property
     def behaviour(self) -> Glossary:
         return BEHAVIOUR_IN_DOLLARS if self.in_dollars else BEHAVIOUR
 

@@ -48,6 +48,7 @@ class ModelCard(BaseModel):
     false_alarms: float | None = None  # the bound; None for a model of format 1 or 2
     unfetched: int = 0  # labelled accounts that it lacks because their histories could not be had
     in_dollars: bool = False  # if not, its amounts are ether, and tokens have no value
+    in_coins_too: bool = False  # from format 5 on, half of a model in dollars reads coins
 
     @property
     def transfer_kinds(self) -> list[Kind]:
@@ -114,6 +115,7 @@ class Detector:
             false_alarms=rate,
             unfetched=unfetched,
             in_dollars=accounts.in_dollars,
+            in_coins_too=accounts.in_coins_too,
         )
         return cls(card, model, Novelty.fit(accounts), yardstick)
 
@@ -124,6 +126,8 @@ class Detector:
             return []
         if accounts.in_dollars != self.card.in_dollars:
             raise InputError(f"This model reads {'dollars' if self.card.in_dollars else 'ether'}.")
+        if accounts.in_coins_too != self.card.in_coins_too:
+            raise InputError("The accounts are not priced as this model's were.")
         typical, calibration = self.card.typical, self.card.calibration
         probabilities = calibration.probabilities(self.model.predict(accounts))
         flagged, doubts = probabilities >= calibration.threshold, dict[int, str]()

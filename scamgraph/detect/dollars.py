@@ -9,6 +9,7 @@ from scamgraph.detect.arrays import Array
 from scamgraph.detect.ledger import COLUMNS, ETHER, TRIFLE, Ledger, by_account, number_parties
 
 CHEAP_USD = 2.1  # anyone can afford to send this much, and a day's price is not exact
+NOMINAL_COIN_USD = 1_000.0
 LEAST_RECEIPT_SHARE = 0.01  # in a token with no price: of the most that the account sent of it
 
 _IS_OUT, _IS_PRICED = pl.col("outgoing"), pl.col("usd").is_not_null()
@@ -19,6 +20,7 @@ class DollarLedger(Ledger):
     """Made from transfers with a column `usd`. It holds no row that a stranger can add cheaply.
 
     A token with no price counts, without a value, if the account chose it by calling its contract.
+    A column `coin_usd`, with the coin's price on each transfer's day, allows `in_coins`.
     """
 
     in_dollars = True
@@ -28,6 +30,7 @@ class DollarLedger(Ledger):
         is_token, amount = pl.col("kind") == "token", pl.col("amount").fill_null(0)
         is_call = (pl.col("kind") == "normal") & (amount == 0) & ~pl.col("failed")
         moved = ~pl.col("failed") & (amount > 0) & (pl.col("source") != pl.col("target"))
+        has_coin = "coin_usd" in transfers.columns
         names, facts = number_parties(
             transfers.select(
                 "source",
@@ -36,6 +39,7 @@ class DollarLedger(Ledger):
                 "failed",
                 amount,
                 time="timestamp",
+                coin_scale=NOMINAL_COIN_USD / pl.col("coin_usd") if has_coin else 1.0,
                 contract=pl.when(is_call).then("target").otherwise("asset"),
                 call=is_call,
                 moved=moved.fill_null(False),
@@ -60,6 +64,10 @@ class DollarLedger(Ledger):
         """Each asset keeps the price at which the account first met it. With each day's price,
         what a sweep seems to leave behind would tell a rising market from a falling one."""
         return self["steady"]
+
+    def in_coins(self) -> Self:
+        usd, steady = pl.col("usd") * pl.col("coin_scale"), pl.col("steady") * pl.col("first_scale")
+        return type(self)(self.rows.with_columns(usd, steady), self.size)
 
 
 def _without_spam(rows: pl.DataFrame) -> pl.DataFrame:
@@ -91,6 +99,7 @@ def _valued(rows: pl.DataFrame) -> pl.DataFrame:
     is_valued = pl.col("paid") & _IS_PRICED
     price = pl.when(is_valued).then(pl.col("usd") / pl.col("amount"))
     first_price = price.drop_nulls().first().over(_HOLDING)
+    first_scale = pl.when(is_valued).then("coin_scale").drop_nulls().first().over("account")
 
     def if_valued(value: pl.Expr) -> pl.Expr:
         return pl.when(is_valued).then(value).otherwise(0.0)
@@ -100,6 +109,8 @@ def _valued(rows: pl.DataFrame) -> pl.DataFrame:
         usd=if_valued(pl.col("usd")),
         steady=if_valued(pl.col("amount") * first_price),
         ether=if_valued(pl.col("amount") * (pl.col("contract") == ETHER)),
+        coin_scale=if_valued(pl.col("coin_scale")),
+        first_scale=if_valued(first_scale),
         dust=False,
         fee=0.0,
     )

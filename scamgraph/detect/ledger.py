@@ -136,6 +136,10 @@ class Ledger(Groups):
         """The same at prices that never move, for balances and for comparing amounts."""
         return self["ether"]
 
+    def in_coins(self) -> Self:
+        """With each payment worth what it bought of the chain's coin on its day."""
+        return self
+
     @cached_property
     def payments(self) -> Self:
         return self.where(self["paid"])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scamgraph.detect.accounts import LEAST_PAYMENTS
 from scamgraph.detect.arrays import Array
 from scamgraph.detect.ledger import DAY
 
@@ -9,7 +10,7 @@ from scamgraph.detect.ledger import DAY
 CLOSE, TOLERABLE = 1.0, 3.0
 START_UNIT = 60 * DAY
 UNMATCHED = -1
-_EVER = 1e9
+_EVER, _TOO_THIN = 1e9, 3
 # The limits of start and of size in turn, each with whether the two must be of one sort. A model
 # sees no date, so an account of another time is a better match than one of another size or sort.
 _STAGES = (
@@ -27,9 +28,11 @@ def profile(started: Array, payments: Array, sent_first: Array, sends: Array) ->
 
     There are three sorts: it never sends, it is paid and then sends, or it sends before it is
     paid. They are too easily told apart, so accounts of one sort are paired where possible.
+    One that is too thin to be judged is of a fourth, since it can bound no false alarms.
     """
     size = np.log2(np.maximum(payments, 1))
-    return np.column_stack([started / START_UNIT, size, sent_first + sends])
+    sort = np.where(payments < LEAST_PAYMENTS, _TOO_THIN, sent_first + sends)
+    return np.column_stack([started / START_UNIT, size, sort])
 
 
 def match(scams: Array, candidates: Array) -> Array:

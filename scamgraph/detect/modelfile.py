@@ -15,7 +15,7 @@ from scamgraph.detect.novelty import Novelty
 from scamgraph.detect.yardstick import Yardstick
 
 # Raise it with any change to the layout, or to the meaning or order of features, and migrate.
-FORMAT = b"scamgraph model 4"
+FORMAT = b"scamgraph model 5"
 MOST_BYTES = 2**30
 
 
@@ -67,6 +67,6 @@ def _migrated(parts: dict[str, bytes]) -> dict[str, bytes]:
             payees = pl.read_parquet(links).filter("outgoing").drop("outgoing")
             parts["associates.parquet"] = parquet(payees)
         parts["format"] = FORMAT
-    if parts["format"] == b"scamgraph model 3":  # what it lacks has a default
+    if parts["format"] in (b"scamgraph model 3", b"scamgraph model 4"):  # new fields have defaults
         parts["format"] = FORMAT
     return parts

@@ -9,6 +9,7 @@ from scamgraph.detect.ledger import Ledger
 EARLY_RECEIPTS = (3, 10)
 YOUNG_SHARES, YOUNG_ROWS = (0.3, 0.95), 3
 DROPPED, PACE_SPREAD = 0.3, 0.6
+STRETCH_SENDS = (1, 1, 2, 3)
 
 
 def time_of_receipt(ledger: Ledger, number: Array | int) -> Array:
@@ -33,6 +34,20 @@ def younger(ledger: Ledger, seed: int) -> Ledger:
     return type(young)(
         young.rows.with_columns(time=(young.age * pace).astype(np.int64)), young.size
     )
+
+
+def stretch(ledger: Ledger, seed: int) -> Ledger:
+    """What each account did from just after one of its sends up to one of the next few.
+
+    That looks like a whole short life. Such accounts are the hardest to judge, and a draw of
+    controls finds few of them.
+    """
+    random, sent = np.random.default_rng(seed), ledger.payments.sent
+    first = (random.random(ledger.size) * np.maximum(sent.count - 1, 1)).astype(np.int64)
+    start = np.where(sent.count > 1, sent.at(sent["time"], first), np.nan)
+    end = sent.at(sent["time"], first + random.choice(STRETCH_SENDS, ledger.size))
+    time = ledger["time"]
+    return ledger.where(~(time <= start[ledger.owner]) & ~(time > end[ledger.owner]))
 
 
 def in_dollar_coins(ledger: Ledger, chosen: Array) -> Ledger:

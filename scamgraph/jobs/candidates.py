@@ -26,7 +26,7 @@ from scamgraph.detect.sightings import Sighting, Sightings
 
 # Blocks that show fewer new accounts than this, on average, are those of a quiet chain.
 QUIET_BLOCK = 4
-HUB_CANDIDATES, HUBS_A_ROUND, HUB_ROWS = 3, 10, 10_000
+HUB_CANDIDATES, HUBS_A_ROUND, HUB_ROWS = 3, 10, 3_000
 
 
 class Wish(NamedTuple):

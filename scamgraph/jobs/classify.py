@@ -16,7 +16,7 @@ from scamgraph.detect.embedding.settings import EmbedSettings
 from scamgraph.detect.ranking.experiment import DeepEvaluation, evaluate_trail
 from scamgraph.detect.ranking.facts import TrailFacts
 from scamgraph.detect.ranking.reasons import RankReasons
-from scamgraph.detect.ranking.scores import LEAST_TO_LEARN, KnownAddresses, score_trail
+from scamgraph.detect.ranking.scores import LEAST_TO_LEARN, KnownMasks, score_trail
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.known import read_given, read_trail
 from scamgraph.jobs.own_labels import Table
@@ -77,7 +77,7 @@ def evaluate_deep(
 
 def _read(
     context: JobContext, name: str, given: Table
-) -> tuple[StoredGraph, TrailFacts, KnownAddresses]:
+) -> tuple[StoredGraph, TrailFacts, KnownMasks]:
     classes = read_given(given, context.settings.chain)
     with context.store.transaction(snapshot=True) as db:
         graph = require_graph(db, name)

@@ -31,7 +31,7 @@ from ingest.labels.label import USUAL_MIN_SOURCES
 from ingest.labels.schema import labels
 from ingest.labels.stops import built_in_labels
 from ingest.store.coverage import Tip
-from scamgraph.detect.accounts import LEAST_EXAMPLES
+from scamgraph.detect.accounts import LEAST_EXAMPLES, LEAST_PAYMENTS
 from scamgraph.detect.eras import end_of_era
 from scamgraph.detect.listed import IS_SCAM, learnable_scams
 from scamgraph.detect.matching import CLOSE, distance
@@ -226,7 +226,7 @@ class _Draw:
         counts, listed = {}, {*self.listed}
         for peer, payments in zip(peers.addresses, peers.payments.count, strict=True):
             counts[peer] = per_seed if peer in self.scams or peer in listed else self.had[peer]
-            if peer in listed and payments < FEW_PAYMENTS:
+            if peer in listed and LEAST_PAYMENTS <= payments < FEW_PAYMENTS:
                 counts[peer] = max(per_seed, FOR_A_SMALL_SCAM)
         for peer in self.order.like:
             counts[peer] = max(counts[peer], -(-ENOUGH // len(self.order.like)))

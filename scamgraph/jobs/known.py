@@ -18,7 +18,7 @@ from ingest.files.lists.choices import exists, split_choices
 from ingest.files.text import STDIN
 from ingest.labels.consensus import consensus
 from scamgraph.detect.ranking.facts import TrailFacts
-from scamgraph.detect.ranking.scores import KnownAddresses
+from scamgraph.detect.ranking.scores import KnownMasks
 from scamgraph.jobs.own_labels import Table, read_labels
 from scamgraph.words import count
 
@@ -55,7 +55,7 @@ def _has_labels(item: Table, chain_id: int | None) -> bool:
 
 def read_trail(
     db: Connection, graph: StoredGraph, given: Mapping[bytes, int]
-) -> tuple[TrailFacts, KnownAddresses]:
+) -> tuple[TrailFacts, KnownMasks]:
     """A mark beats what is given, and that beats the lists."""
     votes = {address: len(sources) for address, sources in consensus(db, 1).items()}
     nodes = [node._replace(votes=votes.get(node.address, 0)) for node in read_nodes(db, graph)]
@@ -79,4 +79,4 @@ def read_trail(
     )
     seeds = np.array([node.role == "seed" for node in nodes])
     labels = np.array([classes.get(node.address, -1) for node in nodes])
-    return facts, KnownAddresses(seeds, ~seeds & (labels == 1), ~seeds & (labels == 0))
+    return facts, KnownMasks(seeds, ~seeds & (labels == 1), ~seeds & (labels == 0))

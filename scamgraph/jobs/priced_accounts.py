@@ -31,17 +31,27 @@ class PricedAccounts:
 
 
 def read_priced(
-    context: JobContext, ends: Ends, kinds: Collection[Kind], services: Collection[str]
+    context: JobContext,
+    ends: Ends,
+    kinds: Collection[Kind],
+    services: Collection[str],
+    in_coins_too: bool = True,
 ) -> PricedAccounts:
     with context.store.transaction(snapshot=True) as db:
         chain, histories = stored_chain(db), read_histories(db, ends, kinds)
     day = (pl.col("timestamp") // DAY).clip(day_of(chain.first_price_day), int(time.time()) // DAY)
     moved = pl.when((pl.col("amount") > 0) & ~pl.col("failed"))
     histories = histories.with_columns(day=moved.then(day))
-    prices, problem = _prices(
-        context, chain, histories.select("asset", "day").drop_nulls().unique()
-    )
+    days = histories.select("asset", "day").drop_nulls().unique()
+    if in_coins_too:
+        days = pl.concat([days, days.with_columns(asset=pl.lit(ETHER))]).unique()
+    prices, problem = _prices(context, chain, days)
     rows = histories.join(prices, on=["asset", "day"], how="left", maintain_order="left")
+    if in_coins_too:
+        coin = prices.filter(asset=ETHER).select("day", coin_usd="price")
+        rows = rows.join(coin, on="day", how="left", maintain_order="left")
+        lacks_coin = pl.col("price").is_not_null() & pl.col("coin_usd").is_null()
+        rows = rows.with_columns(pl.col("lacking") | lacks_coin)
     addresses = [*map(to_hex, sorted(ends))]
     gaps = rows.filter("lacking")
     unpriced = {*gaps["source"], *gaps["target"]}.intersection(addresses)

@@ -139,7 +139,8 @@ def _score(
     for start in range(0, len(whole), _SCORED_AT_ONCE):
         some = {address: ends[address] for address in whole[start : start + _SCORED_AT_ONCE]}
         if detector.card.in_dollars:
-            priced = read_priced(context, some, detector.card.transfer_kinds, services)
+            card = detector.card
+            priced = read_priced(context, some, card.transfer_kinds, services, card.in_coins_too)
             accounts, unpriced = priced.accounts, unpriced + len(priced.unpriced)
             lack = f"a price that it needs is missing. {priced.why}"
             scored |= {parse_address(a): Score(a, None, "unknown", [lack]) for a in priced.unpriced}

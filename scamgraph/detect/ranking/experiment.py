@@ -15,7 +15,7 @@ from scamgraph.detect.evaluation import Figures
 from scamgraph.detect.features.aparecium import risk_features
 from scamgraph.detect.features.egat import egat_features
 from scamgraph.detect.ranking.facts import TrailFacts
-from scamgraph.detect.ranking.scores import KnownAddresses, score_trail
+from scamgraph.detect.ranking.scores import KnownMasks, score_trail
 from scamgraph.detect.ranking.walks import embed_trail
 from scamgraph.detect.splits import random_folds
 
@@ -38,7 +38,7 @@ class DeepEvaluation:
 
 def evaluate_trail(
     facts: TrailFacts,
-    known: KnownAddresses,
+    known: KnownMasks,
     walk: EmbedSettings,
     folds: int,
     on_fold: Callable[[int], None] = lambda _: None,
@@ -94,7 +94,7 @@ class _Methods:
             yield name, self._forest(train, test, self._raw, others)
         if self._seeds.any():
             told = np.isin(np.arange(len(facts.nodes)), scams)
-            known = KnownAddresses(self._seeds, told, np.zeros_like(told))
+            known = KnownMasks(self._seeds, told, np.zeros_like(told))
             yield "classify", score_trail(facts, known, self._walk).scores[test]
         yield "traced dollars alone", facts.worth[test]
 

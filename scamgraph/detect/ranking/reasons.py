@@ -7,7 +7,7 @@ from typing import Any
 from graphgen.query.roles import standing
 from graphgen.rules.grounds import MEANINGS, Rule
 from scamgraph.detect.ranking.facts import RULES, TrailFacts
-from scamgraph.detect.ranking.scores import KnownAddresses, TrailScores, is_judged
+from scamgraph.detect.ranking.scores import KnownMasks, TrailScores, is_judged
 from scamgraph.words import count, dollars, duration, percent
 
 MOST_LEARNED = 3
@@ -15,7 +15,7 @@ Row = dict[str, Any]
 
 
 class RankReasons:
-    def __init__(self, facts: TrailFacts, known: KnownAddresses, found: TrailScores) -> None:
+    def __init__(self, facts: TrailFacts, known: KnownMasks, found: TrailScores) -> None:
         self._facts, self._known, self._found = facts, known, found
         self._judged = is_judged(facts)
         self._start = facts.edges["timestamp"].to_numpy().min()

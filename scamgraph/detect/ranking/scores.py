@@ -20,7 +20,7 @@ _FIRMNESS_POWER, _DOUBTED = 0.25, 0.1
 
 
 @dataclass(frozen=True)
-class KnownAddresses:
+class KnownMasks:
     """Masks over a graph's addresses. None is in two."""
 
     seeds: Array
@@ -46,9 +46,7 @@ def is_judged(facts: TrailFacts) -> Array:
     return np.array([n.cleared not in ACCOUNTED_FOR and n.stop in stops for n in facts.nodes])
 
 
-def score_trail(
-    facts: TrailFacts, known: KnownAddresses, walk: EmbedSettings | None
-) -> TrailScores:
+def score_trail(facts: TrailFacts, known: KnownMasks, walk: EmbedSettings | None) -> TrailScores:
     """With no `walk`, from the facts alone.
 
     The seeds only guide the walks. A graph holds all of a seed's transfers and calls them all

@@ -164,3 +164,11 @@ def test_a_scam_without_a_close_match_does_not_take_anothers():
         0,
         UNMATCHED,
     ]
+
+
+def test_an_account_that_can_be_judged_is_preferred_to_one_with_a_single_payment():
+    def paid(*counts, days):
+        never = np.zeros(len(counts))
+        return profile(np.array(days) * DAY, np.array(counts), never, never)
+
+    assert match(paid(2, days=[0]), paid(1, 3, days=[0, 900])).tolist() == [1]

@@ -1,5 +1,7 @@
 """The default model in dollars, on made-up accounts."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -11,8 +13,10 @@ from benchmarks.detection_data import USDT, in_usdt
 from ingest.errors import InputError, ProviderError
 from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.detector import Detector
+from scamgraph.detect.dollars import NOMINAL_COIN_USD
 from scamgraph.detect.ledger import DAY
 from scamgraph.detect.modelfile import load_model
+from scamgraph.detect.variants import stretch
 from tests.scamgraph.detect.made_up import START, address, population, transfers, write_files
 
 UNPRICED = address(9)
@@ -20,7 +24,7 @@ UNPRICED = address(9)
 
 def priced(histories, ether_usd=2_000.0):
     price = pl.when(asset="ETH").then(ether_usd).when(asset=USDT).then(1.0)
-    return histories.with_columns(usd=pl.col("amount") * price)
+    return histories.with_columns(usd=pl.col("amount") * price, coin_usd=ether_usd)
 
 
 def token(asset):
@@ -80,6 +84,34 @@ def test_no_feature_tells_the_price_of_ether():
     assert_frame_equal(*(Accounts.of(each, ["me"]).features for each in (cheap, dear)))
 
 
+def test_in_coins_the_same_ether_looks_the_same_at_any_price_and_in_any_asset():
+    rows = transfers(("a", "me", 12.0, 0), ("b", "me", 3.5, 70), ("me", "c", 9.25, DAY))
+    for histories in (priced(rows, 20.0), priced(rows), in_usdt(priced(rows, 300.0))):
+        ledger = Accounts.of(histories, ["me"]).ledger.in_coins()
+        for values in (ledger.value, ledger.steady):
+            assert values / NOMINAL_COIN_USD == pytest.approx([12, 3.5, 9.25])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_stretch_runs_from_just_after_a_send_through_a_later_one(seed):
+    rows = [(f"payer {n}", "me", 1.0, 10 * n) for n in range(9)]
+    rows += [("me", "shop", 1.0, 10 * n + 5) for n in range(9)]
+    rows += [("a", "short", 1.0, 0), ("short", "b", 1.0, 5), ("a", "idle", 1.0, 0)]
+    part = stretch(Accounts.of(priced(transfers(*rows)), ["me", "short", "idle"]).ledger, seed)
+    own = part.where(part.owner == 0)
+    assert own["outgoing"].tolist() in ([False, True] * sends for sends in (1, 2, 3))
+    assert own["time"][0] > 5 and {*np.diff(own["time"])} == {5}
+    assert part.count[1:].tolist() == [2, 1]
+
+
+def test_a_model_of_format_4_gives_the_scores_that_it_did_and_reads_no_coins():
+    stored = load_model(Path(__file__).with_name("format-4.model"))
+    scores = stored.score(Accounts.of(priced(HISTORIES).drop("coin_usd"), LABELS))
+    assert [each.score for each in scores[:2]] == pytest.approx([0.068367, 0.928740], abs=1e-6)
+    with pytest.raises(InputError, match="not priced as"):
+        stored.score(Accounts.of(priced(HISTORIES), LABELS))
+
+
 def test_a_falling_price_does_not_look_like_money_that_was_kept():
     rows = transfers(("a", "me", 4.0, 0), ("me", "b", 4.0, 90 * DAY))
     found = Accounts.of(rows.with_columns(usd=pl.Series([4_000.0, 1_000.0])), ["me"]).features
@@ -123,8 +155,10 @@ def test_prices_are_fetched_and_each_lack_of_them_is_named(world, tmp_path, capl
     world.sql("DELETE FROM prices")
     world.priced().detection.train(files[1], out=tmp_path / "model")
     model, scam = load_model(tmp_path / "model"), pl.read_csv(files[1])["address"][1]
-    assert model.card.in_dollars
+    assert model.card.in_dollars and model.card.in_coins_too
     assert offline.detection.score(model, scam).scores[0].verdict == "suspicious"
+    released = Path(__file__).with_name("format-4.model")
+    assert offline.detection.score(released, scam).scores[0].score > 0.5
 
     world.sql("DELETE FROM prices")
     scoring = offline.detection.score(model, scam)

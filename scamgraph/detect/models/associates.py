@@ -30,6 +30,7 @@ class Associates:
     links: pl.DataFrame  # each training account's payees, all as digests
     scam_share: float
     weight: float
+    score_weight: float = 1.0  # under 1 where the scores say so little that they are mostly noise
 
     @classmethod
     def none(cls) -> "Associates":
@@ -49,7 +50,11 @@ class Associates:
         evidence = _total(unweighted._shared(own), len(accounts))
         line = LogisticRegression().fit(np.column_stack([held_out, evidence]), labels)
         of_scores, of_evidence = line.coef_[0]
-        return replace(unweighted, weight=float(max(of_evidence, 0) / max(of_scores, LEAST_TRUST)))
+        return replace(
+            unweighted,
+            weight=float(max(of_evidence, 0) / max(of_scores, LEAST_TRUST)),
+            score_weight=float(np.clip(of_scores / LEAST_TRUST, LEAST_TRUST, 1)),
+        )
 
     def pushes(self, accounts: Accounts) -> Array:
         """What to add to each account's log-odds. Its own label never counts."""
@@ -73,7 +78,7 @@ class Associates:
         }
 
     def dump(self) -> dict[str, bytes]:
-        numbers = {"scam_share": np.array(self.scam_share), "weight": np.array(self.weight)}
+        numbers = {name: np.array(each) for name, each in vars(self).items() if name != "links"}
         return {"associates.parquet": parquet(self.links), "associates.npz": pack(numbers)}
 
     @classmethod

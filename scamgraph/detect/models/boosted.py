@@ -101,7 +101,8 @@ class BoostedTrees(Model):
         self.associates = Associates.load(parts)
 
     def _scores(self, accounts: Accounts, log_odds: Array) -> Array:
-        scores: Array = expit(log_odds.mean(axis=0) + self.associates.pushes(accounts))
+        own = self.associates.score_weight * log_odds.mean(axis=0)
+        scores: Array = expit(own + self.associates.pushes(accounts))
         return scores
 
 

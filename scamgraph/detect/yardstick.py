@@ -29,6 +29,9 @@ MOST_SIZE_BANDS = 3
 # few unlisted scams among the controls would set the limit.
 PASSING, PASSING_BEFORE_FORMAT_4 = 5, 2
 CONFIDENCE = 0.8  # the share of draws of controls in which the rate is to hold
+# Nearly all false alarms fall on accounts with fewer payments than this, and a draw's hard cases
+# among them are a matter of luck. They need the evidence of a rate that many times lower.
+THIN, THIN_FACTOR = 8, 4
 # An account is covered if this many controls were active this near to it, and as many are
 # neither far smaller nor far larger.
 LEAST_PEERS, NEAR, SIZE_FACTOR = 5, 180 * DAY, 4
@@ -42,6 +45,7 @@ class Yardstick:
     era_end: Array  # the times at which one era ends and the next begins
     scam_odds: Array  # one number: the scams in training for each ordinary account
     confidence: Array | None = None  # None before format 4: the rate held on average
+    thin_factor: Array | None = None  # None before format 5: thin histories had no bar of their own
 
     @classmethod
     def fit(cls, accounts: Accounts, labels: Array, held_out: Array) -> "Yardstick":
@@ -51,9 +55,8 @@ class Yardstick:
         seen = days[~np.isnan(held_out[rows])]
         ends = era_ends(accounts.active_at[labels == 1], seen, _needed(FALSE_ALARMS / PASSING))
         scam_odds = np.array(labels.sum() / (labels == 0).sum())
-        return cls(
-            held_out[rows], days, accounts.payments[rows], ends, scam_odds, np.array(CONFIDENCE)
-        )
+        margins = np.array(CONFIDENCE), np.array(THIN_FACTOR)
+        return cls(held_out[rows], days, accounts.payments[rows], ends, scam_odds, *margins)
 
     def arrays(self) -> dict[str, Array]:
         return {name: value for name, value in vars(self).items() if value is not None}
@@ -93,7 +96,9 @@ class Yardstick:
         if self.confidence:
             place = max(int(binom.ppf(1 - self.confidence, len(own), rate)), 1)
             limit = np.maximum(limit, np.sort(own)[-place])
-        odds = self.scam_odds * _least_evidence(rate)
+        is_thin = (accounts.payments < THIN) & bool(self.thin_factor)
+        thin_rate = rate / float(self.thin_factor or 1)
+        odds = self.scam_odds * np.where(is_thin, _least_evidence(thin_rate), _least_evidence(rate))
         high = likely & (scores > limit) & (scores >= odds / (1 + odds))
 
         addresses, doubts = accounts.addresses, {}

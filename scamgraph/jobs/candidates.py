@@ -1,11 +1,11 @@
 """Finds unlisted accounts that were active at given times, and reads their histories."""
 
 import asyncio
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import islice
+from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ from scamgraph.detect.sightings import Sighting, Sightings
 
 # Blocks that show fewer new accounts than this, on average, are those of a quiet chain.
 QUIET_BLOCK = 4
-HUB_CANDIDATES, HUBS_A_ROUND, HUB_ROWS = 3, 10, 3_000
+HUB_CANDIDATES, HUBS_A_ROUND, HUB_ROWS = 2, 10, 3_000
 
 
 class Wish(NamedTuple):
@@ -69,7 +69,7 @@ class Candidates:
         self._read_blocks: set[int] = set()
         self._seen_in_blocks = 0
         self._unnoted: list[bytes] = []  # those whose parties are not yet sightings
-        self._shared = Counter[bytes]()  # how many candidates each address is party to
+        self._shared = defaultdict[bytes, list[int]](list)  # the sizes of its candidates, by party
         self._not_hubs = set(scams)
         self.count = 0  # of those drawn
         self.problem: str | None = None
@@ -181,15 +181,24 @@ class Candidates:
 
     async def _note_parties(self) -> None:
         """A wallet's parties are mostly services, but a service's are people's wallets. So whoever
-        is party to several candidates is read too."""
+        is party to several candidates is read too, and first if those are small, as the
+        controls that are hardest to find are."""
         addresses, self._unnoted = self._unnoted, []
         rows = self._rows(addresses)
         self._in_histories.add(_sightings(rows))
-        pairs = rows.select("source", "target").drop_nulls().unique().sort(pl.all())
-        self._shared.update(map(parse_address, (*pairs["source"], *pairs["target"])))
+        ends = rows.select("source", "target").drop_nulls()
+        pairs = pl.concat([ends, ends.select(source="target", target="source")])
+        own = pairs.filter(pl.col("source").is_in([*map(to_hex, addresses)]))
+        sized = own.with_columns(size=pl.len().over("source")).unique().sort(pl.all())
+        for _, party, size in sized.filter(pl.col("size") >= LEAST_PAYMENTS).rows():
+            self._shared[parse_address(party)].append(size)
         self._not_hubs.update(addresses)
-        shared = (a for a, count in self._shared.most_common() if count >= HUB_CANDIDATES)
-        hubs = [*islice((a for a in shared if a not in self._not_hubs), HUBS_A_ROUND)]
+        promise = {
+            party: sum(1 / size for size in sizes)
+            for party, sizes in self._shared.items()
+            if len(sizes) >= HUB_CANDIDATES and party not in self._not_hubs
+        }
+        hubs = nlargest(HUBS_A_ROUND, promise, key=promise.__getitem__)
         self._not_hubs.update(hubs)
         await self.fetch(hubs, HUB_ROWS)
         rows = self._rows(hubs)

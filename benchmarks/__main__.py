@@ -36,6 +36,7 @@ USUAL = [
 ON_REQUEST = [
     "checks",
     "classify",
+    "detection_controls",
     "detection_papers",
     "losses",
     "thresholds",
@@ -56,6 +57,7 @@ NEED_SHARED = {
     "crawl",
     "detection",
     "detection_alarms",
+    "detection_controls",
     "detection_papers",
     "first_release",
 }

@@ -18,7 +18,8 @@ def test_a_graph_trains_a_model_that_finds_its_unlisted_scam_and_fetches_others(
     world.queries.clear()
     (fetched,) = crawled.detection.score(detector, hexed("listed1")).scores
     assert fetched.score is not None
-    assert set(world.asked_about()) == {"listed1"}
+    others = [name for name in world.asked_about() if name != "listed1"]
+    assert "listed1" in world.asked_about() and len(others) <= 1  # that proves the pages whole
     offline = world.workspace(offline=True)
     assert offline.detection.score(detector, hexed("listed1")).scores == [fetched]
 

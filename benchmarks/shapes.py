@@ -27,7 +27,7 @@ SHAPES: dict[str, tuple[Shape, int]] = {
     "nfts": (made_up.nfts, 300),
     "loops": (made_up.loops, 300),
     "crossings": (made_up.crossings, 1_000),
-    "long_seed": (made_up.long_seed, 100_000),
+    "long_seed": (made_up.long_seed, 20_000),
 }
 _DISK = """
 SELECT sum(pg_total_relation_size(oid)) FROM pg_class WHERE relname ^@ 'graph' AND relkind = 'r'

@@ -63,10 +63,9 @@ def commands_page():
 
 def _shown(value, unit):
     if unit == "seconds":
-        days = value / 86_400
-        return (
-            f"{days:g} day{'s' * (days > 1)}" if days == int(days) else f"{value / 3_600:.0f} hours"
-        )
+        if value % 86_400 == 0:
+            return f"{value / 86_400:g} day{'s' * (value > 86_400)}"
+        return f"{value / 3_600:.0f} hours" if value >= 7_200 else f"{value:g} seconds"
     return {"dollars": f"${value:,}", "share": f"{100 * value:g}%"}.get(unit, f"{value:,}")
 
 

@@ -2,19 +2,22 @@
 
 from itertools import islice
 
-from graphgen.crawl.crawler import Frontier
+from graphgen.crawl.crawler import Crawl, Frontier
 from graphgen.rules.value.expansion import HistoryRequest, ValueExpansion
 from graphgen.rules.value.history import Need
 from ingest.fetch.source import BALANCES_PER_CALL
+from ingest.store.balances import load_balances
 
 _FEW_REQUESTS = 100  # so few that it hardly matters which of them goes first
 _OUTWEIGHING = 2  # times what is next to be fetched
 
 
 class BalanceQueue:
-    def __init__(self, expansion: ValueExpansion, frontier: Frontier[HistoryRequest]) -> None:
+    def __init__(
+        self, crawl: Crawl, expansion: ValueExpansion, frontier: Frontier[HistoryRequest]
+    ) -> None:
         self.waiting: list[Need] = []
-        self._expansion, self._frontier = expansion, frontier
+        self._crawl, self._expansion, self._frontier = crawl, expansion, frontier
         self._taken: set[bytes] = set()
 
     def take(self, *, is_last_work: bool) -> tuple[list[Need], list[bytes]]:
@@ -39,4 +42,9 @@ class BalanceQueue:
             return []
         unread = (each.address for each in frontier.in_order() if isinstance(each, Need))
         unasked = (address for address in unread if address not in self._taken)
-        return list(islice(unasked, -len(self.waiting) % BALANCES_PER_CALL))
+        crawl, room, company = self._crawl, -len(self.waiting) % BALANCES_PER_CALL, list[bytes]()
+        while some := list(islice(unasked, room - len(company))):
+            with crawl.store.transaction() as db:  # an earlier run may have asked
+                self._taken.update(load_balances(db, some, crawl.scope.last, crawl.tip))
+            company += [address for address in some if address not in self._taken]
+        return company

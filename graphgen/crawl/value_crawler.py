@@ -27,7 +27,7 @@ class ValueCrawler(Crawler[HistoryRequest]):
         super().__init__(crawl)
         self._expansion, self._reader = expansion, ValueReader(crawl, expansion)
         self._needs: dict[bytes, Need] = {}  # in the frontier
-        self._balances = BalanceQueue(expansion, self.frontier)
+        self._balances = BalanceQueue(crawl, expansion, self.frontier)
         self._lacking: dict[bytes | Window, list[Span]] = {}
 
     def subgraph(self) -> Subgraph:

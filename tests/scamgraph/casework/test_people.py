@@ -116,4 +116,4 @@ def test_the_server_gives_the_same(world, case):
             assert api.get(f"{own}/funders").json()[0]["payment"]["owner"] == "Birch"
             api.delete(f"notes/{hexed('anna')}")
             assert api.get("notes").json() == []
-            assert "is an ENS name, but no provider" in api.get("names/anna.eth").json()["detail"]
+            assert "is an ENS name, but no provider" in api.post("names/anna.eth").json()["detail"]

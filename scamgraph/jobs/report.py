@@ -4,7 +4,8 @@ from pathlib import Path
 
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.progress import Progress
-from graphgen.store.graphs import require_graph
+from graphgen.query.open_case import open_case
+from graphgen.query.paths.ways import ways_across
 from scamgraph.jobs.context import JobContext
 from scamgraph.output import draft_of
 from scamgraph.web.report.render import FIRST_LINES
@@ -12,8 +13,8 @@ from scamgraph.web.report.write import write_page
 
 
 def write_report(context: JobContext, name: str, path: Path, model: str | Path | None) -> Path:
-    with draft_of(path, FIRST_LINES) as draft, context.store.transaction(snapshot=True) as db:
-        graph, scoring = require_graph(db, name), None
+    with draft_of(path, FIRST_LINES) as draft, open_case(context.store, name) as case:
+        db, graph, scoring = case.asked.db, case.asked.graph, None
         if model is not None:
             from scamgraph.jobs.scoring import score_graph  # loads the learning libraries
 
@@ -21,5 +22,5 @@ def write_report(context: JobContext, name: str, path: Path, model: str | Path |
             scoring = score_graph(context.offline(), model, graph, CrawlLimits())
         context.progress(Progress("Writing the report"))
         with draft.open("wb") as file:
-            write_page(file, db, graph, scoring)
+            write_page(file, db, graph, scoring, ways_across(case))
     return path

@@ -60,8 +60,9 @@ def test_a_path_a_letter_and_an_export_run_over_the_bridges(chains, tmp_path):
     assert to_hex(chains.rows[10][1].tx_hash).encode() in files["optimism.edges.csv"]
     manifest = json.loads((tmp_path / "export/manifest.json").read_text())
     assert sum(manifest["all_chains"]["outcomes"].values()) == 100 * USD
-    for part in (graph, *graph.parts().values()):
-        assert part.report(tmp_path / f"{part.chain}.html").stat().st_size
+    for part in (graph, graph.parts()["optimism"]):
+        report = part.report(tmp_path / f"{part.chain}.html").read_text()
+        assert to_hex(chains.rows[10][1].tx_hash) in report
 
 
 def test_one_letter_tells_an_exchange_of_every_chain(chains, tmp_path):

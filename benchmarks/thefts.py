@@ -14,7 +14,7 @@ from benchmarks.harness import scratch
 from benchmarks.replay import LABELS, SHARED, replay
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.thefts import find_thefts
-from graphgen.store.records import Theft
+from graphgen.store.summary_records import Theft
 from ingest.errors import InputError
 from scamgraph import Workspace
 from scamgraph.jobs.crawl import Request

@@ -27,8 +27,9 @@ from graphgen.rules.flow.expansion import Expansion
 from graphgen.rules.subgraph import PlacedAddress, Subgraph
 from graphgen.rules.value.expansion import ValueExpansion
 from graphgen.store.graphs import remember_max_history, set_pending_tip
-from graphgen.store.records import Checks, GraphSpec, StoredGraph
+from graphgen.store.records import GraphSpec, StoredGraph
 from graphgen.store.scope import Scope
+from graphgen.store.summary_records import Checks
 from ingest.address import parse_address
 from ingest.errors import ProviderError
 from ingest.fetch.source import Capabilities, Scan, Source

@@ -11,7 +11,7 @@ from graphgen.crawl.crawler import Crawl, Crawler
 from graphgen.crawl.holdings import TokenHoldings
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.assets import load_assets
-from graphgen.store.records import Checks, Shortfall
+from graphgen.store.summary_records import Checks, Shortfall
 from ingest.address import to_hex
 from ingest.fetch.checks import Checked, check_histories
 from ingest.fetch.source import Source

@@ -13,7 +13,8 @@ from graphgen.crawl.saving import Saving
 from graphgen.rules.flow.continuation import Continuation
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.contents import nodes_by_address, read_carried
-from graphgen.store.records import Checks, Node, StoredGraph
+from graphgen.store.records import Node, StoredGraph
+from graphgen.store.summary_records import Checks
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from graphgen.crawl.crawler import Crawler
 from graphgen.crawl.labelling import Labelling
 from graphgen.crawl.saving import Saving
 from graphgen.crawl.versions import Versions
-from graphgen.store.records import Checks, GraphSpec
+from graphgen.store.records import GraphSpec
+from graphgen.store.summary_records import Checks
 from ingest.store.coverage import Tip
 
 UNDER_WAY = "The crawl has not come to its end."

@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from graphgen.rules.market import Market
 from graphgen.store.assets import load_assets
-from graphgen.store.records import BorrowedPrice
 from graphgen.store.scope import Scope
+from graphgen.store.summary_records import BorrowedPrice
 from ingest.asset import is_nft
 from ingest.prices.book import Price, PriceBook
 from ingest.prices.stored import AssetDay, date_of

@@ -15,7 +15,8 @@ from graphgen.crawl.versions import Versions
 from graphgen.query.cases.news import Extent, News, news_between
 from graphgen.store.events import list_events
 from graphgen.store.graphs import find_graph, require_graph, set_pending_tip
-from graphgen.store.records import Problem, StoredGraph
+from graphgen.store.records import StoredGraph
+from graphgen.store.summary_records import Problem
 from ingest.errors import InputError, ProviderError
 from ingest.fetch.source import BALANCES_PER_CALL, Source
 from ingest.store.coverage import Tip

@@ -21,7 +21,8 @@ from graphgen.store.contents import Edge, append_edges, write_nodes
 from graphgen.store.funding import UNTRACED, FundingWriter
 from graphgen.store.graphs import remember_max_history, replace_contents, save_graph, tell_planner
 from graphgen.store.outcomes import add_outcomes, clear_outcomes, take_outcomes
-from graphgen.store.records import UNFINISHED, Checks, GraphSpec, Node, StoredGraph, Summary
+from graphgen.store.records import UNFINISHED, GraphSpec, Node, StoredGraph
+from graphgen.store.summary_records import Checks, Summary
 from graphgen.store.taints import pack
 from ingest.address import parse_address
 from ingest.transfer import Transfer

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from graphgen.rules.theft.thieves import Doubt
-from graphgen.store.records import Amount, TheftParty
+from graphgen.store.summary_records import Amount, TheftParty
 from ingest.asset import is_nft_text
 from ingest.chains import MAINNET, Chain
 from ingest.mined import MinedTransaction

@@ -12,12 +12,13 @@ from graphgen.query.cases.thefts import largest_first
 from graphgen.query.outcomes.rows import add_up
 from graphgen.rules.options import GraphOptions
 from graphgen.rules.theft.balance_sheet import BalanceSheet, Side
-from graphgen.rules.theft.thieves import Finding, Suspects
+from graphgen.rules.theft.thieves import Culprits, Suspects
 from graphgen.rules.theft.victims import find_victims
 from graphgen.store.assets import Asset, load_assets
 from graphgen.store.graphs import find_graph
-from graphgen.store.records import Amount, GraphSpec, Theft, TheftParty
+from graphgen.store.records import GraphSpec
 from graphgen.store.scope import Scope, stored_transaction
+from graphgen.store.summary_records import Amount, Theft, TheftParty
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError, ProviderDownError, ProviderError
 from ingest.kinds import FUNGIBLE_KINDS
@@ -49,7 +50,7 @@ async def find_thefts(
             thefts.append(record)
             continue
         inquiry = await _Inquiry.open(builder, tx_hash, spec.options)
-        finding = await inquiry.by_rule(services) if by_rule else Finding()
+        finding = await inquiry.by_rule(services) if by_rule else Culprits()
         thefts.append(inquiry.record(finding, named))
     return thefts
 
@@ -100,7 +101,7 @@ class _Inquiry:
         followed = loot if options.strategy == "value" else scope.assets
         return cls(builder, tx, sheet, assets, followed)
 
-    async def by_rule(self, services: Collection[bytes]) -> Finding:
+    async def by_rule(self, services: Collection[bytes]) -> Culprits:
         suspects, source = Suspects(self.tx, self.sheet, services), self.builder.source
         block = self.tx.transfers[0].block
         code = {one: await source.has_code(one, block) for one in suspects.in_doubt if source}
@@ -115,7 +116,7 @@ class _Inquiry:
             )
         return finding._replace(thieves=thieves)
 
-    def record(self, finding: Finding, named: Collection[bytes]) -> Theft:
+    def record(self, finding: Culprits, named: Collection[bytes]) -> Theft:
         sheet, first = self.sheet, self.tx.transfers[0]
         for address in named:
             self._require_gain(address)

@@ -126,7 +126,7 @@ class Funder(Struct, eq=False):
     returned_in: bytes | None = None  # the later transaction by which a contract gave it back
 
 
-class Pool(Struct, eq=False):
+class FundingPool(Struct, eq=False):
     """Two sums that have mixed. Every later payment points at it, so no pairs need be listed."""
 
     main: Funder  # which paid for most
@@ -135,7 +135,7 @@ class Pool(Struct, eq=False):
     other: "Funding"
 
 
-Funding = Funder | Pool
+Funding = Funder | FundingPool
 
 
 def main_funder(funding: Funding) -> Funder:
@@ -150,8 +150,10 @@ def pooled(one: Funding, share: float, other: Funding) -> Funding:
     rest = 1 - share
     second, its = (other, rest) if isinstance(other, Funder) else (other.main, other.share * rest)
     if first is second:
-        return Pool(first, own + its, one, other)
-    return Pool(first, own, one, other) if own >= its else Pool(second, its, one, other)
+        return FundingPool(first, own + its, one, other)
+    return (
+        FundingPool(first, own, one, other) if own >= its else FundingPool(second, its, one, other)
+    )
 
 
 class Grounds(Struct, eq=False):

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, update
 
 from graphgen.rules.ties import UserLink
+from graphgen.store.case_records import Case
 from graphgen.store.graphs import find_graph
-from graphgen.store.records import Case, StoredGraph
+from graphgen.store.records import StoredGraph
 from graphgen.store.schema import graphs
 from ingest.chains import Chain, chain_with_id
 from ingest.errors import InputError

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from graphgen.rules.grounds import Funder, Funding, Grounds, Pool, Rule, main_step, weakest
+from graphgen.rules.grounds import Funder, Funding, FundingPool, Grounds, Rule, main_step, weakest
 from ingest.transfer import Transfer
 
 
@@ -54,7 +54,9 @@ class FundingWriter:
 
     def __init__(self, grounds: Mapping[Transfer, Grounds], positions: Mapping[Transfer, int]):
         self._grounds, self._positions = grounds, positions
-        self._listed: dict[Pool | Transfer, SameAs | None] = {}  # None while it is being listed
+        self._listed: dict[
+            FundingPool | Transfer, SameAs | None
+        ] = {}  # None while it is being listed
 
     def columns(self, row: Transfer) -> EdgeGrounds:
         if (own := self._grounds.get(row)) is None:
@@ -71,12 +73,12 @@ class FundingWriter:
 
     def _entries(self, position: int, funding: Funding) -> list[PaidBy | SameAs]:
         entries: list[PaidBy | SameAs] = []
-        due: list[Funding | tuple[Pool | Transfer, int]] = [funding]
+        due: list[Funding | tuple[FundingPool | Transfer, int]] = [funding]
         while due:
             at = due.pop()
             if isinstance(at, tuple):
                 self._listed[at[0]] = SameAs(position, at[1], len(entries))
-            elif isinstance(at, Pool):
+            elif isinstance(at, FundingPool):
                 due += self._open(at, entries, at.other, at.one)
             elif at.row in self._positions and at.row:
                 entries.append(PaidBy(self._positions[at.row], at.rule, at.returned_in))
@@ -85,8 +87,8 @@ class FundingWriter:
         return entries
 
     def _open(
-        self, key: Pool | Transfer, entries: list[PaidBy | SameAs], *parts: Funding
-    ) -> list[Funding | tuple[Pool | Transfer, int]]:
+        self, key: FundingPool | Transfer, entries: list[PaidBy | SameAs], *parts: Funding
+    ) -> list[Funding | tuple[FundingPool | Transfer, int]]:
         """What is left to list of it."""
         if key not in self._listed:
             self._listed[key] = None

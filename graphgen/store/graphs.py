@@ -11,16 +11,9 @@ from sqlalchemy.dialects.postgresql import insert
 from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from graphgen.rules.ties import Ties
+from graphgen.store.case_records import Case
 from graphgen.store.contents import Edge, write_edges, write_nodes
-from graphgen.store.records import (
-    REFRESHING,
-    UNFINISHED,
-    Case,
-    GraphSpec,
-    Node,
-    StoredGraph,
-    Summary,
-)
+from graphgen.store.records import REFRESHING, UNFINISHED, GraphSpec, Node, StoredGraph
 from graphgen.store.schema import (
     graph_blends,
     graph_edges,
@@ -31,6 +24,7 @@ from graphgen.store.schema import (
 )
 from graphgen.store.scope import Scope
 from graphgen.store.seals import set_seal
+from graphgen.store.summary_records import Summary
 from ingest.errors import InputError
 from ingest.store.coverage import Tip
 from ingest.store.database import driver

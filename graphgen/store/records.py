@@ -1,7 +1,7 @@
 """A graph, as it is stored."""
 
-from collections.abc import Iterable, Mapping
-from datetime import date, datetime
+from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -10,10 +10,10 @@ from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from graphgen.rules.taint.amounts import Taint
 from graphgen.rules.taint.origins import Seeds
-from graphgen.rules.ties import Sequel, Ties
-from ingest.labels.label import SWAPPER
+from graphgen.rules.ties import Ties
+from graphgen.store.case_records import CarriedOn, Case, CasePart
+from graphgen.store.summary_records import Problem, Summary, Theft
 from ingest.store.coverage import Tip
-from ingest.transfer import Transfer
 
 # A draft has its graph's name with one of these, which no name that a user gives can hold.
 REFRESHING, UNFINISHED = " (refreshing)", " (unfinished)"
@@ -52,290 +52,6 @@ class SeedOutcomeRow(NamedTuple):
     usd: float | None
     parts: int  # how many endings it adds up, so that a refresh can take one out again
     priced_parts: int
-
-
-class Amount(Struct, frozen=True):
-    asset: str
-    symbol: str
-    amount: str  # exact, in whole units
-    usd: float | None
-
-
-class Held(Struct, frozen=True):
-    address: str
-    name: str | None
-    usd: float | None
-    amounts: list[Amount]
-    checked: bool | None = None  # under `value`: whether the chain's balances bear it out
-
-
-class SoldNft(Struct, frozen=True):
-    """A traced NFT that was sold. Its proceeds are traced, and its new owner is not followed."""
-
-    asset: str
-    symbol: str
-    amount: str
-    seller: str
-    owner: str
-    tx_hash: str
-
-
-class TheftParty(Struct, frozen=True):
-    """What an address gained or lost by a theft, net of what it gave or got back in each asset."""
-
-    address: str
-    usd: float | None  # of the day of the theft
-    amounts: list[Amount]
-
-
-class Theft(Struct, frozen=True):
-    """A transaction whose hash was given as a seed. Each list has the largest first."""
-
-    tx_hash: str
-    signer: str | None
-    block: int
-    timestamp: int
-    thieves: list[TheftParty]
-    victims: list[TheftParty]
-    passed_over: list[TheftParty] = field(default_factory=list)  # large gainers that are no seeds
-    cleared: list[TheftParty] = field(default_factory=list)  # thieves but for the user's mark
-
-
-class DeadEnd(Struct, frozen=True):
-    """Where much of the money ended at no named service, and with no holder."""
-
-    address: str
-    outcome: str
-    usd: float | None
-    reason: str
-    command: str  # that goes on from there
-
-
-class Lead(Struct, frozen=True):
-    """Where traced value may have gone on. It adds to no total, and accuses nobody."""
-
-    kind: str  # matching_transfer, mixer_withdrawal, shared_settlement or doubtful_swap
-    via: str  # where the trail ended
-    target: str
-    asset: str
-    symbol: str
-    amount: str  # that the target received
-    usd: float | None  # of the traced value that is in question
-    traced_tx_hashes: list[str]
-    tx_hashes: list[str]
-    grounds: str
-    followed: bool  # by a mark, so that it is now part of the trail
-
-
-class Total(Struct, frozen=True):
-    """Amounts are exact decimals, in whole units of the asset."""
-
-    asset: str
-    symbol: str
-    transfers: int
-    amount: str
-    traced: str
-    traced_usd: float | None = None
-
-
-class Exit(Struct, frozen=True):
-    """What ended at one service: at its wallets, or at its deposit addresses."""
-
-    stop: str
-    owner: str
-    deposit_addresses: int
-    totals: list[Total]
-    usd: float | None = None
-    business: str | None = None
-
-
-class Problem(Struct, frozen=True):
-    reason: str
-    count: int
-    addresses: list[str]  # the first few
-
-
-class Shortfall(Struct, frozen=True):
-    """A holder has less of a token than its transfers leave it. Amounts are in whole units."""
-
-    address: str
-    asset: str
-    symbol: str
-    listed: str
-    balance: str
-
-
-class Checks(Struct, frozen=True):
-    """How the histories that a graph rests on have fared."""
-
-    checked: int = 0
-    unchecked: int = 0
-    doubted: int = 0
-    unchecked_addresses: list[str] = field(default_factory=list)  # each: the first thousand
-    doubted_addresses: list[str] = field(default_factory=list)
-    shortfalls: list[Shortfall] = field(default_factory=list)
-
-
-class UnfollowedToken(Struct, frozen=True):
-    address: str
-    symbol: str | None
-    transfers: int
-
-
-class BorrowedPrice(Struct, frozen=True, order=True):
-    """A day on which an asset goes by the price of the nearest other day."""
-
-    day: date
-    asset: str
-    symbol: str
-    taken_from: date
-    refused_usd: float | None  # the day's own price, if it had one that could not be true
-
-
-class LabelSource(Struct, frozen=True):
-    source: str
-    addresses: int
-    synced_at: datetime | None
-    age: str
-
-
-class Summary(Struct, frozen=True):
-    policy: int = 0  # the version of the rules that traced it
-    seeds: int = 0
-    addresses: int = 0
-    edges: int = 0
-    incomplete_addresses: int = 0
-    by_hop: list[int] = field(default_factory=list)
-    by_role: dict[str, int] = field(default_factory=dict)
-    # Dollars are those of the day on which the money left a seed, and None where none has a price.
-    left_usd: float | None = None
-    arrived_usd: float = 0  # from other chains; the outcomes add up to this and `left_usd`
-    outcomes: dict[str, float | None] = field(default_factory=dict)  # empty in an old graph
-    outcome_amounts: dict[str, list[Amount]] = field(default_factory=dict)
-    least_traced_usd: float | None = None  # the least sum followed, under `value`
-    unpriced_transfers: int = 0  # of those that left the seeds
-    held: list[Held] = field(default_factory=list)  # the largest
-    deposited: list[Held] = field(default_factory=list)  # by contract; the largest
-    dead_ends: list[DeadEnd] = field(default_factory=list)
-    at_seeds: list[Held] = field(default_factory=list)  # what has not left them; the largest
-    at_seeds_usd: float | None = None
-    leads: list[Lead] = field(default_factory=list)
-    sent_by_seeds: list[Total] = field(default_factory=list)
-    exits: list[Exit] = field(default_factory=list)
-    unfollowed_tokens: list[UnfollowedToken] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    label_sources: list[LabelSource] = field(default_factory=list)
-    checks: Checks = Checks()
-    borrowed_prices: list[BorrowedPrice] = field(default_factory=list)
-    thefts: list[Theft] = field(default_factory=list)
-    sold_nfts: list[SoldNft] = field(default_factory=list)
-
-    @property
-    def has_bridges(self) -> bool:
-        """Or burns, by which a token leaves a rollup."""
-        return any(one.stop in ("bridge", "burn") for one in self.exits)
-
-    @property
-    def has_swappers(self) -> bool:
-        return any(one.business == SWAPPER for one in self.exits)
-
-    @property
-    def whole_usd(self) -> float | None:
-        """What its outcomes add up to."""
-        return None if self.left_usd is None else round(self.left_usd + self.arrived_usd, 2)
-
-    def dollars(self, outcome: str) -> float | None:
-        return shown_dollars(self.outcomes, self.outcome_amounts, outcome)
-
-
-def shown_dollars(
-    sums: Mapping[str, float | None], amounts: Mapping[str, list[Amount]], outcome: str
-) -> float | None:
-    """Missing, and not zero, where all that ended so has no price."""
-    own = amounts.get(outcome, ())
-    return None if own and all(each.usd is None for each in own) else sums.get(outcome)
-
-
-class Candidate(Struct, frozen=True):
-    """A transfer that fits a departure, but may be other money."""
-
-    chain_id: int
-    row: Transfer
-
-
-class ArrivalSearch(Struct, frozen=True):
-    """What has been found of where one departure came out."""
-
-    departure: Transfer
-    sequels: tuple[Sequel, ...] = ()
-    candidates: tuple[Candidate, ...] = ()
-    done: tuple[int, ...] = ()  # the chains on which no later block can change that
-
-
-class CarriedOn(Struct, frozen=True):
-    """Of one exit and asset: what is followed on another chain, and so has its outcome there."""
-
-    stop: str
-    owner: str
-    asset: str
-    amount: str
-    usd: float | None
-
-
-class CasePart(Struct, frozen=True):
-    """A case's graph on one chain."""
-
-    chain_id: int
-    name: str
-    complete: bool
-    end_block: int
-    summary: Summary
-    carried: list[CarriedOn]
-
-    @classmethod
-    def of(
-        cls, chain_id: int, graph: "StoredGraph", carried: Iterable[CarriedOn] = ()
-    ) -> "CasePart":
-        return cls(
-            chain_id, graph.name, graph.complete, graph.last_block, graph.summary, [*carried]
-        )
-
-
-class ClosedChain(Struct, frozen=True):
-    """One that money went to, and that no provider serves."""
-
-    chain: str
-    chain_id: int | None
-    usd: float | None  # of the day on which it left a seed
-    opens: str | None  # how to have it served; None for a chain that scamgraph cannot read
-
-
-class CrossingLead(Struct, frozen=True):
-    """Where money may have come out. It adds to no total, and accuses nobody."""
-
-    chain: str
-    via: str  # the bridge or the swapper
-    tx_hash: str
-    usd: float | None  # of the traced value that is in question
-    target_chain: str
-    target: str
-    target_tx_hash: str
-    amount: str
-    symbol: str
-    grounds: str
-    command: str  # that follows it
-
-
-class Case(Struct, frozen=True):
-    """What lies beyond a graph. Only the case's first graph has more than its own `searches`."""
-
-    searches: list[ArrivalSearch] = field(default_factory=list)
-    carried: list[CarriedOn] = field(default_factory=list)
-    parts: list[CasePart] = field(default_factory=list)  # on the other chains
-    closed: list[ClosedChain] = field(default_factory=list)
-    leads: list[CrossingLead] = field(default_factory=list)
-    providers: str | None = None  # a fingerprint of those that were last asked
-    problems: list[Problem] = field(default_factory=list)
 
 
 class GraphSpec(Struct, frozen=True):
@@ -393,6 +109,11 @@ class StoredGraph(Struct, frozen=True):
     suffix: str = ""  # of a draft
     case: Case = field(default_factory=Case)
     is_case_due: bool = False  # it has been built since its crossings were last followed
+
+    def as_part(self, chain_id: int, carried: Iterable[CarriedOn] = ()) -> CasePart:
+        return CasePart(
+            chain_id, self.name, self.complete, self.last_block, self.summary, [*carried]
+        )
 
     @property
     def case_problems(self) -> list[Problem]:

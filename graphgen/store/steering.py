@@ -4,8 +4,9 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, update
 
-from graphgen.store.records import GraphSpec, Problem, StoredGraph
+from graphgen.store.records import GraphSpec, StoredGraph
 from graphgen.store.schema import graphs
+from graphgen.store.summary_records import Problem
 
 
 def save_steering(

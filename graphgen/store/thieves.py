@@ -5,8 +5,9 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, update
 
 from graphgen.store.graphs import find_graph, remove_graph, require_graph
-from graphgen.store.records import REFRESHING, GraphSpec, Problem, StoredGraph
+from graphgen.store.records import REFRESHING, GraphSpec, StoredGraph
 from graphgen.store.schema import graphs
+from graphgen.store.summary_records import Problem
 from ingest.address import to_hex
 
 

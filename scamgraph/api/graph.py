@@ -16,7 +16,8 @@ from graphgen.rules.marks import Mark
 from graphgen.rules.options import GraphOptions
 from graphgen.store.cases import other_parts
 from graphgen.store.graphs import find_graph, require_graph
-from graphgen.store.records import UNFINISHED, StoredGraph, Summary
+from graphgen.store.records import UNFINISHED, StoredGraph
+from graphgen.store.summary_records import Summary
 from ingest.address import parse_address
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.ens import resolve_name

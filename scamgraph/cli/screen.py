@@ -15,7 +15,7 @@ from scamgraph.cli.profile import print_path
 from scamgraph.words import count, dollars, percent
 
 if TYPE_CHECKING:
-    from graphgen.query.cases.stakes import Stake
+    from graphgen.query.cases.stakes import TracedStake
     from ingest.labels.consensus import Listing
     from scamgraph.detect.detector import Score
     from scamgraph.screening.answer import Screened
@@ -89,7 +89,7 @@ def _listed_by(listings: list["Listing"]) -> str:
     return ", ".join(f"{each.source} ({each.category})" for each in listings)
 
 
-def _describe_stake(stake: "Stake") -> str:
+def _describe_stake(stake: "TracedStake") -> str:
     got = "is a seed" if not stake.hop else f"got {_traced(stake.received_usd)}"
     held = "value with no price" if stake.held_usd is None else dollars(stake.held_usd)
     where = f"the {'' if stake.graph_complete else 'incomplete '}graph {stake.graph}"

@@ -11,7 +11,7 @@ from scamgraph.words import amount, count, dollars, percent
 
 if TYPE_CHECKING:
     from graphgen.query.outcomes.all_chains import AllChains
-    from graphgen.store.records import Amount, BorrowedPrice, Checks, Held, Problem, Summary
+    from graphgen.store.summary_records import Amount, BorrowedPrice, Checks, Held, Problem, Summary
     from scamgraph.api.graph import Graph
 
 _EXITS_SHOWN, _HOLDERS_SHOWN, _LEADS_SHOWN, _ASSETS_SHOWN, _TOKENS_SHOWN = 15, 5, 3, 3, 5

@@ -8,7 +8,7 @@ from scamgraph.cli.console import console, say, table
 from scamgraph.words import amount, dollars
 
 if TYPE_CHECKING:
-    from graphgen.store.records import Theft, TheftParty
+    from graphgen.store.summary_records import Theft, TheftParty
 
 _THEFTS_SHOWN, _VICTIMS_SHOWN, _ASSETS_SHOWN = 10, 25, 3
 

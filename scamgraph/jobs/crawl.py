@@ -18,8 +18,9 @@ from graphgen.crawl.usual_kinds import with_usual_kinds
 from graphgen.crawl.versions import Versions
 from graphgen.rules.options import GraphOptions
 from graphgen.store.graphs import find_graph
-from graphgen.store.records import GraphSpec, StoredGraph, Theft
+from graphgen.store.records import GraphSpec, StoredGraph
 from graphgen.store.runs import Run
+from graphgen.store.summary_records import Theft
 from ingest.errors import InputError
 from ingest.fetch.source import Source
 from ingest.labels.consensus import require_seeds

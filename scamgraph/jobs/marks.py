@@ -13,9 +13,10 @@ from graphgen.query.outcomes.summary import label_sources
 from graphgen.rules.marks import MARK_KINDS, Mark
 from graphgen.store.cases import other_parts
 from graphgen.store.graphs import require_settled
-from graphgen.store.records import Problem, StoredGraph
+from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run
 from graphgen.store.steering import save_steering
+from graphgen.store.summary_records import Problem
 from ingest.address import ZERO_ADDRESS, parse_address, to_hex
 from ingest.errors import InputError
 from ingest.fetch.source import Source

@@ -13,8 +13,9 @@ from graphgen.crawl.refresh import Refreshed, refresh_graphs
 from graphgen.query.cases.news import News
 from graphgen.store.events import Event
 from graphgen.store.graphs import find_graph, list_graphs, require_graph, stalest_moment
-from graphgen.store.records import Problem, StoredGraph
+from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run
+from graphgen.store.summary_records import Problem
 from ingest.chains import chain_with_id
 from ingest.errors import InputError
 from ingest.fetch.source import Source

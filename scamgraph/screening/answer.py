@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from graphgen.query.cases.stakes import Stake
+from graphgen.query.cases.stakes import TracedStake
 from ingest.labels.consensus import Listing
 from scamgraph.screening.exposure import Exposure
 
@@ -34,7 +34,7 @@ class Screened(Struct, frozen=True):
     finding: Finding
     complete: bool  # all that was meant to be read was read
     listings: list[Listing]
-    traced: list[Stake]
+    traced: list[TracedStake]
     exposure: Exposure | None  # None for a service, whose money is its customers'
     model: ModelOpinion | None
     looked_at: list[str]  # in words
@@ -44,7 +44,7 @@ class Screened(Struct, frozen=True):
 def finding_of(
     flag: str | None,
     is_service: bool,
-    traced: list[Stake],
+    traced: list[TracedStake],
     exposure: Exposure | None,
     model: ModelOpinion | None,
     complete: bool,

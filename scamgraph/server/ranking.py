@@ -10,7 +10,7 @@ from scamgraph.server.replies import JsonRoutes
 from scamgraph.server.shelf import Shelf
 
 
-class KnownAddresses(BaseModel, extra="forbid"):
+class NewKnown(BaseModel, extra="forbid"):
     known: list[str] = Field([], description="Addresses that are known to be scams.")
 
 
@@ -22,7 +22,7 @@ def add_ranking(routes: JsonRoutes, context: JobContext, shelf: Shelf) -> None:
             return read_basis(db, graph)
 
     @routes.add("POST", GRAPH + "/ranking")
-    def rank(name: str, given: KnownAddresses) -> RankingBasis:
+    def rank(name: str, given: NewKnown) -> RankingBasis:
         """Ranks the graph's addresses as `scamgraph classify` does, and answers when it is done."""
         from scamgraph.jobs.classify import classify  # loads the learning libraries
 

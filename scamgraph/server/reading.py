@@ -20,7 +20,7 @@ from graphgen.query.parties import Party, listings_of, read_parties
 from graphgen.query.paths.stored_routes import StoredRoutes
 from graphgen.query.ranking import find_ranked
 from graphgen.store.rankings import Ranked
-from graphgen.store.records import Lead, Summary
+from graphgen.store.summary_records import Lead, Summary
 from ingest.address import HASH_PATTERN, parse_address, to_hex
 from ingest.errors import InputError
 from ingest.labels.consensus import Listing
@@ -97,7 +97,7 @@ def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
             return read_seed_endings(db, graph, rows, seed=start, addresses=ends)
 
     @routes.get(GRAPH + "/search")
-    def find(name: str, q: Text, rows: Rows) -> Page[search.Match]:
+    def find(name: str, q: Text, rows: Rows) -> Page[search.SearchHit]:
         """Takes part of a name, an address or a transaction's hash, or both ends: 0x0365…54f9."""
         with shelf.open(name) as (db, graph):
             return search.search(db, graph, q, rows)

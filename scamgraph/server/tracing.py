@@ -26,14 +26,14 @@ from scamgraph.server.shelf import Shelf, version_of
 from scamgraph.server.worker import Job, Worker
 
 
-class Trace(CallLimit):
+class NewTrace(CallLimit):
     seeds: Annotated[list[str], Field(min_length=1, description="Addresses, or hashes of thefts.")]
     graph: Annotated[str | None, Field(description="Its name. By default, one from its seeds.")] = (
         None
     )
 
 
-class GraphStatus(Struct):
+class ListedGraph(Struct):
     name: str
     complete: bool
     addresses: int
@@ -42,15 +42,15 @@ class GraphStatus(Struct):
     read_at: datetime  # when its last block was the newest
 
     @classmethod
-    def of(cls, graph: StoredGraph) -> "GraphStatus":
+    def of(cls, graph: StoredGraph) -> "ListedGraph":
         summary = graph.summary
         figures = summary.addresses, version_of(graph), summary.left_usd, graph.tip.seen_at
         return cls(graph.name, graph.is_whole, *figures)
 
 
-class Status(Struct):
+class ServerStatus(Struct):
     job: Job | None
-    graphs: list[GraphStatus]
+    graphs: list[ListedGraph]
 
 
 def add_tracing(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: Worker) -> None:
@@ -70,15 +70,15 @@ def add_tracing(routes: JsonRoutes, context: JobContext, shelf: Shelf, worker: W
         return start(request, max_calls, worker.on(home.store.chain()))
 
     @routes.get("/api/status")
-    def status() -> Status:
+    def status() -> ServerStatus:
         """The latest job, and the graphs with the latest first."""
         job = worker.job and copy(worker.job)  # first, so that an ended job's graph is listed
         with shelf.store.transaction() as db:
             graphs = list_graphs(db)
-        return Status(job, [GraphStatus.of(graph) for graph in graphs])
+        return ServerStatus(job, [ListedGraph.of(graph) for graph in graphs])
 
     @routes.add("POST", "/api/traces", 202)
-    def start_trace(trace: Trace) -> Job:
+    def start_trace(trace: NewTrace) -> Job:
         """Starts a crawl, which saves its graph as it grows. Watch it at /api/status.
 
         With no name, seeds that already have a graph keep its options. Others get the defaults.

@@ -17,7 +17,7 @@ from graphgen.rules.pairing import (
     share_out,
 )
 from graphgen.rules.policy import POLICY
-from graphgen.store.records import ArrivalSearch, Candidate
+from graphgen.store.case_records import ArrivalSearch, Candidate
 from ingest.bridges.departure import Departure
 from ingest.bridges.payout import is_arbitrum_deposit, is_claimed, logs_its_payout
 from ingest.chains import chain_with_id

@@ -12,16 +12,15 @@ from graphgen.query.outcomes.rows import add_up, dollars
 from graphgen.rules.ordering import identity
 from graphgen.rules.ties import Sequel
 from graphgen.store.assets import Asset, load_assets
-from graphgen.store.records import (
+from graphgen.store.case_records import (
     ArrivalSearch,
     Candidate,
     CarriedOn,
     Case,
-    CasePart,
     ClosedChain,
     CrossingLead,
-    StoredGraph,
 )
+from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.chains import MAINNET, chain_with_id
 from ingest.providers.serving import who_serves
@@ -50,7 +49,7 @@ def describe_case(
     name = graphs[home_id].name
     return Case(
         carried=gone[home_id],
-        parts=[CasePart.of(c, graphs[c], gone[c]) for c in sorted(graphs) if c != home_id],
+        parts=[graphs[c].as_part(c, gone[c]) for c in sorted(graphs) if c != home_id],
         closed=sorted(_closed(sites, left), key=lambda one: (-(one.usd or 0), one.chain)),
         leads=[_lead(sites, name, key[0], left[key], one) for key, one in doubts[:MOST_LEADS]],
         problems=list(sites.problems.values()),

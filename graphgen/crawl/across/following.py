@@ -27,11 +27,13 @@ from graphgen.rules.options import GraphOptions
 from graphgen.rules.ordering import identity
 from graphgen.rules.policy import POLICY
 from graphgen.rules.ties import Inflow, Sequel, Ties
+from graphgen.store.case_records import ArrivalSearch, Case, CasePart
 from graphgen.store.cases import find_part, part_name, save_case
 from graphgen.store.events import list_events, mark_told, take_over
 from graphgen.store.graphs import remove_graph, require_graph
-from graphgen.store.records import ArrivalSearch, Case, CasePart, GraphSpec, Problem, StoredGraph
+from graphgen.store.records import GraphSpec, StoredGraph
 from graphgen.store.steering import save_steering
+from graphgen.store.summary_records import Problem
 from ingest.chains import chain_with_id
 from ingest.errors import ProviderError
 
@@ -245,7 +247,7 @@ class _Following:
 
     def _parts(self) -> list[CasePart]:
         others = sorted(self._graphs.keys() - {self._home_id})
-        return [CasePart.of(chain_id, self._graphs[chain_id]) for chain_id in others]
+        return [self._graphs[chain_id].as_part(chain_id) for chain_id in others]
 
     def _save(
         self, entries: Entries, searching: Searching, carried: list[tuple[Sequel, TracedEdge]]

@@ -19,7 +19,8 @@ from graphgen.query.outcomes.departures import BridgeEntry
 from graphgen.rules.grounds import Rule
 from graphgen.rules.ordering import identity
 from graphgen.rules.ties import Sequel
-from graphgen.store.records import ArrivalSearch, StoredGraph
+from graphgen.store.case_records import ArrivalSearch
+from graphgen.store.records import StoredGraph
 from ingest.address import parse_address
 from ingest.chains import NAMED_CHAINS, chain_with_id
 from ingest.errors import ProviderError

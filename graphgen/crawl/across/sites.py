@@ -10,7 +10,8 @@ from graphgen.crawl.builder import Builder
 from graphgen.query.outcomes.departures import into_bridges
 from graphgen.rules.options import GraphOptions
 from graphgen.store.cases import find_part
-from graphgen.store.records import Problem, StoredGraph
+from graphgen.store.records import StoredGraph
+from graphgen.store.summary_records import Problem
 from ingest.chains import Chain, chain_with_id
 from ingest.errors import ProviderError, StoreError
 from ingest.providers.serving import who_serves

@@ -20,7 +20,8 @@ from graphgen.query.parties import Party, read_parties
 from graphgen.query.paths.across import CaseProvenance
 from graphgen.rules.grounds import Rule, weakest
 from graphgen.store.assets import load_assets
-from graphgen.store.records import Amount, Node, OutcomeRow, StoredGraph
+from graphgen.store.records import Node, OutcomeRow, StoredGraph
+from graphgen.store.summary_records import Amount
 from ingest.address import parse_address, to_hex
 from ingest.chains import Chain
 from ingest.errors import InputError

@@ -6,7 +6,8 @@ from msgspec import Struct
 from sqlalchemy import Connection
 
 from graphgen.store.assets import load_assets
-from graphgen.store.records import Amount, StoredGraph
+from graphgen.store.records import StoredGraph
+from graphgen.store.summary_records import Amount
 from ingest.address import parse_address, to_hex
 from ingest.issuers import freezable_tokens
 from ingest.store.database import driver, stored_chain

@@ -44,13 +44,13 @@ _IN_RANGE = "{0} BETWEEN %(low)s AND %(high)s"
 _LIKE = "encode({0}, 'hex') LIKE %(pattern)s"
 
 
-class Match(Struct, frozen=True):
+class SearchHit(Struct, frozen=True):
     id: str  # an address, or a transaction's hash
     name: str | None  # that matched
     fit: str  # exact, words, digits or part
 
 
-def search(db: Connection, graph: StoredGraph, typed: str, rows: range) -> Page[Match]:
+def search(db: Connection, graph: StoredGraph, typed: str, rows: range) -> Page[SearchHit]:
     """The best first. Takes a name, some digits, or both ends as in 0x0365…54f9.
 
     Transactions are looked for only if no address matches.
@@ -64,14 +64,14 @@ def search(db: Connection, graph: StoredGraph, typed: str, rows: range) -> Page[
         query += f" OFFSET {part.start} LIMIT {len(part)}"
         return driver(db).execute(query, values, prepare=False, binary=True).fetchall()
 
-    def page(query: str) -> Page[Match]:
+    def page(query: str) -> Page[SearchHit]:
         found = read(query, rows)
-        items = [Match(to_hex(raw), name, _FITS[fit]) for raw, name, fit, _ in found]
+        items = [SearchHit(to_hex(raw), name, _FITS[fit]) for raw, name, fit, _ in found]
         # Each row carries the total, so a page past the end asks the first row for it.
         counted = found or (read(query, range(1)) if rows.start else [])
         return Page(items, counted[0][-1] if counted else 0)
 
-    found = Page[Match]([], 0)
+    found = Page[SearchHit]([], 0)
     if text and digits <= 40:
         ways = [_BY_DIGITS.format(matches=matches.format("address"))] if matches else []
         ways += [_BY_NAME] if digits < 40 else []

@@ -26,7 +26,7 @@ WHERE graph_id = ANY(%s) AND receiver = ANY(%b) AND traced > 0 GROUP BY 1, 2 ORD
 """
 
 
-class Stake(Struct, frozen=True):
+class TracedStake(Struct, frozen=True):
     """Dollars are None where there is no price."""
 
     graph: str
@@ -41,14 +41,14 @@ class Stake(Struct, frozen=True):
     path: list[Leg]  # from a seed, of its largest traced receipt; empty if not asked for
 
 
-def read_stakes(db: Connection, address: bytes, *, paths: bool = True) -> list[Stake]:
+def read_stakes(db: Connection, address: bytes, *, paths: bool = True) -> list[TracedStake]:
     """One for each graph of which it is a seed, or whose money it got. The largest first."""
     nodes = ((graph, find_node(db, graph, address)) for graph in list_graphs(db))
     stakes = (_stake(db, graph, node, paths) for graph, node in nodes if node)
     return sorted(filter(None, stakes), key=lambda s: (not s.is_material, -(s.received_usd or 0)))
 
 
-def _stake(db: Connection, graph: StoredGraph, node: Node, paths: bool) -> Stake | None:
+def _stake(db: Connection, graph: StoredGraph, node: Node, paths: bool) -> TracedStake | None:
     ((transfers, usd),) = driver(db).execute(_RECEIVED, [graph.id, node.address]).fetchall()
     is_seed = node.role == "seed"
     if node.hop is None or not (transfers or is_seed):
@@ -59,7 +59,7 @@ def _stake(db: Connection, graph: StoredGraph, node: Node, paths: bool) -> Stake
     found = StoredRoutes(db, graph).of_address(node)[0] if paths else []
     is_cleared = node.cleared in (*ACCOUNTED_FOR, "unpriced") or node.stop == "innocent"
     is_dust = party.standing == BYSTANDER.title if usd is None else usd < POLICY.dust_usd
-    return Stake(
+    return TracedStake(
         graph.name,
         graph.is_whole,
         graph.last_block,

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, text
 
 from graphgen.store.graphs import list_graphs, stalest_moment
-from graphgen.store.records import Checks, Problem, StoredGraph
+from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run, latest_runs
+from graphgen.store.summary_records import Checks, Problem
 from ingest.labels.consensus import SourceStatus, source_status
 from ingest.store.database import Store
 

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from graphgen.rules.marks import marked
-from graphgen.store.records import GraphSpec, Theft, TheftParty
+from graphgen.store.records import GraphSpec
+from graphgen.store.summary_records import Theft, TheftParty
 from ingest.address import parse_address
 
 

@@ -15,7 +15,8 @@ from graphgen.query.outcomes.rows import add_up
 from graphgen.query.roles import DUST
 from graphgen.rules.policy import POLICY
 from graphgen.store.assets import EXACT, exact
-from graphgen.store.records import Amount, StoredGraph
+from graphgen.store.records import StoredGraph
+from graphgen.store.summary_records import Amount
 from ingest.store.database import driver
 
 LossBasis = Literal["theft", "paid_a_seed"]

@@ -9,17 +9,14 @@ from msgspec.structs import asdict, replace
 from graphgen.query.outcomes.rows import add_amounts, add_up
 from graphgen.rules.outcomes import OUTCOMES
 from graphgen.store.assets import EXACT, exact
-from graphgen.store.records import (
+from graphgen.store.case_records import CarriedOn, CasePart, ClosedChain, CrossingLead
+from graphgen.store.records import StoredGraph
+from graphgen.store.summary_records import (
     Amount,
-    CarriedOn,
-    CasePart,
-    ClosedChain,
-    CrossingLead,
     DeadEnd,
     Exit,
     Held,
     Problem,
-    StoredGraph,
     Total,
     shown_dollars,
 )
@@ -78,7 +75,7 @@ class AllChains(Struct, frozen=True):
 
 def all_chains(graph: StoredGraph, chain: Chain) -> AllChains:
     case, summary = graph.case, graph.summary
-    parts = [CasePart.of(chain.id, graph, case.carried), *case.parts]
+    parts = [graph.as_part(chain.id, case.carried), *case.parts]
     named = [(chain_with_id(part.chain_id).name, part) for part in parts]
     outcomes = {name: add_up(p.summary.outcomes.get(name, 0) for p in parts) for name in OUTCOMES}
     if outcomes["bridge"]:

@@ -14,7 +14,8 @@ from graphgen.query.outcomes.departures import TracedEdge, bridge_entries
 from graphgen.rules.grounds import Rule
 from graphgen.rules.ordering import identity
 from graphgen.store.assets import EXACT, Asset, exact, load_assets
-from graphgen.store.records import ArrivalSearch, StoredGraph
+from graphgen.store.case_records import ArrivalSearch
+from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.bridges.departure import Departure
 from ingest.bridges.destinations import explorer_link

@@ -10,7 +10,8 @@ from graphgen.query.outcomes.totals import Totals
 from graphgen.rules.outcomes import DEAD_ENDS
 from graphgen.rules.policy import POLICY
 from graphgen.rules.subgraph import Subgraph
-from graphgen.store.records import DeadEnd, GraphSpec, OutcomeRow
+from graphgen.store.records import GraphSpec, OutcomeRow
+from graphgen.store.summary_records import DeadEnd
 from ingest.address import to_hex
 from ingest.chains import MAINNET, Chain
 

@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 from graphgen.query.legs import OF_SERVICE, SERVICE, Page, read_page
 from graphgen.query.outcomes.rows import SeedOutcome, add_up, by_asset, by_outcome
 from graphgen.store.assets import load_assets
-from graphgen.store.records import Amount, OutcomeRow, StoredGraph
+from graphgen.store.records import OutcomeRow, StoredGraph
+from graphgen.store.summary_records import Amount
 from ingest.address import to_hex
 from ingest.store.database import driver
 

@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 from graphgen.query.outcomes.crossings import Crossing, read_crossings
 from graphgen.query.outcomes.rows import Outcome, SeedOutcome, read_outcomes, read_seed_outcomes
 from graphgen.query.ranking import ranking_frame, read_basis
-from graphgen.store.records import DeadEnd, Lead, StoredGraph
+from graphgen.store.records import StoredGraph
+from graphgen.store.summary_records import DeadEnd, Lead
 
 _NOT_TEXT: dict[str, type[pl.DataType]] = {
     "followed": pl.Boolean,

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 from graphgen.query.outcomes.rows import add_up, dollars
 from graphgen.rules.subgraph import Pointer
 from graphgen.store.assets import Asset
-from graphgen.store.records import Lead
+from graphgen.store.summary_records import Lead
 from ingest.address import to_hex
 
 MOST_LEADS = 1_000

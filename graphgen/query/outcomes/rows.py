@@ -14,7 +14,8 @@ from graphgen.rules.taint.amounts import Taint, merge
 from graphgen.rules.taint.origins import Seeds
 from graphgen.rules.taint.state import Ending
 from graphgen.store.assets import EXACT, Asset, exact, load_assets
-from graphgen.store.records import Amount, OutcomeRow, SeedOutcomeRow, StoredGraph
+from graphgen.store.records import OutcomeRow, SeedOutcomeRow, StoredGraph
+from graphgen.store.summary_records import Amount
 from ingest.address import to_hex
 from ingest.store.database import driver
 

@@ -16,20 +16,18 @@ from graphgen.rules.outcomes import CASH_OUT_STOPS, OUTCOMES
 from graphgen.rules.policy import POLICY_VERSION
 from graphgen.rules.subgraph import Subgraph
 from graphgen.store.assets import Asset, load_assets
-from graphgen.store.records import (
+from graphgen.store.records import GraphSpec, Node, OutcomeRow
+from graphgen.store.scope import Scope
+from graphgen.store.summary_records import (
     Exit,
-    GraphSpec,
     Held,
     LabelSource,
-    Node,
-    OutcomeRow,
     Problem,
     SoldNft,
     Summary,
     Total,
     UnfollowedToken,
 )
-from graphgen.store.scope import Scope
 from ingest.address import to_hex
 from ingest.labels.consensus import source_status
 from ingest.store.tokens import load_tokens

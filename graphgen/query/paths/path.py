@@ -17,7 +17,8 @@ from graphgen.query.paths.stored_routes import StoredRoutes
 from graphgen.query.paths.untraced_path import find_untraced
 from graphgen.query.roles import DUST
 from graphgen.store.graphs import list_graphs, require_graph
-from graphgen.store.records import StoredGraph, Theft
+from graphgen.store.records import StoredGraph
+from graphgen.store.summary_records import Theft
 from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.store.coverage import newest_block

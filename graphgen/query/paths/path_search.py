@@ -43,7 +43,7 @@ class Visit(NamedTuple):
 
 
 @dataclass
-class Side:
+class SearchEnd:
     """What one end of the search has reached, each address at its best moment."""
 
     forward: bool
@@ -71,7 +71,7 @@ class PathSearch:
         self._ends, self._listed = ends, list(listed)
         self._stops_among, self._floors = stops_among, floors
         self.sides = [
-            Side(forward, {end: Visit(_START)}, {end: None})
+            SearchEnd(forward, {end: Visit(_START)}, {end: None})
             for forward, end in zip((True, False), ends, strict=True)
         ]
         self._addresses_left, self._rows_left = MOST_ADDRESSES, MOST_TRANSFERS
@@ -90,7 +90,7 @@ class PathSearch:
                 return path
         return None
 
-    def _widen(self, side: Side) -> list[Any] | None:
+    def _widen(self, side: SearchEnd) -> list[Any] | None:
         other = self.sides[side.forward]
         found = self._read(side)
         stops = self._stops_among(found.keys() - self._ends)
@@ -107,7 +107,7 @@ class PathSearch:
                 paths.append([*reversed([*first.rows()]), *last.rows()])
         return min(paths, key=len, default=None)
 
-    def _read(self, side: Side) -> dict[bytes, Visit]:
+    def _read(self, side: SearchEnd) -> dict[bytes, Visit]:
         """The addresses that its next few lead to, if that is sooner than was known."""
         sign, (near, far) = 1 if side.forward else -1, ENDS[side.forward].values()
         addresses = list(side.due)[: min(_AT_ONCE, self._addresses_left)]

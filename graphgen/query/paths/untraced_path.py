@@ -7,7 +7,7 @@ from psycopg.rows import namedtuple_row
 from sqlalchemy import Connection
 
 from graphgen.query.legs import Leg, leg_of
-from graphgen.query.paths.path_search import PathSearch, Side
+from graphgen.query.paths.path_search import PathSearch, SearchEnd
 from graphgen.query.roles import DUST
 from graphgen.rules.marks import marked
 from graphgen.store.assets import load_assets
@@ -93,7 +93,7 @@ def _legs(db: Connection, graph: StoredGraph | None, rows: Sequence[Any]) -> lis
     return [leg_of(row, assets) for row in whole]
 
 
-def _unread(db: Connection, side: Side, block: int, hubs: set[bytes]) -> list[bytes]:
+def _unread(db: Connection, side: SearchEnd, block: int, hubs: set[bytes]) -> list[bytes]:
     """Those through which a path could lead unseen. A hub may be no service at all."""
     gaps = find_gaps(db, side.read, FUNGIBLE_KINDS, 0, block, None)
     lacking = {

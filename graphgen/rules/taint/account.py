@@ -22,7 +22,7 @@ class NftNeed(IntEnum):
     ALL = 2
 
 
-class Profile(NamedTuple):
+class Habits(NamedTuple):
     """What the beginning of a history shows an address to be."""
 
     is_contract: bool = False
@@ -47,7 +47,7 @@ class History(NamedTuple):
     from_mixers: Sequence[Transfer] = ()
     is_hub: bool = False  # from its first move on, whatever traced value reaches it
     is_run_by_others: bool = False  # so coin may have passed through it, whatever its balance
-    profile: Profile = Profile()
+    profile: Habits = Habits()
     doubted_tokens: frozenset[bytes] = frozenset()  # whose logs say that it sent them, unproven
     nfts: NftNeed = NftNeed.NONE
 

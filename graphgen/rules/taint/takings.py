@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from graphgen.rules.grounds import Funder, Funding, Pool, Rule
+from graphgen.rules.grounds import Funder, Funding, FundingPool, Rule
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.amounts import Taint
@@ -32,7 +32,7 @@ class Takings:
         """A path that is not asked to go further back starts at the seed."""
         spent = self._held[row.sender, row.asset].spend(units)
         if spent and spent.funding:
-            return Pool(OWN_MONEY, 1, OWN_MONEY, spent.funding)
+            return FundingPool(OWN_MONEY, 1, OWN_MONEY, spent.funding)
         return OWN_MONEY
 
     def _is_dust(self, row: Transfer, units: int) -> bool:

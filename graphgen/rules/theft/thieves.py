@@ -15,7 +15,7 @@ from ingest.transfer import ETH
 Doubt = Literal["only_services", "no_loser", "unrelated", "unclear"]
 
 
-class Finding(NamedTuple):
+class Culprits(NamedTuple):
     thieves: Collection[bytes] = ()
     doubt: Doubt | None = None  # why there are none
     passed_over: Collection[bytes] = ()  # they got a large share, and may be bystanders
@@ -64,25 +64,25 @@ class Suspects:
             return []
         return [party for party in self._takers if not self._paid_the_signer(party)]
 
-    def choose(self, has_code: Mapping[bytes, bool]) -> Finding:
+    def choose(self, has_code: Mapping[bytes, bool]) -> Culprits:
         """The signer and its contract where they gain, and strangers who got a large share."""
         sheet = self._sheet
         if not self.gainers:
-            return Finding(doubt="only_services")
+            return Culprits(doubt="only_services")
         if self._is_callers_trade:
-            return Finding(doubt="unrelated" if self._accounts_that_paid > 1 else "no_loser")
+            return Culprits(doubt="unrelated" if self._accounts_that_paid > 1 else "no_loser")
         if self._holds_unrelated_payments():
-            return Finding(doubt="unrelated")
+            return Culprits(doubt="unrelated")
         takers = self._sure_takers(has_code) if self._victims else []
         thieves = [*takers, *(p for p in self._own if not self._is_refund(p))] or self._own
         passed_over = [party for party in self._takers if party not in takers]
         if not thieves or (passed_over and not (takers or self._has_own_loot)):
-            return Finding(doubt="unclear" if self._victims else "no_loser")
+            return Culprits(doubt="unclear" if self._victims else "no_loser")
         if not (thieves := [p for p in thieves if sheet.gains[p].units.keys() - sheet.new_nfts]):
-            return Finding(doubt="no_loser")
+            return Culprits(doubt="no_loser")
         if not (self._victims or self._someone_paid_for(thieves)):
-            return Finding(doubt="no_loser")
-        return Finding(thieves, None, passed_over)
+            return Culprits(doubt="no_loser")
+        return Culprits(thieves, None, passed_over)
 
     def _sure_takers(self, has_code: Mapping[bytes, bool]) -> list[bytes]:
         """A contract that is paid may only be holding a deposit or a stake, as in

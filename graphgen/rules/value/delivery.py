@@ -10,7 +10,7 @@ from graphgen.rules.grounds import Funder, Rule
 from graphgen.rules.ordering import identity
 from graphgen.rules.outcomes import outcome_at
 from graphgen.rules.stops import HUB
-from graphgen.rules.taint.account import Profile
+from graphgen.rules.taint.account import Habits
 from graphgen.rules.taint.amounts import Taint, is_diluted, merge
 from graphgen.rules.taint.backing import sold, unsaleable
 from graphgen.rules.taint.moves import is_implied
@@ -26,7 +26,7 @@ from graphgen.rules.value.vaults import VAULT
 from ingest.labels.label import CONTRACTS, StopLabel
 from ingest.transfer import Transfer
 
-_UNKNOWN = Profile()
+_UNKNOWN = Habits()
 _NOTHING = 1e-9  # of a transfer: what rounding leaves of its shares
 _PASSABLE = ("dex", "protocol", "hub")  # the stops that may pay another in the same transaction
 
@@ -163,7 +163,7 @@ class Delivery:
         account = self._state.accounts.get(address)
         return account.history.deposit if account else None
 
-    def _profile(self, address: bytes) -> Profile:
+    def _profile(self, address: bytes) -> Habits:
         if account := self._state.accounts.get(address):
             return account.history.profile
         return self._hubs.get(address, _UNKNOWN)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
 from graphgen.rules.stops import Stops
-from graphgen.rules.taint.account import History, NftNeed, Profile
+from graphgen.rules.taint.account import Habits, History, NftNeed
 from graphgen.rules.taint.counterparties import Counterparties
 from graphgen.rules.taint.moves import Move, is_implied, moves_of
 from graphgen.rules.taint.packing import pack
@@ -70,7 +70,7 @@ def read_history(
     if rows.is_cut and not shown_at and not rows.is_all_there_is:
         return None
     # However much of a long history was read, it is judged by the same beginning.
-    beginning, deposit, profile = moves[:shown_at], None, Profile(_is_contract(moves[:shown_at]))
+    beginning, deposit, profile = moves[:shown_at], None, Habits(_is_contract(moves[:shown_at]))
     if not is_seed:
         _infer_unseen_coin(beginning)
     may_sweep = any(stops.is_exchange(row.receiver) for row in transfers)
@@ -84,7 +84,7 @@ def read_history(
         and address not in stops.followed
         and is_vault(beginning, market)
     ):
-        deposit, profile = None, Profile(is_vault=True)
+        deposit, profile = None, Habits(is_vault=True)
     if shown_at and not profile.is_contract:
         profile = profile._replace(usual_usd=usual_balance(beginning, market))
     withdrawals = [
@@ -187,6 +187,6 @@ def mirrored(history: History, market: Market) -> History:
         deposit=None,
         last_block=MAX_BLOCK,
         is_hub=history.may_be_hub,
-        profile=Profile(),
+        profile=Habits(),
         doubted_tokens=frozenset(),
     )

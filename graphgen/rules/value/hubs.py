@@ -6,11 +6,11 @@ from statistics import median
 
 from graphgen.rules.market import Market
 from graphgen.rules.policy import POLICY
-from graphgen.rules.taint.account import Profile
+from graphgen.rules.taint.account import Habits
 from graphgen.rules.taint.moves import Move
 from ingest.transfer import ETH, PLAIN_GAS, Kind, Transfer
 
-Hubs = Mapping[bytes, Profile]  # all that is kept of their histories
+Hubs = Mapping[bytes, Habits]  # all that is kept of their histories
 
 
 def most_moves(hub_sends: int) -> int:
@@ -63,6 +63,6 @@ def usual_balance(beginning: Sequence[Move], market: Market) -> float:
     return median(balances) if balances else 0
 
 
-def is_outweighed(profile: Profile, weight: float) -> bool:
+def is_outweighed(profile: Habits, weight: float) -> bool:
     """A wallet that holds little but the loot has mingled nothing."""
     return profile.usual_usd is not None and weight >= profile.usual_usd * POLICY.outweighing

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from graphgen.rules.subgraph import Pointer
-from graphgen.rules.taint.account import Account, History, NftNeed, Profile
+from graphgen.rules.taint.account import Account, Habits, History, NftNeed
 from graphgen.rules.value.arrival import Arrival
 from graphgen.rules.value.context import TraceContext
 from graphgen.rules.value.history import Need, Window
@@ -58,7 +58,7 @@ class Trail:
         self.followed = {seed: Need(seed, tokens=True) for seed in self.context.seeds}
         self.weights: defaultdict[bytes, float] = defaultdict(float)  # that reached each address
         self._nominal: dict[bytes, float] = {}  # how much of that is loot with no price
-        self.hubs: dict[bytes, Profile] = {}
+        self.hubs: dict[bytes, Habits] = {}
         self._verdicts: dict[bytes, _Verdict] = {}
         self.new_hubs: list[bytes] = []  # the reader clears it
         self.leads: list[Pointer] = []
@@ -233,7 +233,7 @@ class Trail:
             return tracing
         return None
 
-    def _outweighs(self, address: bytes, profile: Profile) -> bool:
+    def _outweighs(self, address: bytes, profile: Habits) -> bool:
         """Notes it, if what has reached a busy wallet now shows that it must be read on."""
         outweighed = self.context.outweighed
         is_news = address not in outweighed and is_outweighed(profile, self.weights[address])

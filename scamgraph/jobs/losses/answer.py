@@ -12,7 +12,7 @@ from graphgen.query.outcomes.rows import add_up
 from graphgen.rules.losses.wallet import LossKind, Suspicion
 from graphgen.rules.market import Market
 from graphgen.store.assets import Asset
-from graphgen.store.records import Amount
+from graphgen.store.summary_records import Amount
 from ingest.address import to_hex
 from ingest.chains import MAINNET, Chain
 

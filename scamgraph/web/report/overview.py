@@ -18,7 +18,8 @@ from graphgen.rules.outcomes import OUTCOMES
 from graphgen.store.assets import load_assets
 from graphgen.store.cases import part_name
 from graphgen.store.notes import load_notes
-from graphgen.store.records import Exit, StoredGraph
+from graphgen.store.records import StoredGraph
+from graphgen.store.summary_records import Exit
 from ingest.address import parse_address, to_hex
 from ingest.chains import chain_with_id
 from ingest.store.database import stored_chain

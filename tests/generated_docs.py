@@ -4,7 +4,7 @@ python -m tests.generated_docs
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import fields
 from pathlib import Path
 
@@ -22,6 +22,14 @@ INTRODUCTION = f"""# Commands
 This page is made from `--help`, by `{COMMAND}`. An option that several commands take
 stands once, under [shared options](#shared-options). A command's `--help` shows which it takes.
 [Settings and exit codes](reference.md) have a page of their own.
+"""
+WALK_PANELS = ("The walk", "Its biases")
+WALKS = """
+## Options of the walks
+
+These set the random walks behind [embeddings](datasets.md#embeddings). The biases are named as in
+the Aparecium paper, and the defaults are in brackets.
+
 """
 
 
@@ -43,6 +51,23 @@ def _row(parameter):
     return f"- `{usage}`: {parameter.help}\n"
 
 
+def _section(name, command, own, said):
+    """`said` has the command under which each earlier row stands. No row is given twice."""
+    arguments = [one.metavar for one in command.params if one.param_type_name == "argument"]
+    rows = "".join(_row(one) for one in own if _row(one) not in said)
+    again = defaultdict(list)
+    for one in own:
+        if _is_option(one) and _row(one) in said:
+            again[said[_row(one)]].append(f"`{one.opts[0]}`")
+    rows += "".join(f"- {', '.join(names)}: As for `{first}`.\n" for first, names in again.items())
+    text = f"\n## `{' '.join([name, *arguments])}`\n\n{' '.join(command.help.split())}\n"
+    return f"{text}\n{rows}" if rows else text
+
+
+def _is_option(parameter):
+    return parameter.param_type_name == "option"
+
+
 def commands_page():
     root = get_command(app)
     (chain,) = (one for one in root.params if one.name == "chain")
@@ -50,15 +75,15 @@ def commands_page():
         name: (command, [one for one in command.params if one.help and one is not chain])
         for name, command in commands(root)
     }
-    uses = Counter(_row(one) for _, own in every.values() for one in own if one.opts[0][0] == "-")
+    uses = Counter(_row(one) for _, own in every.values() for one in own if _is_option(one))
     shared = {row for row, count in uses.items() if count >= SHARED_FROM}
-    page = INTRODUCTION
+    page, said = INTRODUCTION, {}
     for name, (command, own) in every.items():
-        arguments = [one.metavar for one in command.params if one.param_type_name == "argument"]
-        page += f"\n## `{' '.join([name, *arguments])}`\n\n{' '.join(command.help.split())}\n"
-        if rows := "".join(_row(one) for one in own if _row(one) not in shared):
-            page += f"\n{rows}"
-    return f"{page}\n## Shared options\n\n{''.join(sorted({*shared, _row(chain)}))}"
+        page += _section(name, command, [one for one in own if _row(one) not in shared], said)
+        said = {_row(one): name for one in own} | said
+    walk = [_row(one) for one in every["embed"][1] if one.rich_help_panel in WALK_PANELS]
+    page += f"\n## Shared options\n\n{''.join(sorted({*shared, _row(chain)} - {*walk}))}"
+    return page + WALKS + "".join(walk)
 
 
 def _shown(value, unit):

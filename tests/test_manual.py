@@ -39,7 +39,6 @@ USERS = [to_hex(user) for user in CHAIN.users[:40]]
 # What a page takes for granted.
 CRAWLED = "scamgraph crawl --seeds --graph ronin"
 BEFORE = {
-    "bundles.md": CRAWLED,
     "casework.md": CRAWLED,
     "classify.md": CRAWLED,
     "exports.md": CRAWLED,

@@ -12,7 +12,7 @@ from benchmarks.harness import Measured, by_processor_time, in_new_process, scam
 from benchmarks.made_up import address, label_services, store_prices, theft
 from ingest.address import to_hex
 from scamgraph import Workspace
-from scamgraph.demo.chain import Chain
+from scamgraph.demo.chain import MadeUpChain
 from scamgraph.demo.explorer import DemoExplorer
 from scamgraph.demo.server import serve
 
@@ -27,7 +27,7 @@ def command(url: str, *words: str) -> Measured:
 def run(mules: int = MULES) -> dict[str, float]:
     chain, asked = theft(mules), []
     chain.block += _QUIET_BLOCKS
-    explorer = DemoExplorer(Chain(list(chain), head=chain.block))
+    explorer = DemoExplorer(MadeUpChain(list(chain), head=chain.block))
     with scratch() as place, serve(lambda q: asked.append(q) or explorer.answer(q)) as served:
         label_services(url := place.new_database(), place.folder)
         store_prices(url, chain)
@@ -41,7 +41,7 @@ def run(mules: int = MULES) -> dict[str, float]:
             if row.value and row.receiver not in spenders | {address("exchange")}
         )
         chain.pay(held.receiver, "exchange", held.value, held.asset)
-        explorer.load(Chain(list(chain), head=chain.block))
+        explorer.load(MadeUpChain(list(chain), head=chain.block))
         refresh_seconds = command(url, "refresh", provider).seconds
         with Workspace(database_url=url) as workspace:
             graph = workspace.graph()

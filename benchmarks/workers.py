@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from benchmarks.harness import environment, scamgraph, scratch
 from ingest.address import to_hex
 from ingest.transfer import ETH, Kind, Transfer
-from scamgraph.demo.chain import Chain
+from scamgraph.demo.chain import MadeUpChain
 from scamgraph.demo.explorer import DemoExplorer, refusal
 from scamgraph.demo.server import serve
 
@@ -35,7 +35,7 @@ class LimitedExplorer:
             )
             for n in range(1, ADDRESSES)
         ]
-        self._explorer = DemoExplorer(Chain(tree, head=2 * ADDRESSES))
+        self._explorer = DemoExplorer(MadeUpChain(tree, head=2 * ADDRESSES))
         self._accepted: deque[float] = deque([0.0] * RATE, RATE)
         self._turn = threading.Lock()
         self.calls = self.refused = 0

@@ -1,6 +1,6 @@
 """A graph's transfers as people read them: one at a time, or a page at a time."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
@@ -82,12 +82,12 @@ def legs_at(db: Connection, graph: StoredGraph, positions: Collection[int]) -> d
     return {leg.position: leg for leg in found.items}
 
 
-def legs_of_chain(
-    db: Connection, graph: StoredGraph, chain: Sequence[tuple[int, str | None]]
+def legs_along(
+    path: Sequence[tuple[int, str | None]], read: Callable[[list[int]], Mapping[int, Leg]]
 ) -> list[Leg]:
     """Takes each one's position, and its rule on this path if it has one."""
-    legs = legs_at(db, graph, [position for position, _ in chain])
-    return [replace(legs[at], rule=rule) if rule else legs[at] for at, rule in chain]
+    legs = read([position for position, _ in path])
+    return [replace(legs[at], rule=rule) if rule else legs[at] for at, rule in path]
 
 
 def legs_of_address(db: Connection, graph: StoredGraph, address: bytes, rows: range) -> Page[Leg]:

@@ -71,11 +71,11 @@ async def check_histories(
         else:
             open_cases[address] = evidence
     if source:
-        await _Inquiry(store, source, tip, past, result).settle(open_cases, balances or {})
+        await _Examinations(store, source, tip, past, result).settle(open_cases, balances or {})
     return result
 
 
-class _Inquiry:
+class _Examinations:
     """An examination starts as soon as its balance is in, and a call is free."""
 
     def __init__(

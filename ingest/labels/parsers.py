@@ -75,7 +75,7 @@ class _Site(Struct):
     addresses: dict[str, list[str] | str] | list[str] | str = ""
 
 
-class _Tag(Struct, kw_only=True):
+class _PackTag(Struct, kw_only=True):
     address: str = ""
     label: str = ""
     currency: str = ""
@@ -83,8 +83,8 @@ class _Tag(Struct, kw_only=True):
     lastmod: str = ""
 
 
-class _Pack(_Tag):
-    tags: list[_Tag]
+class _Pack(_PackTag):
+    tags: list[_PackTag]
 
 
 def csv_list(body: bytes, address: str, name: str, category: str = SCAM) -> Iterator[ListEntry]:
@@ -185,11 +185,13 @@ def require_columns(wanted: Iterable[str], present: Iterable[str]) -> None:
         raise ValueError(f"there is no column {min(missing)!r}")
 
 
-def _tags(body: bytes) -> Iterator[_Tag]:
+def _tags(body: bytes) -> Iterator[_PackTag]:
     """A pack's tags on Ethereum. What a tag leaves out, the pack's header gives."""
     pack = msgspec.convert(_load_yaml(body), _Pack)
     for tag in pack.tags:
-        whole = _Tag(**{f: getattr(tag, f) or getattr(pack, f) for f in _Tag.__struct_fields__})
+        whole = _PackTag(
+            **{f: getattr(tag, f) or getattr(pack, f) for f in _PackTag.__struct_fields__}
+        )
         if whole.currency in _ETHEREUM_CURRENCIES and whole.address.startswith("0x"):
             yield whole
 

@@ -87,14 +87,14 @@ class EtherscanTags(Service):
         return 2, None
 
 
-class _Tag(Struct, rename="camel"):
+class _BlockscoutTag(Struct, rename="camel"):
     slug: str = ""
     name: str = ""
     tag_type: str = ""
 
 
 class _Tagged(Struct):
-    tags: list[_Tag] = []
+    tags: list[_BlockscoutTag] = []
 
 
 class _Metadata(Struct):
@@ -129,7 +129,7 @@ class BlockscoutMetadata(Service):
         return 5, 5_000
 
 
-class _Refusal(Struct):
+class _EthplorerError(Struct):
     message: str = ""
 
 
@@ -140,7 +140,7 @@ class _PublicTags(Struct, rename="camel"):
 class _AddressInfo(_PublicTags):
     address: str | None = None
     token_info: _PublicTags | None = None
-    error: _Refusal | None = None
+    error: _EthplorerError | None = None
 
 
 class Ethplorer(Service):

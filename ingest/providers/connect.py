@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import httpx
 
+from ingest.chains import MAINNET
 from ingest.errors import InputError
 from ingest.http.endpoint import Endpoint
 from ingest.http.limits import CallBudget
@@ -17,8 +18,6 @@ from ingest.providers.serving import who_serves
 from ingest.store.database import Store
 from ingest.store.known_lists import KnownList, longest_list
 from ingest.transfer import Kind
-
-MAINNET = 1
 
 
 class Limits(NamedTuple):
@@ -67,7 +66,7 @@ def connect(
 
         return Explorer(own, chain, known_list)
 
-    chain = chain_id or store.chain_id() or MAINNET
+    chain = chain_id or store.chain_id() or MAINNET.id
     return [
         *(explorer(endpoint(url, _OTHER_EXPLORER)) for url in config.explorers),
         *(RpcNode(endpoint(url, _UNLIMITED)) for url in config.nodes),

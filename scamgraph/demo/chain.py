@@ -16,7 +16,7 @@ _USDT_PER_ETHER = 2_000 * 10**6
 
 
 @dataclass
-class Chain:
+class MadeUpChain:
     transfers: list[Transfer] = field(default_factory=list)
     tokens: dict[bytes, Token] = field(default_factory=dict)
     services: dict[bytes, tuple[str, str]] = field(default_factory=dict)  # kind of stop, and name
@@ -47,7 +47,7 @@ class Chain:
         return payment
 
 
-def make_chain(seed: int = 0) -> Chain:
+def make_chain(seed: int = 0) -> MadeUpChain:
     """The same seed gives the same chain."""
     return _Maker(seed).make()
 
@@ -55,14 +55,14 @@ def make_chain(seed: int = 0) -> Chain:
 class _Maker:
     def __init__(self, seed: int) -> None:
         self._random = random.Random(seed)
-        self._chain = Chain(hub=self._address())
+        self._chain = MadeUpChain(hub=self._address())
         self._exchanges = [self._service("exchange", f"{n} Exchange") for n in ("Acorn", "Birch")]
         self._mixer = self._service("mixer", "Fog Mixer")
         self._dex = self._service("dex", "Swift Swap")
         self._forged = Token(self._address(), "USDT", "Tether", 6)
         self._chain.tokens = {token.address: token for token in (USDT, self._forged)}
 
-    def make(self) -> Chain:
+    def make(self) -> MadeUpChain:
         chain, between = self._chain, self._random.randint
         for _ in range(1_100):  # a payment service that no list knows
             self._pay(between(1, 150 * _DAY), chain.hub, self._address(), self._ether(0.05))

@@ -10,7 +10,7 @@ from ingest.asset import contract_of, is_nft, token_id_of
 from ingest.kinds import KIND_FACTS
 from ingest.tokens import WETH, Token
 from ingest.transfer import ETH, Kind, Transfer
-from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, Chain
+from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, MadeUpChain
 from scamgraph.demo.prices import historical_prices
 
 Query = Mapping[str, str]
@@ -36,12 +36,12 @@ def _proxied(result: object) -> Json:
 class DemoExplorer:
     """Like a free key's, its pages are cut to `page_cap` rows with no sign of the cut."""
 
-    def __init__(self, chain: Chain, page_cap: int = 1_000) -> None:
+    def __init__(self, chain: MadeUpChain, page_cap: int = 1_000) -> None:
         self.page_cap = page_cap
         self.block_hashes: dict[int, bytes] = {}  # in place of made-up ones
         self.load(chain)
 
-    def load(self, chain: Chain) -> None:
+    def load(self, chain: MadeUpChain) -> None:
         self.chain = chain
         self._by_address: defaultdict[str, list[Transfer]] = defaultdict(list)
         self._by_block: defaultdict[int, list[Transfer]] = defaultdict(list)

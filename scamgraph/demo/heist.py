@@ -2,13 +2,13 @@
 
 import random
 
-from scamgraph.demo.chain import ETHER, FEE, Chain, make_chain
+from scamgraph.demo.chain import ETHER, FEE, MadeUpChain, make_chain
 
 _START = 400_000
 _PAYEES, _GENERATIONS = 3, 5
 
 
-def make_demo_chain() -> Chain:
+def make_demo_chain() -> MadeUpChain:
     """The thief is the last of its listed scams."""
     chain = make_chain()
     _Heist(chain).happen()
@@ -17,7 +17,7 @@ def make_demo_chain() -> Chain:
 
 
 class _Heist:
-    def __init__(self, chain: Chain) -> None:
+    def __init__(self, chain: MadeUpChain) -> None:
         self._chain, self._random, self._block = chain, random.Random(1), _START
         self._exchange = next(a for a, (kind, _) in chain.services.items() if kind == "exchange")
 

@@ -13,7 +13,7 @@ from ingest.prices.service import PriceService
 from ingest.store.embedded import EmbeddedServer
 from ingest.transfer import DAY
 from scamgraph.api.workspace import Workspace
-from scamgraph.demo.chain import Chain
+from scamgraph.demo.chain import MadeUpChain
 from scamgraph.demo.explorer import DemoExplorer
 from scamgraph.demo.server import serve
 from scamgraph.jobs.running import run_to_end
@@ -23,7 +23,7 @@ SOURCES = ("made-up-list-a", "made-up-list-b", "made-up-list-c")
 
 @contextmanager
 def demo_workspace(
-    chain: Chain, progress: Watcher, explorer: type[DemoExplorer] = DemoExplorer
+    chain: MadeUpChain, progress: Watcher, explorer: type[DemoExplorer] = DemoExplorer
 ) -> Iterator[Workspace]:
     """Its database is gone afterwards. The user's providers and lists play no part."""
     with tempfile.TemporaryDirectory(prefix="scamgraph-demo-") as folder:
@@ -51,13 +51,13 @@ def demo_workspace(
             server.destroy()
 
 
-async def _fetch_prices(workspace: Workspace, chain: Chain, url: str) -> None:
+async def _fetch_prices(workspace: Workspace, chain: MadeUpChain, url: str) -> None:
     """With `no_sync`, which keeps the real lists out, a crawl uses only stored prices."""
     async with aclosing(PriceService(workspace.store, url, MAINNET)) as service:
         await service.fetch({(row.asset, row.timestamp // DAY) for row in chain.transfers})
 
 
-def _label(workspace: Workspace, chain: Chain, folder: Path) -> None:
+def _label(workspace: Workspace, chain: MadeUpChain, folder: Path) -> None:
     def import_list(source: str, category: str, entries: Iterable[tuple[bytes, str]]) -> None:
         path = folder / f"{category}.csv"
         with path.open("w", newline="") as file:

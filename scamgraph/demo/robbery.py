@@ -8,13 +8,13 @@ from ingest.chains import MAINNET
 from ingest.fetch.contract_calls import encode_call
 from ingest.issuers import freezable_tokens
 from ingest.transfer import Kind, Transfer
-from scamgraph.demo.chain import ETHER, USDT, Chain
+from scamgraph.demo.chain import ETHER, USDT, MadeUpChain
 
 _DOLLAR, _CALL_GAS = 10**6, 60_000
 _HOUR, _DAY = 300, 7_200
 
 
-def make_robbery() -> Chain:
+def make_robbery() -> MadeUpChain:
     """The victim is its only user."""
     return _Robbery().happen()
 
@@ -22,9 +22,9 @@ def make_robbery() -> Chain:
 class _Robbery:
     def __init__(self) -> None:
         self._random, self._block = random.Random(24), 0
-        self._chain = Chain(tokens={USDT.address: USDT})
+        self._chain = MadeUpChain(tokens={USDT.address: USDT})
 
-    def happen(self) -> Chain:
+    def happen(self) -> MadeUpChain:
         chain = self._chain
         victim, landlord, acorn, birch, forger, drainer, runner = self._addresses(7)
         maker, thief, mule, deposit, hoard = self._addresses(5)

@@ -15,7 +15,7 @@ _LEAST_GIVEN = 0.5  # of a receipt's worth, for it to be the other half of a swa
 
 
 @dataclass
-class _Transaction:
+class _Movements:
     got: list[Transfer] = field(default_factory=list)
     gave: list[Transfer] = field(default_factory=list)
     gas: int = 0
@@ -39,7 +39,7 @@ class Income:
         flagged: Container[bytes],
     ) -> None:
         self._market, self._worth, self._flagged = market, worth, flagged
-        found: defaultdict[bytes, _Transaction] = defaultdict(_Transaction)
+        found: defaultdict[bytes, _Movements] = defaultdict(_Movements)
         for row in rows:
             is_wrap = self._asset(row) == ETH and (
                 market.wrapped_coin in (row.sender, row.receiver)
@@ -93,7 +93,7 @@ class Income:
     def _asset(self, row: Transfer) -> bytes:
         return self._market.unwrapped(row.asset)
 
-    def _price_of(self, receipt: Transfer, own: _Transaction) -> dict[Transfer, float]:
+    def _price_of(self, receipt: Transfer, own: _Movements) -> dict[Transfer, float]:
         """If the receipt is one half of a swap: what was given for it, each with its share."""
         if not own.gave or receipt.sender in self._flagged:
             return {}

@@ -9,7 +9,7 @@ from sqlalchemy import make_url
 from ingest.address import to_hex
 from ingest.contracts import known_contracts
 from ingest.transfer import PLAIN_GAS, Kind
-from scamgraph.demo.chain import Chain
+from scamgraph.demo.chain import MadeUpChain
 from scamgraph.demo.explorer import DemoExplorer, refusal, success
 from tests.ingest.bridges.logs import across, fill
 from tests.ingest.labels.services import write_mirror
@@ -36,7 +36,7 @@ class Chains:
     def __init__(self, world):
         self.world, self.down = world, set()
         self.rows, self.logs = {chain: [] for chain in IDS}, {}
-        self.explorers = {chain: DemoExplorer(Chain(head=1_000)) for chain in IDS}
+        self.explorers = {chain: DemoExplorer(MadeUpChain(head=1_000)) for chain in IDS}
         self._deposits = count(1)
         world.meddle = self._answer
         lists = {"accounts.csv": "address,chainId,label,nameTag\n"}  # every chain has that one
@@ -70,7 +70,7 @@ class Chains:
 
     def load(self, chain, head=None):
         explorer = self.explorers[chain]
-        explorer.load(Chain(list(self.rows[chain]), head=head or explorer.chain.head))
+        explorer.load(MadeUpChain(list(self.rows[chain]), head=head or explorer.chain.head))
         blocks = range(explorer.chain.head + 1)
         explorer.block_hashes = {n: (chain * 2**64 + n).to_bytes(32) for n in blocks}
 

@@ -13,7 +13,7 @@ from ingest.asset import is_nft
 from ingest.kinds import NFT_KINDS
 from ingest.transfer import ETH, Kind, Transfer
 from scamgraph import Workspace
-from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, Chain
+from scamgraph.demo.chain import BLOCK_SECONDS, GENESIS_TIME, MadeUpChain
 from scamgraph.demo.explorer import DemoExplorer
 from scamgraph.jobs.crawl import Request, run_crawl
 from tests.ingest.labels.services import write_mirror
@@ -48,7 +48,7 @@ class World:
 
     def __init__(self, database_url, folder):
         self.database_url, self.folder = database_url, folder
-        self.explorer = DemoExplorer(Chain(head=1_000))
+        self.explorer = DemoExplorer(MadeUpChain(head=1_000))
         self.queries = []
         self.meddle = lambda query: None
         self.url = None
@@ -59,7 +59,7 @@ class World:
         return self.meddle(query) or self.explorer.answer(query)
 
     def set_chain(self, transfers, head=1_000, **more):
-        self.explorer.load(Chain(list(transfers), head=head, **more))
+        self.explorer.load(MadeUpChain(list(transfers), head=head, **more))
 
     def workspace(self, **settings):
         usual = {"database_url": self.database_url, "explorer": self.url, "no_sync": True}

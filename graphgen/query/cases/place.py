@@ -9,7 +9,7 @@ from graphgen.query.legs import Leg
 from graphgen.query.outcomes.endings import read_seed_totals
 from graphgen.query.outcomes.rows import Outcome, read_outcomes
 from graphgen.query.parties import AssetFlow, party_of, read_moved
-from graphgen.query.paths.provenance import Chain, Provenance
+from graphgen.query.paths.provenance import FundingPath, Provenance
 from graphgen.query.paths.routes import Routes
 from graphgen.query.paths.steps import Route
 from graphgen.query.paths.stored_routes import StoredRoutes
@@ -88,19 +88,19 @@ def _exits(graph: StoredGraph, node: Node, stored: StoredRoutes) -> tuple[list[E
         for route in found:
             by_owner[steps.owners[route[-1].node]].append(route)
         for owner, own in list(by_owner.items())[:EXITS_SHOWN]:
-            if chain := _funded(provenance, own):
-                paths.append(ExitPath(own[0][-1].stop or "", owner, stored.legs(chain)))
+            if path := _funded(provenance, own):
+                paths.append(ExitPath(own[0][-1].stop or "", owner, stored.legs(path)))
         has_more |= not is_all or len(by_owner) > EXITS_SHOWN
     return paths, has_more
 
 
-def _funded(provenance: Provenance, routes: list[Route]) -> Chain | None:
+def _funded(provenance: Provenance, routes: list[Route]) -> FundingPath | None:
     """Transfers may follow one another with other money, so the stored grounds decide."""
     for some in (routes[:1], routes):
         first = {provenance.edge(route[0].position) for route in some}
         last = list(dict.fromkeys(route[-1].position for route in some))
-        if chain := next(provenance.search(last, first.__contains__), None):
-            return chain
+        if path := next(provenance.search(last, first.__contains__), None):
+            return path
     return None
 
 

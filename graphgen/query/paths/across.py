@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from graphgen.query.legs import Leg
+from graphgen.query.legs import Leg, legs_along
 from graphgen.query.open_case import CaseGraph, OpenCase
 from graphgen.query.outcomes.departures import edges_of_transactions
-from graphgen.query.paths.provenance import Chain, GroundedEdge, Provenance
+from graphgen.query.paths.provenance import FundingPath, GroundedEdge, Provenance
 from graphgen.rules.grounds import Rule
 from graphgen.rules.ordering import identity
 from graphgen.store.funding import FundingList, PaidBy
@@ -29,9 +29,8 @@ class CaseProvenance(Provenance):
             at + offset for offset, own in self._own.items() for at in own.receipts(wanted, most)
         ]
 
-    def legs(self, chain: Chain) -> list[Leg]:
-        legs = self._case.legs_at([position for position, _ in chain])
-        return [replace(legs[at], rule=rule) if rule else legs[at] for at, rule in chain]
+    def legs(self, path: FundingPath) -> list[Leg]:
+        return legs_along(path, self._case.legs_at)
 
     def _load(self, positions: Iterable[int]) -> None:
         wanted = [position for position in positions if position not in self._edges]

@@ -12,7 +12,7 @@ from graphgen.query.nodes import find_node
 from graphgen.query.open_case import OpenCase
 from graphgen.query.paths.across import CaseProvenance
 from graphgen.query.paths.path_search import MOST_OF_ONE_ADDRESS
-from graphgen.query.paths.provenance import Chain, Provenance
+from graphgen.query.paths.provenance import FundingPath, Provenance
 from graphgen.query.paths.stored_routes import StoredRoutes
 from graphgen.query.paths.untraced_path import find_untraced
 from graphgen.query.roles import DUST
@@ -119,23 +119,23 @@ def _robbed_by(graph: StoredGraph, address: bytes) -> set[bytes]:
 
 def _traced(
     provenance: Provenance,
-    legs: Callable[[Chain], list[Leg]],
+    legs: Callable[[FundingPath], list[Leg]],
     graph: StoredGraph,
     source: bytes,
     target: bytes,
 ) -> tuple[list[Leg] | None, Theft | None]:
     """A victim need not have paid the thief itself, as an exploit may sell the loot at once."""
     losses = _robbed_by(graph, source)
-    chains = provenance.search(
+    paths = provenance.search(
         provenance.receipts([target], MOST_OF_ONE_ADDRESS),
         lambda edge: edge.sender == source or edge.fresh_in in losses,
         with_takings=True,
     )
-    if (chain := next(chains, None)) is None:
+    if (path := next(paths, None)) is None:
         return None, None
-    began = provenance.edge(provenance.main_path(chain[0][0])[0][0]).fresh_in
+    began = provenance.edge(provenance.main_path(path[0][0])[0][0]).fresh_in
     thefts = (theft for theft in graph.summary.thefts if began and theft.tx_hash == to_hex(began))
-    return legs(chain), next(thefts, None)
+    return legs(path), next(thefts, None)
 
 
 def _is_dust(leg: Leg, amount: str) -> bool:

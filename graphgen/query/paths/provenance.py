@@ -33,7 +33,7 @@ class GroundedEdge(NamedTuple):
 
 
 # First to last: each edge's position, and the rule that carried the money into it from the last.
-Chain = list[tuple[int, str | None]]
+FundingPath = list[tuple[int, str | None]]
 
 
 class Provenance:
@@ -64,7 +64,7 @@ class Provenance:
             return None
         return edge.receiver if (edge.fresh_in, edge.receiver) in self._thefts else edge.sender
 
-    def main_path(self, position: int, known: Container[int] = ()) -> Chain:
+    def main_path(self, position: int, known: Container[int] = ()) -> FundingPath:
         """Each step is the edge that paid for most of the next. It starts late at a `known` one."""
         path: dict[int, str | None] = {}
         at: int | None = position
@@ -114,7 +114,7 @@ class Provenance:
         is_start: Callable[[GroundedEdge], bool],
         *,
         with_takings: bool = False,
-    ) -> Iterator[Chain]:
+    ) -> Iterator[FundingPath]:
         """Paths into the `last` edges: first along main funders, then the shortest by any.
 
         The caller's `is_start` may change between two of them.
@@ -126,7 +126,7 @@ class Provenance:
                 self._load(level)
                 for at in level:
                     if is_start(self._edges[at]):
-                        yield self._chain(at, onward)
+                        yield self._path_from(at, onward)
                 level, earlier = [], level
                 for at in earlier:
                     edge = self._edges[at]
@@ -139,22 +139,24 @@ class Provenance:
                             onward[position] = at, rule
                             level.append(position)
 
-    def paths_from(self, seeds: Iterable[bytes], last: list[int]) -> dict[bytes, Chain]:
+    def paths_from(self, seeds: Iterable[bytes], last: list[int]) -> dict[bytes, FundingPath]:
         """For each seed that the search finds, a way by which its money came."""
         wanted, found = set(seeds), {}
-        for chain in self.search(last, lambda edge: self.seed_of(edge) in wanted):
-            if seed := self.seed_of(self.edge(chain[0][0])):
-                found[seed] = chain
+        for path in self.search(last, lambda edge: self.seed_of(edge) in wanted):
+            if seed := self.seed_of(self.edge(path[0][0])):
+                found[seed] = path
                 wanted.remove(seed)
             if not wanted:
                 break
         return found
 
-    def _chain(self, first: int, onward: dict[int, tuple[int, str | None] | None]) -> Chain:
-        chain: Chain = [(first, self._edges[first].rule)]
-        while step := onward[chain[-1][0]]:
-            chain.append(step)
-        return chain
+    def _path_from(
+        self, first: int, onward: dict[int, tuple[int, str | None] | None]
+    ) -> FundingPath:
+        path: FundingPath = [(first, self._edges[first].rule)]
+        while step := onward[path[-1][0]]:
+            path.append(step)
+        return path
 
     def _list(self, position: int) -> FundingList:
         if position not in self._lists:

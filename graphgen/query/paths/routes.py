@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 
-from graphgen.query.paths.provenance import Chain, Provenance
+from graphgen.query.paths.provenance import FundingPath, Provenance
 from graphgen.query.paths.steps import Lookup, Route, Step
 from graphgen.rules.options import GraphOptions
 
@@ -12,7 +12,7 @@ class Routes:
         self._options, self._lookup, self._provenance = options, lookup, provenance
         self._timed = options.strategy != "bfs"
 
-    def from_seed(self, node: Hashable, role: str | None, asset: int) -> Chain | None:
+    def from_seed(self, node: Hashable, role: str | None, asset: int) -> FundingPath | None:
         """From a seed to the largest transfer of that asset that the node received.
 
         That is the path of its traced value or, if it has none, one that put the node in the graph.
@@ -25,7 +25,7 @@ class Routes:
         most = 1 if self._options.direction == "in" else self._options.max_hops
         return self._to_any_seed(node, False, asset, most)
 
-    def to_seed(self, node: Hashable, role: str | None, asset: int) -> Chain | None:
+    def to_seed(self, node: Hashable, role: str | None, asset: int) -> FundingPath | None:
         """On from the largest transfer of that asset that the node sent, to a seed."""
         goes_back = self._options.direction != "out"
         if role != "payer" and not (goes_back and role == "exit"):
@@ -48,7 +48,9 @@ class Routes:
                 return found, False
         return found, True
 
-    def _to_any_seed(self, node: Hashable, forward: bool, asset: int, most: int) -> Chain | None:
+    def _to_any_seed(
+        self, node: Hashable, forward: bool, asset: int, most: int
+    ) -> FundingPath | None:
         def passes(step: Step, taken: int) -> bool:
             is_sweep = step.stop == "deposit" and taken == 1 and not forward
             return 0 < step.hop <= most - taken and (is_sweep or not step.stop)

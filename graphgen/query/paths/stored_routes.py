@@ -1,10 +1,12 @@
 """The paths of one address or transfer, read from the store."""
 
+from functools import partial
+
 from sqlalchemy import Connection
 
-from graphgen.query.legs import Leg, legs_of_chain
+from graphgen.query.legs import Leg, legs_along, legs_at
 from graphgen.query.paths.path_search import MOST_OF_ONE_ADDRESS
-from graphgen.query.paths.provenance import Chain, Provenance
+from graphgen.query.paths.provenance import FundingPath, Provenance
 from graphgen.query.paths.routes import Routes
 from graphgen.query.paths.stored_steps import StoredSteps
 from graphgen.store.records import Node, StoredGraph
@@ -37,5 +39,5 @@ class StoredRoutes:
         found = self.provenance.paths_from([seed], receipts)
         return self.legs(found[seed]) if found else None
 
-    def legs(self, chain: Chain) -> list[Leg]:
-        return legs_of_chain(self._db, self._graph, chain)
+    def legs(self, path: FundingPath) -> list[Leg]:
+        return legs_along(path, partial(legs_at, self._db, self._graph))

@@ -9,7 +9,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from graphgen.query.paths.path_search import MOST_OF_ONE_ADDRESS
-from graphgen.query.paths.provenance import MOST_SEARCHED, Chain, Provenance
+from graphgen.query.paths.provenance import MOST_SEARCHED, FundingPath, Provenance
 from graphgen.query.paths.routes import Routes
 from graphgen.query.paths.steps import Step, in_search_order
 from graphgen.query.roles import Moved
@@ -49,14 +49,14 @@ class PathTree:
                 continue
             if seeds := {nodes[seed].address: seed for seed in seeds_of.get(node, ())}:
                 found = self._provenance.paths_from(seeds, self._steps.receipts(node))
-                self.between |= {(seeds[a], node): self._add(chain) for a, chain in found.items()}
+                self.between |= {(seeds[a], node): self._add(path) for a, path in found.items()}
                 self._searched += MOST_SEARCHED // 10 * (len(found) < len(seeds))
             for asset, sums in by_asset.items():
                 role = nodes[node].role
-                if sums.transfers_in and (chain := routes.from_seed(node, role, asset)):
-                    self.from_seeds.setdefault(node, []).append(self._add(chain))
-                if sums.transfers_out and (chain := routes.to_seed(node, role, asset)):
-                    self.to_seeds.setdefault(node, []).append(self._add(chain[::-1]))
+                if sums.transfers_in and (path := routes.from_seed(node, role, asset)):
+                    self.from_seeds.setdefault(node, []).append(self._add(path))
+                if sums.transfers_out and (path := routes.to_seed(node, role, asset)):
+                    self.to_seeds.setdefault(node, []).append(self._add(path[::-1]))
 
     def search_transfers(self, positions: Iterable[int]) -> None:
         """Takes traced ones. The oldest go first, so that each path soon meets a known one."""
@@ -66,10 +66,10 @@ class PathTree:
             for at, rule in self._provenance.main_path(position, known):
                 link = known[at] = known[at] if at in known else self._link(at, link, rule)
 
-    def _add(self, chain: Chain) -> int:
-        self._searched += len(chain)
+    def _add(self, path: FundingPath) -> int:
+        self._searched += len(path)
         link = -1
-        for position, rule in chain:
+        for position, rule in path:
             link = self._link(position, link, rule)
         return link
 

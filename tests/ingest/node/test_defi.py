@@ -7,7 +7,7 @@ from sqlalchemy import text
 
 from ingest.address import to_hex
 from scamgraph import Workspace
-from scamgraph.demo.chain import Chain
+from scamgraph.demo.chain import MadeUpChain
 from scamgraph.demo.explorer import DemoExplorer
 from scamgraph.demo.server import serve
 from tests.ingest.node.anvil import calldata, compiled, running_anvil
@@ -67,7 +67,7 @@ def test_a_node_gives_the_explorers_trace(laundering, gateway, new_database, rou
             edges = graph.edges().drop("symbol", "amount")  # the token states no decimals
             return edges, graph.outcomes().drop("symbol")
 
-    explorer = DemoExplorer(Chain(laundering.transfers, head=laundering.head))
+    explorer = DemoExplorer(MadeUpChain(laundering.transfers, head=laundering.head))
     with serve(explorer.answer) as url:
         edges, outcomes = trace(explorer=url + "?chainid=31337")
     from_node = trace(rpc=gateway(upstream=laundering.anvil.answer, hide=ROUTES[route]).url)

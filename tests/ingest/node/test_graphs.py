@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 
 from scamgraph.api.workspace import Workspace
-from scamgraph.demo.chain import Chain
+from scamgraph.demo.chain import MadeUpChain
 from scamgraph.demo.explorer import DemoExplorer
 from scamgraph.demo.server import serve
 from tests.ingest.node.anvil import calldata
@@ -33,7 +33,7 @@ def open_workspace(new_database):
 @pytest.fixture(scope="module")
 def explorer_url(story):
     """It serves the rows that the story wrote down, not those that the node's decoder gives."""
-    explorer = DemoExplorer(Chain(story.transfers, head=story.head))
+    explorer = DemoExplorer(MadeUpChain(story.transfers, head=story.head))
     for number in range(story.head + 1):
         block = story.anvil.call("eth_getBlockByNumber", hex(number), False)
         explorer.block_hashes[number] = raw(block["hash"])

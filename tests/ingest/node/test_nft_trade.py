@@ -9,7 +9,7 @@ from eth_abi import encode
 from ingest.kinds import NFT_KINDS, Kind
 from ingest.providers.node.history import RECENT_BLOCKS
 from scamgraph import Workspace
-from scamgraph.demo.chain import Chain
+from scamgraph.demo.chain import MadeUpChain
 from scamgraph.demo.explorer import DemoExplorer
 from scamgraph.demo.server import serve
 from tests.ingest.node.anvil import calldata, compiled, running_anvil
@@ -99,7 +99,7 @@ def test_a_node_gives_the_explorers_trace(drain, gateway, new_database, route):
             assert graph.complete, graph.summary.problems
             return graph.edges(exact=True).rows(), graph.outcomes().rows(), graph.summary.sold_nfts
 
-    explorer = DemoExplorer(Chain(drain.transfers, head=drain.head))
+    explorer = DemoExplorer(MadeUpChain(drain.transfers, head=drain.head))
     with serve(explorer.answer) as url:
         edges, outcomes, sold = trace(explorer=url + "?chainid=31337")
     node = gateway(upstream=drain.anvil.answer, hide=ROUTES[route])

@@ -6,7 +6,7 @@ import time
 from ingest.address import to_hex
 from ingest.providers.node.replies import TRANSFER_TOPIC
 from ingest.transfer import Kind, Transfer
-from scamgraph.demo.chain import Chain
+from scamgraph.demo.chain import MadeUpChain
 from scamgraph.demo.explorer import DemoExplorer, refusal, success
 from scamgraph.jobs.doctor.landmarks import landmarks_of
 from tests.ingest.node.gateway import refusal as rpc_refusal
@@ -43,7 +43,7 @@ class Mainnet(DemoExplorer):
     """`node` answers JSON-RPC; `answer` answers as Etherscan does."""
 
     def __init__(self):
-        super().__init__(Chain(_transfers(), head=HEAD))
+        super().__init__(MadeUpChain(_transfers(), head=HEAD))
         self._by_hash = {to_hex(row.tx_hash): row for row in self.chain.transfers}
 
     def answer(self, query):

@@ -18,7 +18,10 @@ _MARK = {"made_by": "scamgraph", "version": VERSION, "manifest_version": 1}
 def publish(
     folder: Path, description: dict[str, object], write: Callable[[Path], None]
 ) -> list[Path]:
-    """`write` fills a draft folder. Its files are moved in once all exist, the manifest last."""
+    """`write` fills a draft folder. Its files are moved in once all exist, the manifest last.
+
+    Until then, `write` may add to `description`.
+    """
     with _reporting(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as temporary:

@@ -44,6 +44,7 @@ log = logging.getLogger(__name__)
 
 FORMATS = (*WRITERS, "pyg")
 _WITH_FEATURES = ("csv", "parquet", "pyg")
+_LACKING = "lacking_histories"
 
 
 @dataclass(frozen=True)
@@ -84,12 +85,14 @@ class Tables:
     manifest: dict[str, Any]
     collection: pl.DataFrame | None = None  # of a training set: how its nodes were found
     findings: Callable[[], dict[str, pl.DataFrame]] = dict  # outcomes and leads
+    calls: int = 0
 
 
 class Exported(list[Path]):
     """The files that were written."""
 
     manifest: dict[str, Any]
+    calls: int  # on its own chain
 
 
 def export(
@@ -109,11 +112,16 @@ def export(
         write_tables(tables.findings(), format, draft)
         if tables.collection is not None:
             write_tables({"collection": tables.collection}, "csv", draft)
+        calls = tables.calls
         for chain, part in parts.items():
-            (own := draft / chain.name).mkdir()
-            for file in export(context.on(chain), part, own, format, options):
+            own = draft / chain.name
+            written = export(context.after(calls).on(chain), part, own, format, options)
+            for file in written:
                 file.rename(draft / f"{chain.name}.{file.name}")
             own.rmdir()
+            calls += written.calls
+            lacking = (one.manifest.get(_LACKING, 0) for one in (tables, written))
+            tables.manifest.update(_shortfall(sum(lacking)))
 
     is_whole_case = not options.is_training(graph, format)
     others = other_parts(context.store, graph) if is_whole_case else []
@@ -123,7 +131,7 @@ def export(
         if parts:
             tables.manifest["all_chains"] = to_builtins(all_chains(graph, context.store.chain()))
         files = Exported(publish(folder, tables.manifest, write))
-    files.manifest = tables.manifest
+    files.manifest, files.calls = tables.manifest, tables.calls
     return files
 
 
@@ -153,8 +161,7 @@ def _tables(
     if options.is_training(graph, format):
         yield _training_tables(context, graph, options, features)
         return
-    if features:
-        fetch_for_features(context, graph, options.limits)
+    calls = fetch_for_features(context, graph, options.limits) if features else 0
     with context.store.transaction(snapshot=True) as db:
         graph = require_graph(db, graph.name)
         with (
@@ -168,7 +175,7 @@ def _tables(
             manifest = describe(graph) | _shortfall(lacking)
             if basis := read_basis(db, graph):
                 manifest["ranking"] = {"is_inference": True} | asdict(basis)
-            yield Tables(nodes, edges, manifest, findings=found)
+            yield Tables(nodes, edges, manifest, findings=found, calls=calls)
 
 
 def _training_tables(
@@ -221,4 +228,4 @@ def _training_tables(
 
 
 def _shortfall(histories: int) -> dict[str, object]:
-    return {"lacking_histories": histories} if histories else {}
+    return {_LACKING: histories} if histories else {}

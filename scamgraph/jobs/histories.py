@@ -10,7 +10,7 @@ from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.progress import Progress
 from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run
-from ingest.errors import ProviderError
+from ingest.errors import InputError, ProviderError
 from ingest.fetch.histories import fetch_histories
 from ingest.fetch.source import Source
 from ingest.store.coverage import find_gaps
@@ -27,7 +27,7 @@ def fetch_to_head(
     context: JobContext, addresses: Sequence[bytes], kinds: Collection[Kind], limits: CrawlLimits
 ) -> Ends:
     """Fetches histories up to the head of the chain, and gives those that were read whole."""
-    return _fetch(context, addresses, kinds, limits, len(addresses) * len(kinds))
+    return _fetch(context, addresses, kinds, limits, len(addresses) * len(kinds))[0]
 
 
 def fetch_for_graph(
@@ -37,11 +37,15 @@ def fetch_for_graph(
     kinds: Collection[Kind],
     limits: CrawlLimits,
     first: int = 0,
-) -> None:
-    """Fetches what the store lacks of these histories, from `first` to the graph's last block."""
+) -> int:
+    """Fetches what the store lacks of these histories, from `first` to the graph's last block.
+
+    Gives the number of calls.
+    """
     with context.store.transaction() as db:
         gaps = find_gaps(db, addresses, kinds, first, graph.last_block, None)
-    _fetch(context, sorted(gaps), kinds, limits, sum(map(len, gaps.values())), graph, first)
+    least_calls = sum(map(len, gaps.values()))
+    return _fetch(context, sorted(gaps), kinds, limits, least_calls, graph, first)[1]
 
 
 def whole_for_graph(
@@ -64,11 +68,13 @@ def _fetch(
     least_calls: int,
     graph: StoredGraph | None = None,
     first: int = 0,
-) -> Ends:
-    """Gives the histories that were read whole. A provider's failure is logged, not raised."""
+) -> tuple[Ends, int]:
+    """Gives the histories that were read whole, and the calls. A provider's failure is logged."""
+    begun: list[Run] = []  # it has the number of calls, even if it fails
 
     async def work(source: Source | None, run: Run) -> Ends:
         assert source
+        begun.append(run)
         tip = await source.pin(graph.tip if graph and graph.tip.hash else None)
         last = graph.last_block if graph else tip.number
         fetching = asyncio.ensure_future(
@@ -90,10 +96,13 @@ def _fetch(
         return dict.fromkeys(whole, last)
 
     if not addresses or context.settings.offline:
-        return {}
+        return {}, 0
     stage = f"Fetching {len(addresses):,} histories"
     try:
-        return context.run("fetch histories", limits, work)[0]
-    except ProviderError as error:
+        return context.run("fetch histories", limits, work)
+    except (ProviderError, InputError) as error:
+        # The providers that the user named may serve only the case's first chain.
+        if isinstance(error, InputError) and not (graph and graph.spec.ties.home):
+            raise
         log.warning("%s", error)
-        return {}
+        return {}, sum(run.calls or 0 for run in begun)

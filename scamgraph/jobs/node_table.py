@@ -27,12 +27,15 @@ _ADDRESSES_AT_ONCE = 10_000
 _THREADS = 2
 
 
-def fetch_for_features(context: JobContext, graph: StoredGraph, limits: CrawlLimits) -> None:
-    """A crawl skips the kinds of transfer that cannot change its graph, and features need all."""
+def fetch_for_features(context: JobContext, graph: StoredGraph, limits: CrawlLimits) -> int:
+    """A crawl skips the kinds of transfer that cannot change its graph, and features need all.
+
+    Gives the number of calls.
+    """
     with context.store.transaction() as db:
         read = whole_addresses(db, graph)
     kinds = graph.spec.options.transfer_kinds
-    fetch_for_graph(context, graph, read, kinds, limits, graph.first_block)
+    return fetch_for_graph(context, graph, read, kinds, limits, graph.first_block)
 
 
 def node_table(db: Connection, graph: StoredGraph, *, features: bool) -> tuple[pl.DataFrame, int]:

@@ -7,7 +7,7 @@ from itertools import count
 
 import polars as pl
 import pytest
-from sqlalchemy import make_url
+from sqlalchemy import make_url, text
 
 from ingest.address import to_hex
 from ingest.store.database import Store
@@ -125,3 +125,19 @@ def test_one_budget_of_calls_holds_for_all_chains(chains, world):
     assert not graph.complete and "budget of 30" in graph.stored.problems[0].reason
     assert graph.calls == sum("action" in query for query in world.queries) <= 30
     assert ended(chains.crawl()) == WHOLE
+
+
+def test_an_export_keeps_to_one_budget_and_counts_what_any_chain_lacks(chains, world, tmp_path):
+    theft_over_three_chains(chains)
+    graph = chains.crawl()
+    first_chain_alone = chains.workspace(explorer=f"{world.url}?chainid=1").graph()
+    for part in graph.parts().values():
+        with part.reading() as db:
+            db.execute(text("DELETE FROM coverage"))
+    assert first_chain_alone.export(tmp_path / "out").manifest["lacking_histories"] == 2
+    assert chains.run("export", "--offline", "--out", tmp_path / "out").returncode == 3
+
+    world.queries.clear()
+    assert graph.export(tmp_path / "out", max_calls=4).manifest["lacking_histories"] == 2
+    assert len(world.queries) <= 4
+    assert "lacking_histories" not in graph.export(tmp_path / "out").manifest

@@ -30,6 +30,11 @@ class Chain:
     def title(self) -> str:
         return f"chain {self.name}" if self.name.isdecimal() else self.name
 
+    @property
+    def in_command(self) -> list[str]:
+        """The words that make a command work on it."""
+        return [] if self.id == MAINNET.id else ["--chain", self.name]
+
     def blocks_as_long_as(self, mainnet_blocks: int) -> int:
         return round(mainnet_blocks * MAINNET.block_seconds / self.block_seconds)
 

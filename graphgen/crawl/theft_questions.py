@@ -6,7 +6,7 @@ from decimal import Decimal
 from graphgen.rules.theft.thieves import Doubt
 from graphgen.store.summary_records import Amount, TheftParty
 from ingest.asset import is_nft_text
-from ingest.chains import MAINNET, Chain
+from ingest.chains import Chain
 from ingest.mined import MinedTransaction
 from ingest.transfer import Kind
 
@@ -35,7 +35,7 @@ def why_nothing_moved(tx: MinedTransaction) -> str | None:
 def describe_candidates(
     tx_hash: str, doubt: Doubt, candidates: Sequence[TheftParty], chain: Chain
 ) -> str:
-    on_chain = "" if chain.id == MAINNET.id else f" --chain {chain.name}"
+    crawl = " ".join(["scamgraph crawl", *chain.in_command])
     lines = [f"Transaction {tx_hash} {_DOUBTS[doubt]}, so nobody is taken for its thief."]
     if candidates:
         lines.append("These gained by it. If you know which is the thief, run its command:")
@@ -44,7 +44,7 @@ def describe_candidates(
         more = ", and more" * bool(party.amounts[_ASSETS_SHOWN:])
         usd = "no price" if party.usd is None else f"${party.usd:,.2f}"
         lines.append(f"  {party.address} gained {gains}{more} ({usd})")
-        lines.append(f"    scamgraph crawl{on_chain} --seeds {tx_hash}:{party.address}")
+        lines.append(f"    {crawl} --seeds {tx_hash}:{party.address}")
     if rest := candidates[_CANDIDATES_SHOWN:]:
         lines.append(f"  … and {len(rest):,} that gained less.")
     return "\n".join(lines)

@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Connection, select
 
 from ingest.address import ZERO_ADDRESS, parse_address, to_hex
-from ingest.chains import MAINNET
 from ingest.errors import InputError
 from ingest.files.advice import ADDRESS, Option, with_whole_command
 from ingest.files.block_times import Clock
@@ -101,7 +100,7 @@ def import_files(
     except InputError as refused:
         words = ["scamgraph", "import", *map(str, paths)]
         words += [word for item in listed or () for word in ("--complete-for", str(item))]
-        words += ["--chain", chain.name] if (chain := store.chain()).id != MAINNET.id else []
+        words += store.chain().in_command
 
         def try_with(guessed: list[Option]) -> None:
             filled = [o._replace(value=_ANY_TOKEN) if o.value == ADDRESS else o for o in guessed]

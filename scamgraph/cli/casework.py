@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scamgraph.cli import common
-from scamgraph.cli.chain_option import on_this_chain
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import console, note, print_json, say, table
 from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
@@ -78,7 +77,7 @@ def print_change(done: str, before: "AllChains", graph: "Graph", json: bool) -> 
     )
     if not graph.complete:
         print_problems(graph.stored.problems)
-        resume = f"{on_this_chain('crawl')} --graph '{graph.name}'"
+        resume = f"scamgraph crawl --graph '{graph.name}'"
         note(f"The graph is incomplete. Resume with `{resume}`.", "yellow")
         raise typer.Exit(common.INCOMPLETE)
 

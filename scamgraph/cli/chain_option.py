@@ -1,5 +1,6 @@
 """Gives every command the option `--chain`."""
 
+import re
 from contextvars import ContextVar
 from typing import Annotated, Any
 
@@ -14,17 +15,20 @@ _HELP = (
     "mainnet, arbitrum, optimism, base, polygon, bsc or a chain ID. Each chain has its own "
     "database (env: SCAMGRAPH_CHAIN)."
 )
+_QUOTED_COMMAND = re.compile(r"`scamgraph (?![^`]*--chain)[^`]+(?=`)")
 _template = typer.Typer(add_completion=False)
 
 
 def on_this_chain(command: str) -> str:
-    """A command to suggest, with the `--chain` that this one was given."""
+    """A command to suggest outside backticks, with the `--chain` that this one was given."""
     there = f" --chain {chain}" if (chain := chosen_chain.get()) else ""
     return f"scamgraph {command}{there}"
 
 
-def see_doctor() -> str:
-    return f"To find out what works, run `{on_this_chain('doctor')}`."
+def with_chain(text: str) -> str:
+    """Without it, a command that the text quotes would work in another chain's database."""
+    chain = chosen_chain.get()
+    return _QUOTED_COMMAND.sub(lambda own: f"{own[0]} --chain {chain}", text) if chain else text
 
 
 def _choose(context: typer.Context, given: str | None) -> None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from scamgraph.api.workspace import Workspace
 
 INCOMPLETE = 3
+SEE_DOCTOR = "To find out what works, run `scamgraph doctor`."
 SPEND, FROM = "How much to spend", "From where"
 
 

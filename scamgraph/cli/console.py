@@ -5,6 +5,8 @@ import sys
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from scamgraph.cli.chain_option import with_chain
+
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
@@ -36,12 +38,12 @@ def console(*, stderr: bool = False) -> "Console":
 
 def say(line: str = "", style: str | None = None) -> None:
     """A line of the result."""
-    console().print(_with_names(line), style=style, soft_wrap=True)
+    console().print(_with_names(with_chain(line)), style=style, soft_wrap=True)
 
 
 def note(line: str, style: str | None = None) -> None:
     """A message about the run."""
-    console(stderr=True).print(line, style=style, soft_wrap=True)
+    console(stderr=True).print(with_chain(line), style=style, soft_wrap=True)
 
 
 def table(*headers: str) -> "Table":

@@ -6,7 +6,6 @@ import typer
 
 from ingest.errors import InputError
 from scamgraph.cli import common
-from scamgraph.cli.chain_option import on_this_chain, see_doctor
 from scamgraph.cli.common import INCOMPLETE, open_workspace, option
 from scamgraph.cli.console import note, print_json
 from scamgraph.cli.fetch_options import Limits, Providers, limit_options, provider_options
@@ -145,10 +144,9 @@ def crawl(
     else:
         print_summary(result)
     if result.complete:
-        report, export = map(on_this_chain, ("report", "export"))
         note(
-            f"Made {count(result.calls, 'call')}. Next: `{report} --out FILE.html`, "
-            f"or `{export} --out DIR`."
+            f"Made {count(result.calls, 'call')}. Next: `scamgraph report --out FILE.html`, "
+            "or `scamgraph export --out DIR`."
         )
         return
     print_problems(result.stored.problems)
@@ -162,7 +160,7 @@ def crawl(
         "yellow",
     )
     if not providers["offline"] and limits["max_calls"] is None:
-        note(see_doctor(), "yellow")
+        note(common.SEE_DOCTOR, "yellow")
     if result.stored.is_draft:
         note(f"Until it is whole, the graph {result.stored.spec.name} stays as it was.", "yellow")
     raise typer.Exit(INCOMPLETE)

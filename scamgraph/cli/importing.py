@@ -9,6 +9,7 @@ import typer
 from ingest.errors import InputError
 from ingest.text import clean_text
 from scamgraph.cli import common
+from scamgraph.cli.chain_option import on_this_chain
 from scamgraph.cli.common import open_workspace, option
 from scamgraph.cli.console import console, note, print_json, say, table
 from scamgraph.words import amount, count
@@ -199,7 +200,7 @@ def _print_outcome(result: "ImportResult") -> None:
             f"Whole up to block {result.last_block:,}: the {' and '.join(result.covered_kinds)} "
             f"transfers of {count(result.covered_addresses, 'address')}."
         )
-    say(f"To take this back: scamgraph imports undo {result.id}")
+    say(f"To take this back: {on_this_chain('imports undo')} {result.id}")
 
 
 def _parse_decimals(text: str) -> tuple[str, int]:

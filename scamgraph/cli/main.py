@@ -41,7 +41,8 @@ from scamgraph.cli import (
     status,
     worker,
 )
-from scamgraph.cli.chain_option import CommandsWithChain, see_doctor
+from scamgraph.cli.chain_option import CommandsWithChain
+from scamgraph.cli.common import SEE_DOCTOR
 from scamgraph.cli.console import note
 from scamgraph.collector import seldom_collecting
 
@@ -149,7 +150,7 @@ def run() -> None:
             app(words, prog_name="scamgraph")
     except ScamgraphError as error:
         is_outside = isinstance(error, ProviderError | StoreError) and error.exit_code == 1
-        note(f"Error: {_printable(str(error))}" + f" {see_doctor()}" * is_outside, "red")
+        note(f"Error: {_printable(str(error))}" + f" {SEE_DOCTOR}" * is_outside, "red")
         sys.exit(error.exit_code)
     finally:
         gc.freeze()  # spares a last collection on the way out

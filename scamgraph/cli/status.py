@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from scamgraph.cli import common
+from scamgraph.cli.chain_option import with_chain
 from scamgraph.cli.common import open_workspace
 from scamgraph.cli.console import console, print_json, say, table
 from scamgraph.cli.summary import describe_checks
@@ -11,6 +12,9 @@ from scamgraph.words import ago
 
 if TYPE_CHECKING:
     from graphgen.query.cases.status import GraphStatus
+
+_NO_LABELS = "No labels yet: `scamgraph labels sync`."
+_NO_GRAPHS = "No graphs yet: `scamgraph crawl --seeds`."
 
 
 def status(json: common.Json = False) -> None:
@@ -35,7 +39,7 @@ def status(json: common.Json = False) -> None:
     for source in found.labels:
         synced = ago(source.synced_at) + (" (the last try failed)" if source.error else "")
         sources.add_row(source.source, f"{source.addresses:,}", synced, source.age)
-    console().print(sources if found.labels else "No labels yet: `scamgraph labels sync`.")
+    console().print(sources if found.labels else with_chain(_NO_LABELS))
     if found.runs:
         runs = table("Run", "Started", "Outcome", ">Calls", "")
         for run in found.runs:
@@ -57,4 +61,4 @@ def print_graphs(graphs: Sequence["GraphStatus"]) -> None:
         )
         figures = (graph.seeds, graph.addresses, graph.edges, graph.end_block)
         rows.add_row(graph.name, *(f"{n:,}" for n in figures), state, ago(graph.fresh_as_of))
-    console().print(rows if graphs else "No graphs yet: `scamgraph crawl --seeds`.")
+    console().print(rows if graphs else with_chain(_NO_GRAPHS))

@@ -53,6 +53,19 @@ def test_each_chain_has_its_own_database(world, tmp_path):
     assert world.workspace(chain="mainnet").store.url == world.workspace().store.url
 
 
+def test_a_command_that_is_suggested_works_on_the_same_chain(world, tmp_path):
+    (file := tmp_path / "edges.csv").write_text(
+        f"from,to,value_wei,block,time\n{hexed('seed')},{hexed('mule')},5,1,1700000000\n"
+    )
+    first, other = world.workspace(), world.workspace(chain="polygon")
+    first.import_files(file)
+    undo = world.run("import", file, "--chain", "polygon").stdout.rpartition("scamgraph ")[2]
+    assert world.run(*undo.split()).returncode == 0
+    assert (first.status().transfers, other.status().transfers) == (1, 0)
+    refused = world.run("victims", "--chain", "polygon").stderr
+    assert "`scamgraph crawl --seeds --chain polygon`" in refused
+
+
 def test_a_database_that_holds_the_chain_is_used_as_it_is(world):
     first = world.workspace().store
     first.claim_chain(ARBITRUM.id, "an earlier release")

@@ -22,7 +22,7 @@ from graphgen.store.case_records import (
 )
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
-from ingest.chains import MAINNET, chain_with_id
+from ingest.chains import chain_with_id
 from ingest.providers.serving import who_serves
 from ingest.store.chain_store import store_of
 
@@ -102,7 +102,6 @@ def _lead(
         else f"It is the sender's own address, but {edge.owner} names no recipient."
     )
     ends = to_hex(edge.row.tx_hash), f"{there.name}:{to_hex(row.tx_hash)}:{target}"
-    chain = [] if home.id == MAINNET.id else ["--chain", home.name]
     return CrossingLead(
         here.name,
         edge.owner,
@@ -115,7 +114,7 @@ def _lead(
         asset.symbol,
         f"{target} got {amount} {asset.symbol} on {there.title}, {abs(minutes):,.0f} minutes "
         f"{'after' if minutes >= 0 else 'before'} a like sum went into {edge.owner}. {doubt}",
-        shlex.join(["scamgraph", "link", *ends, "--graph", graph, *chain]),
+        shlex.join(["scamgraph", "link", *ends, "--graph", graph, *home.in_command]),
     )
 
 

@@ -13,7 +13,7 @@ from graphgen.rules.subgraph import Subgraph
 from graphgen.store.records import GraphSpec, OutcomeRow
 from graphgen.store.summary_records import DeadEnd
 from ingest.address import to_hex
-from ingest.chains import MAINNET, Chain
+from ingest.chains import Chain
 
 _REASONS = {
     "gone": "Its balance lacks these tokens. Another provider may know where they went.",
@@ -109,6 +109,5 @@ class _Finder:
                 "--min-traced",
                 f"{options.min_traced / 100:f}".rstrip("0").rstrip("."),
             ]
-        chain = [] if self._chain.id == MAINNET.id else ["--chain", self._chain.name]
-        command = shlex.join(["scamgraph", *words, "--graph", self._spec.name, *chain])
-        return DeadEnd(to_hex(address), outcome, usd, reason, command)
+        command = ["scamgraph", *words, "--graph", self._spec.name, *self._chain.in_command]
+        return DeadEnd(to_hex(address), outcome, usd, reason, shlex.join(command))

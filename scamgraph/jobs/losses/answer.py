@@ -14,7 +14,7 @@ from graphgen.rules.market import Market
 from graphgen.store.assets import Asset
 from graphgen.store.summary_records import Amount
 from ingest.address import to_hex
-from ingest.chains import MAINNET, Chain
+from ingest.chains import Chain
 
 
 class Loss(Struct, frozen=True):
@@ -51,8 +51,7 @@ class WalletLosses(Struct, frozen=True):
 
 
 def crawl_command(seeds: Iterable[str], chain: Chain, *more: str) -> str:
-    on_chain = () if chain.id == MAINNET.id else ("--chain", chain.name)
-    return shlex.join(["scamgraph", "crawl", *on_chain, *more, "--seeds", *seeds])
+    return shlex.join(["scamgraph", "crawl", *chain.in_command, *more, "--seeds", *seeds])
 
 
 def describe_loss(

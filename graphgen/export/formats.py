@@ -15,10 +15,10 @@ from ingest.address import to_hex
 Table = Iterable[pl.DataFrame]  # in pieces, which can be taken once
 Writer = Callable[[Table, Table, Path], None]  # nodes, edges, folder
 TABLE_FORMATS = ("csv", "parquet")
-# Strangers write these: on a list, in a token's contract, or in a deposit.
-_FREE_TEXT = cs.by_name(
-    "name", "owner", "symbol", "grounds", "bridge", "memo", "graph", "listed_by", require_all=False
-)
+# Any text may hold a stranger's words: from a list, a token's contract, a deposit or a provider.
+# The edges' columns that cannot are passed over, which saves time.
+_OWN_TEXT = ("source", "target", "value", "asset", "amount", "traced", "tx_hash", "kind", "rule")
+_FREE_TEXT = cs.string() - cs.by_name(*_OWN_TEXT, require_all=False)
 
 
 def describe(graph: StoredGraph) -> dict[str, object]:

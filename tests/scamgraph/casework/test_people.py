@@ -2,12 +2,17 @@
 
 import json
 import re
+from datetime import UTC, datetime
 
 import httpx
 import polars as pl
 import pytest
 
+from graphgen.query.cases.victims import Victim
+from graphgen.store.summary_records import Amount
+from ingest.address import to_hex
 from ingest.errors import InputError
+from scamgraph.jobs.victims import victims_csv
 from tests.graphgen.value_rules import DOLLAR, ETHER, ETHER_USD, FORGED, USDT
 from tests.scamgraph.casework.cases import crawl, exported, stage
 from tests.support.transactions import know_by_hash
@@ -49,6 +54,12 @@ def test_victims_are_the_payers_whom_nothing_else_explains(world, case, tmp_path
     assert f"{hexed('anna')} “=Anna”" in done.stdout
     rows = pl.read_csv(out).select("name", "basis", "amounts").rows()
     assert rows == [("'=Anna", "paid_a_seed", "5000 USDT; 1 ETH"), (None, "paid_a_seed", "2 ETH")]
+
+
+def test_a_symbol_starts_no_formula_in_the_list_of_victims():
+    now, lost = datetime.now(UTC), [Amount(to_hex(USDT), "A;=1+1", "5", None)]
+    listed = victims_csv([Victim(hexed("anna"), "theft", None, 0, lost, now, now, [], [])], {})
+    assert pl.read_csv(listed.encode())["amounts"].to_list() == ["5 A;'=1+1"]
 
 
 def test_a_theft_has_its_own_victims_and_its_thiefs_first_gas_is_fetched(world, chain, tmp_path):

@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import reduce
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
 from graphgen.query.legs import legs_at
-from graphgen.query.outcomes.rows import add_up
+from graphgen.query.outcomes.rows import add_amounts, add_up
 from graphgen.query.roles import DUST
 from graphgen.rules.policy import POLICY
-from graphgen.store.assets import EXACT, exact
 from graphgen.store.records import StoredGraph
 from graphgen.store.summary_records import Amount
 from ingest.store.database import driver
@@ -94,17 +92,7 @@ def _payments(db: Connection, graph: StoredGraph) -> Iterator[tuple[str, _Lost]]
 
 
 def _by_asset(losses: list[_Lost]) -> list[Amount]:
-    grouped = defaultdict(list)
-    for each in (each for lost in losses for each in lost.amounts):
-        grouped[each.asset, each.symbol].append(each)
-    sums = [
-        Amount(
-            *asset,
-            exact(reduce(EXACT.add, (Decimal(each.amount) for each in own))),
-            add_up(each.usd for each in own),
-        )
-        for asset, own in grouped.items()
-    ]
+    sums = add_amounts(each for lost in losses for each in lost.amounts)
     return sorted(sums, key=lambda each: -(each.usd or 0))
 
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,9 +10,10 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from graphgen.query.outcomes.departures import TracedEdge, bridge_entries
+from graphgen.query.outcomes.rows import add_exactly
 from graphgen.rules.grounds import Rule
 from graphgen.rules.ordering import identity
-from graphgen.store.assets import EXACT, Asset, exact, load_assets
+from graphgen.store.assets import Asset, load_assets
 from graphgen.store.case_records import ArrivalSearch
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
@@ -119,9 +119,9 @@ def by_recipient(crossings: Iterable[Crossing]) -> list[Onward]:
 
 
 def _add_up(crossings: list[Crossing]) -> Onward:
-    sums: defaultdict[str, Decimal] = defaultdict(Decimal)
+    traced = defaultdict(list)
     for one in crossings:
-        sums[one.symbol] = EXACT.add(sums[one.symbol], Decimal(one.traced))
+        traced[one.symbol].append(one.traced)
     first, usd = crossings[0], [one.traced_usd for one in crossings if one.traced_usd is not None]
     return Onward(
         first.bridge,
@@ -130,7 +130,7 @@ def _add_up(crossings: list[Crossing]) -> Onward:
         first.command,
         first.note,
         first.memo,
-        {symbol: exact(total) for symbol, total in sums.items()},
+        {symbol: add_exactly(own) for symbol, own in traced.items()},
         sum(usd) if usd else None,
         list(dict.fromkeys(one.tx_hash for one in crossings)),
         first.from_chain,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from decimal import Decimal
+from functools import reduce
 from itertools import chain
 from math import fsum
 
@@ -153,12 +154,17 @@ def by_asset(rows: Iterable[OutcomeRow], assets: Mapping[bytes, Asset]) -> list[
 
 def add_amounts(amounts: Iterable[Amount]) -> list[Amount]:
     """By asset. The same coin may be on several chains."""
-    sums: dict[str, Amount] = {}
+    grouped = defaultdict(list)
     for one in amounts:
-        if (known := sums.setdefault(one.asset, one)) is not one:
-            total = exact(EXACT.add(Decimal(known.amount), Decimal(one.amount)))
-            sums[one.asset] = Amount(one.asset, known.symbol, total, add_up([known.usd, one.usd]))
-    return list(sums.values())
+        grouped[one.asset].append(one)
+    return [
+        Amount(asset, own[0].symbol, add_exactly(a.amount for a in own), add_up(a.usd for a in own))
+        for asset, own in grouped.items()
+    ]
+
+
+def add_exactly(amounts: Iterable[str]) -> str:
+    return exact(reduce(EXACT.add, map(Decimal, amounts)))
 
 
 def read_outcomes(

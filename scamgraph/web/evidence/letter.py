@@ -1,19 +1,17 @@
 """The printable letter of the evidence."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from functools import reduce
 from typing import NamedTuple
 
 from graphgen.query.cases.evidence import Evidence
 from graphgen.query.legs import Leg
-from graphgen.query.outcomes.rows import add_up
+from graphgen.query.outcomes.rows import add_exactly, add_up
 from graphgen.query.roles import BYSTANDER, CLEARED, STOPS
 from graphgen.rules.grounds import MEANINGS, Rule
 from graphgen.rules.policy import POLICY
 from graphgen.rules.taint.amounts import is_diluted
-from graphgen.store.assets import EXACT, exact
 from graphgen.store.records import StoredGraph
 from ingest.address import to_hex
 from ingest.version import VERSION
@@ -43,8 +41,8 @@ def asset_totals(legs: Sequence[Leg]) -> list[AssetTotal]:
         AssetTotal(
             *asset,
             len(own),
-            _sum(leg.amount for leg in own),
-            _sum(leg.traced for leg in own),
+            add_exactly(leg.amount for leg in own),
+            add_exactly(leg.traced for leg in own),
             add_up(leg.traced_usd for leg in own),
         )
         for asset, own in by_asset.items()
@@ -138,7 +136,3 @@ def _beginning(evidence: Evidence) -> str:
     were_stolen = {bool(origin.thefts) for origin in evidence.origins}
     said = {True: "were stolen", False: "left the addresses under investigation"}
     return ", or ".join(said[each] for each in sorted(were_stolen, reverse=True))
-
-
-def _sum(amounts: Iterable[str]) -> str:
-    return exact(reduce(EXACT.add, map(Decimal, amounts)))

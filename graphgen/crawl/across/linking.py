@@ -14,7 +14,7 @@ from graphgen.rules.policy import POLICY
 from graphgen.rules.ties import Sequel, UserLink
 from graphgen.store.cases import other_parts
 from graphgen.store.records import StoredGraph
-from ingest.address import ZERO_ADDRESS, from_hex, to_hex
+from ingest.address import ADDRESS_PATTERN, HASH_PATTERN, ZERO_ADDRESS, to_hex
 from ingest.chains import Chain, parse_chain
 from ingest.errors import InputError
 from ingest.providers.serving import who_serves
@@ -40,17 +40,16 @@ class End(NamedTuple):
     def parse(cls, typed: str) -> "End":
         words = [word.strip() for word in typed.strip().lower().split(":")]
         chain = parse_chain(words.pop(0)) if words[1:] and not words[0].startswith("0x") else None
-        sizes = {(42,): (20,), (66,): (32,), (66, 42): (32, 20)}.get(tuple(map(len, words)))
-        try:
-            parts = {
-                size: from_hex(word, size) for word, size in zip(words, sizes or (), strict=True)
-            }
-        except ValueError:
+        tx_hash, address = (
+            bytes.fromhex(words.pop(0)[2:]) if words and pattern.fullmatch(words[0]) else None
+            for pattern in (HASH_PATTERN, ADDRESS_PATTERN)
+        )
+        if words:
             raise InputError(
                 f"{typed[:120]!r} is no end of a link. Give an address, a transaction's hash or "
                 "HASH:ADDRESS, with a chain before it if need be, as in arbitrum:0x…"
-            ) from None
-        return cls(chain, parts.get(32), parts.get(20))
+            )
+        return cls(chain, tx_hash, address)
 
     def __str__(self) -> str:
         named = [to_hex(part) for part in (self.tx_hash, self.address) if part]

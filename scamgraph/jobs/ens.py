@@ -26,7 +26,7 @@ def resolve_items(context: JobContext, items: Iterable[str | Path]) -> list[str 
     """An item may hold several words. A file stays one, whatever it is called."""
     return [
         _WORD.sub(lambda word: resolve_name(context, word[0]), item)
-        if isinstance(item, str) and _has_name(item) and not Path(item).exists()
+        if isinstance(item, str) and _has_name(item)
         else item
         for item in items
     ]
@@ -60,4 +60,6 @@ def resolve_name(context: JobContext, typed: str) -> str:
 
 
 def _has_name(item: str) -> bool:
-    return len(item) < 255 and any(map(ENS_PATTERN.fullmatch, _WORD.findall(item)))
+    from ingest.files.lists.choices import exists  # the readers of files are slow to load
+
+    return any(map(ENS_PATTERN.fullmatch, _WORD.findall(item))) and not exists(Path(item))

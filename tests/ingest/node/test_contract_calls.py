@@ -148,7 +148,7 @@ def test_a_name_stands_for_its_address(anvil, database_url, contract):
         Workspace(database_url=database_url, offline=True) as workspace,
         pytest.raises(InputError, match="is an ENS name, but this run is offline"),
     ):
-        workspace.screen("foo.eth")
+        workspace.screen(", ".join([*anvil.accounts, "foo.eth"]))
     if contract == REGISTRY:
         settings = {"SCAMGRAPH_DATABASE_URL": database_url, "ETH_RPC_URL": anvil.url}
         assert f"foo.eth is {thief}" in run("note", "foo.eth", "Ours", **settings).stderr

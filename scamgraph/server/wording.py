@@ -5,7 +5,7 @@ import re
 from ingest.http.secrets import redact
 
 # One that `serve` takes too is advice that holds.
-_FLAG = r"--(?!explorer|rpc|chain|no-sync|mirror)[a-z][a-z-]+"
+_FLAG = r"(?<![\w-])--(?!explorer|rpc|chain|no-sync|mirror)[a-z][a-z-]+"
 _REWORDINGS = {
     "run its command:": "trace the line below it:",
     r"scamgraph crawl (--chain \S+ )?--seeds (?=0x)": "",

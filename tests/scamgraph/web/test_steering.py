@@ -168,6 +168,7 @@ def test_messages_lose_the_flags_that_the_page_cannot_pass(world):
         "The limit (--max-addresses) hides 5%.": "The limit hides 5%.",
         "No index. Pass --since to scan.": "No index. The command line has an option for this.",
         "  scamgraph crawl --chain base --seeds 0x1:0x2": "  0x1:0x2",
+        "There is no graph 'a'; there are my--case.": "There is no graph 'a'; there are my--case.",
         "None serves it. Pass --rpc URL.": "None serves it. Pass --rpc URL.",
     }.items():
         assert for_the_page(message) == plain

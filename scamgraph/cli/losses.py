@@ -55,7 +55,7 @@ def losses(
     if graph:
         say()
         print_summary(graph)
-        print_problems(graph.summary.problems)
+        print_problems(graph.stored.problems)
     elif found.command and not json:
         say(f"\nTo follow {'them all' if found.losses[1:] else 'it'}:\n  {found.command}", "bold")
     if not found.complete:

@@ -7,9 +7,9 @@ import tempfile
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePath
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 from ingest.errors import InputError
 from ingest.text import clean_text
@@ -25,6 +25,8 @@ _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 PACKED_STARTS = (_GZIP, _ZIP)
 _BROKEN = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError)
 
+P = TypeVar("P", bound=PurePath)
+
 
 class File(NamedTuple):
     path: Path  # where its bytes are
@@ -33,10 +35,10 @@ class File(NamedTuple):
 
 def find_files(paths: Sequence[str | Path]) -> list[Path]:
     files: list[Path] = []
-    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
+    for path in map(Path, paths):
         if path.is_dir():
             inside = sorted(each for each in path.rglob("*") if _is_data(each.relative_to(path)))
-            files += _without_export_extras([each for each in inside if each.is_file()])
+            files += _without_export_extras([f for f in inside if f.is_file()], Path.read_bytes)
         elif path.is_file():
             files.append(path)
         else:
@@ -90,7 +92,9 @@ class _Unpacker:
             yield from self._sheets(file)
             return
         named = [(PurePath(member.filename), member) for member in members if not member.is_dir()]
-        tables = [member for path, member in named if _is_data(path)]
+        data = [path for path, _ in named if _is_data(path)]
+        wanted = set(_without_export_extras(data, lambda path: archive.read(path.as_posix())))
+        tables = [member for path, member in named if path in wanted]
         for member in tables or [member for path, member in named if _is_data(path, ".txt")]:
             with archive.open(member) as packed:
                 inner = self._copy(packed, f"{file.name}/{clean_text(member.filename)}")
@@ -158,12 +162,12 @@ def _is_data(path: PurePath, *more_suffixes: str) -> bool:
     return not is_hidden and path.suffix.lower() in {*_DATA, *more_suffixes}
 
 
-def _without_export_extras(files: list[Path]) -> list[Path]:
+def _without_export_extras(files: list[P], read: Callable[[P], bytes]) -> list[P]:
     """Of the files that an export of ours lists, only one of its tables of edges is wanted."""
-    extras: set[Path] = set()
+    extras: set[PurePath] = set()
     for manifest in (file for file in files if file.name == "manifest.json"):
         try:
-            said = json.loads(manifest.read_bytes()[: 16 * 2**20])
+            said = json.loads(read(manifest)[: 16 * 2**20])
             if said["made_by"] == "scamgraph":
                 listed = {manifest.parent / name for name in said["files"]} & set(files)
                 edges = [f for f in listed if f.name in ("edges.csv", "edges.parquet")]

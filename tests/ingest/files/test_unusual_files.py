@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import zipfile
 
 import openpyxl
@@ -172,13 +173,15 @@ def test_parquet_with_records_and_lists(store, stored, tmp_path):
     assert stored() == [paid(1)]
 
 
-def test_the_folder_of_an_export(world, new_database, tmp_path):
+@pytest.mark.parametrize("name", ["out", "out.zip"])
+def test_the_folder_of_an_export(world, new_database, tmp_path, name):
     world.set_chain([pay(5, "seed", "mule", 10**18), pay(6, "mule", "end", 10**18)])
     graph = world.workspace().graph(world.crawl().name)
     for format_ in ("csv", "parquet"):
         graph.export(tmp_path / "out", format=format_)
+    shutil.make_archive(tmp_path / "out", "zip", tmp_path / "out")
     with Workspace(database_url=new_database()) as other:
-        result = other.import_files(tmp_path / "out")
+        result = other.import_files(tmp_path / name)
     assert (len(result.files), result.transfers, result.added) == (1, 2, 2)
 
 

@@ -1,6 +1,7 @@
 """Figures as people read and type them."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
@@ -47,6 +48,11 @@ def percent(share: float) -> str:
 def count(number: int, noun: str) -> str:
     plural = noun + ("es" if noun.endswith("s") else "s")
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def first_few(items: Sequence[str], most: int = 3) -> str:
+    more = f", and {len(items) - most:,} more" if items[most:] else ""
+    return ", ".join(items[:most]) + more
 
 
 def dollars(usd: float | None) -> str:

@@ -7,14 +7,14 @@ from scamgraph.cli.console import console, note, say, table
 from scamgraph.cli.crossings import print_crossings
 from scamgraph.cli.freezes import print_freezes
 from scamgraph.cli.thefts import print_thefts
-from scamgraph.words import amount, count, dollars, percent
+from scamgraph.words import amount, count, dollars, first_few, percent
 
 if TYPE_CHECKING:
     from graphgen.query.outcomes.all_chains import AllChains
     from graphgen.store.summary_records import Amount, BorrowedPrice, Checks, Held, Problem, Summary
     from scamgraph.api.graph import Graph
 
-_EXITS_SHOWN, _HOLDERS_SHOWN, _LEADS_SHOWN, _ASSETS_SHOWN, _TOKENS_SHOWN = 15, 5, 3, 3, 5
+_EXITS_SHOWN, _HOLDERS_SHOWN, _LEADS_SHOWN, _TOKENS_SHOWN = 15, 5, 3, 5
 _CHECKS_NAMED = 2
 
 
@@ -113,7 +113,7 @@ def _print_exits(case: "AllChains") -> None:
             f"{one.owner} on {one.chain}" if case.chains[1:] else one.owner,
             one.business or one.stop,
             dollars(one.usd),
-            _listed([f"{amount(total.traced)} {total.symbol}" for total in traced]),
+            first_few([f"{amount(total.traced)} {total.symbol}" for total in traced]),
             f"{sum(total.transfers for total in one.totals):,}",
             f"{one.deposit_addresses or ''}",
         )
@@ -185,7 +185,7 @@ def _print_limits(graph: "Graph") -> None:
         by_share = ", and is followed by its share of what its seed sent" if least else ""
         say(f"\n{lacking}. Such value is in no dollar figure until it is sold{by_share}.")
     if borrowed := [_borrowed(price) for price in summary.borrowed_prices]:
-        say(f"\nThe nearest day's price stands in for: {_listed(borrowed)}.")
+        say(f"\nThe nearest day's price stands in for: {first_few(borrowed)}.")
     if least and least > options.min_traced:
         say(
             f"\nTo read at most {count(options.max_addresses, 'address')} (--max-addresses), the "
@@ -197,7 +197,7 @@ def _print_limits(graph: "Graph") -> None:
         why = "could be forged" if least else "are not followed"
         say(
             f"\nTokens whose transfers from a seed {why} (see --token): "
-            f"{_listed(named, _TOKENS_SHOWN)}."
+            f"{first_few(named, _TOKENS_SHOWN)}."
         )
 
 
@@ -208,9 +208,4 @@ def _borrowed(price: "BorrowedPrice") -> str:
 
 def _assets(amounts: Sequence["Amount"]) -> str:
     largest = sorted(amounts, key=lambda each: -(each.usd or 0))
-    return _listed([f"{amount(each.amount)} {each.symbol}" for each in largest])
-
-
-def _listed(items: Sequence[str], most: int = _ASSETS_SHOWN) -> str:
-    more = f", and {len(items) - most:,} more" if items[most:] else ""
-    return ", ".join(items[:most]) + more
+    return first_few([f"{amount(each.amount)} {each.symbol}" for each in largest])

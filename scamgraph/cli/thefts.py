@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from scamgraph.cli.console import console, say, table
-from scamgraph.words import amount, dollars
+from scamgraph.words import amount, dollars, first_few
 
 if TYPE_CHECKING:
     from graphgen.store.summary_records import Theft, TheftParty
 
-_THEFTS_SHOWN, _VICTIMS_SHOWN, _ASSETS_SHOWN = 10, 25, 3
+_THEFTS_SHOWN, _VICTIMS_SHOWN = 10, 25
 
 
 def print_thefts(thefts: Sequence["Theft"]) -> None:
@@ -39,6 +39,4 @@ def print_thefts(thefts: Sequence["Theft"]) -> None:
 
 
 def _assets(party: "TheftParty") -> str:
-    shown = [f"{amount(each.amount)} {each.symbol}" for each in party.amounts[:_ASSETS_SHOWN]]
-    more = len(party.amounts) - len(shown)
-    return ", ".join(shown) + (f", and {more:,} more" if more else "")
+    return first_few([f"{amount(each.amount)} {each.symbol}" for each in party.amounts])

@@ -54,7 +54,7 @@ class Profile(Struct, frozen=True):
 def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Profile:
     """With no name, the graph is the latest that has it on its trail or, failing that, at all."""
     if graph_name is not None:
-        require_graph(db, graph_name)
+        graph_name = require_graph(db, graph_name).name  # a case's name stands for its part here
     graphs = list_graphs(db)
     held = [(graph, node) for graph in graphs if (node := find_node(db, graph, address))]
     wanted = [(graph, node) for graph, node in held if graph_name in (None, graph.name)]

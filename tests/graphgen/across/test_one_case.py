@@ -48,6 +48,7 @@ def test_a_path_a_letter_and_an_export_run_over_the_bridges(chains, tmp_path):
     assert [leg.chain for leg in legs] == steps
     assert [leg.rule for leg in legs].count("crossing") == 3
     assert chains.workspace(chain=ARBITRUM).path(hexed("seed"), hexed("cedar")).answer == "traced"
+    assert chains.workspace(chain=ARBITRUM).show(hexed("second"), "case").place.hop == 2
 
     graph.evidence("Cedar", tmp_path / "letter")
     paths = pl.read_csv(tmp_path / "letter/paths.csv")

@@ -2,6 +2,8 @@
 
 from sqlalchemy import Connection, select
 
+from graphgen.rules.marks import marked
+from graphgen.store.graphs import list_graphs
 from graphgen.store.records import StoredGraph
 from graphgen.store.schema import graph_nodes, graphs
 
@@ -12,6 +14,11 @@ def graph_services(db: Connection, graph: StoredGraph | None = None) -> set[byte
     node = graph_nodes.c
     stops = select(node.address).where(node.stop != "deposit")
     return set(db.scalars(stops.where(node.graph_id == graph.id) if graph else stops))
+
+
+def cleared_by_marks(db: Connection) -> set[bytes]:
+    """Those that the user has called innocent or a service, in any graph. That beats a list."""
+    return {a for graph in list_graphs(db) for a in marked(graph.spec.marks, "innocent", "service")}
 
 
 def graph_ends(db: Connection) -> tuple[list[int], int | None]:

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from graphgen.query.inferred import graph_services
-from graphgen.rules.marks import marked
-from graphgen.store.graphs import list_graphs
+from graphgen.query.inferred import cleared_by_marks, graph_services
 from ingest.labels.consensus import consensus, load_names
 from ingest.labels.stops import load_stops
 from ingest.store.database import driver
@@ -29,7 +27,7 @@ class Flags:
         Nothing lifts a sanction, but a sanctioned mixer counts as a mixer.
         """
         stops = load_stops(db)
-        cleared = {a for g in list_graphs(db) for a in marked(g.spec.marks, "innocent", "service")}
+        cleared = cleared_by_marks(db)
         kinds = {address: SCAM for address in consensus(db, 1) if address not in cleared}
         kinds |= {a: SANCTIONED for (a,) in driver(db).execute(_SANCTIONED, [SANCTIONED])}
         kinds |= {a: MIXER for a, own in stops.items() if any(s.kind == MIXER for s in own)}

@@ -9,15 +9,14 @@ from sqlalchemy import Connection
 from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.pricing import Pricing, open_pricing
 from graphgen.crawl.progress import Progress
+from graphgen.query.inferred import cleared_by_marks
 from graphgen.rules.losses.listed import payments_to_scams, with_listings
 from graphgen.rules.losses.look_alikes import LookAlikes
 from graphgen.rules.losses.sweeps import Emptying, emptyings, is_innocent, judge_emptying
 from graphgen.rules.losses.takings import Taking, doubtful_dealings, unexplained_taking
 from graphgen.rules.losses.wallet import Dealing, Reputations, Suspicion, WalletHistory
-from graphgen.rules.marks import marked
 from graphgen.rules.options import GraphOptions
 from graphgen.store.assets import load_assets
-from graphgen.store.graphs import list_graphs
 from graphgen.store.runs import Run
 from graphgen.store.scope import Scope, read_transfers, stored_transaction
 from ingest.address import to_hex
@@ -83,7 +82,7 @@ def find_losses(
 
 
 def _reputations(db: Connection) -> Reputations:
-    cleared = {a for g in list_graphs(db) for a in marked(g.spec.marks, "innocent", "service")}
+    cleared = cleared_by_marks(db)
     scams = {one: sources for one, sources in consensus(db, 1).items() if one not in cleared}
     return Reputations(scams, load_stops(db), cleared)
 

@@ -17,7 +17,7 @@ from graphgen.store.graphs import list_graphs
 from graphgen.store.records import StoredGraph
 from ingest.chains import chain_with_id
 from ingest.errors import InputError
-from ingest.labels.consensus import source_status
+from ingest.labels.sources import source_status
 from ingest.store.backup import (
     FORMAT,
     Backup,

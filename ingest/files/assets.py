@@ -11,7 +11,7 @@ from ingest.files.columns import Fields
 from ingest.files.formats import MAY_HOLD_TOKENS, TOKEN, TOKENS_BY_NAME
 from ingest.files.job import ImportJob, LeftOutError
 from ingest.files.layouts import Layout
-from ingest.files.text import words_of
+from ingest.files.spelling import words_of
 from ingest.files.values import NOTHING, quoted, split_unit
 from ingest.files.vocabulary import COIN, COIN_UNITS, TOKEN_SYMBOLS, Said, is_coin_word
 

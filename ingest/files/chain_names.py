@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ingest.files.text import column_key
+from ingest.files.spelling import column_key
 
 _NAMES = {
     1: "ethereum eth mainnet ethmainnet ethereummainnet homestead",

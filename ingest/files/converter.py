@@ -22,7 +22,7 @@ from ingest.files.formats import (
 from ingest.files.job import ImportJob, LeftOutError, Remarks
 from ingest.files.layouts import Layout, layout_of
 from ingest.files.records import read_records
-from ingest.files.text import column_key
+from ingest.files.spelling import column_key
 from ingest.files.unpack import File
 from ingest.files.values import (
     NOTHING,

@@ -38,7 +38,7 @@ from ingest.files.layouts import Head, Layout, layout_of, role_of
 from ingest.files.nfts import UnreadNftError, is_of_nfts, nfts_of
 from ingest.files.overlooked import require_none_overlooked
 from ingest.files.records import read_records
-from ingest.files.text import words_of
+from ingest.files.spelling import words_of
 from ingest.files.traces import Traces
 from ingest.files.unknown_columns import UnknownCells
 from ingest.files.unpack import File

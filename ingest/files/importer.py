@@ -22,7 +22,7 @@ from ingest.files.job import DecimalMark, FileReport, ImportJob, Unit
 from ingest.files.layouts import Roles
 from ingest.files.lists.addresses import read_addresses
 from ingest.files.lookups import Lookups
-from ingest.files.text import column_key
+from ingest.files.spelling import column_key
 from ingest.files.totals import ImportTotal, SampleRow, first_rows, totals
 from ingest.files.unpack import File, find_files, unpack
 from ingest.files.vocabulary import is_coin_word

@@ -6,7 +6,7 @@ from ingest.files.advice import OpenPointError, Option
 from ingest.files.columns import Fields, column_option
 from ingest.files.formats import EXPLORER_ROWS, INTERNAL, NORMAL
 from ingest.files.layouts import Layout
-from ingest.files.text import column_key
+from ingest.files.spelling import column_key
 from ingest.files.values import NOTHING, parse_path, parse_truth, quoted
 from ingest.files.vocabulary import COIN, Said, kind_said
 from ingest.providers.explorer.rows import FRAME_TYPES

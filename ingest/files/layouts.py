@@ -18,7 +18,7 @@ from ingest.files.formats import (
     WHOLE,
     Format,
 )
-from ingest.files.text import column_key, words_of
+from ingest.files.spelling import column_key, words_of
 from ingest.files.unknown_columns import Unknown, unknown_columns
 from ingest.files.values import quoted
 from ingest.files.vocabulary import SYMBOLS

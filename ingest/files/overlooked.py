@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ingest.address import ADDRESS_PATTERN
 from ingest.files.advice import OpenPointError, Option
-from ingest.files.text import words_of
+from ingest.files.spelling import words_of
 from ingest.files.values import NOTHING, AmbiguousDateError, parse_time, quoted
 
 _NUMBER = re.compile(r"0x[0-9a-f]{1,32}|\+?[.,]?\d[\d\s.,']*(e[+-]?\d+)?\s*[a-z.]*", re.IGNORECASE)

@@ -13,15 +13,8 @@ from ingest.files.columns import FIELD_OF
 from ingest.files.layouts import Head, Roles, is_header
 from ingest.files.overlooked import likeliest_columns
 from ingest.files.replies import rows_of, unwrap
-from ingest.files.text import (
-    MAX_LINE,
-    column_key,
-    is_comment,
-    is_json,
-    open_text,
-    read_json_values,
-    read_lines,
-)
+from ingest.files.spelling import column_key
+from ingest.files.text import MAX_LINE, is_comment, is_json, open_text, read_json_values, read_lines
 from ingest.files.unpack import File
 from ingest.text import clean_text
 

@@ -8,7 +8,7 @@ from ingest.asset import asset_text
 from ingest.errors import InputError
 from ingest.files.columns import NAMES
 from ingest.files.layouts import Roles, is_header
-from ingest.files.text import column_key
+from ingest.files.spelling import column_key
 from ingest.kinds import TOKEN_EVENTS
 from ingest.text import clean_text
 

@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -103,18 +102,6 @@ def read_json_values(text: TextIO, name: str) -> Iterator[tuple[int, Any]]:
         yield line, value
         line += buffer.count("\n", position, end)
         position = end
-
-
-@lru_cache(maxsize=4096)
-def column_key(name: str) -> str:
-    """The same for "Tx Hash", "tx_hash" and "txHash"."""
-    return re.sub(r"[\W_]", "", name.casefold().replace("$", "usd").replace("€", "eur"))
-
-
-def words_of(name: str) -> str:
-    """Gives "tx hash" for "Tx Hash", "tx_hash" and "txHash"."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z]{3})(?=\d)", " ", name[:200])
-    return " ".join(re.findall(r"[^\W_]+", parted.replace("$", " usd ").casefold()))
 
 
 def is_comment(line: str) -> bool:

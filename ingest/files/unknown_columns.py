@@ -10,7 +10,7 @@ from ingest.chains import Chain
 from ingest.files.advice import OpenPointError
 from ingest.files.chain_names import chain_named
 from ingest.files.columns import FIELD_OF, Fields, column_option
-from ingest.files.text import column_key, words_of
+from ingest.files.spelling import column_key, words_of
 from ingest.files.values import NOTHING, quoted
 from ingest.files.vocabulary import COIN, KIND_WORDS, SYMBOLS, is_coin_word
 from ingest.providers.explorer.rows import FRAME_TYPES

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Literal
 
 from ingest.files.columns import Fields
-from ingest.files.text import column_key
+from ingest.files.spelling import column_key
 from ingest.files.values import NOTHING, parse_truth
 from ingest.providers.explorer.rows import FRAME_TYPES
 from ingest.transfer import Kind

@@ -7,12 +7,11 @@ from datetime import date, datetime
 from sqlalchemy import Connection
 
 from ingest.errors import InputError
-from ingest.labels.catalog import COMMENTING_SOURCES, COPIES, SOURCES, ListOrigin, precedence
+from ingest.labels.catalog import COMMENTING_SOURCES, COPIES, precedence
 from ingest.labels.label import STOP_CATEGORIES, VOTES
+from ingest.labels.sources import source_status
 from ingest.labels.stops import built_in_labels
 from ingest.store.database import driver
-
-_NOT_PUBLIC = ListOrigin("your own list, or a service that you asked", "")
 
 # One source is one vote, however many lists and copies hold the address. A stop beats votes.
 _CONSENSUS = """
@@ -35,16 +34,6 @@ _LISTINGS = """
 SELECT list, source, category, name, listed_on, first_seen FROM labels_in_use WHERE address = %s
 """
 
-_SOURCES = """
-SELECT source, coalesce(addresses, 0), coalesce(flagged, 0), synced_at, newest_entry, error
-FROM (SELECT source, min(synced_at) AS synced_at, min(error) AS error FROM label_lists
-      WHERE source NOT IN (SELECT source FROM left_out_sources) GROUP BY source) AS lists
-LEFT JOIN (SELECT source, count(DISTINCT address) AS addresses, max(listed_on) AS newest_entry,
-                  count(DISTINCT address) FILTER (WHERE category = ANY(%s)) AS flagged
-           FROM labels_in_use GROUP BY source) AS entries USING (source)
-ORDER BY source
-"""
-
 
 @dataclass(frozen=True)
 class Listing:
@@ -53,19 +42,6 @@ class Listing:
     name: str
     listed_on: date | None  # as the source states it
     first_seen: datetime  # by this database
-
-
-@dataclass(frozen=True)
-class SourceStatus:
-    source: str
-    addresses: int
-    flagged: int  # those that it votes for
-    synced_at: datetime | None  # of its stalest list
-    newest_entry: date | None
-    error: str | None
-    age: str  # how old its knowledge is, in words
-    origin: str  # the repositories that it comes from
-    licence: str
 
 
 def consensus(
@@ -148,16 +124,3 @@ def listings(db: Connection, address: bytes) -> list[Listing]:
         )
         for (source, category), found in sorted(copies.items())
     ]
-
-
-def source_status(db: Connection) -> list[SourceStatus]:
-    statuses = []
-    for source, addresses, flagged, at, newest, error in driver(db).execute(
-        _SOURCES, [list(VOTES)]
-    ):
-        origin, licence, age = SOURCES.get(source, _NOT_PUBLIC)
-        age = f"newest entry {newest}" if newest else age
-        statuses.append(
-            SourceStatus(source, addresses, flagged, at, newest, error, age, origin, licence)
-        )
-    return statuses

@@ -7,7 +7,7 @@ from shlex import quote
 from ingest.errors import InputError
 from ingest.files.lists.addresses import AddressFile
 from ingest.files.lists.words import accuses, clears, denies, parse_class, speaks_of_victims
-from ingest.files.text import words_of
+from ingest.files.spelling import words_of
 from ingest.files.values import quoted
 from ingest.labels.label import CATEGORIES, NAME_ONLY, SCAM, VOTES
 from ingest.labels.owners import CUSTODIANS, owner_of

@@ -3,18 +3,17 @@
 import asyncio
 import csv
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 import msgspec
 import yaml
-from sqlalchemy import Connection, delete, func, select, text
+from sqlalchemy import Connection, delete, select
 
 from ingest.address import ADDRESS_PATTERN, parse_address, to_hex
 from ingest.errors import ProviderError
 from ingest.labels.catalog import PUBLIC_MIRROR, PUBLIC_PATHS, PublicList, lists_of
 from ingest.labels.consensus import consensus
-from ingest.labels.label import BUSINESSES, NAME_ONLY, USUAL_MIN_SOURCES, Label
-from ingest.labels.left_out import left_out
+from ingest.labels.freshness import wanted_lists
+from ingest.labels.label import NAME_ONLY, USUAL_MIN_SOURCES, Label
 from ingest.labels.mirror import AbsentError, fetch_list, parse_mirror
 from ingest.labels.parsers import ListEntry
 from ingest.labels.schema import label_lists
@@ -83,41 +82,6 @@ async def sync_labels(
     result.failures.sort()
     result.absent.sort()
     return result
-
-
-def wanted_lists(db: Connection) -> list[PublicList]:
-    """Those of the database's chain that are not left out."""
-    unwanted = left_out(db)
-    return [one for one in lists_of(stored_chain(db)).values() if one.source not in unwanted]
-
-
-def due_lists(db: Connection, max_age: timedelta) -> list[PublicList]:
-    """Those that were not downloaded within that time, nor found absent from the mirror."""
-    seen_at = func.greatest(label_lists.c.synced_at, label_lists.c.absent_at)
-    fresh = set(db.scalars(select(label_lists.c.list).where(seen_at > func.now() - max_age)))
-    return [listed for listed in wanted_lists(db) if listed.path not in fresh]
-
-
-def failed_stop_lists(db: Connection) -> list[tuple[PublicList, str]]:
-    """The lists of stops that were asked for and never stored, each with the reason.
-
-    A mirror may lack the optional ones, unless that leaves none.
-    """
-    state = label_lists.c
-    never = select(state.list, state.error).where(state.synced_at.is_(None))
-    errors = {row.list: row.error for row in db.execute(never)}
-    wanted = [listed for listed in wanted_lists(db) if listed.holds == "stops"]
-    unstored = [listed for listed in wanted if listed.path in errors]
-    return [
-        (listed, errors[listed.path] or "The mirror lacks it.")
-        for listed in unstored
-        if errors[listed.path] or unstored == wanted
-    ]
-
-
-def knows_exchanges(db: Connection) -> bool:
-    found = text("SELECT EXISTS (SELECT FROM labels_in_use WHERE category = ANY(:businesses))")
-    return bool(db.scalar(found, {"businesses": list(BUSINESSES)}))
 
 
 def parse_list(listed: PublicList, body: bytes) -> tuple[list[ListEntry], int]:

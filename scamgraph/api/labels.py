@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from graphgen.crawl.progress import Progress
 from ingest.address import to_hex
 from ingest.errors import InputError
-from ingest.labels import consensus
 from ingest.labels.catalog import BUILT_IN, SOURCES
+from ingest.labels.consensus import require_seeds
 from ingest.labels.label import usual_min_sources
 from ingest.labels.left_out import leave_out
+from ingest.labels.sources import SourceStatus, source_status
 from ingest.labels.stops import built_in_labels
 from scamgraph.api.items import Items, listed, with_addresses
 from scamgraph.jobs.context import JobContext
@@ -117,17 +118,17 @@ class Labels:
         _require_positive("--min-sources", min_sources)
         least = min_sources or usual_min_sources(source is not None)
         with self._context.store.transaction() as db:
-            found = consensus.require_seeds(db, least, source and source.strip().lower())
+            found = require_seeds(db, least, source and source.strip().lower())
         return [Seed(to_hex(address), sources) for address, sources in found.items()]
 
-    def sources(self) -> list[consensus.SourceStatus]:
+    def sources(self) -> list[SourceStatus]:
         """Each source's size, age, origin and licence."""
         with self._context.store.transaction() as db:
-            sources, built_in = consensus.source_status(db), built_in_labels(db)
+            sources, built_in = source_status(db), built_in_labels(db)
         if built_in:
             origin, licence, age = SOURCES[BUILT_IN]
             size = len({label.address for label in built_in})
-            own = consensus.SourceStatus(BUILT_IN, size, 0, None, None, None, age, origin, licence)
+            own = SourceStatus(BUILT_IN, size, 0, None, None, None, age, origin, licence)
             sources.insert(0, own)
         return sources
 

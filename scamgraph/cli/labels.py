@@ -12,7 +12,7 @@ from scamgraph.cli.console import console, note, print_json, say, table
 from scamgraph.words import ago, count
 
 if TYPE_CHECKING:
-    from ingest.labels.consensus import SourceStatus
+    from ingest.labels.sources import SourceStatus
 
 app = typer.Typer(
     help="Bring in labels: who lists a scam, and where traces stop.", no_args_is_help=True

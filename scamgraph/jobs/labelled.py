@@ -16,7 +16,7 @@ from graphgen.store.records import StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError, ProviderError
 from ingest.kinds import FUNGIBLE_KINDS
-from ingest.labels.consensus import source_status
+from ingest.labels.sources import source_status
 from ingest.transfer import DAY, Kind
 from scamgraph.detect.accounts import LEAST_EXAMPLES, Accounts
 from scamgraph.detect.arrays import Array

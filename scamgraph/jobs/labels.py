@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from graphgen.crawl.progress import Progress
 from ingest.errors import ScamgraphError
+from ingest.labels.freshness import due_lists, failed_stop_lists, knows_exchanges
 from ingest.labels.left_out import leave_out
-from ingest.labels.sync import due_lists, failed_stop_lists, knows_exchanges, sync_labels
+from ingest.labels.sync import sync_labels
 from scamgraph.jobs.context import JobContext
 from scamgraph.words import count
 

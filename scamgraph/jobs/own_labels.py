@@ -14,7 +14,7 @@ from ingest.errors import InputError
 from ingest.files.lists.addresses import AddressFile, read_address_file, read_classes
 from ingest.files.lists.sheet import parse_target
 from ingest.files.lists.words import parse_class
-from ingest.files.text import column_key
+from ingest.files.spelling import column_key
 from ingest.files.values import parse_time, quoted
 from scamgraph.detect.features import FEATURE_NAMES
 

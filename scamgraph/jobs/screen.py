@@ -15,7 +15,8 @@ from graphgen.store.runs import Run
 from ingest.address import to_hex
 from ingest.errors import InputError, ProviderError
 from ingest.fetch.source import Source
-from ingest.labels.consensus import listings, source_status
+from ingest.labels.consensus import listings
+from ingest.labels.sources import source_status
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.labels import ensure_labels
 from scamgraph.screening.answer import ModelOpinion, Screened, finding_of

@@ -25,8 +25,9 @@ from graphgen.store.summary_records import Amount
 from ingest.address import parse_address, to_hex
 from ingest.chains import Chain
 from ingest.errors import InputError
-from ingest.labels.consensus import Listing, SourceStatus, listings, source_status
+from ingest.labels.consensus import Listing, listings
 from ingest.labels.label import STOP_CATEGORIES, VOTES
+from ingest.labels.sources import SourceStatus, source_status
 from ingest.store.database import driver
 
 _OF_SEEDS = """

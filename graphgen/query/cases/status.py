@@ -9,7 +9,7 @@ from graphgen.store.graphs import list_graphs, stalest_moment
 from graphgen.store.records import StoredGraph
 from graphgen.store.runs import Run, latest_runs
 from graphgen.store.summary_records import Checks, Problem
-from ingest.labels.consensus import SourceStatus, source_status
+from ingest.labels.sources import SourceStatus, source_status
 from ingest.store.database import Store
 
 _COUNTED_EXACTLY_BYTES = 200 * 2**20

@@ -29,7 +29,7 @@ from graphgen.store.summary_records import (
     UnfollowedToken,
 )
 from ingest.address import to_hex
-from ingest.labels.consensus import source_status
+from ingest.labels.sources import source_status
 from ingest.store.tokens import load_tokens
 from ingest.transfer import ETH, Transfer
 

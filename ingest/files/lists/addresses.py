@@ -22,7 +22,7 @@ from ingest.files.lists.sheet import (
 )
 from ingest.files.lists.statements import require_no_statement
 from ingest.files.lists.words import clears, parse_class, speaks_of_victims
-from ingest.files.text import column_key
+from ingest.files.spelling import column_key
 from ingest.text import clean_text
 
 _CLASS_COLUMNS = (

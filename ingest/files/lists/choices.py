@@ -7,7 +7,8 @@ from pathlib import Path
 from ingest.errors import InputError
 from ingest.files.lists.sheet import Row, Sheet, parse_target
 from ingest.files.lists.words import accuses, clears
-from ingest.files.text import STDIN, column_key
+from ingest.files.spelling import column_key
+from ingest.files.text import STDIN
 from ingest.text import clean_text
 
 _MAX_CHOICES = 10

@@ -13,15 +13,8 @@ from typing import Any, NamedTuple
 from ingest.errors import InputError
 from ingest.files.chain_names import chain_named
 from ingest.files.lists.words import clears
-from ingest.files.text import (
-    column_key,
-    is_comment,
-    is_json,
-    name_of,
-    open_text,
-    read_json_values,
-    read_lines,
-)
+from ingest.files.spelling import column_key
+from ingest.files.text import is_comment, is_json, name_of, open_text, read_json_values, read_lines
 from ingest.files.unpack import unpack
 from ingest.text import clean_text
 

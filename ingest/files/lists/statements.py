@@ -6,7 +6,7 @@ from ingest.address import to_hex
 from ingest.errors import InputError
 from ingest.files.lists.sheet import Sheet, parse_target
 from ingest.files.lists.words import accuses
-from ingest.files.text import column_key, words_of
+from ingest.files.spelling import column_key, words_of
 from ingest.text import clean_text
 
 _ROWS_LOOKED_AT = 1_000

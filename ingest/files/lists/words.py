@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from ingest.files.text import words_of
+from ingest.files.spelling import words_of
 
 _CLASSES = {
     **dict.fromkeys(("attacker", "hacker", "hack", "exploit", "heist", "scamming"), 1),

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ingest.errors import BudgetSpentError, ProviderDownError, ProviderError
 from ingest.labels.catalog import PublicList
+from ingest.labels.freshness import wanted_lists
 from ingest.labels.mirror import fetch_list, parse_mirror
-from ingest.labels.sync import parse_list, wanted_lists
+from ingest.labels.sync import parse_list
 from ingest.store.database import Store
 from scamgraph.jobs.doctor.findings import Checkup, Finding, Health
 from scamgraph.jobs.doctor.trial import Assumption, new_budget

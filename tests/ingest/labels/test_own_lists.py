@@ -2,8 +2,8 @@ import pytest
 
 from ingest.errors import InputError
 from ingest.labels.consensus import consensus, load_names
+from ingest.labels.freshness import knows_exchanges
 from ingest.labels.stops import StopLabel, load_stops
-from ingest.labels.sync import knows_exchanges
 from tests.ingest.labels.services import address, raw
 
 A, B, C = map(address, (1, 2, 3))

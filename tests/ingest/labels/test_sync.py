@@ -6,9 +6,9 @@ from ingest.address import ZERO_ADDRESS, parse_address
 from ingest.errors import InputError
 from ingest.labels import mirror as mirrors
 from ingest.labels.consensus import count_by_threshold, listings, load_names
+from ingest.labels.freshness import due_lists, knows_exchanges
 from ingest.labels.parsers import scam_sites
 from ingest.labels.stops import StopLabel, load_stops
-from ingest.labels.sync import due_lists, knows_exchanges
 from ingest.tokens import WETH
 from scamgraph.api.labels import Seed
 from tests.ingest.labels.services import LISTS, address, list_path, raw, serve, write_mirror

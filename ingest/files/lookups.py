@@ -13,7 +13,7 @@ from ingest.files.formats import EDGES, RECEIPTS
 from ingest.files.layouts import Layout, Roles, layout_of
 from ingest.files.records import read_records
 from ingest.files.unpack import File
-from ingest.files.values import parse_path, parse_time, parse_whole
+from ingest.files.values import NOTHING, parse_path, parse_time, parse_whole
 from ingest.files.vocabulary import has_failed
 from ingest.store.coverage import FILE_ORIGIN
 from ingest.store.database import Store
@@ -109,7 +109,7 @@ class Lookups:
             learn("INSERT OR IGNORE INTO failed_calls VALUES (?, ?)", call)
         if (block := parse_whole(row.block)) is None:
             return
-        if row.time and block != self._last_block:
+        if row.time.lower() not in NOTHING and block != self._last_block:
             self._last_block = block
             learn("INSERT OR IGNORE INTO times VALUES (?, ?)", (block, parse_time(row.time)))
         if layout.format is RECEIPTS:

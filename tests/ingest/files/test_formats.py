@@ -274,3 +274,9 @@ def test_filtered_traces_hide_a_failure_and_are_refused(load, stored, order):
         load(table(*frames), BLOCKS)
     load(table(*(f | {"status": int(not f["trace_address"])} for f in frames)), BLOCKS)
     assert {t.kind for t in stored()} <= {Kind.NORMAL}
+
+
+@pytest.mark.parametrize("nothing", ["", "NaN", "null"])
+def test_a_time_that_a_row_lacks_is_taken_from_the_file_of_blocks(load, stored, nothing):
+    load(table(etl_transaction(1) | {"block_timestamp": nothing, "receipt_status": 1}), BLOCKS)
+    assert [row.timestamp for row in stored()] == [TIME]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from graphgen.rules.marks import Mark
 from ingest.address import ZERO_ADDRESS
+from ingest.asset import nft_key
 from ingest.tokens import WETH
 from ingest.transfer import ETH
 from tests.graphgen.test_patterns import Chain
@@ -162,6 +163,17 @@ class Story:
         self._call(purse, pool, (pool, holder, 999, token))
         self.chain.tx(holder, pool, 0, (holder, pool, 999, token), purse.leg(pool, holder))
 
+    def _buy_and_sell_an_nft(self, purse):
+        if purse.asset != ETH:
+            self._tell(purse, lambda _, own: self._swap(own, ETH))
+        holder, nft = purse.holder, nft_key(address("apes"), len(self.chain))
+        seller, buyer = self.chain.new("by"), self.chain.new("buyer")
+        self._call(purse, "market", purse.leg("market", seller), (seller, holder, 1, nft))
+        self.chain.pay(seller, "birch", purse.units())
+        sale = purse.leg("market", holder), (holder, buyer, 1, nft)
+        self._call(purse, "market", *sale, signer=buyer)
+        self.chain.pay(buyer, self.chain.new("by"), 1, nft)
+
     def _mix_with_clean_money(self, purse):
         mixer = self.chain.new("mule")
         self.chain.pay(self.chain.new("by"), mixer, purse.units(), purse.asset)
@@ -231,6 +243,7 @@ class Story:
     _STEPS = (
         *(_pay, _swap, _swap_for_another, _wrap, _wrap, _get_change, _multisend, _borrow, _order),
         *(_deposit_and_withdraw, _buy_and_sell_a_token, _through_a_desk, _through_a_rich_account),
+        _buy_and_sell_an_nft,
     )
     _ENDS = (
         *(_cash_out, _mix_with_clean_money, _keep, _deposit, _sell_for_little, _refund),

@@ -92,7 +92,8 @@ def test_case_34_a_dead_address_is_set_aside_and_its_error_holds_no_key(world, c
     world.meddle = lambda query: None
     world.queries.clear()
     assert workspace.crawl(hexed("seed")).complete
-    assert set(world.asked_about()) == {"m3"}
+    # One call for the longest known list proves that the pages of m3 are whole.
+    assert [name for name in world.asked_about() if name != "m3"] == ["end"]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ from ingest.labels.consensus import Listing
 from scamgraph.server.replies import JsonRoutes
 from scamgraph.server.shelf import Shelf
 from scamgraph.web.report.charts import Chart
-from scamgraph.web.report.lists import LISTS, page_of
+from scamgraph.web.report.lists import LISTS
 
 GRAPH = "/api/graphs/{name}"
 MOST_ROWS = 1_000
@@ -75,8 +75,8 @@ def add_reading(routes: JsonRoutes, shelf: Shelf) -> None:
         with shelf.open(name) as (db, graph):
             if wanted in LISTS:
                 return LISTS[wanted](db, graph, rows)
-            if members := shelf.charts(db, graph).members.get(wanted):
-                return page_of(members, rows)
+            if wanted in (charts := shelf.charts(db, graph)).members:
+                return charts.page(wanted, rows)
         raise InputError(f"The graph {name} has no list {wanted[:80]!r}.")
 
     @routes.get(GRAPH + "/endings")

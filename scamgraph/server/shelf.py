@@ -10,7 +10,6 @@ import msgspec
 from sqlalchemy import Connection
 
 from graphgen.crawl.limits import CrawlLimits
-from graphgen.query.trail import LoadedTrail
 from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.store.database import Store
@@ -59,6 +58,6 @@ class Shelf:
         with self._lock:
             kept = self._charts.pop(graph.name, None)
             if kept is None or kept[0] != version:
-                kept = version, make_charts(db, LoadedTrail.read(db, graph))
+                kept = version, make_charts(db, graph)
             self._charts = dict([*self._charts.items(), (graph.name, kept)][-_GRAPHS_KEPT:])
         return kept[1]

@@ -23,7 +23,7 @@ from graphgen.query.roles import RoleText, standing
 from graphgen.query.trail import LoadedTrail
 from ingest.address import to_hex
 from scamgraph.web.report.charts import make_charts
-from scamgraph.web.report.lists import LISTS, page_of
+from scamgraph.web.report.lists import LISTS
 from scamgraph.web.report.selection import select
 
 if TYPE_CHECKING:
@@ -39,12 +39,12 @@ class FileData:
     def __init__(self, db: Connection, trail: LoadedTrail, wanted: Iterable[str]) -> None:
         self._db, self._trail, graph = db, trail, trail.graph
         self._index = {to_hex(node.address): index for index, node in enumerate(trail.nodes)}
-        self._charts = make_charts(db, trail)
+        self._charts = make_charts(db, graph)
         self._lists = {name: read(db, graph, None) for name, read in LISTS.items()}
         self._whole = {name: self._lists.pop(name) for name in ("leads", "crews")}
         victims = self._lists.pop("victims")  # of whom some may be no part of the trail
         self._whole["victims"] = Page(victims.items[:_VICTIMS_LISTED], victims.total)
-        self._lists |= {name: page_of(own, None) for name, own in self._charts.members.items()}
+        self._lists |= {box: self._charts.page(box, None) for box in self._charts.members}
         self._parts: list[SeedEnding] = []
         lists = [
             *(page.items[:ROWS_ASSURED] for page in self._lists.values()),

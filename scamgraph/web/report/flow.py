@@ -2,20 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from itertools import product
-from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from msgspec import Struct
+from numpy.typing import ArrayLike, NDArray
 
-from graphgen.query.outcomes.summary import service_of
-from graphgen.query.outcomes.totals import Service
-from graphgen.query.trail import LoadedTrail
-from graphgen.rules.grounds import Rule
+from graphgen.query.outline import Outline
 from graphgen.rules.outcomes import OUTCOMES
-from ingest.address import to_hex
 
 HOP_COLUMNS = 5
 _OWN_BOXES, _OWN_BOX_SHARE = 3, 0.04  # in a column; of all that is drawn
@@ -25,12 +20,10 @@ _LEAST_SHARE = 1e-4  # an ending below this is folded or, failing that, left to 
 _ENDINGS = OUTCOMES | {"converted": "Swapped, or handed on by a contract"}
 _ORDER = list(_ENDINGS)
 _LAST = HOP_COLUMNS + 1
+_MOST_BOXES = 128  # the limits above allow fewer
+_NO_BOX = -1
 
-
-class Ended(NamedTuple):
-    node: int
-    outcome: str
-    amount: float
+Column = NDArray[Any]
 
 
 class Box(Struct):
@@ -42,9 +35,6 @@ class Box(Struct):
     address: str | None  # if it holds just one
     name: str | None  # of a service, or a fold of them
     is_incomplete: bool
-
-
-Members = list[tuple[int, float]]  # a box's nodes, the largest first
 
 
 class Sankey(Struct):
@@ -60,214 +50,207 @@ class _Key(NamedTuple):
     only: Hashable = None  # the node or service, if the box has just one
 
 
-def fold_flow(trail: LoadedTrail, asset: int, ended: list[Ended]) -> tuple[Sankey, list[Members]]:
-    return _Folder(trail, asset, ended).fold()
+def fold_flow(trail: Outline, asset: int) -> tuple[Sankey, list[pl.DataFrame]]:
+    """Also gives the addresses in each box with their amounts, the largest first."""
+    return _Folder(trail, asset).fold()
 
 
 class _Folder:
-    def __init__(self, trail: LoadedTrail, asset: int, ended: list[Ended]) -> None:
-        self._trail, self._ended = trail, ended
-        self._members: defaultdict[_Key, dict[int, float]] = defaultdict(dict)
-        self._bands: defaultdict[tuple[_Key, _Key], float] = defaultdict(float)
+    """Boxes are known by number, so that whole columns of edges become bands at once."""
+
+    def __init__(self, trail: Outline, asset: int) -> None:
+        self._nodes, edges = trail.nodes, trail.edges.filter(asset=asset)
+        self._ended = trail.endings.filter(asset=asset)
+        self._source, self._target, self._amount = (
+            edges[name].to_numpy() for name in ("source", "target", "amount")
+        )
+        # A theft is a payment to a seed, like any victim's.
+        self._traced = np.where(edges["is_theft"], 0, edges["traced"])
+        self._traced_out = self._by_node(self._source, self._traced)
+        self._traced_in = self._by_node(self._target, self._traced)
+        largest = self._traced_in.max(initial=0), self._traced_out.max(initial=0)
+        self._scale = max(float(self._ended["amount"].sum()), *largest)
+        self._numbers: dict[_Key, int] = {}
         self._names: dict[_Key, str] = {}
-        self._sideways: list[tuple[int, int, float, float]] = []  # pairs that go to no later column
-        is_theft = pl.col("rule") == Rule.THEFT.value  # a payment to a seed, like any victim's
-        self._pairs = (
-            trail.edges.filter(asset=asset)
-            .with_columns(traced=pl.when(is_theft).then(0.0).otherwise("traced"))
-            .group_by("source", "target", maintain_order=True)
-            .agg(pl.col("amount", "traced").sum())
-        )
-        (self._sent, self._traced_out), (self._received, self._traced_in) = (
-            [
-                np.bincount(self._pairs[end], self._pairs[column], len(trail.nodes)).tolist()
-                for column in ("amount", "traced")
-            ]
-            for end in ("source", "target")
-        )
-        self._scale = max(sum(each.amount for each in ended), *self._traced_in, *self._traced_out)
+        self._bands = np.zeros((_MOST_BOXES, _MOST_BOXES))
+        self._members: list[pl.DataFrame] = []
+        self._holders = np.full(len(self._nodes), _NO_BOX)  # the box of each seed and relay
+        self._balances = np.zeros(len(self._nodes))  # of the holders: what no band has taken on
 
-    def fold(self) -> tuple[Sankey, list[Members]]:
-        holders = self._box_holders()
-        self._link(holders, *self._box_endings(holders))
-        self._link_payers(holders)
-        self._count_once(holders)
-        forward = {
-            (source, target): net
-            for (source, target), value in self._bands.items()
-            if source.column < target.column
-            and (net := value - self._bands.get((target, source), 0)) > 0
-        }
-        undrawn = sum(
-            max(value - self._bands.get((target, source), 0), 0)
-            for (source, target), value in self._bands.items()
-            if source.column >= target.column and source != target
-        )
-        drawn = {ends: net for ends, net in forward.items() if net >= self._scale * 1e-6}
-        keys = sorted({key for ends in drawn for key in ends}, key=self._top_down)
-        columns = sorted({key.column for key in keys})
-        number = {key: index for index, key in enumerate(keys)}
+    def fold(self) -> tuple[Sankey, list[pl.DataFrame]]:
+        columns = self._box_holders()
+        self._link_holders()
+        self._link_endings()
+        self._link_swaps(columns)
+        self._link_payers()
+        keys = list(self._numbers)
+        bands, placed = self._bands[: len(keys), : len(keys)], np.array([k.column for k in keys])
+        net, is_forward = np.maximum(bands - bands.T, 0), np.less.outer(placed, placed)
+        forward = net * is_forward
+        drawn = np.argwhere((forward > 0) & (forward >= self._scale * 1e-6)).tolist()
+        listed = pl.concat(self._members).sort("amount", "node", descending=[True, False])
+        members = {box: listed.filter(box=box) for ends in drawn for box in ends}
+        order = sorted(members, key=lambda box: _top_down(keys[box], members[box]))
+        shown = sorted({keys[box].column for box in order})
         sankey = Sankey(
-            [self._heading(column) for column in columns],
-            [self._box(key, columns.index(key.column), forward) for key in keys],
-            sorted((number[a], number[b], net) for (a, b), net in drawn.items()),
-            undrawn,
+            [self._heading(column) for column in shown],
+            [self._box(keys[n], shown.index(keys[n].column), members[n], forward) for n in order],
+            sorted((order.index(a), order.index(b), float(forward[a, b])) for a, b in drawn),
+            float(net[~is_forward].sum()),
         )
-        members = (self._members[key].items() for key in keys)
-        return sankey, [sorted(own, key=itemgetter(1), reverse=True) for own in members]
+        address = pl.lit(self._nodes["address"]).gather(pl.col("node"))
+        return sankey, [members[box].select(address, "amount") for box in order]
 
-    def _box_holders(self) -> dict[int, _Key]:
-        """Seeds and relays: the largest in each column stand alone."""
-        by_column: defaultdict[int, dict[int, float]] = defaultdict(dict)
-        with_outcome = {each.node for each in self._ended}
-        for index in np.union1d(self._pairs["source"], self._pairs["target"]).tolist():
-            node, traced_out = self._trail.nodes[index], self._traced_out[index]
-            if node.role == "seed":
-                by_column[0][index] = max(self._sent[index], self._received[index])
-            elif not node.stop and (traced_out or index in with_outcome):
-                column = min(node.hop or 1, HOP_COLUMNS)
-                by_column[column][index] = max(self._traced_in[index], traced_out)
-        columns = {index: column for column, values in by_column.items() for index in values}
-        sideways: defaultdict[int, float] = defaultdict(float)
-        placed = [columns.get(index, _LAST) for index in range(len(self._trail.nodes))]
-        before, after = (pl.Series(placed).gather(self._pairs[end]) for end in ("source", "target"))
-        self._sideways = self._pairs.filter(before >= after, before < _LAST).rows()
-        for source, target, _, traced in self._sideways:
-            sideways[source] += traced
-            sideways[target] += traced
-        boxes: dict[int, _Key] = {}
-        for column, values in by_column.items():
-            boxes |= self._box_column(column, "relay" if column else "seed", values, sideways)
-        return boxes
+    def _number(self, key: _Key) -> int:
+        return self._numbers.setdefault(key, len(self._numbers))
 
-    def _box_column(
-        self, column: int, kind: str, values: dict[int, float], sideways: dict[int, float]
-    ) -> dict[int, _Key]:
+    def _by_node(self, nodes: ArrayLike, amounts: ArrayLike) -> Column:
+        return np.bincount(np.asarray(nodes), np.asarray(amounts), len(self._nodes)).astype(float)
+
+    def _list(self, boxes: ArrayLike, nodes: ArrayLike, amounts: ArrayLike) -> None:
+        columns = np.broadcast_arrays(boxes, nodes, amounts)
+        self._members.append(
+            pl.DataFrame(
+                columns, {"box": pl.Int64, "node": pl.Int64, "amount": pl.Float64}, orient="col"
+            )
+        )
+
+    def _add_bands(self, sources: ArrayLike, targets: ArrayLike, amounts: ArrayLike) -> None:
+        np.add.at(self._bands, (np.asarray(sources), np.asarray(targets)), np.asarray(amounts))
+
+    def _box_holders(self) -> Column:
+        """Seeds and relays: the largest in each column stand alone. Gives each node's column."""
+        nodes, source, target = self._nodes, self._source, self._target
+        is_seed, has_edges = nodes["is_seed"].to_numpy(), np.zeros(len(nodes), bool)
+        has_edges[source] = has_edges[target] = True
+        is_relay = self._traced_out > 0
+        is_relay[self._ended["node"].to_numpy()] = True
+        is_relay &= nodes["service"].is_null().to_numpy()
+        columns = np.where(is_seed, 0, nodes["hop"].clip(1, HOP_COLUMNS))
+        columns[~(has_edges & (is_seed | is_relay))] = _LAST
+        moved = np.maximum(*(self._by_node(end, self._amount) for end in (source, target)))
+        values = np.where(is_seed, moved, np.maximum(self._traced_in, self._traced_out))
+
+        is_sideways = (columns[source] >= columns[target]) & (columns[source] < _LAST)
+        source, target, traced = (each[is_sideways] for each in (source, target, self._traced))
+        sideways = self._by_node(source, traced) + self._by_node(target, traced)
+        for column in range(_LAST):
+            own = np.flatnonzero(columns == column)
+            key = _Key(column, "relay" if column else "seed")
+            self._holders[own] = self._box_column(key, own, values[own], sideways[own])
+
+        # A box lists each sum where it entered, and not again at each member that passed it on.
+        again = np.where(is_seed[source], self._amount[is_sideways], traced)
+        values -= self._by_node(target, again)
+        values -= self._by_node(source, again * (columns[source] > columns[target]))
+        holders = np.flatnonzero(columns < _LAST)
+        self._list(self._holders[holders], holders, np.maximum(values[holders], 0))
+        return columns
+
+    def _box_column(self, rest: _Key, nodes: Column, values: Column, sideways: Column) -> Column:
         """One that trades much within its column stays folded, where that needs no band."""
-        large = {
-            index: value
-            for index, value in values.items()
-            if value >= max(self._scale * _OWN_BOX_SHARE, 10 * sideways.get(index, 0))
-        }
-        alone = dict(Counter(large).most_common(0 if self._is_many_hops(column) else _OWN_BOXES))
-        rest = _Key(column, kind)
-        boxes = {index: _Key(column, kind, index) if index in alone else rest for index in values}
-        for index, key in boxes.items():
-            self._members[key][index] = values[index]
+        boxes = np.full(len(nodes), self._number(rest))
+        large = np.flatnonzero(values >= np.maximum(self._scale * _OWN_BOX_SHARE, 10 * sideways))
+        most = 0 if self._is_many_hops(rest.column) else _OWN_BOXES
+        for place in large[np.argsort(-values[large], kind="stable")[:most]]:
+            boxes[place] = self._number(rest._replace(only=int(nodes[place])))
         return boxes
 
-    def _box_endings(
-        self, holders: dict[int, _Key]
-    ) -> tuple[dict[int, list[tuple[_Key, float]]], defaultdict[int, float]]:
-        """Gives what ended at each stop, and each holder's balance: minus what ended there."""
-        services = self._box_services()
-        at_stops, balances = defaultdict(list), defaultdict[int, float](float)
-        for index, outcome, amount in self._ended:
-            key = _Key(_LAST, outcome)
-            if outcome in _NAMED_EXITS:
-                key = services[outcome, service_of(self._trail.nodes[index])]
-            self._members[key][index] = amount
-            if index in holders:
-                self._bands[holders[index], key] += amount
-                balances[index] -= amount
-            else:
-                at_stops[index].append((key, amount))
-        return at_stops, balances
+    def _link_holders(self) -> None:
+        holders = self._holders
+        is_between = (holders[self._source] != _NO_BOX) & (holders[self._target] != _NO_BOX)
+        source, target, traced = (c[is_between] for c in (self._source, self._target, self._traced))
+        self._add_bands(holders[source], holders[target], traced)
+        self._balances += self._by_node(target, traced) - self._by_node(source, traced)
 
-    def _box_services(self) -> dict[tuple[str, Service], _Key]:
-        """The largest of each kind stand alone. A deposit address is part of its exchange."""
-        reached: defaultdict[tuple[str, Service], float] = defaultdict(float)
-        for index, outcome, amount in self._ended:
-            if outcome in _NAMED_EXITS:
-                reached[outcome, service_of(self._trail.nodes[index])] += amount
-        named: Counter[str] = Counter()
-        services, owners = {}, defaultdict(list)
-        for (outcome, service), value in sorted(reached.items(), key=lambda item: -item[1]):
-            named[outcome] += 1
-            is_large = value >= self._scale * _LEAST_SHARE
-            is_alone = named[outcome] <= _NAMED_EXITS[outcome] and is_large
-            key = services[outcome, service] = _Key(_LAST, outcome, service if is_alone else None)
-            owners[key].append(service[1])
-        for key, names in owners.items():
-            self._names[key] = f"{len(names):,} {_PLURALS[key.kind]}" if names[1:] else names[0]
-        return services
-
-    def _link(
-        self,
-        holders: dict[int, _Key],
-        at_stops: dict[int, list[tuple[_Key, float]]],
-        balances: defaultdict[int, float],
-    ) -> None:
+    def _link_endings(self) -> None:
         """What ended at a stop is drawn from those who paid it, each by their share."""
-        payers = defaultdict(list)
-        for source, target, _, traced in self._pairs.filter(pl.col("traced") > 0).iter_rows():
-            if source in holders and target in holders:
-                self._bands[holders[source], holders[target]] += traced
-                balances[source] -= traced
-                balances[target] += traced
-            elif source in holders:
-                payers[target].append((source, traced))
-        for stop, endings in at_stops.items():
-            paid = sum(traced for _, traced in payers[stop])
-            for key, amount in () if paid else endings:  # as when a DEX pays an exchange
-                origin = _Key(HOP_COLUMNS, "swapped")
-                self._members[origin][stop] = self._members[origin].get(stop, 0) + amount
-                self._bands[origin, key] += amount
-            for (key, amount), (source, traced) in product(endings, payers[stop]):
-                self._bands[holders[source], key] += amount * traced / paid
-                balances[source] -= amount * traced / paid
-        for index, rest in balances.items():
-            box = holders[index]
-            if box.column and abs(rest) > self._scale * _LEAST_SHARE * 10:
-                key = _Key(_LAST, "converted") if rest > 0 else _Key(box.column - 1, "swapped")
-                self._members[key][index] = abs(rest)
-                self._bands[(box, key) if rest > 0 else (key, box)] += abs(rest)
+        holders, ended = self._holders, self._box_endings()
+        self._list(ended["box"], ended["node"], ended["amount"])
+        is_held = holders[ended["node"].to_numpy()] != _NO_BOX
+        is_payer = (holders[self._source] != _NO_BOX) & (holders[self._target] == _NO_BOX)
+        is_payer &= self._traced > 0
+        payer, stop, traced = (c[is_payer] for c in (self._source, self._target, self._traced))
+        share = traced / self._by_node(stop, traced)[stop]
+        payers = pl.DataFrame({"payer": payer, "node": stop, "share": share})
+        at_stops = ended.filter(~is_held).join(payers, "node", "left", maintain_order="left_right")
+        paid = at_stops.drop_nulls("payer").select(
+            "payer", "box", pl.col("amount") * pl.col("share")
+        )
+        for payer, box, amount in (ended.filter(is_held).select("node", "box", "amount"), paid):
+            self._add_bands(holders[payer], box, amount)
+            self._balances -= self._by_node(payer, amount)
+        unpaid = at_stops.filter(pl.col("payer").is_null())  # as when a DEX pays an exchange
+        origin = self._number(_Key(HOP_COLUMNS, "swapped"))
+        self._add_bands(origin, unpaid["box"], unpaid["amount"])
+        self._list(origin, *unpaid.group_by("node").agg(pl.sum("amount")))
 
-    def _link_payers(self, holders: dict[int, _Key]) -> None:
-        seeds = [index for index, box in holders.items() if box.kind == "seed"]
-        to_seeds = self._pairs.filter(pl.col("target").is_in(seeds))
-        paid: dict[int, float] = defaultdict(float)
-        payments = []
-        for source, target, amount, traced in to_seeds.iter_rows():
-            # The seeds' own money, coming back, is no payment.
-            if fresh := amount - traced * (source in holders):
-                paid[source] += fresh
-                payments.append((source, target, fresh))
-        payers = self._box_column(-1, "payer", paid, {})
-        for source, target, amount in payments:
-            self._bands[payers[source], holders[target]] += amount
+    def _box_endings(self) -> pl.DataFrame:
+        """The largest services of a kind stand alone. A deposit address is part of its exchange."""
+        is_named, exit_ = pl.col("outcome").is_in(list(_NAMED_EXITS)), ["outcome", "owner"]
+        owners = self._nodes.select(pl.coalesce("owner", "address")).to_series()
+        ended = self._ended.with_columns(
+            owner=pl.when(is_named).then(owners.gather(self._ended["node"])).otherwise(pl.lit(""))
+        )
+        reached = ended.group_by(exit_).agg(pl.sum("amount")).sort(-pl.col("amount"), *exit_)
+        ranks: Counter[str] = Counter()
+        boxes, names = [], defaultdict(list)
+        for outcome, owner, value in reached.iter_rows():
+            ranks[outcome] += 1
+            is_large = value >= self._scale * _LEAST_SHARE
+            is_alone = ranks[outcome] <= _NAMED_EXITS.get(outcome, 0) and is_large
+            boxes.append(self._number(key := _Key(_LAST, outcome, owner if is_alone else None)))
+            if owner:
+                names[key].append(owner)
+        for key, own in names.items():
+            self._names[key] = f"{len(own):,} {_PLURALS[key.kind]}" if own[1:] else own[0]
+        boxed = reached.select(*exit_, box=pl.Series(boxes, dtype=pl.Int64))
+        return ended.join(boxed, exit_, maintain_order="left")
 
-    def _count_once(self, holders: dict[int, _Key]) -> None:
-        """A box lists each sum where it entered, and not again at each member that passed it on."""
-        for source, target, amount, traced in self._sideways:
-            paying, paid = holders[source], holders[target]
-            moved = amount if paying.kind == "seed" else traced
-            again = {paid: target} | ({paying: source} if paying.column > paid.column else {})
-            for box, index in again.items():
-                self._members[box][index] = max(self._members[box][index] - moved, 0)
+    def _link_swaps(self, columns: Column) -> None:
+        """What a relay has left over went into another asset, and what it lacks came from one."""
+        is_uneven = abs(self._balances) > self._scale * _LEAST_SHARE * 10
+        converted = self._number(_Key(_LAST, "converted"))
+        for column in range(1, _LAST):
+            nodes = np.flatnonzero(is_uneven & (columns == column))
+            rest, own = self._balances[nodes], self._holders[nodes]
+            other = np.where(rest > 0, converted, self._number(_Key(column - 1, "swapped")))
+            self._list(other, nodes, abs(rest))
+            self._add_bands(
+                np.where(rest > 0, own, other), np.where(rest > 0, other, own), abs(rest)
+            )
 
-    def _top_down(self, key: _Key) -> tuple[int, int, bool, float, str]:
-        rank = _ORDER.index(key.kind) if key.kind in _ENDINGS else key.kind == "swapped"
-        return key.column, rank, key.only is None, -sum(self._members[key].values()), str(key.only)
+    def _link_payers(self) -> None:
+        # The seeds' own money, coming back, is no payment.
+        fresh = self._amount - self._traced * (self._holders[self._source] != _NO_BOX)
+        is_payment = self._nodes["is_seed"].to_numpy()[self._target] & (fresh != 0)
+        payers, payer_of = np.unique(self._source[is_payment], return_inverse=True)
+        paid = np.bincount(payer_of, fresh[is_payment])
+        boxes = self._box_column(_Key(-1, "payer"), payers, paid, np.zeros(len(payers)))
+        self._list(boxes, payers, paid)
+        self._add_bands(boxes[payer_of], self._holders[self._target[is_payment]], fresh[is_payment])
 
-    def _box(self, key: _Key, column: int, bands: dict[tuple[_Key, _Key], float]) -> Box:
-        members = self._members[key]
-        value = sum(members.values())
+    def _box(self, key: _Key, column: int, members: pl.DataFrame, bands: Column) -> Box:
+        value, number = members["amount"].sum(), self._numbers[key]
         if key.kind in ("seed", "relay"):  # what its members pass to each other counts once
-            sides = [sum(net for ends, net in bands.items() if ends[n] == key) for n in (0, 1)]
-            value = max(sides)
-        nodes = [self._trail.nodes[index] for index in members]
-        address = to_hex(nodes[0].address) if len(nodes) == 1 else None
+            value = max(bands[number].sum(), bands[:, number].sum())
+        nodes = self._nodes.select("address", "complete")[members["node"]]
+        address = nodes["address"].item() if len(nodes) == 1 else None
         name = self._names.get(key) or _ENDINGS.get(key.kind)
-        is_incomplete = not all(node.complete for node in nodes)
+        is_incomplete = not nodes["complete"].all()
         id_ = f"{key.column + 1}-{key.kind}-{(address or name) if key.only is not None else 'rest'}"
-        return Box(id_, column, key.kind, value, len(nodes), address, name, is_incomplete)
+        return Box(id_, column, key.kind, float(value), len(nodes), address, name, is_incomplete)
 
     def _is_many_hops(self, column: int) -> bool:
-        return column == HOP_COLUMNS < (self._trail.nodes[-1].hop or 0)
+        return bool(column == HOP_COLUMNS < self._nodes["hop"][-1])
 
     def _heading(self, column: int) -> str:
         if self._is_many_hops(column):
-            return f"Hops {column} to {self._trail.nodes[-1].hop}"
+            return f"Hops {column} to {self._nodes['hop'][-1]}"
         named = {-1: "Payers", 0: "Seeds", _LAST: "Where it ended"}
         return named.get(column, f"Hop {column}")
+
+
+def _top_down(key: _Key, members: pl.DataFrame) -> tuple[int, int, bool, float, str]:
+    rank = _ORDER.index(key.kind) if key.kind in _ENDINGS else key.kind == "swapped"
+    return key.column, rank, key.only is None, -float(members["amount"].sum()), str(key.only)

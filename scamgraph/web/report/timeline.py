@@ -4,9 +4,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from graphgen.query.outcomes.summary import service_of
-from graphgen.query.trail import LoadedTrail
-from graphgen.rules.grounds import Rule
+from graphgen.query.outline import Outline
 
 _MOMENTS = 200
 _EXITS = ["exchange", "mixer", "bridge"]
@@ -22,13 +20,8 @@ class Timeline(Struct):
     is_cut: bool
 
 
-def make_timelines(trail: LoadedTrail) -> dict[int, Timeline]:
-    hops = [node.hop for node in trail.nodes]
-    stops = [node.stop for node in trail.nodes]
-    kinds = [service_of(node)[0] if node.stop else None for node in trail.nodes]
-    sender_stop = trail.of_nodes(stops, "source", pl.String)
-    from_seed = trail.of_nodes(hops, "source", pl.Int64) == 0
-    to_seed = trail.of_nodes(hops, "target", pl.Int64) == 0
+def make_timelines(trail: Outline) -> dict[int, Timeline]:
+    from_seed, to_seed = (trail.of_nodes("hop", end) == 0 for end in ("source", "target"))
     edges = trail.edges.select(
         "asset",
         "timestamp",
@@ -36,8 +29,8 @@ def make_timelines(trail: LoadedTrail) -> dict[int, Timeline]:
         "traced",
         paid=to_seed & ~from_seed,
         left=from_seed & ~to_seed,
-        relayed=~from_seed & sender_stop.is_null() & pl.col("rule").ne_missing(Rule.THEFT.value),
-        kind=trail.of_nodes(kinds, "target", pl.String),
+        relayed=~from_seed & trail.of_nodes("service", "source").is_null() & ~pl.col("is_theft"),
+        kind=trail.of_nodes("service", "target"),
     ).filter(~trail.edges["is_sweep"])
     events = pl.concat(
         edges.filter(wanted).select("asset", "timestamp", line=line, value=value)

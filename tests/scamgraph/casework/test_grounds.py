@@ -7,7 +7,6 @@ import shlex
 import polars as pl
 import pytest
 
-from graphgen.query.trail import LoadedTrail
 from ingest.tokens import WETH
 from scamgraph.web.report.charts import make_charts
 from tests.graphgen.value_rules import DOLLAR, ETHER, MEME, USDT
@@ -95,7 +94,7 @@ def test_a_theft_is_the_first_step_and_its_day_is_that_of_the_dollars(world, cha
         found = workspace.path(hexed(source), hexed("hot"))
         assert (found.answer, found.theft.tx_hash) == ("traced", "0x" + theft.hex())
     with graph.reading() as db:
-        (chart,) = make_charts(db, LoadedTrail.read(db, graph.stored)).drawn
+        (chart,) = make_charts(db, graph.stored).drawn
     assert [box.kind for box in chart.flow.boxes] == ["payer", "seed", "exchange"]
 
 

@@ -1,6 +1,7 @@
 """Stores the transfers of users' files: all of them, or none."""
 
 import hashlib
+import shlex
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
@@ -250,13 +251,18 @@ def _decimals(
 
 
 def _reading(job: ImportJob, decimals: Mapping[bytes, int]) -> str:
-    """The options that change what a row is taken for, as the command line takes them."""
+    """The options that change what a row is taken for, as the command line takes them.
+
+    A later import of the same file compares this text, so its form must stay.
+    """
     options = [
-        Option("unit", job.unit or ""),
-        Option("decimal-mark", job.decimal_mark or ""),
-        Option("kind", "" if job.kind is None else str(job.kind)),
-        *(Option("decimals", str(n), to_hex(address)) for address, n in sorted(decimals.items())),
-        *(Option("column", role, name) for name, role in job.roles),
-        *(Option("token", address, name) for name, address in sorted(job.named_tokens.items())),
+        ("--unit", job.unit),
+        ("--decimal-mark", job.decimal_mark),
+        ("--kind", None if job.kind is None else str(job.kind)),
+        *(("--decimals", f"{to_hex(address)}={n}") for address, n in sorted(decimals.items())),
+        *(("--column", f"{name}={role}") for name, role in job.roles),
+        *(("--token", f"{n}={a}".lstrip("=")) for n, a in sorted(job.named_tokens.items())),
     ]
-    return " ".join(str(option) for option in options if option.value)
+    return shlex.join(
+        word for name, value in options if value for word in (name, clean_text(value))
+    )

@@ -83,7 +83,7 @@ def test_a_saved_exit_has_symbols_and_days_and_no_chart_is_empty(world, open_gra
     set_prices(world)
     world.label("exchange", hot="Acorn 1")
     world.label("dex", swap="Swift")
-    coin = Token(address("coin"), '=A,"B"', "Coin", 0)
+    coin = Token(address("coin"), '=A,"B";=C', "Coin", 0)
     world.set_chain(
         [
             pay(1, "seed", "hot", 5, asset=coin.address),
@@ -94,9 +94,9 @@ def test_a_saved_exit_has_symbols_and_days_and_no_chart_is_empty(world, open_gra
     )
     page = open_graph(world.crawl(tokens=[hexed("coin"), "0x" + USDT.hex()]))
     rows = list(csv.DictReader(saved(page, "as CSV").read_text().splitlines()))
-    assert [(row["symbol"][:7], row["usd_as_of"]) for row in rows] == [
+    assert [(row["symbol"].split()[0], row["usd_as_of"]) for row in rows] == [
         ("USDT", rows[0]["time"][:10]),
-        ('\'=A,"B"', ""),
+        ("'=A,\"B\";'=C", ""),
     ]
     tabs = page.locator("#tabs button")
     expect(tabs.filter(has_text="USDT")).to_be_visible()

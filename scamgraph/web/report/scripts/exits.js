@@ -11,8 +11,8 @@ import { hexLink, moment, namedAddress, worth } from "./words.js";
 const CSV_COLUMNS =
   "time block tx_hash source target target_is asset amount traced usd traced_usd symbol usd_as_of".split(" ");
 
-/** Anyone can choose a token's symbol. Every other field is hex, a number or a fixed word. */
-const quoted = (text) => `"${text.replace(/^[=+\-@\s]/, "'$&").replaceAll('"', '""')}"`;
+/** Anyone can choose a token's symbol, and some spreadsheets start a cell at a semicolon. Other fields are plain. */
+const quoted = (text) => `"${text.replace(/(?<=^|;)\s*[=+\-@]/g, "'$&").replaceAll('"', '""')}"`;
 
 async function saveCsv(service) {
   const { items, total } = await source.transfersInto(service, 0, Infinity);

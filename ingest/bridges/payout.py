@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ingest.address import to_hex
 from ingest.bridges.departure import Departure
 from ingest.chains import ARBITRUM, MAINNET, Chain
 from ingest.contracts import known_contracts
@@ -9,6 +10,7 @@ from ingest.transfer import Kind, Transfer
 
 _LOG_PAYOUTS = ("Across", "Circle CCTP", "deBridge", "Stargate", "USDT0")
 _CLAIMED_ON_MAINNET = ("Arbitrum", "Base", "Optimism", "Polygon")
+_PORTALS = ("Base: Portal", "Optimism: Portal")
 _ARBITRUM_DEPOSIT = b"\x64"  # the type of its transaction
 
 
@@ -32,6 +34,13 @@ def is_claimed(departure: Departure) -> bool:
     """Whether it is paid out only once somebody asks for it, which may be weeks later."""
     is_withdrawal = departure.bridge in _CLAIMED_ON_MAINNET and departure.chain_id == MAINNET.id
     return is_withdrawal or departure.bridge == "Circle CCTP"
+
+
+def is_minted(row: Transfer, departure: Departure) -> bool:
+    """A portal's deposit to its own sender cannot fail, and no transfer pays it out."""
+    contract = known_contracts(MAINNET.id).get(row.receiver)
+    is_own = departure.sender is not None and departure.recipient == to_hex(departure.sender)
+    return is_own and contract is not None and contract.name in _PORTALS
 
 
 def is_arbitrum_deposit(row: Transfer, departure: Departure) -> bool:

@@ -23,7 +23,7 @@ IDS = (MAINNET, ARBITRUM, OPTIMISM)
 
 
 def contract(chain, owner):
-    return next(a for a, known in known_contracts(chain).items() if known.owner == owner)
+    return next(a for a, one in known_contracts(chain).items() if owner in (one.owner, one.name))
 
 
 def coins(amount):

@@ -72,14 +72,17 @@ async def find_arrivals(
     found: dict[Valued, tuple[Valued, Rule]] = {}
     fitting: dict[Valued, list[Valued]] = {}
     doubts: dict[Valued, list[Valued]] = {}
+    on_trail = site.paid_by_trail([one.row for one in receipts])
     for leaving in departing:
-        left = leaving.valued
-        arrival, doubts[left] = await _by_reference(site, leaving, leaving.in_time(receipts))
+        left, timely = leaving.valued, leaving.in_time(receipts)
+        arrival, lacks_log = await _by_reference(site, leaving, timely)
         if arrival:
             found[left] = arrival, Rule.CROSSING
             receipts.remove(arrival)
-        elif is_whole and not (leaving.entry.departure and leaving.entry.departure.with_call):
-            fitting[left] = doubts[left]
+            continue
+        doubts[left] = [one for one in lacks_log if fits(left, one) and one.row not in on_trail]
+        if is_whole and not (leaving.entry.departure and leaving.entry.departure.with_call):
+            fitting[left] = [one for one in doubts[left] if not lacks_log[one]]
     free = set(receipts)
     fitting = {left: [one for one in own if one in free] for left, own in fitting.items()}
     found |= {left: (one, Rule.MATCHED_CROSSING) for left, one in pair_off(fitting).items()}
@@ -106,6 +109,8 @@ async def find_candidates(
 ) -> list[ArrivalSearch]:
     """For departures that name no recipient: what fits at their sender's own address."""
     receipts, _ = await _unclaimed(site, sender, departing, claimed)
+    on_trail = site.paid_by_trail([one.row for one in receipts])
+    receipts = [one for one in receipts if one.row not in on_trail]
     searches = []
     for leaving in departing:
         fitting = [one for one in leaving.in_time(receipts) if fits(leaving.valued, one)]
@@ -157,22 +162,26 @@ async def _unclaimed(
 
 async def _by_reference(
     site: Site, leaving: Departing, receipts: Sequence[Valued]
-) -> tuple[Valued | None, list[Valued]]:
-    """The arrival, if the bridge names it. Else all that fit, but for other deposits' payouts."""
+) -> tuple[Valued | None, dict[Valued, bool]]:
+    """The arrival, if the bridge names it. Else all but other deposits' payouts.
+
+    Each of those comes with whether it is seen to lack the log that this bridge's payouts have.
+    """
     left, references = leaving.valued, leaving.references
-    fitting = [one for one in receipts if fits(left, one)]
     for one in receipts:
         if any(is_arbitrum_deposit(one.row, departure) for departure in references):
-            return one, []
-    origin = chain_with_id(left.chain_id)
+            return one, {}
+    origin, rest = chain_with_id(left.chain_id), dict.fromkeys(receipts, False)
     references = [one for one in references if logs_its_payout(one, site.chain)]
     for one in closest_first(left, receipts)[:_MOST_RECEIPTS] if references else ():
-        payouts = await site.payouts(one.row) or ()
-        if any(p.answers(departure, origin) for p in payouts for departure in references):
-            return one, []
-        if payouts and one in fitting:
-            fitting.remove(one)
-    return None, fitting
+        payouts = await site.payouts(one.row)
+        if any(p.answers(departure, origin) for p in payouts or () for departure in references):
+            return one, {}
+        if payouts:
+            del rest[one]
+        else:
+            rest[one] = payouts is not None
+    return None, rest
 
 
 def _candidates(receipts: Sequence[Valued]) -> tuple[Candidate, ...]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from graphgen.crawl.across.site import Site
 from graphgen.crawl.across.sites import Sites
 from graphgen.crawl.thefts import look_up
-from graphgen.query.outcomes.departures import TracedEdge, traced_edges
+from graphgen.query.outcomes.departures import TracedEdge, edges_of_transactions, traced_edges
 from graphgen.rules.grounds import Rule
 from graphgen.rules.ordering import identity
 from graphgen.rules.pairing import Valued, comes_in_time, rate, share_out
@@ -75,8 +75,13 @@ async def resolve_link(
         raise InputError(f"All the traced money of {source} has a link already.")
     inflows = (one.sequel for graph in graphs.values() for one in graph.spec.ties.inflows)
     claimed = {identity(one.arrival) for one in (*taken, *inflows) if one.to_chain == chain.id}
+    arrivals = await _arrivals(site, target, list(left))
+    if there := graphs.get(chain):
+        with site.builder.store.transaction() as db:
+            traced = edges_of_transactions(db, there, [one.row for one in arrivals])
+        claimed |= {identity(edge.row) for edge in traced}
     sequels: list[Sequel] = []
-    for arrival in await _arrivals(site, target, list(left)):
+    for arrival in arrivals:
         earlier = {
             one: share for one, share in left.items() if comes_in_time(one, arrival, _FOR_EVER)
         }

@@ -54,8 +54,12 @@ class Searching:
 
     async def follow(self, graphs: Mapping[int, StoredGraph]) -> None:
         groups: _Groups = defaultdict(lambda: defaultdict(list))
-        for key, (_, _, departure) in self._entries.items():
-            if departure and departure.chain_id and departure.recipient:
+        for chain_id, graph in graphs.items():
+            self._sites[chain_id].graph = graph
+            self._forget_own_payments(self._sites[chain_id])
+        for key, entry in self._entries.items():
+            departure = entry.departure
+            if departure and departure.chain_id and departure.recipient and not entry.is_minted:
                 chain_id = self._sites.chain_of(departure.chain_id).id
                 earlier = self._earlier.get(key)
                 is_sound = chain_id not in graphs or graphs[chain_id].complete
@@ -87,6 +91,20 @@ class Searching:
         ):
             for key in (key for keys in groups[chain_id].values() for key in keys):
                 self._keep(key, ArrivalSearch(self._entries[key].edge.row, done=(chain_id,)))
+
+    def _forget_own_payments(self, site: Site) -> None:
+        """Only the chain's graph shows them, and that may be younger than the search."""
+        guessed = {
+            key: [one.row for one in search.candidates if one.chain_id == site.chain.id]
+            + [
+                one.arrival
+                for one in search.sequels
+                if (one.to_chain, one.rule) == (site.chain.id, Rule.MATCHED_CROSSING)
+            ]
+            for key, search in self._earlier.items()
+        }
+        own = site.paid_by_trail([row for rows in guessed.values() for row in rows])
+        self._earlier = {k: s for k, s in self._earlier.items() if own.isdisjoint(guessed[k])}
 
     def _unnamed(self) -> list[Key]:
         least, sums, keys = self._sites.home.options.min_traced, dict[bytes, float](), []

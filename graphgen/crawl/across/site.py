@@ -1,6 +1,7 @@
 """One chain of a case, as one run sees it: what its addresses were paid, and what that is worth."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -9,10 +10,12 @@ from typing import NamedTuple, Protocol
 from graphgen.crawl.builder import LONGEST_UNASKED_SCAN, Builder
 from graphgen.crawl.pricing import open_pricing
 from graphgen.crawl.scanning import scan_blocks
+from graphgen.query.outcomes.departures import on_trail_since
 from graphgen.rules.options import GraphOptions
 from graphgen.rules.ordering import in_order
 from graphgen.rules.pairing import Valued
 from graphgen.store.assets import load_assets
+from graphgen.store.records import StoredGraph
 from graphgen.store.scope import Scope
 from ingest.bridges.payout import Payout
 from ingest.bridges.receipts import load_payouts, read_receipts
@@ -58,6 +61,7 @@ class Site:
     tip: Tip
     options: GraphOptions
     failure: str | None = None  # why it has no provider, although the run is online
+    graph: StoredGraph | None = None  # the case's own here, as it was last built
     _blocks: dict[tuple[int, str], int] = field(default_factory=dict)
     _scanning: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -89,6 +93,14 @@ class Site:
         for row in in_order(rows):
             found[row.receiver].append(row)
         return found
+
+    def paid_by_trail(self, rows: Collection[Transfer]) -> set[Transfer]:
+        """Those of a seed, or of one whom traced money had reached. They are no bridge's."""
+        if not (self.graph and rows):
+            return set()
+        with self.builder.store.transaction() as db:
+            since = on_trail_since(db, self.graph, {row.sender for row in rows})
+        return {row for row in rows if since.get(row.sender, math.inf) <= row.block}
 
     async def valued(self, rows: Collection[Transfer]) -> dict[Transfer, Valued]:
         if not rows:

@@ -24,6 +24,7 @@ from ingest.store.database import stored_chain
 
 _NOT_SAID = "Its receipt does not show who received it."
 _INFERRED = "{} is taken for a vault by its history. If it is the thief's, mark it `follow`."
+_MINTED = "It arrived with no transfer that a trace can start from, so crawl its recipient there."
 _FINDINGS: dict[str, str] = {
     Rule.CROSSING: "Its arrival has the bridge's reference.",
     Rule.MATCHED_CROSSING: "Its arrival is matched by amount and time.",
@@ -85,14 +86,18 @@ def read_crossings(db: Connection, graph: StoredGraph) -> list[Crossing]:
     closed = {one.chain_id for one in graph.case.closed}
     starts: dict[tuple[str, str | None], int] = {}  # one command serves all that a recipient got
     crossings = []
-    for edge, logged, found in entries:
+    for entry in entries:
+        edge, logged, found = entry
         row, search = edge.row, searches.get(identity(edge.row))
         crossing = _crossing(edge, assets[row.asset], here)
         if found:
             since = starts.setdefault((found.chain, found.recipient), row.timestamp)
             is_left = not search and found.chain_id not in closed and graph.spec.ties.home is None
             crossing = _decoded(crossing, found, search)
-            crossing = replace(crossing, command=_command(found, since) if is_left else None)
+            if is_left or entry.is_minted:
+                crossing = replace(crossing, command=_command(found, since))
+            if entry.is_minted:
+                crossing = replace(crossing, note=_MINTED)
         else:
             note = "Its receipt has not been read." if logged is None else _NOT_SAID
             crossing = replace(crossing, note=note)

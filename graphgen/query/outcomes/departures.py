@@ -11,6 +11,7 @@ from graphgen.store.records import StoredGraph
 from graphgen.store.taints import unpack
 from ingest.bridges.departure import Departure, departure_of
 from ingest.bridges.destinations import by_memo
+from ingest.bridges.payout import is_minted
 from ingest.bridges.receipts import load_departures
 from ingest.chains import MAINNET
 from ingest.labels.label import SWAPPER
@@ -29,6 +30,12 @@ WHERE node.graph_id = %(graph)s AND traced > 0 AND ({{}}) ORDER BY position
 # A token leaves a rollup by being burnt, with no transfer to the bridge's contract.
 _BRIDGED = "role = 'exit' AND (stop = 'bridge' OR (stop = 'burn' AND asset <> '' AND %(burns)s))"
 _SWAPPED = f"role = 'exit' AND business = '{SWAPPER}' AND NOT is_sweep"
+_ON_TRAIL_SINCE = """
+SELECT address, CASE WHEN role = 'seed' THEN 0 ELSE (
+    SELECT min(block) FROM graph_edges
+    WHERE graph_id = node.graph_id AND receiver = address AND traced > 0) END
+FROM graph_nodes AS node WHERE graph_id = %s AND address = ANY(%b::bytea[]) AND role <> 'exit'
+"""
 _FIELDS = len(Transfer.__struct_fields__)
 
 
@@ -52,6 +59,10 @@ class BridgeEntry(NamedTuple):
     logged: list[Departure] | None  # all that its transaction tells of; None if that is not read
     departure: Departure | None  # the one of those that is this transfer's
 
+    @property
+    def is_minted(self) -> bool:
+        return bool(self.departure and is_minted(self.edge.row, self.departure))
+
 
 def traced_edges(
     db: Connection, graph: StoredGraph, wanted: str, **values: object
@@ -69,6 +80,14 @@ def edges_of_transactions(
     wanted = {"to": [row.receiver for row in rows], "hashes": [row.tx_hash for row in rows]}
     condition = "address = ANY(%(to)b::bytea[]) AND tx_hash = ANY(%(hashes)b::bytea[])"
     return traced_edges(db, graph, condition, **wanted) if rows else []
+
+
+def on_trail_since(
+    db: Connection, graph: StoredGraph, addresses: Collection[bytes]
+) -> dict[bytes, int]:
+    """The block from which each had traced money, if it is no exit."""
+    rows = exact_cursor(db).execute(_ON_TRAIL_SINCE, [graph.id, list(addresses)])
+    return {address: block for address, block in rows if block is not None}
 
 
 def into_bridges(db: Connection, graph: StoredGraph) -> list[TracedEdge]:

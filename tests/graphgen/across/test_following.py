@@ -5,7 +5,7 @@ import pytest
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.transfer import Kind
-from tests.ingest.bridges.logs import THORCHAIN, thorchain
+from tests.ingest.bridges.logs import THORCHAIN, portal_deposit, thorchain
 from tests.support.chains import (
     ARBITRUM,
     COIN,
@@ -17,7 +17,7 @@ from tests.support.chains import (
     exits,
     theft_over_three_chains,
 )
-from tests.support.world import hexed
+from tests.support.world import address, hexed
 
 
 def node(graph, name):
@@ -121,6 +121,47 @@ def test_equal_sums_are_paired_unless_one_is_other_money(chains, payouts, outcom
     graph = chains.crawl()
     assert ended(graph) == outcome and bool(graph.all_chains.leads) == (payouts == 3)
     assert {one.rule for one in graph.crossings()} == {"matched_crossing" if payouts == 2 else None}
+
+
+@pytest.mark.parametrize("is_refunded", [False, True])
+def test_a_stranger_s_like_payment_without_the_bridge_s_log_is_only_a_lead(chains, is_refunded):
+    begin(chains)
+    chains.pay(MAINNET, 2, "seed", "mule", 50)
+    chains.depart(MAINNET, ARBITRUM, 10, "mule", "there", 50)
+    chains.pay(ARBITRUM, 30, "stranger", "there", 49.9)
+    chains.pay(ARBITRUM, 40, "there", "birch", 49.9)
+    if is_refunded:
+        chains.pay(MAINNET, 500, contract(MAINNET, "Across"), "mule", 50, kind=Kind.INTERNAL)
+    graph = chains.crawl()
+    assert ended(graph) == {"held" if is_refunded else "bridge": 50}
+    assert len(graph.all_chains.leads) == (not is_refunded)
+
+
+@pytest.mark.parametrize("head", [1_000, 10_000])  # before the bridge's time is up, and after
+@pytest.mark.parametrize("is_paid", [False, True])
+def test_a_mule_s_payment_is_not_also_a_bridge_s_payout(chains, head, is_paid):
+    begin(chains, 100)
+    chains.cross(MAINNET, ARBITRUM, 10, "seed", "first", 50)
+    by_thorchain(chains, 11, 50, f"=:ARB.ETH:{hexed('there')}")
+    chains.pay(ARBITRUM, 30, "first", "there", 50)
+    payout = to_hex(chains.pay(ARBITRUM, 50, "vault", "there", 49.9).tx_hash) if is_paid else None
+    chains.grow(head)
+    graph = chains.crawl()
+    assert ended(graph) == ({"held": 100} if is_paid else {"held": 50, "bridge": 50})
+    assert graph.crossings()[1].arrival_tx_hash == payout
+    assert graph.complete and not graph.all_chains.leads
+
+
+def test_a_deposit_to_oneself_at_a_portal_gives_a_command_and_takes_no_other_payment(chains):
+    begin(chains)
+    portal, seed = contract(MAINNET, "Optimism: Portal"), address("seed")
+    chains.pay(MAINNET, 10, "seed", portal, 50, portal_deposit(to_hex(portal), seed, 50 * COIN))
+    chains.pay(OPTIMISM, 11, "seed", "seed", 50)
+    chains.pay(OPTIMISM, 12, "stranger", "seed", 50)
+    graph = chains.crawl()
+    (crossing,) = graph.crossings()
+    assert graph.complete and ended(graph) == {"bridge": 50} and "no transfer" in crossing.note
+    assert crossing.command.startswith(f"scamgraph crawl --chain optimism --seeds {hexed('seed')}")
 
 
 def test_a_refund_undoes_the_crossing(chains):

@@ -93,3 +93,10 @@ def test_a_link_that_fits_nothing_is_refused_and_changes_nothing(chains, mixed):
     with pytest.raises(InputError, match="has no link"):
         graph.unlink(hexed("mule"))
     assert graph.complete and not graph.links()
+
+
+def test_a_link_cannot_trace_a_transfer_a_second_time(chains, mixed):
+    chains.pay(MAINNET, 7, "victim", "seed", 10)
+    paid = chains.pay(MAINNET, 8, "seed", "acorn", 10)
+    with pytest.raises(InputError, match="not traced already"):
+        chains.crawl().link(mixed[0], to_hex(paid.tx_hash))

@@ -44,3 +44,10 @@ def fill(contract, origin, deposit, recipient):
         [*head, "(bytes32,bytes32,uint256,uint8)"],
         [b"", b"", 0, 0, 0, 0, 0, b"", b"", word(recipient), b"", (b"", b"", 0, 0)],
     )
+
+
+def portal_deposit(contract, sender, amount):
+    """Of coin that is sent straight to a rollup's portal."""
+    topic = "0x" + keccak(text="TransactionDeposited(address,address,uint256,bytes)").hex()
+    indexed = [("address", sender), ("address", sender), ("uint256", 0)]
+    return log(contract, topic, indexed, ["bytes"], [amount.to_bytes(32) * 2 + bytes(9)])

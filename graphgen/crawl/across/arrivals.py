@@ -50,13 +50,14 @@ class Departing(NamedTuple):
 
     @property
     def references(self) -> list[Departure]:
-        """Its own, and those of the bridges to which an aggregator has handed it."""
+        """Its own or its twins', and those of the bridges to which an aggregator has handed it."""
         own = self.entry.departure
         return [
             one
             for one in self.entry.logged or ()
             if own and one.reference and one.chain_id == own.chain_id
-            if one == own or (one.bridge != own.bridge and one.recipient in (own.recipient, None))
+            if one._replace(reference=own.reference) == own
+            or (one.bridge != own.bridge and one.recipient in (own.recipient, None))
         ]
 
 

@@ -5,7 +5,7 @@ import pytest
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.transfer import Kind
-from tests.ingest.bridges.logs import THORCHAIN, portal_deposit, thorchain
+from tests.ingest.bridges.logs import THORCHAIN, across, portal_deposit, thorchain
 from tests.support.chains import (
     ARBITRUM,
     COIN,
@@ -104,6 +104,18 @@ def test_another_deposit_s_payout_is_no_arrival_and_a_late_one_is_found(chains):
     (refreshed,) = chains.workspace().refresh().graphs
     assert refreshed.graph.crossings()[0].arrival_tx_hash == to_hex(late.tx_hash)
     assert ended(refreshed.graph) == {"held": 50}
+
+
+def test_two_equal_deposits_in_one_transaction_each_find_their_payout(chains):
+    begin(chains)
+    pool = contract(MAINNET, "Across")
+    logs = [across(address("seed"), address("there"), 25 * COIN, deposit=n) for n in (1, 2)]
+    chains.pay(MAINNET, 10, "seed", "helper", 50, *logs, tx=1)
+    for n in (1, 2):
+        chains.pay(MAINNET, 10, "helper", pool, 25, *logs, tx=1, kind=Kind.INTERNAL, repeat=n - 1)
+        chains.arrive(MAINNET, ARBITRUM, 10 + n, n, "there", 25)
+    graph = chains.crawl()
+    assert ended(graph) == {"held": 50} and [c.rule for c in graph.crossings()] == ["crossing"] * 2
 
 
 def by_thorchain(chains, block, amount, memo):

@@ -17,6 +17,7 @@ from graphgen.store.runs import Run
 from ingest.errors import InputError
 from ingest.fetch.source import Source
 from scamgraph.jobs.context import JobContext
+from scamgraph.jobs.ens import resolve_name
 from scamgraph.jobs.notes import clean_words
 from scamgraph.jobs.other_chains import Connections
 
@@ -27,7 +28,7 @@ def add_link(
     context: JobContext, name: str, source: str, target: str, note: str, limits: CrawlLimits
 ) -> tuple[StoredGraph, int]:
     """Replaces a link between the same two. Also gives the number of calls."""
-    ends, note = (End.parse(source), End.parse(target)), clean_words("", note)[1]
+    ends, note = (_end(context, source), _end(context, target)), clean_words("", note)[1]
 
     async def added(sites: Sites, graph: StoredGraph) -> Links:
         links, wanted = graph.spec.ties.links, tuple(map(str, ends))
@@ -44,7 +45,7 @@ def remove_link(
     context: JobContext, name: str, source: str, target: str | None, limits: CrawlLimits
 ) -> tuple[StoredGraph, int]:
     """With no target, every link from the source."""
-    start, end = str(End.parse(source)), target and str(End.parse(target))
+    start, end = str(_end(context, source)), target and str(_end(context, target))
 
     async def rest(_: Sites, graph: StoredGraph) -> Links:
         links = graph.spec.ties.links
@@ -56,6 +57,10 @@ def remove_link(
         return kept
 
     return _change(context, name, rest, limits)
+
+
+def _end(context: JobContext, typed: str) -> End:
+    return End.parse(resolve_name(context, typed))
 
 
 def _change(

@@ -84,6 +84,7 @@ def test_a_link_that_fits_nothing_is_refused_and_changes_nothing(chains, mixed):
     for source, target, reason in (
         ("0x12", hexed("out"), "no end of a link"),
         (hexed("mule").replace("0x", "12"), hexed("out"), "no end of a link"),
+        ("mule.eth", hexed("out"), "is an ENS name"),
         (hexed("out"), hexed("acorn"), "No traced money"),
         (hexed("mule"), hexed("nobody"), "no receipt on mainnet"),
         (hexed("mule"), f"polygon:{hexed('out')}", "No configured provider serves polygon"),

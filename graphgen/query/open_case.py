@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from graphgen.query.legs import Leg, legs_at
-from graphgen.store.cases import home_of, other_parts
+from graphgen.query.nodes import find_node
+from graphgen.store.cases import graphs_elsewhere, home_of, other_parts
 from graphgen.store.graphs import require_graph
 from graphgen.store.records import StoredGraph
 from ingest.chains import Chain
@@ -68,3 +69,15 @@ def open_case(store: Store, name: str | None) -> Iterator[OpenCase]:
             )
         here = store.chain().id
         yield OpenCase(members, next((m for m in members if m.chain.id == here), members[0]))
+
+
+def on_trails_elsewhere(
+    store: Store, address: bytes, name: str | None
+) -> list[tuple[Store, StoredGraph]]:
+    """Those of `graphs_elsewhere` that have the address on their trail."""
+    found = []
+    for other, graph in graphs_elsewhere(store, name):
+        with other.transaction() as db:
+            if (node := find_node(db, graph, address)) and node.hop is not None:
+                found.append((other, graph))
+    return found

@@ -1,6 +1,7 @@
 """Stores what a graph's case has come to, and finds the case's graphs on other chains."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from sqlalchemy import Connection, update
 
 from graphgen.rules.ties import UserLink
 from graphgen.store.case_records import Case
-from graphgen.store.graphs import find_graph
+from graphgen.store.graphs import find_graph, list_graphs, require_graph
 from graphgen.store.records import StoredGraph
 from graphgen.store.schema import graphs
 from ingest.chains import Chain, chain_with_id
@@ -49,6 +50,18 @@ def other_parts(store: Store, graph: StoredGraph) -> list[tuple[Store, StoredGra
     chains = (chain_with_id(part.chain_id) for part in graph.case.parts)
     found = ((chain, find_part(store, graph.spec.name, chain)) for chain in chains)
     return [(store_of(store, chain), part) for chain, part in found if part]
+
+
+def graphs_elsewhere(store: Store, name: str | None = None) -> list[tuple[Store, StoredGraph]]:
+    """What the named graph's case has on other chains than this. With no name, every case."""
+    with store.transaction() as db:
+        own = list_graphs(db) if name is None else [require_graph(db, name)]
+    found = []
+    for graph in own:
+        with suppress(InputError):  # a part whose case is gone
+            home = home_of(store, graph)
+            found += [home, *other_parts(*home)]
+    return [(other, graph) for other, graph in found if other.chain() != store.chain()]
 
 
 def home_of(store: Store, graph: StoredGraph) -> tuple[Store, StoredGraph]:

@@ -227,9 +227,7 @@ class Workspace:
         """What is stored of an address: its labels, its behaviour, and its paths in a graph."""
         from scamgraph.jobs.profile import read_profile
 
-        wanted = resolve_address(self.context, address)
-        with self.store.transaction(snapshot=True) as db:
-            return read_profile(db, wanted, graph)
+        return read_profile(self.store, resolve_address(self.context, address), graph)
 
     def losses(
         self,

@@ -35,15 +35,21 @@ def show(
     json: common.Json = False,
 ) -> None:
     """Say who lists an address, how it behaves, and where its money came from and went."""
+    from graphgen.store.graphs import require_graph
+    from ingest.chains import parse_chain
+    from scamgraph.api.graph import Graph
     from scamgraph.cli.profile import print_profile
 
     with open_workspace() as workspace:
         profile = workspace.show(address, graph)
-        is_partial = profile.place and not profile.place.graph_complete
-        partial = workspace.graph(profile.place.graph) if profile.place and is_partial else None
+        partial, is_here = None, profile.chain == workspace.store.chain().name
+        if profile.place and not profile.place.graph_complete:
+            there = workspace.context.on(parse_chain(profile.chain))
+            with there.store.transaction() as db:
+                partial = Graph(there, require_graph(db, profile.place.graph))
     if json:
         print_json(profile)
     else:
-        print_profile(profile, graph)
+        print_profile(profile, graph, is_here=is_here)
     if partial:
         common.warn_if_incomplete(partial)

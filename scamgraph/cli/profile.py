@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 _CURVE_WIDTH, _BARS = 60, " ▁▂▃▄▅▆▇█"
 
 
-def print_profile(profile: "Profile", asked_graph: str | None) -> None:
-    say("  ".join(filter(None, (profile.address, profile.name))), "bold")
+def print_profile(profile: "Profile", asked_graph: str | None, *, is_here: bool = True) -> None:
+    where = None if is_here else f"on {profile.chain}"
+    say("  ".join(filter(None, (profile.address, where, profile.name))), "bold")
     say()
     if profile.note and profile.note.note:
         say(f"Your note: {profile.note.note}\n")
@@ -34,6 +35,8 @@ def print_profile(profile: "Profile", asked_graph: str | None) -> None:
         say(f"It is not in the graph {asked_graph}." if asked_graph else "It is in no graph.")
     if others := [name for name in profile.graphs if not place or name != place.graph]:
         say(f"\nOther graphs that hold it (see --graph): {', '.join(others)}.")
+    if profile.other_chains:
+        say(f"\nIt is also on the trail on {', '.join(profile.other_chains)} (see --chain).")
 
 
 def _print_listings(profile: "Profile") -> None:
@@ -91,6 +94,8 @@ def _print_curves(days: list["RiskDay"]) -> None:
 
 
 def _print_place(place: "Place") -> None:
+    from graphgen.rules.grounds import ELSEWHERE
+
     where = "off the trail" if place.hop is None else f"{place.role} at hop {place.hop}"
     say(f"In the graph {place.graph}: {where}", "bold")
     say(f"{place.standing}. {place.basis}")
@@ -104,7 +109,8 @@ def _print_place(place: "Place") -> None:
         console().print(rows)
     _print_outcomes(place)
     for legs in place.paths_from_seeds:
-        print_path(f"Path from a seed, of the {legs[-1].symbol} that it received", legs)
+        start = "another chain" if legs[0].rule in ELSEWHERE else "a seed"
+        print_path(f"Path from {start}, of the {legs[-1].symbol} that it received", legs)
     for legs in place.paths_to_seeds:
         print_path(f"Path to a seed, of the {legs[0].symbol} that it sent", legs)
     for path in place.paths_to_exits:

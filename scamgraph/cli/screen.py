@@ -93,6 +93,7 @@ def _describe_stake(stake: "TracedStake") -> str:
     got = "is a seed" if not stake.hop else f"got {_traced(stake.received_usd)}"
     held = "value with no price" if stake.held_usd is None else dollars(stake.held_usd)
     where = f"the {'' if stake.graph_complete else 'incomplete '}graph {stake.graph}"
+    where += f" on {stake.chain}" * (stake.chain != "mainnet")
     return f"in {where}, it {got} and holds {held}, as of block {stake.block:,}"
 
 

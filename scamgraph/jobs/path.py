@@ -1,9 +1,11 @@
 """`path`: how money went from one address to another, and that answer in words."""
 
-from graphgen.query.open_case import open_case
-from graphgen.query.paths.path import MoneyPath, find_path, find_path_across
+from graphgen.query.open_case import on_trails_elsewhere, open_case
+from graphgen.query.paths.path import MoneyPath, UnstoredError, find_path, find_path_across
 from graphgen.query.paths.path_search import MOST_ADDRESSES, MOST_TRANSFERS
 from graphgen.store.graphs import list_graphs, require_graph
+from ingest.address import to_hex
+from ingest.errors import InputError
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.ens import resolve_address
 from scamgraph.words import count
@@ -17,8 +19,16 @@ def read_path(context: JobContext, source: str, target: str, graph: str | None) 
         with open_case(context.store, one.name) as case:
             if ends[0] != ends[1] and (found := find_path_across(case, *ends)):
                 return found
-    with context.store.transaction(snapshot=True) as db:
-        return find_path(db, *ends, graph)
+    try:
+        with context.store.transaction(snapshot=True) as db:
+            return find_path(db, *ends, graph)
+    except UnstoredError as error:
+        for other, _ in on_trails_elsewhere(context.store, error.address, graph):
+            raise InputError(
+                f"No traced value was found to go the whole way, and {to_hex(error.address)} is "
+                f"known only on {other.chain().name}. Other paths are searched on one --chain."
+            ) from None
+        raise
 
 
 def explain_path(found: MoneyPath) -> str:

@@ -1,11 +1,13 @@
 """Gathers what the lists, the store and the graphs say of one address."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from graphgen.query.cases.place import Place, read_place
 from graphgen.query.frames import histories_frame
 from graphgen.query.nodes import find_node
+from graphgen.query.open_case import on_trails_elsewhere
 from graphgen.query.ranking import find_ranked, read_basis
 from graphgen.rules.marks import Mark
 from graphgen.store.graphs import list_graphs, require_graph
@@ -15,6 +17,7 @@ from ingest.address import to_hex
 from ingest.kinds import FUNGIBLE_KINDS
 from ingest.labels.consensus import Listing, listings
 from ingest.labels.stops import built_in_labels
+from ingest.store.database import Store, stored_chain
 from ingest.store.verdicts import State, load_checks
 from scamgraph.detect.risk import RiskDay, risk_profile
 from scamgraph.detect.stored import whole_histories
@@ -49,9 +52,26 @@ class Profile(Struct, frozen=True):
     ranked: Ranked | None  # an inference of `classify`, in the graph of `place`
     ranking: RankingBasis | None
     note: AddressNote | None  # the user's own
+    chain: str  # of which all this is said
+    other_chains: list[str] = []  # on which a case has it on its trail
 
 
-def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Profile:
+def read_profile(store: Store, address: bytes, graph_name: str | None) -> Profile:
+    """Of this chain, unless a case has the address on its trail only on another."""
+    with store.transaction(snapshot=True) as db:
+        profile = _profile(db, address, graph_name)
+    trails = on_trails_elsewhere(store, address, graph_name)
+    if trails and not (profile.place and profile.place.hop is not None):
+        other, graph = trails[0]
+        with other.transaction(snapshot=True) as db:
+            there = _profile(db, address, graph.name)
+        lists, note = there.listings or profile.listings, profile.note or there.note
+        profile = replace(there, listings=lists, note=note)
+    chains = {other.chain().name for other, _ in trails} - {profile.chain}
+    return replace(profile, other_chains=sorted(chains))
+
+
+def _profile(db: Connection, address: bytes, graph_name: str | None) -> Profile:
     """With no name, the graph is the latest that has it on its trail or, failing that, at all."""
     if graph_name is not None:
         graph_name = require_graph(db, graph_name).name  # a case's name stands for its part here
@@ -79,6 +99,7 @@ def read_profile(db: Connection, address: bytes, graph_name: str | None) -> Prof
         find_ranked(db, chosen[0], address) if chosen else None,
         read_basis(db, chosen[0]) if chosen else None,
         load_notes(db).get(to_hex(address)),
+        stored_chain(db).name,
     )
 
 

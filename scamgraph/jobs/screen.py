@@ -1,6 +1,7 @@
 """`screen`: the lists, the graphs, an address's payers and a model, in one answer."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from graphgen.crawl.limits import CrawlLimits
 from graphgen.crawl.pricing import open_pricing
 from graphgen.crawl.progress import Progress
 from graphgen.query.cases.stakes import read_stakes
+from graphgen.store.cases import graphs_elsewhere
 from graphgen.store.graphs import list_graphs
 from graphgen.store.runs import Run
 from ingest.address import to_hex
@@ -71,10 +73,14 @@ def screen(
     )
     opinions = _opinions(context.after(calls), model, addresses, limits)
     answers = []
-    with context.store.transaction(snapshot=True) as db:
+    elsewhere = graphs_elsewhere(context.store)  # one key controls an address on every chain
+    with context.store.transaction(snapshot=True) as db, ExitStack() as opened:
         stored, lack = _what_is_stored(db)
+        others = {other for other, _ in elsewhere}
+        dbs = {other: opened.enter_context(other.transaction(snapshot=True)) for other in others}
+        graphs = [(db, one) for one in list_graphs(db)] + [(dbs[at], one) for at, one in elsewhere]
         for address, search, opinion in zip(addresses, searches, opinions, strict=True):
-            traced, problems = read_stakes(db, address), [*search.problems, *lack]
+            traced, problems = read_stakes(graphs, address), [*search.problems, *lack]
             flag, is_service = flags.kinds.get(address), address in flags.services
             answers.append(
                 Screened(

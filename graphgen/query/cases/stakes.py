@@ -1,6 +1,6 @@
 """The traced money that reached one address, in every stored graph."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -14,7 +14,7 @@ from graphgen.query.roles import ACCOUNTED_FOR, BYSTANDER
 from graphgen.rules.policy import POLICY
 from graphgen.store.graphs import list_graphs
 from graphgen.store.records import Node, StoredGraph
-from ingest.store.database import driver
+from ingest.store.database import driver, stored_chain
 
 _RECEIVED = """
 SELECT count(*), sum(traced_usd) FROM graph_edges
@@ -39,12 +39,15 @@ class TracedStake(Struct, frozen=True):
     held_usd: float | None  # of the day on which it left a seed; for a seed, what it has not sent
     is_material: bool  # it is a seed, or got more than dust that nothing accounts for
     path: list[Leg]  # from a seed, of its largest traced receipt; empty if not asked for
+    chain: str  # of the graph
 
 
-def read_stakes(db: Connection, address: bytes, *, paths: bool = True) -> list[TracedStake]:
+def read_stakes(
+    graphs: Iterable[tuple[Connection, StoredGraph]], address: bytes, *, paths: bool = True
+) -> list[TracedStake]:
     """One for each graph of which it is a seed, or whose money it got. The largest first."""
-    nodes = ((graph, find_node(db, graph, address)) for graph in list_graphs(db))
-    stakes = (_stake(db, graph, node, paths) for graph, node in nodes if node)
+    nodes = ((db, graph, find_node(db, graph, address)) for db, graph in graphs)
+    stakes = (_stake(db, graph, node, paths) for db, graph, node in nodes if node)
     return sorted(filter(None, stakes), key=lambda s: (not s.is_material, -(s.received_usd or 0)))
 
 
@@ -70,6 +73,7 @@ def _stake(db: Connection, graph: StoredGraph, node: Node, paths: bool) -> Trace
         add_up(held),
         is_seed or not (is_cleared or is_dust),
         max(found, key=lambda legs: legs[-1].traced_usd or 0, default=[]),
+        stored_chain(db).name,
     )
 
 

@@ -33,6 +33,12 @@ SELECT EXISTS (SELECT FROM transfers WHERE sender = %(address)s)
 """
 
 
+class UnstoredError(InputError):
+    def __init__(self, address: bytes) -> None:
+        super().__init__(f"Nothing is stored of {to_hex(address)}. Crawl it, or import it.")
+        self.address = address
+
+
 class MoneyPath(Struct, frozen=True):
     """`answer` is one of these:
 
@@ -67,7 +73,7 @@ def find_path(db: Connection, source: bytes, target: bytes, name: str | None) ->
     for address in (source, target):
         is_stored = driver(db).execute(_IS_STORED, {"address": address}).fetchall()[0][0]
         if not is_stored and not any(address in own for own in holds.values()):
-            raise InputError(f"Nothing is stored of {to_hex(address)}. Crawl it, or import it.")
+            raise UnstoredError(address)
     graph = max(
         (g for g in graphs if name or holds[g.id]), key=lambda g: len(holds[g.id]), default=None
     )

@@ -10,8 +10,17 @@ import pytest
 from sqlalchemy import make_url, text
 
 from ingest.address import to_hex
+from ingest.errors import InputError
 from ingest.store.database import Store
-from tests.support.chains import ARBITRUM, IDS, USD, ended, theft_over_three_chains
+from tests.support.chains import (
+    ARBITRUM,
+    IDS,
+    MAINNET,
+    OPTIMISM,
+    USD,
+    ended,
+    theft_over_three_chains,
+)
 from tests.support.world import hexed
 
 WHOLE = {"exchange": 90, "held": 10}
@@ -142,3 +151,22 @@ def test_an_export_keeps_to_one_budget_and_counts_what_any_chain_lacks(chains, w
     assert graph.export(tmp_path / "out", max_calls=4).manifest["lacking_histories"] == 2
     assert len(world.queries) <= 4
     assert "lacking_histories" not in graph.export(tmp_path / "out").manifest
+
+
+def test_an_address_that_is_only_on_another_chain_is_known_to_the_first(chains):
+    theft_over_three_chains(chains)
+    chains.cross(MAINNET, OPTIMISM, 70, "mule", "mule", 10)
+    chains.crawl()
+    workspace = chains.workspace()
+    workspace.note(hexed("second"), "Gave this address in the chat")
+    text = chains.run("show", hexed("second")).stdout
+    assert "on arbitrum" in text and "relay at hop 2" in text and "in the chat" in text
+    assert "Path from another chain" in text and "Path to Birch" in text
+    mule = workspace.show(hexed("mule"), "case")
+    assert (mule.chain, mule.place.hop, mule.other_chains) == ("mainnet", 1, ["optimism"])
+    assert chains.workspace(chain=ARBITRUM).show(hexed("third")).chain == "optimism"
+
+    (stake,) = workspace.screen([hexed("second")])[0].traced
+    assert (stake.chain, stake.received_usd) == ("arbitrum", 90 * USD)
+    with pytest.raises(InputError, match="known only on arbitrum"):
+        workspace.path(hexed("birch"), hexed("cedar"))

@@ -1,7 +1,11 @@
 """The made-up chains from which earlier releases wrote the files `released-*`."""
 
+from ingest.address import to_hex
 from ingest.tokens import KNOWN_TOKENS
 from ingest.transfer import Kind
+from tests.ingest.bridges.logs import across, fill
+from tests.support.chains import ARBITRUM, MAINNET, contract
+from tests.support.world import address
 
 ETHER, USDT = 10**18, list(KNOWN_TOKENS)[1]
 
@@ -32,3 +36,16 @@ def misread_chain(pay):
         (7, "deposit", "hot", 40 * ETHER),
     ]
     return [pay(*row, tx=row[0]) for row in rows]
+
+
+def bridged_chains(chains):
+    """Commit 768abd9 crawled a graph named case on each chain: `released-0009-CHAIN.backup`."""
+    here, there = contract(MAINNET, "Across"), contract(ARBITRUM, "Across")
+    deposit = across(address("mule"), address("rich"), 50 * ETHER, ARBITRUM)
+    payout = fill(to_hex(there), MAINNET, 7, address("rich"))
+    chains.pay(MAINNET, 1, "victim", "seed", 60, tx=1)
+    chains.pay(MAINNET, 2, "seed", "mule", 60, tx=2)
+    chains.pay(MAINNET, 10, "mule", here, 50, deposit, tx=3)
+    chains.pay(ARBITRUM, 2, "employer", "rich", 150, tx=4)
+    chains.pay(ARBITRUM, 11, there, "rich", 50, payout, tx=5, kind=Kind.INTERNAL)
+    chains.pay(ARBITRUM, 20, "rich", "birch", 200, tx=6)

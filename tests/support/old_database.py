@@ -15,10 +15,10 @@ from ingest.store.migrate import migrations_folder
 
 
 @contextmanager
-def old_database(postgres, revision, fill):
+def old_database(postgres, revision, fill, name=None):
     """Gives its URL. `fill` gets a connection to the empty tables of that revision."""
     url, admin = postgres
-    url = url.set(database=f"released_{uuid.uuid4().hex}")
+    url = url.set(database=name or f"released_{uuid.uuid4().hex}")
     admin.execute(f"CREATE DATABASE {url.database}")
     engine = create_engine(url.set(drivername="postgresql+psycopg"))
     with engine.begin() as db:

@@ -33,4 +33,5 @@ def print_freezes(graph: "Graph") -> None:
         say(f"… and {len(rest):,} more; see --json.")
     for issuer in sorted({one.issuer for one in funds if one.issuer and one.status != "frozen"}):
         command = f"{evidence} {issuer} --graph {shlex.quote(graph.name)}"
-        say(f"To ask {issuer} to freeze it: {command} --out {issuer.lower()}")
+        folder = issuer.lower() + f"-{graph.chain}" * is_elsewhere
+        say(f"To ask {issuer} to freeze it: {command} --out {folder}")

@@ -22,12 +22,13 @@ def summary_json(graph: "Graph") -> dict[str, object]:
     from msgspec.structs import asdict
 
     head = {"graph": graph.name, "complete": graph.complete, "end_block": graph.end_block}
-    beyond = {"crossings": graph.crossings(), "freezes": graph.freezes()}
+    freezes = [one for each in (graph, *graph.parts().values()) for one in each.freezes()]
+    beyond = {"crossings": graph.crossings(), "freezes": freezes}
     return head | asdict(graph.summary) | beyond | {"all_chains": graph.all_chains}
 
 
 def print_summary(graph: "Graph") -> None:
-    summary, case = graph.summary, graph.all_chains
+    summary, case, parts = graph.summary, graph.all_chains, graph.parts()
     say(
         f"Graph {graph.name}: {count(summary.addresses, 'address')} and "
         f"{count(summary.edges, 'transfer')} from {count(summary.seeds, 'seed')}, up to block "
@@ -40,12 +41,16 @@ def print_summary(graph: "Graph") -> None:
     print_crossings(graph)
     _print_held("Still held", case.held, case.chains[0].chain)
     _print_held("Deposited in", summary.deposited)
+    for chain, part in parts.items():
+        _print_held(f"Deposited, on {chain}, in", part.summary.deposited)
     _print_held(f"Not yet sent by the seeds ({dollars(summary.at_seeds_usd)})", summary.at_seeds)
-    for each in (graph, *graph.parts().values()):
+    for each in (graph, *parts.values()):
         print_freezes(each)
     _print_sold_nfts(summary)
     _print_dead_ends(case)
     _print_leads(summary)
+    for chain, part in parts.items():
+        _print_leads(part.summary, f" on {chain}")
     hops = table("Hop", *(f">{hop}" for hop in range(len(summary.by_hop[:21]))))
     hops.add_row("Addresses", *(f"{addresses:,}" for addresses in summary.by_hop[:21]))
     if summary.by_hop:
@@ -156,17 +161,18 @@ def _print_dead_ends(case: "AllChains") -> None:
     if case.dead_ends:
         say("\nDead ends, at no named service and with no holder:", "bold")
     for one in case.dead_ends:
-        say(f"  {dollars(one.usd)} at {one.address}: {OUTCOMES[one.outcome].lower()}.")
+        where = one.address + f" on {one.chain}" * (one.chain != case.chains[0].chain)
+        say(f"  {dollars(one.usd)} at {where}: {OUTCOMES[one.outcome].lower()}.")
         say(f"    {one.reason} To go on:")
         say(f"    {one.command}")
 
 
-def _print_leads(summary: "Summary") -> None:
+def _print_leads(summary: "Summary", where: str = "") -> None:
     leads = [lead for lead in summary.leads if not lead.followed]
     if leads:
         say(
-            f"\n{count(len(leads), 'lead')}, in no total. To follow one, give the address that "
-            "was paid to `scamgraph mark ADDRESS follow`.",
+            f"\n{count(len(leads), 'lead')}{where}, in no total. To follow one, give the address "
+            "that was paid to `scamgraph mark ADDRESS follow`.",
             "bold",
         )
     for lead in leads[:_LEADS_SHOWN]:

@@ -95,7 +95,10 @@ def _marks_after(
     if marks.pop(address, None) is None:
         if mark is None:
             raise InputError(f"{address} has no mark in the graph {graph.name}.")
-        if not any(_holds(*one, raw) for one in [(store, graph), *other_parts(store, graph)]):
+        graphs = [(store, graph), *other_parts(store, graph)]
+        # A lead on another chain is followed by a link, and not by a mark.
+        is_cleared = mark.kind == "innocent" and any(e.target == address for e in graph.case.leads)
+        if not (is_cleared or any(_holds(*one, raw) for one in graphs)):
             raise InputError(f"{address} is not in the graph {graph.name}, nor one of its leads.")
     if mark:
         marks[address] = mark

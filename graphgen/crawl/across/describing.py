@@ -45,6 +45,8 @@ def describe_case(
     followed = {(sequel.from_chain, identity(sequel.departure)) for sequel, _ in carried}
     left = {key: entry for key, entry in entries.items() if key not in followed}
     doubts = [(key, one) for key in left if key in found for one in found[key].candidates]
+    innocent = {mark.address for mark in graphs[home_id].spec.marks if mark.kind == "innocent"}
+    doubts = [(key, one) for key, one in doubts if to_hex(one.row.receiver) not in innocent]
     doubts.sort(key=lambda doubt: -(left[doubt[0]].edge.traced_usd or 0))
     name = graphs[home_id].name
     return Case(

@@ -33,6 +33,7 @@ class HeldFunds(Struct, frozen=True):
     is_unsent: bool  # a seed's own balance, and not traced value that reached it
     issuer: str | None  # who can freeze it, if anyone can
     status: FreezeStatus | None  # None if nobody can
+    chain: str
 
 
 def funds_held_by(db: Connection, graph: StoredGraph, holder: bytes) -> list[HeldFunds]:
@@ -60,7 +61,8 @@ def _read(db: Connection, graph: StoredGraph, column: str, keys: list[bytes]) ->
         for own in [assets[asset]]
     ]
     held += [(parse_address(s.address), a, True) for s in graph.summary.at_seeds for a in s.amounts]
-    tokens = {to_hex(a): one for a, one in freezable_tokens(stored_chain(db)).items()}
+    chain = stored_chain(db)
+    tokens = {to_hex(a): one for a, one in freezable_tokens(chain).items()}
     answers = load_freezes(db, {h for h, own, _ in held if own.asset in tokens}, graph.tip.number)
     found = []
     for holder, own, is_unsent in held:
@@ -68,5 +70,5 @@ def _read(db: Connection, graph: StoredGraph, column: str, keys: list[bytes]) ->
         if token := tokens.get(own.asset):
             issuer, status = token.issuer, _STATUS[answers.get((holder, parse_address(own.asset)))]
         figures = own.asset, own.symbol, own.amount, own.usd
-        found.append(HeldFunds(to_hex(holder), *figures, is_unsent, issuer, status))
+        found.append(HeldFunds(to_hex(holder), *figures, is_unsent, issuer, status, chain.name))
     return found

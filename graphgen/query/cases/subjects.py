@@ -1,6 +1,7 @@
 """Whom a letter is about, from what the user typed."""
 
 import difflib
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -21,6 +22,10 @@ from graphgen.store.records import Node, StoredGraph
 from ingest.address import parse_address, to_hex
 from ingest.errors import InputError
 from ingest.issuers import issuer_named
+
+log = logging.getLogger(__name__)
+
+_LEFT_OUT = "This leaves out what concerns %s on %s. Write that letter with --chain %s."
 
 
 class Subject(NamedTuple):
@@ -43,6 +48,9 @@ def find_subjects(case: OpenCase, typed: str) -> list[tuple[CaseGraph, Subject]]
     if failure and not found:
         raise failure
     main = found[0][1]
+    for member, one in found[1:]:
+        if one.held or main.held:
+            log.warning(_LEFT_OUT, one.owner, member.chain.name, member.chain.name)
     others = [(member, one) for member, one in found[1:] if not (one.held or main.held)]
     return [
         found[0],

@@ -147,6 +147,9 @@ def test_a_stranger_s_like_payment_without_the_bridge_s_log_is_only_a_lead(chain
     graph = chains.crawl()
     assert ended(graph) == {"held" if is_refunded else "bridge": 50}
     assert len(graph.all_chains.leads) == (not is_refunded)
+    if not is_refunded:
+        assert not graph.mark(hexed("there"), "innocent").all_chains.leads
+        assert graph.unmark(hexed("there")).all_chains.leads
 
 
 @pytest.mark.parametrize("head", [1_000, 10_000])  # before the bridge's time is up, and after

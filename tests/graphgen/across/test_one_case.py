@@ -10,18 +10,22 @@ import pytest
 from sqlalchemy import make_url, text
 
 from ingest.address import to_hex
+from ingest.chains import chain_with_id
 from ingest.errors import InputError
+from ingest.issuers import freezable_tokens
 from ingest.store.database import Store
+from tests.ingest.bridges.logs import across, fill
 from tests.support.chains import (
     ARBITRUM,
     IDS,
     MAINNET,
     OPTIMISM,
     USD,
+    contract,
     ended,
     theft_over_three_chains,
 )
-from tests.support.world import hexed
+from tests.support.world import address, hexed, pay
 
 WHOLE = {"exchange": 90, "held": 10}
 
@@ -170,3 +174,43 @@ def test_an_address_that_is_only_on_another_chain_is_known_to_the_first(chains):
     assert (stake.chain, stake.received_usd) == ("arbitrum", 90 * USD)
     with pytest.raises(InputError, match="known only on arbitrum"):
         workspace.path(hexed("birch"), hexed("cedar"))
+
+
+def test_what_can_be_frozen_is_told_of_every_chain(chains, tmp_path):
+    here, there = (next(iter(freezable_tokens(chain_with_id(c)))) for c in (MAINNET, ARBITRUM))
+    pools = contract(MAINNET, "Across"), contract(ARBITRUM, "Across")
+    left = pay(4, "seed", pools[0], 2_000 * 10**6, asset=here)
+    paid = pay(5, "relayer", "holder", 1_990 * 10**6, asset=there)
+    chains.logs[to_hex(left.tx_hash)] = [across(address("seed"), address("holder"), left.value)]
+    chains.logs[to_hex(paid.tx_hash)] = [fill(to_hex(pools[1]), MAINNET, 7, address("holder"))]
+    chains.rows[ARBITRUM] = [paid]
+    chains.rows[MAINNET] = [
+        pay(2, "victim", "seed", 2_500 * 10**6, asset=here),
+        pay(3, "seed", "mule", 500 * 10**6, asset=here),
+        left,
+    ]
+    chains.grow(1_000)
+    told = json.loads(chains.run("crawl", "--seeds", hexed("seed"), "--json").stdout)
+    held = [(one["chain"], one["amount"]) for one in told["freezes"]]
+    assert held == [("mainnet", "500"), ("arbitrum", "1990")]
+    assert "--out tether-arbitrum" in chains.run("crawl", "--graph", told["graph"]).stdout
+
+    first = chains.run("evidence", "Tether", "--out", tmp_path / "first")
+    assert first.returncode == 0 and "--chain arbitrum" in first.stderr
+    chains.run("evidence", "Tether", "--out", tmp_path / "second", "--chain", "arbitrum")
+    for folder, wanted in zip(("first", "second"), held, strict=True):
+        table = pl.read_csv(tmp_path / folder / "held.csv", infer_schema=False)
+        assert table.select("chain", "amount").rows() == [wanted]
+
+
+def test_the_summary_names_the_leads_and_deposits_of_every_chain(chains):
+    chains.label(ARBITRUM, "protocol", lender="Lender")
+    chains.pay(MAINNET, 1, "victim", "seed", 20)
+    chains.cross(MAINNET, ARBITRUM, 10, "seed", "there", 20)
+    chains.pay(ARBITRUM, 2, "employer", "rich", 5_000)
+    chains.pay(ARBITRUM, 20, "there", "rich", 12.345)
+    chains.pay(ARBITRUM, 21, "rich", "out", 12.345)
+    chains.pay(ARBITRUM, 22, "rich", "shop", 4_000)
+    chains.pay(ARBITRUM, 23, "there", "lender", 7, gas_used=90_000, has_calldata=True)
+    text = chains.run("crawl", "--seeds", hexed("seed")).stdout
+    assert "1 lead on arbitrum" in text and "Deposited, on arbitrum, in" in text

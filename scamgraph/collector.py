@@ -4,13 +4,21 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_SELDOM = 200_000, 200, 20
+
+
+def collect_seldom() -> None:
+    """A graph is millions of objects, and the libraries that a command imports are many too."""
+    gc.set_threshold(*_SELDOM)
+
 
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
-    """A graph is millions of objects, and the libraries that a command imports are many too."""
+    """For work in another's process. The collection that was put off follows it."""
     usual = gc.get_threshold()
-    gc.set_threshold(200_000, 200, 20)
+    collect_seldom()
     try:
         yield
     finally:
-        gc.set_threshold(*usual)
+        if usual != _SELDOM:  # or it is for another thread to restore
+            gc.set_threshold(*usual)

@@ -44,7 +44,7 @@ from scamgraph.cli import (
 from scamgraph.cli.chain_option import CommandsWithChain
 from scamgraph.cli.common import SEE_DOCTOR
 from scamgraph.cli.console import note
-from scamgraph.collector import seldom_collecting
+from scamgraph.collector import collect_seldom
 
 INTERRUPTED = 130
 _SECONDS_TO_STOP = 1.5
@@ -145,9 +145,9 @@ def run() -> None:
         for w in sys.argv[1:]
         for part in (w.split("=", 1) if w.startswith("--seeds=") else [w])
     ]
+    collect_seldom()
     try:
-        with seldom_collecting():
-            app(words, prog_name="scamgraph")
+        app(words, prog_name="scamgraph")
     except ScamgraphError as error:
         is_outside = isinstance(error, ProviderError | StoreError) and error.exit_code == 1
         note(f"Error: {_printable(str(error))}" + f" {SEE_DOCTOR}" * is_outside, "red")

@@ -7,6 +7,7 @@ from threading import Event
 from typing import Any, TypeVar
 
 from ingest.errors import ScamgraphError
+from scamgraph.collector import seldom_collecting
 
 T = TypeVar("T")
 
@@ -30,7 +31,7 @@ def run_to_end(work: Coroutine[Any, Any, T], stopping: Event | None = None) -> T
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             return runner.run(outcome())
 
-    with ThreadPoolExecutor(1, "scamgraph") as thread:
+    with seldom_collecting(), ThreadPoolExecutor(1, "scamgraph") as thread:
         running = thread.submit(run)
         try:
             # Ctrl-C may be delivered to another thread, which wakes no wait without an end.

@@ -11,7 +11,6 @@ from graphgen.crawl.progress import Progress
 from graphgen.store.records import StoredGraph
 from ingest.chains import Chain
 from ingest.errors import InputError, ScamgraphError
-from scamgraph.collector import seldom_collecting
 from scamgraph.jobs.context import JobContext
 from scamgraph.jobs.running import StoppedError
 from scamgraph.server.wording import for_the_page
@@ -88,11 +87,8 @@ class Worker:
             job.progress = replace(progress, calls=max(calls, progress.calls))
 
         try:
-            with seldom_collecting():
-                for graph, so_far in work(
-                    replace(self._context, progress=watch, stopping=stopping)
-                ):
-                    job.graph, calls = graph.spec.name, so_far
+            for graph, so_far in work(replace(self._context, progress=watch, stopping=stopping)):
+                job.graph, calls = graph.spec.name, so_far
             job.result = f"Done, in {count(calls, 'call')}."
             if not graph.is_whole:
                 job.result += " The graph is incomplete."

@@ -48,8 +48,9 @@ def find_graph(db: Connection, name: str) -> StoredGraph | None:
 
 def require_graph(db: Connection, name: str | None) -> StoredGraph:
     """With no name, the latest."""
-    known = list_graphs(db)
-    if graph := next(iter(known), None) if name is None else find_graph(db, name):
+    stored = list_graphs(db, drafts=True)  # a name as typed may be no text that a query can hold
+    known = [graph for graph in stored if not graph.is_draft]
+    if graph := next(iter(known if name is None else (g for g in stored if g.name == name)), None):
         return graph
     if len(parts := [g for g in known if g.name.startswith(f"{name} (from ")]) == 1:
         return parts[0]  # of a case that began on another chain

@@ -171,7 +171,7 @@ class Summary(Struct, frozen=True):
     held: list[Held] = field(default_factory=list)  # the largest
     deposited: list[Held] = field(default_factory=list)  # by contract; the largest
     dead_ends: list[DeadEnd] = field(default_factory=list)
-    at_seeds: list[Held] = field(default_factory=list)  # what has not left them; the largest
+    at_seeds: list[Held] = field(default_factory=list)  # what has not left them
     at_seeds_usd: float | None = None
     leads: list[Lead] = field(default_factory=list)
     sent_by_seeds: list[Total] = field(default_factory=list)

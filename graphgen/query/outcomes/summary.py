@@ -92,7 +92,7 @@ def summarize(
         held=_holders(totals.largest("held", MOST_HOLDERS), totals, assets),
         deposited=_holders(totals.largest("deposited", MOST_HOLDERS), totals, assets),
         dead_ends=find_dead_ends(totals, spec, scope.chain, subgraph),
-        at_seeds=_holders(at_seeds, totals, assets),
+        at_seeds=_holders(at_seeds, totals, assets, most=None),  # no table has the rest
         at_seeds_usd=add_up(row.usd for row in at_seeds),
         leads=[describe_lead(lead, assets, followed) for lead in leads],
         sent_by_seeds=_totals(leaving.paid, leaving.traced, assets),
@@ -130,7 +130,10 @@ def _totals(
 
 
 def _holders(
-    rows: Sequence[OutcomeRow], totals: Totals, assets: Mapping[bytes, Asset]
+    rows: Sequence[OutcomeRow],
+    totals: Totals,
+    assets: Mapping[bytes, Asset],
+    most: int | None = MOST_HOLDERS,
 ) -> list[Held]:
     """The largest first: in dollars, and with no prices in the coin."""
     by_address = defaultdict(list)
@@ -143,7 +146,7 @@ def _holders(
         return -sum(row.usd or 0 for row in own), -coin, address
 
     largest = sorted(by_address, key=rank)
-    chosen = {address: by_address[address] for address in largest[:MOST_HOLDERS]}
+    chosen = {address: by_address[address] for address in largest[:most]}
     names = totals.names(chosen)
     return [
         Held(to_hex(a), names.get(a), add_up(row.usd for row in own), by_asset(own, assets))

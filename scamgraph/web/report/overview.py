@@ -69,7 +69,8 @@ def shared_data(db: Connection, graph: StoredGraph) -> dict[str, object]:
         "outcome_amounts": graph.summary.outcome_amounts,
         "seeds": graph.summary.seeds,
         "at_seeds": graph.summary.at_seeds,
-        "lists_all_at_seeds": len(graph.summary.at_seeds) < MOST_HOLDERS,
+        # A graph of release 0.3.0 lists no more than this.
+        "lists_all_at_seeds": len(graph.summary.at_seeds) != MOST_HOLDERS,
         "notes": {(own := to_hex(node.address)): notes[own] for node in noted},
         "marks": graph.spec.marks,
         "services": [

@@ -97,6 +97,22 @@ def test_an_old_answer_does_not_stand_in_for_one_that_cannot_be_had(world, case,
     assert questions(world) == 2
 
 
+def test_no_seed_is_left_out_of_a_request(world, chain):
+    seeds = [f"seed{n}" for n in range(120)]
+    for seed in seeds:
+        chain.pay("victim", seed, 500 * DOLLAR, USDT)
+    chain.pay(seeds[0], "mule", 200 * DOLLAR, USDT)
+    stage(world, chain)
+    assert statuses(crawl(world, *seeds)).keys() == {*seeds, "mule"}
+
+
+@pytest.mark.parametrize("name", ["a\0b", "a\udcffb"])
+def test_a_graphs_name_that_is_no_text_is_an_unknown_one(world, case, name):
+    crawl(world, "seed")
+    with pytest.raises(InputError, match="There is no graph"):
+        world.workspace().graph(name)
+
+
 def test_the_issuer_is_asked_for_its_own_token_alone(world, case, tmp_path):
     freeze(world, "parked")
     graph = crawl(world, "seed")

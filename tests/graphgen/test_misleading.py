@@ -279,6 +279,30 @@ def test_the_users_own_limit_holds_and_makes_the_graph_incomplete(chain):
     assert len(found.subgraph.problems) == 30
 
 
+def test_the_least_sum_of_a_large_theft_is_found_in_a_few_traces(chain, monkeypatch):
+    for n in range(30):
+        chain.pay("seed", f"m{n}", 1_000 * (n + 1) * ETHER)
+    restarts, restart = [], trail.Trail.restart
+    monkeypatch.setattr(trail.Trail, "restart", lambda it: restarts.append(restart(it)))
+    assert follow(chain, max_addresses=20).subgraph.min_traced_usd == 10 * 2**21
+    assert len(restarts) == 3
+
+
+def test_a_least_sum_that_was_guessed_too_high_comes_down_again(chain):
+    """In some orders, the large sums beyond the last hop are known before the small ones."""
+    chain.pay("seed", "large", 100 * ETHER)
+    chain.pay("large", "heir", 100 * ETHER)
+    chain.pay("seed", "middling", ETHER)
+    for n in range(20):
+        chain.pay("heir", f"too far{n}", 5 * ETHER)
+    for n in range(8):
+        chain.pay("middling", f"small{n}", ETHER * 150 // 2_000)
+    for order in range(20):
+        found = follow(chain, max_addresses=9, max_hops=3, order=order)
+        assert found.subgraph.min_traced_usd == 160
+        assert found.read == {"seed", "large", "heir", "middling"}
+
+
 def test_a_trace_that_does_not_settle_is_not_taken_for_whole(chain, monkeypatch):
     chain.pay("victim", "seed", ETHER)
     chain.pay("seed", "victim", 5 * ETHER)

@@ -52,6 +52,7 @@ class ValueExpansion:
         self._seeds_to_come = set(seeds)
         self._trails: list[Trail] = []
         self._most_addresses: float = options.max_addresses
+        self._too_low = math.inf  # the last least sum at which more than those were followed
         # Going back only, the seeds' own payments are still edges, and are traced one hop.
         forward = (
             options.model_copy(update={"max_hops": 1}) if options.direction == "in" else options
@@ -200,7 +201,9 @@ class ValueExpansion:
             if trails[0].has_new_leads:
                 trails[0].look_for_leads()
             unsettled = [trail for trail in trails if trail.size > most or not trail.is_settled]
-            if not unsettled and self._lifts_cap():
+            if not unsettled and (self.min_traced_usd > 2 * self._too_low or self._lifts_cap()):
+                for trail in trails:
+                    trail.halve_least_sum()
                 continue
             if not unsettled:
                 for window in trails[0].lead_windows():
@@ -209,7 +212,7 @@ class ValueExpansion:
                 return
             # Only a confirmed count may raise the least sum, or it would depend on the order.
             if max(trail.confirm(most) for trail in unsettled) > most:
-                self._scale_least_sum(2)
+                self._raise_least_sum(int(most))
                 if all(trail.size <= most for trail in trails):
                     self._forget(list(self._histories))
 
@@ -219,14 +222,17 @@ class ValueExpansion:
         if not (is_usual and hidden_by_cap(self._trails[0])):
             return False
         self._most_addresses = math.inf
-        self._scale_least_sum(1 / 2)
         return True
 
-    def _scale_least_sum(self, factor: float) -> None:
+    def _raise_least_sum(self, most: int) -> None:
+        """A try is a whole trace, so it leaps by a guess, and is halved if that was too far."""
+        self._too_low = self.min_traced_usd
+        guess = max(trail.weight_after(most) for trail in self._trails)
+        doublings = int(math.log2(max(guess / self._too_low, 2)))
         for trail in self._trails:
-            trail.context.min_traced_usd *= factor
+            trail.context.min_traced_usd *= 2**doublings
             trail.restart()
-            trail.estimate(self._most_addresses)
+            trail.estimate(most)
 
     def _history(self, need: Need) -> History | None:
         need = self._widened(need)

@@ -76,6 +76,18 @@ class Trail:
         self.context.jumps, self.context.outweighed = {}, set()
         self.note_news(self.followed)
 
+    def halve_least_sum(self) -> None:
+        """All that it has followed still counts, so it goes on from there."""
+        self.context.min_traced_usd /= 2
+        self.is_settled, self._idle_runs = False, 0
+        for address in self._arrivals:
+            if address not in self.followed and self._qualifies(address):
+                self._follow(address)
+
+    def weight_after(self, most: int) -> float:
+        """The most that is known to have reached an address, leaving out the `most` largest."""
+        return next(iter(heapq.nlargest(most + 1, self.weights.values())[most:]), 0)
+
     @property
     def size(self) -> int:
         """How many addresses it reads by its own rule, or blocks of stops if those are far more."""

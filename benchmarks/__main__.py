@@ -22,6 +22,7 @@ USUAL = [
     "engine",
     "shapes",
     "large_theft",
+    "casework",
     "quota",
     "crypttrace",
     "cases",
@@ -32,11 +33,11 @@ USUAL = [
     "embed",
     "detection",
     "detection_alarms",
+    "detection_controls",
 ]
 ON_REQUEST = [
     "checks",
     "classify",
-    "detection_controls",
     "detection_papers",
     "losses",
     "thresholds",

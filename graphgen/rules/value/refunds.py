@@ -1,6 +1,6 @@
 """Tells money that goes back to a seed's payer, up to what that payer had paid."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 
 from graphgen.rules.market import Market
@@ -15,7 +15,7 @@ from graphgen.rules.value.history import Window
 from ingest.kinds import FUNGIBLE_KINDS
 from ingest.transfer import Transfer
 
-Debts = dict[bytes, deque[Part]]
+Debts = dict[bytes, list[Part]]  # a deque would take ten times the room, for each victim
 
 
 def is_seeds_tool(moves: Sequence[Move], signed: Container[bytes], market: Market) -> bool:
@@ -56,8 +56,8 @@ class Refunds:
             if (units := untraced + state.fresh.get(row, 0)) > 0:
                 if move.signed and seed not in self.owed[row.sender]:
                     self._called_at[row.sender, seed] = row.block
-                debts = self.owed[row.sender].setdefault(seed, defaultdict(deque))
-                debts[self._market.unwrapped(row.asset)].append((row, units))
+                debts = self.owed[row.sender].setdefault(seed, {})
+                debts.setdefault(self._market.unwrapped(row.asset), []).append((row, units))
 
     def split(
         self, row: Transfer, taint: Taint, windows: Counter[Window]
@@ -108,7 +108,7 @@ class Refunds:
                 if due > left:
                     payments[0] = payment, unpaid - unpaid * left // due
                 else:
-                    payments.popleft()
+                    del payments[0]
                 left -= min(due, left)
         return units - left
 

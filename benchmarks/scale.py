@@ -31,16 +31,20 @@ _DEEPEST = "SELECT address FROM readable_nodes WHERE graph = '{}' ORDER BY hop D
 
 def offline_commands(url: str, graph: str, folder: Path) -> dict[str, Measured]:
     hops = f"--max-hops={CHAIN_HOPS if graph == 'chain' else 10}"
+    words = "--seeds", seed_of(graph), hops, "--strategy=flow", "--offline", "--graph", graph
+    crawled = scamgraph(url, "crawl", *words)
+    return {"crawl": crawled} | reading_commands(url, graph, seed_of(graph), folder)
+
+
+def reading_commands(url: str, graph: str, seed: str, folder: Path) -> dict[str, Measured]:
     words = {
-        "crawl": ("crawl", "--seeds", seed_of(graph), hops, "--strategy=flow", "--offline"),
         "export": ("export", "--format=edgelist", "--out", folder / graph),
         "features": ("export", "--format=csv", "--out", folder / graph),
         "report": ("report", "--out", folder / f"{graph}.html"),
-        "show": ("show", seed_of(graph)),
+        "show": ("show", seed),
+        "show_deepest": ("show", query(url, _DEEPEST.format(graph))),
     }
-    measured = {name: scamgraph(url, *some, "--graph", graph) for name, some in words.items()}
-    deepest = query(url, _DEEPEST.format(graph))
-    return measured | {"show_deepest": scamgraph(url, "show", deepest, "--graph", graph)}
+    return {name: scamgraph(url, *some, "--graph", graph) for name, some in words.items()}
 
 
 def our_edges(url: str, graph: str) -> str:

@@ -3,16 +3,19 @@
 Both crawl the `paper` and `tenfold` graphs of the store of 5 million made-up transfers, at a
 made-up price of $2,000. `value` is given no limit of addresses and a least sum of a cent, so that
 it reads as much as it can. A transfer counts as read if either party's history was. Each time is
-that of a new process, less the time of a crawl that finds nothing.
+that of a new process, less the time of a crawl that finds nothing. The commands with which
+`benchmarks.scale` reads a `flow` graph are also timed on these two of `value`.
 
 The two `busy` graphs are in a second store. Each of their addresses also gets 34 tiny payments, so
 that the larger one has 5 million transfers to read.
 """
 
 import json
+from pathlib import Path
 
 from benchmarks.harness import query, scamgraph, scratch
 from benchmarks.large_store import WIDTHS, fill, seed_of
+from benchmarks.scale import reading_commands
 
 BUSY_WIDTHS, DUST = {"busy": 2_000, "busy_tenfold": 20_000}, 34
 STRATEGIES = {"flow": (), "value": ("--max-addresses=1000000", "--min-traced=0.01")}
@@ -51,12 +54,23 @@ def measure(url: str, widths: dict[str, int]) -> dict[str, float]:
     return figures | {f"{large}_value_vs_{small}_a_transfer": growth}
 
 
+def measure_reading(url: str, folder: Path) -> dict[str, float]:
+    figures = {}
+    for graph in WIDTHS:
+        measured = reading_commands(url, f"{graph}-value", seed_of(graph), folder)
+        for name, (seconds, megabytes, _) in measured.items():
+            figures[f"{graph}_value_{name}_seconds"] = seconds
+            figures[f"{graph}_value_{name}_mb"] = megabytes
+    return figures
+
+
 def run() -> dict[str, float]:
     figures = {}
     for widths, dust in ((WIDTHS, 0), (BUSY_WIDTHS, DUST)):
         with scratch() as place:
             fill(url := place.new_database(), widths, dust)
             figures |= measure(url, widths)
+            figures |= {} if dust else measure_reading(url, place.folder)
     return figures
 
 

@@ -5,7 +5,8 @@ k / (n + 1). This is conformal prediction, within each era. Where an era has con
 it is within each band of sizes too.
 
 That holds on average over draws of controls, and a user has one draw. So among all the controls,
-k is the largest for which the rate holds in most draws.
+k is the largest for which the rate holds in most draws. A control that its own era's limit stops
+is no false alarm, and takes none of those k places.
 
 One draw can still lack every hard case. So a score must also be strong evidence in itself.
 """
@@ -86,14 +87,12 @@ class Yardstick:
     ) -> tuple[Array, dict[int, str]]:
         """Which of the `likely` are suspicious; and by position, why some cannot be judged."""
         seen = ~np.isnan(self.scores)
-        own, payments = self.scores[seen], self.payments[seen]
-        eras = self._era(self.active_at[seen])
-        era, limit = self._era(accounts.active_at), np.zeros(len(scores))
-        least = _needed(rate / (PASSING if self.confidence else PASSING_BEFORE_FORMAT_4))
-        for each in np.unique(era):
-            sizes, peers = accounts.payments[era == each], eras == each
-            limit[era == each] = _limits(own[peers], payments[peers], sizes, rate, least)
+        own, eras = self.scores[seen], self._era(self.active_at[seen])
+        era = self._era(accounts.active_at)
+        limit = self._peer_limits(era, accounts.payments, rate)
         if self.confidence:
+            if self.thin_factor:  # before format 5, every control counted
+                own = np.where(own >= self._peer_limits(eras, self.payments[seen], rate), own, 0)
             place = max(int(binom.ppf(1 - self.confidence, len(own), rate)), 1)
             limit = np.maximum(limit, np.sort(own)[-place])
         is_thin = (accounts.payments < THIN) & bool(self.thin_factor)
@@ -120,6 +119,15 @@ class Yardstick:
             int(row): f"{doubt}; run `scamgraph controls --like {addresses[row]}` and train again"
             for row, doubt in doubts.items()
         }
+
+    def _peer_limits(self, eras: Array, sizes: Array, rate: float) -> Array:
+        """The score to pass among the controls of each account's own era and size."""
+        least = _needed(rate / (PASSING if self.confidence else PASSING_BEFORE_FORMAT_4))
+        limits = np.zeros(len(eras))
+        for era in np.unique(eras):
+            peers, own = (self._era(self.active_at) == era) & ~np.isnan(self.scores), eras == era
+            limits[own] = _limits(self.scores[peers], self.payments[peers], sizes[own], rate, least)
+        return limits
 
     def _era(self, active_at: Array) -> Array:
         return np.searchsorted(np.atleast_1d(self.era_end), np.nan_to_num(active_at))

@@ -15,7 +15,7 @@ from scamgraph.detect.accounts import Accounts
 from scamgraph.detect.detector import Detector
 from scamgraph.detect.eras import era_ends
 from scamgraph.detect.ledger import DAY
-from scamgraph.detect.yardstick import CONFIDENCE, Yardstick
+from scamgraph.detect.yardstick import CONFIDENCE, THIN_FACTOR, Yardstick
 from tests.scamgraph.detect.made_up import START, address, population, transfers
 
 EXCHANGE, LATER = address(5), START + 2_000 * DAY
@@ -174,6 +174,29 @@ def test_the_rate_holds_in_four_draws_of_five_and_not_just_on_average():
         drawn = replace(yardstick_of(random.random(1_200)), confidence=np.array(CONFIDENCE))
         rates.append(judge(drawn, steps)[0].mean())
     assert 0.8 < np.mean(np.array(rates) <= 0.01) < 0.93
+
+
+@pytest.mark.parametrize("lead", [0.02, 0.3])
+def test_an_era_that_scores_high_leaves_the_others_their_share_of_the_rate(lead):
+    random, steps = np.random.default_rng(0), np.linspace(0, 0.7, 4_001)
+    later = np.arange(1_200) < 300
+    rates = []
+    for _ in range(300):
+        drawn = replace(
+            yardstick_of(0.7 * random.random(1_200) + lead * later, np.where(later, LATER, START)),
+            confidence=np.array(CONFIDENCE),
+            thin_factor=np.array(THIN_FACTOR),
+        )
+        rates.append([judge(drawn, steps)[0].mean(), judge(drawn, steps + lead, LATER)[0].mean()])
+    assert 0.8 < np.mean(np.average(rates, axis=1, weights=[3, 1]) <= 0.01) < 0.93
+    assert all(0.005 < rate < 0.011 for rate in np.mean(rates, axis=0))
+
+
+def test_before_format_5_every_control_counts_towards_the_overall_limit():
+    scores, active_at = np.arange(1_200) / 1_200, np.repeat([START, LATER], [900, 300])
+    old = replace(yardstick_of(scores, active_at), confidence=np.array(CONFIDENCE))
+    new = replace(old, thin_factor=np.array(THIN_FACTOR))
+    assert [judge(each, [0.8])[0][0] for each in (old, new)] == [False, True]
 
 
 def test_a_year_with_controls_enough_is_an_era_of_its_own():

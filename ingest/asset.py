@@ -3,8 +3,11 @@
 Whatever sums, compares or stores by asset thus keeps two NFTs of one collection apart.
 """
 
+from decimal import Context
+
 from ingest.address import to_hex
 
+EXACT = Context(prec=200)  # in which no amount, or sum of amounts, is rounded
 _CONTRACT_SIZE, _ID_SIZE = 20, 32
 
 

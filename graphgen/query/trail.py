@@ -13,9 +13,10 @@ from graphgen.query.frames import edges_frame
 from graphgen.query.legs import sweep_positions
 from graphgen.query.nodes import read_nodes
 from graphgen.query.roles import Moved
-from graphgen.store.assets import EXACT, Asset, load_assets
+from graphgen.store.assets import Asset, load_assets
 from graphgen.store.records import Node, StoredGraph
 from ingest.address import to_hex
+from ingest.asset import EXACT
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from decimal import Context, Decimal
+from decimal import Decimal
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -14,7 +14,6 @@ from ingest.store.tokens import load_tokens, plainly_named_tokens
 from ingest.tokens import Token
 from ingest.transfer import ETH
 
-EXACT = Context(prec=200)  # in which no sum of amounts is rounded
 _ID_DIGITS = 16  # of an NFT; a longer ID is cut short in its symbol
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
+from ingest.asset import EXACT
 from ingest.files.advice import OpenPointError, Option
 from ingest.files.columns import column_option
 from ingest.files.formats import WHOLE
 from ingest.files.job import Remarks
 from ingest.files.layouts import Layout
 from ingest.files.values import (
-    EXACT,
     decimal_mark_of,
     is_ambiguous,
     is_rounded,

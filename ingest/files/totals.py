@@ -6,10 +6,9 @@ from decimal import Decimal
 from pathlib import Path
 
 from ingest.address import to_hex
-from ingest.asset import asset_text, contract_of, is_nft
+from ingest.asset import EXACT, asset_text, contract_of, is_nft
 from ingest.files.formats import WHOLE
 from ingest.files.job import ImportJob
-from ingest.files.values import EXACT
 from ingest.text import clean_text
 from ingest.transfer import ETH
 

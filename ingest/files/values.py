@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime
-from decimal import Context, Decimal
+from decimal import Decimal
 from functools import lru_cache
 
 from dateutil import parser as dates
@@ -11,7 +11,6 @@ from dateutil import parser as dates
 from ingest.text import clean_text
 from ingest.transfer import DAY
 
-EXACT = Context(prec=200)
 _SPACES = re.compile("[ \xa0\u202f'\u2019]")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.])\d{3}(\1\d{3})*")
 _NUMBER = {

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from graphgen.query.outcomes.rows import add_amounts, add_up
 from graphgen.rules.outcomes import OUTCOMES
-from graphgen.store.assets import EXACT, exact
+from graphgen.store.assets import exact
 from graphgen.store.case_records import CarriedOn, CasePart, ClosedChain, CrossingLead
 from graphgen.store.records import StoredGraph
 from graphgen.store.summary_records import (
@@ -20,6 +20,7 @@ from graphgen.store.summary_records import (
     Total,
     shown_dollars,
 )
+from ingest.asset import EXACT
 from ingest.chains import Chain, chain_with_id
 
 

@@ -14,10 +14,11 @@ from graphgen.rules.outcomes import OUTCOMES
 from graphgen.rules.taint.amounts import Taint, merge
 from graphgen.rules.taint.origins import Seeds
 from graphgen.rules.taint.state import Ending
-from graphgen.store.assets import EXACT, Asset, exact, load_assets
+from graphgen.store.assets import Asset, exact, load_assets
 from graphgen.store.records import OutcomeRow, SeedOutcomeRow, StoredGraph
 from graphgen.store.summary_records import Amount
 from ingest.address import to_hex
+from ingest.asset import EXACT
 from ingest.store.database import driver
 
 # A seed's dollars are kept by address where someone could act on them.

@@ -35,7 +35,7 @@ from ingest.files.formats import (
 from ingest.files.job import FileReport, ImportJob, LeftOutError, Remarks
 from ingest.files.kinds import coin_kind, stated_kind
 from ingest.files.layouts import Head, Layout, layout_of, role_of
-from ingest.files.nfts import UnreadNftError, is_of_nfts, nfts_of
+from ingest.files.nfts import UnreadNftError, nfts_of
 from ingest.files.overlooked import require_none_overlooked
 from ingest.files.records import read_records
 from ingest.files.spelling import words_of
@@ -43,7 +43,7 @@ from ingest.files.traces import Traces
 from ingest.files.unknown_columns import UnknownCells
 from ingest.files.unpack import File
 from ingest.files.values import NOTHING, UnclearCellError, quoted
-from ingest.files.vocabulary import NFT, Said, has_failed, is_coin_word
+from ingest.files.vocabulary import Said, has_failed, is_coin_word
 from ingest.kinds import NFT_KINDS
 from ingest.transfer import Kind, Transfer
 
@@ -90,13 +90,14 @@ class Decoder:
                 where = f", {remarks.place}" if cells else ""
                 why = self._unclear(str(error), cells) if type(error) is UnclearCellError else error
                 raise refusal(f"{report.path}{where}", why) from why
-            for transfer in filter(None, transfers):
-                self._count(transfer)
-                yield head.piece, transfer
+            for transfer in transfers:
+                if transfer:
+                    self._count(transfer)
+                    yield head.piece, transfer
         self._end()
 
     def _count(self, transfer: Transfer) -> None:
-        job, report, asset = self._job, self._report, transfer.asset
+        job, report = self._job, self._report
         report.transfers += 1
         job.transfers += 1
         if report.transfers <= _FIRST_ROWS:
@@ -104,11 +105,13 @@ class Decoder:
         if not job.transfers % _PROGRESS_ROWS:
             job.on_progress(job.transfers)
         job.kinds.add(transfer.kind)
-        job.last_block = max(job.last_block, transfer.block)
+        if transfer.block > job.last_block:
+            job.last_block = transfer.block
         if not transfer.failed:
-            total = nft_key(contract_of(asset), 0) if is_nft(asset) else asset  # by collection
-            job.counts[total] += 1
-            job.sums[total] += transfer.value
+            if (asset := transfer.asset) and is_nft(asset):
+                asset = nft_key(contract_of(asset), 0)  # totals are by collection
+            job.counts[asset] += 1
+            job.sums[asset] += transfer.value
 
     @property
     def has_estimated_blocks(self) -> bool:
@@ -189,8 +192,7 @@ class Decoder:
             row = _one_side(row)
         said = stated_kind(row, layout) if row.kind or row.frame or row.call_type else None
         try:
-            has_nfts = said is NFT or said in NFT_KINDS or is_of_nfts(row, layout.format)
-            nfts = nfts_of(row, layout.format, said) if has_nfts else None
+            nfts = nfts_of(row, layout.format, said)
         except UnreadNftError as lacking:
             self._job.unwhole_kinds.update(NFT_KINDS)
             self._unread = f"NFT transfers, each of which lacks {lacking}"

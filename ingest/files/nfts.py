@@ -11,6 +11,7 @@ from ingest.kinds import NFT_KINDS, Kind
 _NUMBERS = re.compile(r"[\s,;\[\]{}'\"]+")
 _WHOLE = re.compile(r"\d{1,78}|0x[0-9a-fA-F]{1,64}")
 _STARTS_AS_ID = re.compile(r"(?!-1$)\W*\d")
+_SAYING_NFT = {NFT, *NFT_KINDS}
 _MOST_LIKELY_COPIES = 10**9  # a larger number may be a price in wei
 
 
@@ -18,13 +19,14 @@ class UnreadNftError(Exception):
     """Says what the row lacks."""
 
 
-def is_of_nfts(row: Fields, format_: Format) -> bool:
-    """Whatever its words say."""
-    return bool(row.token_id and _STARTS_AS_ID.match(row.token_id)) or format_.kind in NFT_KINDS
+def nfts_of(row: Fields, format_: Format, said: Said) -> tuple[Kind, list[Fields]] | None:
+    """A row for each, with its collection as `asset`, and its copies as `value`.
 
-
-def nfts_of(row: Fields, format_: Format, said: Said) -> tuple[Kind, list[Fields]]:
-    """A row for each, with its collection as `asset`, and its copies as `value`."""
+    None for a row of something else. A row with an ID is of NFTs, whatever its words say.
+    """
+    has_id = row.token_id and _STARTS_AS_ID.match(row.token_id)
+    if not (has_id or said in _SAYING_NFT or format_.kind in _SAYING_NFT):
+        return None
     collection, _, own_id = (row.asset or row.contract).partition(":")
     if not ADDRESS_PATTERN.fullmatch(collection):
         collection = row.contract

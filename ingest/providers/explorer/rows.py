@@ -70,7 +70,7 @@ def to_transfer(row: ExplorerRow, kind: Kind) -> Transfer | None:
         return None
     if kind is _TOKEN and row.token_id is not None and row.value in (None, ""):
         return None  # an NFT, which a list of its own gives
-    has_id = kind in NFT_KINDS
+    has_id = is_token and kind in NFT_KINDS
     value = _copies(row, kind) if has_id else number(row.value)
     timestamp = number(row.time_stamp, 40)
     created = None if is_token else row.contract_address
@@ -81,8 +81,9 @@ def to_transfer(row: ExplorerRow, kind: Kind) -> Transfer | None:
     asset = from_hex(row.contract_address or "", 20) if is_token else ETH
     if has_id:
         asset = nft_key(asset, number(row.token_id))
-    elif asset == NATIVE_TRANSFER_LOGGER or (
-        asset in _WRAPPED_UNLOGGED and _is_wrapping(row, sender, receiver)
+    elif is_token and (
+        asset == NATIVE_TRANSFER_LOGGER
+        or (asset in _WRAPPED_UNLOGGED and _is_wrapping(row, sender, receiver))
     ):
         return None
     is_normal = not (is_internal or is_token)
@@ -101,7 +102,7 @@ def to_transfer(row: ExplorerRow, kind: Kind) -> Transfer | None:
         _optional(row.gas_price, 256) if is_normal else None,
         _optional(row.nonce, 63) if is_normal else None,
         _has_calldata(row) if is_normal else None,
-        memo_in(row.input) if is_normal and value else None,
+        memo_in(row.input) if row.input and is_normal and value else None,
     )
 
 

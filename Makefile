@@ -30,7 +30,7 @@ format: .venv/installed-dev .tools/scripts/installed
 	$(BIN)/ruff format
 	$(CHECKER)/biome check --write
 
-bench: .venv/installed-dev
+bench: .venv/installed-dev .tools/node_modules $(BROWSER_TO_GET)
 	@$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:

@@ -15,7 +15,9 @@ identity = attrgetter("tx_hash", "kind", "sender", "receiver", "asset", "value",
 def _transactions(transfers: Iterable[Transfer]) -> Iterator[Group]:
     """Transactions by their index. Those without one come just before what they could fund."""
     for _, in_block in groupby(sorted(transfers, key=_block), _block):
-        rows = list(in_block)
+        if len(rows := list(in_block)) == 1:
+            yield rows
+            continue
         indexes = set(map(_tx_index, rows))
         if len(indexes) == len(rows) == len(set(map(_tx_hash, rows))) and None not in indexes:
             yield from ([row] for row in sorted(rows, key=_tx_index))  # the usual case, made fast

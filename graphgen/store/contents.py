@@ -102,8 +102,8 @@ def append_edges(db: Connection, graph_id: int, edges: Iterable[Edge], first_pos
     query = f"COPY graph_edges ({_EDGE_COLUMNS}, graph_id, position) FROM STDIN BINARY"
     with driver(db).cursor().copy(query) as copy:
         copy.set_types([*COPY_TYPES, *_EDGE_TYPES.split()])
-        for position, (transfer, *carried) in enumerate(edges, first_position):
-            copy.write_row((*astuple(transfer), *carried, graph_id, position))
+        for position, edge in enumerate(edges, first_position):
+            copy.write_row(astuple(edge[0]) + edge[1:] + (graph_id, position))
 
 
 def _striking_off(edges: Iterable[Edge], outdated: dict[Any, Transfer]) -> Iterator[Edge]:

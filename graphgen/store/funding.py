@@ -41,6 +41,7 @@ class EdgeGrounds(NamedTuple):
 
 _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(FundingList).decode
 UNTRACED = EdgeGrounds()
+_Listable = FundingPool | Transfer
 
 
 def unpack_funding(rule: str, paid_by: int | None, funding: bytes | None) -> FundingList:
@@ -54,9 +55,7 @@ class FundingWriter:
 
     def __init__(self, grounds: Mapping[Transfer, Grounds], positions: Mapping[Transfer, int]):
         self._grounds, self._positions = grounds, positions
-        self._listed: dict[
-            FundingPool | Transfer, SameAs | None
-        ] = {}  # None while it is being listed
+        self._listed: dict[_Listable, SameAs | None] = {}  # None while it is being listed
 
     def columns(self, row: Transfer) -> EdgeGrounds:
         if (own := self._grounds.get(row)) is None:
@@ -65,34 +64,35 @@ class FundingWriter:
         if isinstance(funding, Funder) and not funding.returned_in:
             paid_by = positions.get(funding.row) if funding.row else None
             if paid_by is not None or funding.row is None:  # the usual case, made fast
-                return EdgeGrounds(weakest(own.rule, funding.rule).value, paid_by)
+                return EdgeGrounds(weakest(own.rule, funding.rule), paid_by)
         main = main_step(row, self._grounds, positions)
         listed = FundingList(own.rule, main.returned_in, self._entries(positions[row], funding))
         paid_by = positions[main.row] if main.row else None
-        return EdgeGrounds(main.rule.value, paid_by, _encode(listed))
+        return EdgeGrounds(main.rule, paid_by, _encode(listed))
 
     def _entries(self, position: int, funding: Funding) -> list[PaidBy | SameAs]:
         entries: list[PaidBy | SameAs] = []
-        due: list[Funding | tuple[FundingPool | Transfer, int]] = [funding]
+        due: list[Funding | tuple[_Listable, int]] = [funding]
+        positions, listed = self._positions, self._listed
         while due:
             at = due.pop()
-            if isinstance(at, tuple):
-                self._listed[at[0]] = SameAs(position, at[1], len(entries))
-            elif isinstance(at, FundingPool):
-                due += self._open(at, entries, at.other, at.one)
-            elif at.row in self._positions and at.row:
-                entries.append(PaidBy(self._positions[at.row], at.rule, at.returned_in))
-            elif at.row in self._grounds and at.row:  # no edge, as in an unwrapping
-                due += self._open(at.row, entries, self._grounds[at.row].funding)
+            key: _Listable
+            parts: tuple[Funding, ...]
+            if isinstance(at, FundingPool):
+                key, parts = at, (at.other, at.one)
+            elif isinstance(at, tuple):  # all its parts are listed now
+                listed[at[0]] = SameAs(position, at[1], len(entries))
+                continue
+            elif at.row and (paid_by := positions.get(at.row)) is not None:
+                entries.append(PaidBy(paid_by, at.rule, at.returned_in))
+                continue
+            elif at.row and (own := self._grounds.get(at.row)):  # no edge, as in an unwrapping
+                key, parts = at.row, (own.funding,)
+            else:
+                continue
+            if key not in listed:
+                listed[key] = None
+                due += (key, len(entries)), *parts
+            elif (earlier := listed[key]) and earlier.start < earlier.stop:
+                entries.append(earlier)
         return entries
-
-    def _open(
-        self, key: FundingPool | Transfer, entries: list[PaidBy | SameAs], *parts: Funding
-    ) -> list[Funding | tuple[FundingPool | Transfer, int]]:
-        """What is left to list of it."""
-        if key not in self._listed:
-            self._listed[key] = None
-            return [(key, len(entries)), *parts]
-        if (earlier := self._listed[key]) and earlier.start < earlier.stop:
-            entries.append(earlier)
-        return []

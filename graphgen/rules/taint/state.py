@@ -25,6 +25,7 @@ from ingest.transfer import ETH, Transfer
 
 Ending = tuple[bytes, str, bytes]  # an address, an outcome and an asset
 _STILL_OWNED = ("held", "unread")
+_PAYMENT, _MIXED_BALANCE = Rule.PAYMENT, Rule.MIXED_BALANCE  # looking up a member is slow
 
 
 class TraceState:
@@ -73,7 +74,7 @@ class TraceState:
         traced, whole = held.traced, max(held.total, units)
         if (taint := held.spend(units)) is None or self.is_estimate:
             return taint
-        rule = Rule.PAYMENT if traced / whole >= POLICY.unmixed_share else Rule.MIXED_BALANCE
+        rule = _PAYMENT if traced / whole >= POLICY.unmixed_share else _MIXED_BALANCE
         return self.carry(row, taint, Rule.BUSY_ACCOUNT if account.is_busy else rule)
 
     def carry(self, row: Transfer, taint: Taint, rule: Rule = Rule.PAYMENT) -> Taint:

@@ -105,7 +105,11 @@ def test_a_form_outlasts_a_redraw_that_follows_a_failed_request(world, serve, op
     page.evaluate(
         """() => {
         const real = fetch;
-        fetch = async () => { fetch = real; throw new TypeError(); };
+        fetch = async (url, options) => {
+            if (!url.includes("/api/status")) return real(url, options);  // a chart may still load
+            fetch = real;
+            throw new TypeError();
+        };
         document.querySelector("#panel form").id = "old";
     }"""
     )

@@ -41,6 +41,10 @@ class _Case:
     tokens: Beginning | None = None
     wants_balance: bool = False
 
+    @property
+    def rows(self) -> list[Transfer]:
+        return [*self.coin.transfers, *(self.tokens.transfers if self.tokens else ())]
+
 
 class ValueReader:
     def __init__(self, crawl: Crawl, expansion: ValueExpansion) -> None:
@@ -67,7 +71,10 @@ class ValueReader:
             for first, alike in by_first_block.items():
                 self._look_at_needs(db, replace(self._scope, first=first), alike, can_fetch)
             cases |= {w: self._look_at_window(db, w) for w in requests if isinstance(w, Window)}
-            return [self._answer(db, cases[request], can_fetch) for request in requests]
+            unfinished = {c.request.address for c in cases.values() if c.gaps and c.rows}
+            most = self._crawl.limits.longest_history
+            too_long = self._scope.too_long(db, unfinished, most) if can_fetch else set()
+        return [self._answer(cases[request], can_fetch, too_long) for request in requests]
 
     def scope_of(self, address: bytes) -> Scope:
         return self._scope if self._is_root(address) else self._scope_of_others
@@ -199,11 +206,10 @@ class ValueReader:
             case.gaps[Kind.TOKEN] = gaps
         return last_call >= 0
 
-    def _answer(self, db: Connection, case: _Case, can_fetch: bool) -> Answer:
-        request, gaps = case.request, case.gaps
+    def _answer(self, case: _Case, can_fetch: bool, too_long: Collection[bytes]) -> Answer:
         if case.wants_balance:
             return Answer()
-        rows = [*case.coin.transfers, *(case.tokens.transfers if case.tokens else ())]
+        rows, gaps = case.rows, case.gaps
         loaded = min(case.coin.last, case.tokens.last if case.tokens else MAX_BLOCK)
         whole = {kind: spans[0].first - 1 for kind, spans in gaps.items()}
         through = min([loaded, *whole.values()])
@@ -214,8 +220,7 @@ class ValueReader:
             return Answer(self._supply(case, kept, through < MAX_BLOCK, False), ends_at=end)
 
         spans = self._to_fetch(case, whole) if can_fetch else []
-        most = self._crawl.limits.longest_history
-        is_too_long = bool(spans and rows and self._scope.too_long(db, [request.address], most))
+        is_too_long = bool(spans and rows) and case.request.address in too_long
         if spans and not is_too_long:
             return Answer(None, spans)
         lacking = [span for own in gaps.values() for span in own]
@@ -231,8 +236,7 @@ class ValueReader:
 
     def _to_fetch(self, case: _Case, whole: dict[Kind, int]) -> list[Span]:
         """The kinds that are too short. Normal transactions may yet prove the internal idle."""
-        request = case.request
-        rows = [*case.coin.transfers, *(case.tokens.transfers if case.tokens else ())]
+        request, rows = case.request, case.rows
         short = {
             kind
             for kind, last in whole.items()

@@ -35,6 +35,7 @@ class Store:
         self.url = _psycopg_url(url)
         self.first_url = first or self.url
         self.others: dict[int, Store] = {}  # of other chains, opened through this one
+        self._chain_id: int | None = None
         self._engine = create_engine(
             self.url, connect_args={"connect_timeout": 10}, pool_size=8, max_overflow=24
         )
@@ -97,13 +98,13 @@ class Store:
         return libpq_url(self.url._replace(password=None).set(query=query))
 
     def chain_id(self) -> int | None:
-        with self.transaction() as db:
-            held: int | None = db.scalar(select(schema.chain.c.chain_id))
-        return held
+        if self._chain_id is None:  # once given, it never changes
+            with self.transaction() as db:
+                self._chain_id = db.scalar(select(schema.chain.c.chain_id))
+        return self._chain_id
 
     def chain(self) -> Chain:
-        with self.transaction() as db:
-            return stored_chain(db)
+        return chain_with_id(self.chain_id() or MAINNET.id)
 
     def claim_chain(self, chain_id: int, provider: str) -> None:
         """One database holds one chain: the first that it is given."""

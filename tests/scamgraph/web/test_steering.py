@@ -120,6 +120,23 @@ def test_a_form_outlasts_a_redraw_that_follows_a_failed_request(world, serve, op
     expect(page.get_by_label("From", exact=True)).to_have_value("0xabc")
 
 
+def test_charts_that_failed_to_load_are_asked_for_again(world, serve, open_page):
+    crawl_theft(world)
+    page = open_page(serve().url)
+    page.add_init_script(
+        """const real = fetch;
+        fetch = (url, options) => {
+            if (!url.includes("/charts")) return real(url, options);
+            fetch = real;
+            return Promise.reject(new TypeError());
+        };"""
+    )
+    page.reload()
+    expect(page.locator("#charts")).to_contain_text("does not answer")
+    page.evaluate("location.hash = '#box/ETH/none'")
+    expect(page.locator("#panel")).to_contain_text("The chart has no such box")
+
+
 @on_every_screen
 def test_a_followed_lead_is_no_longer_said_to_be_in_no_total(world, serve, open_page):
     crawl_lead(world)

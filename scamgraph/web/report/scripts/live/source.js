@@ -34,6 +34,12 @@ export async function askPage(path, query, skip, limit) {
   }
 }
 
+/** So that the next reader asks again. */
+function forgetCharts(error) {
+  charts = undefined;
+  throw error;
+}
+
 export function forgetAnswers() {
   [parties, charts] = [new Map(), undefined];
 }
@@ -42,7 +48,7 @@ export function forgetAnswers() {
 export const liveSource = {
   isWhole: true,
   party: (address) => parties.get(address),
-  charts: () => (charts ??= ask("/charts")),
+  charts: () => (charts ??= ask("/charts").catch(forgetCharts)),
   list: (name, skip, limit) => askPage("/lists", { list: name }, skip, limit),
   search: (q, skip, limit) => askPage("/search", { q }, skip, limit),
   network: (addresses = []) =>

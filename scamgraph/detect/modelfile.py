@@ -4,6 +4,7 @@ import io
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ingest.errors import InputError
@@ -15,7 +16,8 @@ from scamgraph.detect.novelty import Novelty
 from scamgraph.detect.yardstick import Yardstick
 
 # Raise it with any change to the layout, or to the meaning or order of features, and migrate.
-FORMAT = b"scamgraph model 5"
+FORMAT = b"scamgraph model 6"
+_EARLIER_FORMATS = [b"scamgraph model %d" % number for number in range(1, 6)]
 MOST_BYTES = 2**30
 
 
@@ -60,13 +62,12 @@ def load_model(path: Path) -> Detector:
 
 
 def _migrated(parts: dict[str, bytes]) -> dict[str, bytes]:
+    """The fields that a card or a yardstick has gained have defaults."""
     if parts["format"] == b"scamgraph model 1":
-        parts |= Associates.none().dump() | {"format": FORMAT}
-    if parts["format"] == b"scamgraph model 2":
-        if links := parts.get("associates.parquet"):  # it also held payers
-            payees = pl.read_parquet(links).filter("outgoing").drop("outgoing")
-            parts["associates.parquet"] = parquet(payees)
-        parts["format"] = FORMAT
-    if parts["format"] in (b"scamgraph model 3", b"scamgraph model 4"):  # new fields have defaults
-        parts["format"] = FORMAT
+        parts |= Associates.none().dump()
+    if parts["format"] == b"scamgraph model 2" and (links := parts.get("associates.parquet")):
+        payees = pl.read_parquet(links).filter("outgoing").drop("outgoing")  # it also held payers
+        parts["associates.parquet"] = parquet(payees)
+    if parts["format"] in _EARLIER_FORMATS:
+        parts |= {"teams.npz": pack({"say": np.ones(2)}), "format": FORMAT}
     return parts

@@ -11,6 +11,7 @@ from scamgraph.detect.features.amounts import amount_features
 from scamgraph.detect.features.aparecium import address_types, risk_features
 from scamgraph.detect.features.base import Feature, Unit
 from scamgraph.detect.features.egat import egat_features
+from scamgraph.detect.features.habits import habit_features
 from scamgraph.detect.features.holding import holding_features
 from scamgraph.detect.features.parties import party_features
 from scamgraph.detect.features.timing import timing_features
@@ -42,6 +43,8 @@ def behaviour_features(ledger: Ledger) -> Iterator[Feature]:
         activity_features,
     ):
         yield from family(ledger)
+    if ledger.in_dollars:  # new features go last, where a model from before them stops reading
+        yield from habit_features(ledger)
 
 
 def feature_frame(ledger: Ledger, addresses: list[str]) -> pl.DataFrame:

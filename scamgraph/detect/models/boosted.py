@@ -1,6 +1,7 @@
 """The default model: gradient-boosted trees on the behaviour features."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from lightgbm import Booster, Dataset
@@ -11,15 +12,31 @@ from scamgraph.detect.arrays import Array
 from scamgraph.detect.features import feature_frame
 from scamgraph.detect.ledger import Ledger
 from scamgraph.detect.models.associates import Associates
-from scamgraph.detect.models.base import Model, Parts
+from scamgraph.detect.models.base import Model, Parts, pack, unpack
 from scamgraph.detect.models.moves import JUDGES, judge_moves, train_judges
 from scamgraph.detect.models.trees import dump_boosters, grow, load_boosters, logits, side_by_side
 from scamgraph.detect.splits import random_folds
 from scamgraph.detect.variants import early, in_dollar_coins, stretch, younger
 
-TEAM, ROUNDS, BINS = 5, (600, 400), (63, 255)
+TEAM, ROUNDS, LEAVES, BINS = 5, (600, 550), (24, 16), (63, 255)
+SAY = (1.0, 2.0)  # of each team in the mean: the second judges better
 EXPLAINING_ROUNDS = 100  # the first trees decide most, and explaining one costs 50 predictions
-PARAMETERS = {"learning_rate": 0.07, "num_leaves": 24, "feature_fraction": 0.2}
+PARAMETERS = {"learning_rate": 0.07, "feature_fraction": 0.2}
+FEW_ACCOUNTS = 4_000
+
+
+class Regime(NamedTuple):
+    parameters: dict[str, float]
+    weights: dict[str, float]  # of each variant, beside 1 for the account as it is
+
+
+# From few accounts, trees learn the chance traits of single ones unless they are held back.
+# From many, variants mostly tell the same again.
+FROM_FEW = Regime(
+    {"lambda_l2": 55.0, "bagging_fraction": 0.6, "bagging_freq": 1},
+    {"early": 1.0, "in tokens": 0.6, "stretch": 0.3, "younger": 0.3},
+)
+FROM_MANY = Regime({}, dict.fromkeys(FROM_FEW.weights, 0.3))
 
 
 class BoostedTrees(Model):
@@ -35,83 +52,105 @@ class BoostedTrees(Model):
     """
 
     members: list[Booster]
+    say: Array
     judges: list[Booster]
     associates: Associates
 
     def fit(self, accounts: Accounts, labels: Array) -> Array:
-        ledger = accounts.ledger
-        variants = [ledger, _partly_in_tokens(early(ledger, self.seed), self.seed)]
-        if ledger.in_dollars:
-            variants.append(in_dollar_coins(ledger, np.ones(ledger.size, bool)))
-        variants.append(_partly_in_tokens(stretch(ledger, self.seed), self.seed + 1))
+        ledger, names = accounts.ledger, [*accounts.behaviour, *accounts.extra]
+        regime = FROM_FEW if len(labels) < FEW_ACCOUNTS else FROM_MANY
+        named = _variants(ledger, self.seed)
+        variants = [ledger, *named.values()]
+        weights = [1.0, *(regime.weights[name] for name in (*named, "younger"))]
         in_coins = [each.in_coins() for each in variants]
         self.judges, judged = train_judges(in_coins, labels, self.seed)
         inputs = (
-            [_behaviour(accounts, each) for each in variants],
+            [_features(accounts, names, each) for each in variants],
             [
-                np.hstack([_behaviour(accounts, c), j])
+                np.hstack([_features(accounts, names, c), j])
                 for c, j in zip(in_coins, judged, strict=True)
             ],
         )
         usable = [each.payments.count >= LEAST_PAYMENTS for each in variants]
         usable[0][:] = True
         folds = [fold for team in (0, 1) for fold in random_folds(labels, TEAM, self.seed + team)]
-        held_out = np.empty((2, len(labels)))
+        held_out, self.say = np.empty((2, len(labels))), np.array(SAY)
 
         def fit_member(member: int) -> Booster:
             team, (train, test), seed = member // TEAM, folds[member], self.seed + member
             versions, chosen = inputs[team], [train[each[train]] for each in usable]
             if team == 0:
                 young = _partly_in_tokens(younger(ledger, seed), seed)
-                versions, chosen = [*versions, _behaviour(accounts, young)], [*chosen, train]
+                versions, chosen = [*versions, _features(accounts, names, young)], [*chosen, train]
             rows = np.vstack([each[own] for each, own in zip(versions, chosen, strict=True)])
-            data = Dataset(rows, labels[np.concatenate(chosen)])
+            weight = np.repeat(weights[: len(chosen)], [*map(len, chosen)])
+            data = Dataset(rows, labels[np.concatenate(chosen)], weight=weight)
             leaf = int(np.clip(len(train) // 20, 2, 10)) * len(versions)
-            own = {"min_data_in_leaf": leaf, "max_bin": BINS[team]}
-            booster = grow(data, ROUNDS[team], seed, **own, **PARAMETERS)
+            own = {"min_data_in_leaf": leaf, "num_leaves": LEAVES[team], "max_bin": BINS[team]}
+            booster = grow(data, ROUNDS[team], seed, **own, **PARAMETERS, **regime.parameters)
             held_out[team, test] = logits(booster, inputs[team][0][test])
             return booster
 
         self.members = side_by_side(fit_member, range(2 * TEAM))
-        self.associates = Associates.fit(accounts, labels, held_out.mean(axis=0))
+        self.associates = Associates.fit(accounts, labels, self._mean(held_out))
         return self._scores(accounts, held_out)
 
     def predict(self, accounts: Accounts) -> Array:
-        in_coins = accounts.ledger.in_coins()
-        second = np.hstack([_behaviour(accounts, in_coins), judge_moves(self.judges, in_coins)])
-        inputs = [rows for rows in (_behaviour(accounts), second) for _ in range(TEAM)]
-        return self._scores(accounts, np.array(side_by_side(logits, self.members, inputs)))
+        names, in_coins = self._names(accounts), accounts.ledger.in_coins()
+        judged = judge_moves(self.judges, in_coins)
+        second = np.hstack([_features(accounts, names, in_coins), judged])
+        inputs = [rows for rows in (accounts.matrix(names), second) for _ in range(TEAM)]
+        teams = np.split(np.array(side_by_side(logits, self.members, inputs)), 2)
+        return self._scores(accounts, np.mean(teams, axis=1))
 
     def contributions(self, accounts: Accounts) -> dict[str, Array]:
+        names = self._names(accounts)
         shapley = self.members[0].predict(
-            _behaviour(accounts), num_iteration=EXPLAINING_ROUNDS, pred_contrib=True
+            accounts.matrix(names), num_iteration=EXPLAINING_ROUNDS, pred_contrib=True
         )
-        return dict(zip(accounts.behaviour, np.asarray(shapley).T[:-1], strict=True))
+        return dict(zip(names, np.asarray(shapley).T[:-1], strict=True))
 
     def remarks(self, accounts: Accounts, flagged: Array) -> dict[int, str]:
         return self.associates.remarks(accounts, flagged)
 
     def dump(self) -> Parts:
         boosters = dump_boosters("trees", self.members) | dump_boosters("judges", self.judges)
-        return boosters | self.associates.dump()
+        return boosters | {"teams.npz": pack({"say": self.say})} | self.associates.dump()
 
     def load(self, parts: Parts) -> None:
         self.members = load_boosters("trees", 2 * TEAM, parts)
+        self.say = unpack(parts["teams.npz"])["say"]
         self.judges = load_boosters("judges", JUDGES, parts)
         self.associates = Associates.load(parts)
 
-    def _scores(self, accounts: Accounts, log_odds: Array) -> Array:
-        own = self.associates.score_weight * log_odds.mean(axis=0)
+    def _names(self, accounts: Accounts) -> list[str]:
+        """The features that it reads. A model from an earlier release knows only the first."""
+        known = self.members[0].num_feature() - len(accounts.extra)
+        return [*[*accounts.behaviour][:known], *accounts.extra]
+
+    def _mean(self, by_team: Array) -> Array:
+        log_odds: Array = np.average(by_team, axis=0, weights=self.say)
+        return log_odds
+
+    def _scores(self, accounts: Accounts, by_team: Array) -> Array:
+        own = self.associates.score_weight * self._mean(by_team)
         scores: Array = expit(own + self.associates.pushes(accounts))
         return scores
 
 
-def _behaviour(accounts: Accounts, ledger: Ledger | None = None) -> Array:
-    """The accounts' features or, given a variant of their ledger, those of that."""
-    if ledger is not None and ledger is not accounts.ledger:
+def _variants(ledger: Ledger, seed: int) -> dict[str, Ledger]:
+    variants = {"early": _partly_in_tokens(early(ledger, seed), seed)}
+    if ledger.in_dollars:
+        variants["in tokens"] = in_dollar_coins(ledger, np.ones(ledger.size, bool))
+    return variants | {"stretch": _partly_in_tokens(stretch(ledger, seed), seed + 1)}
+
+
+def _features(accounts: Accounts, names: list[str], ledger: Ledger) -> Array:
+    """Those of the accounts' own ledger, or of a variant of it."""
+    if ledger is not accounts.ledger:
         changed = feature_frame(ledger, accounts.addresses).get_columns()
         accounts = replace(accounts, features=accounts.features.with_columns(changed))
-    return accounts.matrix([*accounts.behaviour, *accounts.extra])
+    return accounts.matrix(names)
 
 
 def _partly_in_tokens(ledger: Ledger, seed: int) -> Ledger:

@@ -112,6 +112,32 @@ def test_a_model_of_format_4_gives_the_scores_that_it_did_and_reads_no_coins():
         stored.score(Accounts.of(priced(HISTORIES), LABELS))
 
 
+def test_a_model_of_format_5_gives_the_scores_and_reasons_that_it_did():
+    stored = load_model(Path(__file__).with_name("format-5.model"))
+    ordinary, scam, *_ = stored.score(Accounts.of(priced(HISTORIES), LABELS))
+    assert (ordinary.score, scam.score) == pytest.approx((0.037507879, 0.961647647), abs=1e-8)
+    assert scam.reasons[1].startswith("number of payers: 11 ")
+
+
+def test_habits_of_amounts_are_told_by_party_and_in_the_ledgers_own_unit():
+    found = features_of(
+        ("ann", "me", 0.01, 0),
+        ("bob", "me", 0.995, 50),
+        ("ann", "me", 2.0, 100),
+        ("me", "cat", 2.9, 200),
+    )
+    expected = {
+        "payer_step": 200,
+        "received_after_trial_share": 1 / 3,
+        "received_less_fee_share": 1 / 3,
+        "received_five_share": 1 / 3,
+        "received_leading_first": 2,  # of $20
+        "received_largest_share": 2 / 3.005,
+        "sends_per_receipt": 1 / 3,
+    }
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
 def test_a_falling_price_does_not_look_like_money_that_was_kept():
     rows = transfers(("a", "me", 4.0, 0), ("me", "b", 4.0, 90 * DAY))
     found = Accounts.of(rows.with_columns(usd=pl.Series([4_000.0, 1_000.0])), ["me"]).features

@@ -1,7 +1,6 @@
 """The default model: gradient-boosted trees on the behaviour features."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from lightgbm import Booster, Dataset
@@ -22,21 +21,10 @@ TEAM, ROUNDS, LEAVES, BINS = 5, (600, 550), (24, 16), (63, 255)
 SAY = (1.0, 2.0)  # of each team in the mean: the second judges better
 EXPLAINING_ROUNDS = 100  # the first trees decide most, and explaining one costs 50 predictions
 PARAMETERS = {"learning_rate": 0.07, "feature_fraction": 0.2}
-FEW_ACCOUNTS = 4_000
-
-
-class Regime(NamedTuple):
-    parameters: dict[str, float]
-    weights: dict[str, float]  # of each variant, beside 1 for the account as it is
-
-
+VARIANT_WEIGHT = 0.3  # beside the account as it is: its variants tell much the same again
 # From few accounts, trees learn the chance traits of single ones unless they are held back.
-# From many, variants mostly tell the same again.
-FROM_FEW = Regime(
-    {"lambda_l2": 55.0, "bagging_fraction": 0.6, "bagging_freq": 1},
-    {"early": 1.0, "in tokens": 0.6, "stretch": 0.3, "younger": 0.3},
-)
-FROM_MANY = Regime({}, dict.fromkeys(FROM_FEW.weights, 0.3))
+FEW_ACCOUNTS = 4_000
+RESTRAINT = {"lambda_l2": 40.0, "bagging_fraction": 0.6, "bagging_freq": 1}
 
 
 class BoostedTrees(Model):
@@ -58,10 +46,10 @@ class BoostedTrees(Model):
 
     def fit(self, accounts: Accounts, labels: Array) -> Array:
         ledger, names = accounts.ledger, [*accounts.behaviour, *accounts.extra]
-        regime = FROM_FEW if len(labels) < FEW_ACCOUNTS else FROM_MANY
-        named = _variants(ledger, self.seed)
-        variants = [ledger, *named.values()]
-        weights = [1.0, *(regime.weights[name] for name in (*named, "younger"))]
+        variants = [ledger, _partly_in_tokens(early(ledger, self.seed), self.seed)]
+        if ledger.in_dollars:
+            variants.append(in_dollar_coins(ledger, np.ones(ledger.size, bool)))
+        variants.append(_partly_in_tokens(stretch(ledger, self.seed), self.seed + 1))
         in_coins = [each.in_coins() for each in variants]
         self.judges, judged = train_judges(in_coins, labels, self.seed)
         inputs = (
@@ -75,6 +63,7 @@ class BoostedTrees(Model):
         usable[0][:] = True
         folds = [fold for team in (0, 1) for fold in random_folds(labels, TEAM, self.seed + team)]
         held_out, self.say = np.empty((2, len(labels))), np.array(SAY)
+        shared = PARAMETERS | (RESTRAINT if len(labels) < FEW_ACCOUNTS else {})
 
         def fit_member(member: int) -> Booster:
             team, (train, test), seed = member // TEAM, folds[member], self.seed + member
@@ -83,11 +72,11 @@ class BoostedTrees(Model):
                 young = _partly_in_tokens(younger(ledger, seed), seed)
                 versions, chosen = [*versions, _features(accounts, names, young)], [*chosen, train]
             rows = np.vstack([each[own] for each, own in zip(versions, chosen, strict=True)])
-            weight = np.repeat(weights[: len(chosen)], [*map(len, chosen)])
+            weight = np.where(np.arange(len(rows)) < len(train), 1, VARIANT_WEIGHT)
             data = Dataset(rows, labels[np.concatenate(chosen)], weight=weight)
             leaf = int(np.clip(len(train) // 20, 2, 10)) * len(versions)
             own = {"min_data_in_leaf": leaf, "num_leaves": LEAVES[team], "max_bin": BINS[team]}
-            booster = grow(data, ROUNDS[team], seed, **own, **PARAMETERS, **regime.parameters)
+            booster = grow(data, ROUNDS[team], seed, **own, **shared)
             held_out[team, test] = logits(booster, inputs[team][0][test])
             return booster
 
@@ -136,13 +125,6 @@ class BoostedTrees(Model):
         own = self.associates.score_weight * self._mean(by_team)
         scores: Array = expit(own + self.associates.pushes(accounts))
         return scores
-
-
-def _variants(ledger: Ledger, seed: int) -> dict[str, Ledger]:
-    variants = {"early": _partly_in_tokens(early(ledger, seed), seed)}
-    if ledger.in_dollars:
-        variants["in tokens"] = in_dollar_coins(ledger, np.ones(ledger.size, bool))
-    return variants | {"stretch": _partly_in_tokens(stretch(ledger, seed), seed + 1)}
 
 
 def _features(accounts: Accounts, names: list[str], ledger: Ledger) -> Array:

@@ -206,6 +206,14 @@ class Ledger(Groups):
         """What the account holds after each row."""
         return self.running_sum(self.flow - self["fee"] * self["outgoing"] if fees else self.flow)
 
+    def previous_with_party(self, values: Array) -> Array:
+        """For each row, the value of the account's previous row with the same party, or NaN."""
+        order = self.order(self["party"])
+        parties, before = self["party"][order], np.empty(len(order))
+        is_same = parties == self.previous(parties)
+        before[order] = np.where(is_same, self.previous(values[order]), np.nan)
+        return before
+
     def tally(self, key: Array) -> tuple[Groups, Array]:
         """Each account's distinct keys, and the number of its rows under each."""
         distinct, place = self.split(key)

@@ -57,8 +57,8 @@ def _leading_digits(amounts: Array) -> Array:
 
 def _steps(way: str, party: str, side: Ledger) -> Iterator[Feature]:
     amounts = side.steady
-    growth = amounts / _before_with_party(side, amounts)
-    pause = side["time"] - _before_with_party(side, side["time"])
+    growth = amounts / side.previous_with_party(amounts)
+    pause = side["time"] - side.previous_with_party(side["time"])
     yield number(
         f"{way}_step",
         f"usual amount {way} over the one before",
@@ -77,12 +77,3 @@ def _steps(way: str, party: str, side: Ledger) -> Iterator[Feature]:
         f"ether {way} in the largest payment",
         ratio(side.max(amounts), side.sum(amounts)),
     )
-
-
-def _before_with_party(side: Ledger, values: Array) -> Array:
-    """For each row, the value of the account's previous row with the same party."""
-    order = side.order(side["party"])
-    parties, before = side["party"][order], np.empty(len(order))
-    is_same = parties == side.previous(parties)
-    before[order] = np.where(is_same, side.previous(values[order]), np.nan)
-    return before

@@ -63,11 +63,7 @@ def _one_side(party: str, side: Ledger) -> Iterator[Feature]:
         phrase = f"payments with its {which} {party}"
         yield share(f"{which}_{party}_share", phrase, ratio(count, side.count))
 
-    by_party = np.argsort(place, kind="stable")
-    new = np.empty(len(place), bool)
-    new[by_party] = place[by_party] != side.previous(place[by_party])
-    time = side["time"][by_party]
-    absence = np.where(new[by_party], np.nan, time - side.previous(time))
+    absence = side["time"] - side.previous_with_party(side["time"])
     usual, longest = side.quantiles(absence, 0.5, 1)
     yield seconds(f"{party}_return_time", f"usual time until a {party} returns", usual)
     yield seconds(f"{party}_return_time_max", f"longest time until a {party} returns", longest)
@@ -77,7 +73,7 @@ def _one_side(party: str, side: Ledger) -> Iterator[Feature]:
         side.mean(absence > DAY),
     )
 
-    fresh = side.where(new)
+    fresh = side.where(np.isnan(absence))
     days, arrivals = fresh.tally(fresh.age // DAY)
     yield number(f"new_{party}s_daily", f"most new {party}s in a day", days.max(arrivals))
     yield ether(
